@@ -1,0 +1,1 @@
+"""Operators written on vreg's public interface alone."""

@@ -1,0 +1,1 @@
+"""A JIT emulator and checker of the Ascend 950's vector registers."""

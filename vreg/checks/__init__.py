@@ -1,0 +1,1 @@
+"""Definedness and ordering."""

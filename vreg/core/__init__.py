@@ -1,0 +1,1 @@
+"""A vector core around its registers: the UB, buffers, queues, copies, flags and launch."""

@@ -1,0 +1,1 @@
+"""What each register instruction means, as LLVM IR."""

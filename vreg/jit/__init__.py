@@ -1,0 +1,1 @@
+"""The Python binding: decorators, argument types and step mode."""

@@ -1,0 +1,1 @@
+"""From Python functions to machine code. Nothing here knows the chip."""

@@ -1,0 +1,360 @@
+"""Typed LLVM scalars and vectors with NumPy-like operators.
+
+Every operation emits IR at the current builder (`with building(b)`). Nothing is promoted: both
+operands have one dtype, a Python number takes the other operand's, and a scalar is broadcast.
+Integers wrap. Shifts by the width or more, division by zero and out-of-range float-to-integer
+conversions are LLVM poison, so define those cases before asking for them.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Union
+
+import numpy as np
+from llvmlite import ir
+
+from vreg.dtypes import BOOL, F32, F64, I32, I64, DType, unsigned
+
+Operand = Union["Vec", int, float]
+POINTER = ir.PointerType()
+
+_builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
+builder = _builder.get
+
+
+@contextmanager
+def building(b: ir.IRBuilder) -> Iterator[None]:
+    token = _builder.set(b)
+    try:
+        yield
+    finally:
+        _builder.reset(token)
+
+
+@functools.cache
+def llvm_type(dtype: DType, n: int | None = None) -> ir.Type:
+    if n is not None:
+        return ir.VectorType(llvm_type(dtype), n)
+    if dtype == F32:
+        return ir.FloatType()
+    if dtype == F64:
+        return ir.DoubleType()
+    return ir.IntType(1 if dtype == BOOL else 8 * dtype.itemsize)
+
+
+def _operator(signed: str, unsigned: str, floating: str = "") -> tuple[Callable[..., Vec], ...]:
+    def forward(x: Vec, y: Operand) -> Vec:
+        x, y = match(x, y)
+        opcode = {"i": signed, "f": floating}.get(x.dtype.kind, unsigned)
+        if not opcode:
+            raise TypeError(f"{signed or floating} does not take {x.dtype}")
+        return Vec(getattr(builder(), opcode)(x.ir, y.ir), x.dtype, x.n)
+
+    return forward, lambda x, y: forward(*match(y, x))
+
+
+def _comparison(symbol: str) -> Callable[[Vec, Any], Vec]:
+    def compare(x: Vec, y: Any) -> Vec:
+        x, y = match(x, y)
+        b = builder()
+        floating = b.fcmp_unordered if symbol == "!=" else b.fcmp_ordered
+        emit = {"i": b.icmp_signed, "f": floating}.get(x.dtype.kind, b.icmp_unsigned)
+        return Vec(emit(symbol, x.ir, y.ir), BOOL, x.n)
+
+    return compare
+
+
+class Vec:
+    """A run-time value: `n` lanes of an integer, float32, float64 or bool dtype; a scalar if `n` is None."""
+
+    __slots__ = ("dtype", "ir", "n")
+    __array_ufunc__ = None
+
+    def __init__(self, value: ir.Value, dtype: DType, n: int | None = None) -> None:
+        self.ir, self.dtype, self.n = value, dtype, n
+
+    __add__, __radd__ = _operator("add", "add", "fadd")
+    __sub__, __rsub__ = _operator("sub", "sub", "fsub")
+    __mul__, __rmul__ = _operator("mul", "mul", "fmul")
+    __truediv__, __rtruediv__ = _operator("", "", "fdiv")
+    __and__, __rand__ = _operator("and_", "and_")
+    __or__, __ror__ = _operator("or_", "or_")
+    __xor__, __rxor__ = _operator("xor", "xor")
+    __lshift__, __rlshift__ = _operator("shl", "shl")
+    __rshift__, __rrshift__ = _operator("ashr", "lshr")
+    quotient = _operator("sdiv", "udiv")[0]  # toward zero, as in C
+    remainder = _operator("srem", "urem", "frem")[0]
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    __eq__, __ne__ = map(_comparison, ("==", "!="))  # type: ignore[assignment]
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        raise TypeError("a run-time value has no truth value while compiling; use where()")
+
+    def __repr__(self) -> str:
+        return self.dtype.name if self.n is None else f"{self.n} x {self.dtype.name}"
+
+    def __neg__(self) -> Vec:
+        return Vec(builder().fneg(self.ir), self.dtype, self.n) if self.dtype.kind == "f" else 0 - self
+
+    def __invert__(self) -> Vec:
+        return self ^ -1
+
+    def __abs__(self) -> Vec:
+        return call("fabs", self) if self.dtype.kind == "f" else where(self < 0, -self, self)
+
+    def __getitem__(self, index: int | slice | Vec) -> Vec:
+        """One lane as a scalar, or a slice of lanes."""
+        if isinstance(index, slice):
+            return self.take(range(self.n or 1)[index])
+        return Vec(builder().extract_element(self.ir, match(index, dtype=I32)[0].ir), self.dtype)
+
+    def like(self, value: Operand) -> Vec:
+        """`value` in this one's dtype and lane count."""
+        return match(self, value)[1]
+
+    def view(self, dtype: DType, scalar: bool = False) -> Vec:
+        """The same bits as lanes of `dtype`; as one scalar if this is one, or if `scalar`."""
+        bits = (self.n or 1) * (1 if self.dtype == BOOL else 8 * self.dtype.itemsize)
+        count = bits // (1 if dtype == BOOL else 8 * dtype.itemsize)
+        n = None if count == 1 and (scalar or self.n is None) else count
+        return Vec(builder().bitcast(self.ir, llvm_type(dtype, n)), dtype, n)
+
+    def astype(self, dtype: DType) -> Vec:
+        """Each lane converted as in C."""
+        old, new = self.dtype, dtype
+        if new == BOOL and old != BOOL:
+            return self != 0
+        if old.kind == "f" and new.kind == "f":
+            opcode = "fpext" if new.itemsize > old.itemsize else "fptrunc"
+        elif old.kind == "f":
+            opcode = "fptosi" if new.kind == "i" else "fptoui"
+        elif new.kind == "f":
+            opcode = "sitofp" if old.kind == "i" else "uitofp"
+        elif old != BOOL and new.itemsize < old.itemsize:
+            opcode = "trunc"
+        else:
+            opcode = "sext" if old.kind == "i" else "zext"
+        return Vec(getattr(builder(), opcode)(self.ir, llvm_type(new, self.n)), new, self.n)
+
+    def splat(self, n: int) -> Vec:
+        """A scalar in each of `n` lanes."""
+        empty = ir.Constant(llvm_type(self.dtype, 1), ir.Undefined)
+        return Vec(builder().insert_element(empty, self.ir, const(0, I32).ir), self.dtype, 1).take([0] * n)
+
+    def take(self, indices: Iterable[int], other: Vec | None = None) -> Vec:
+        """The lanes at constant `indices`. Index `n` and up is in `other`, by default all zeros."""
+        order = tuple(map(int, indices))
+        second = self.like(0) if other is None else other
+        return Vec(builder().shuffle_vector(self.ir, second.ir, _shuffle(order)), self.dtype, len(order))
+
+    def insert(self, index: int | Vec, value: Operand) -> Vec:
+        """These lanes with one replaced."""
+        lane, position = match(value, dtype=self.dtype)[0], match(index, dtype=I32)[0]
+        return Vec(builder().insert_element(self.ir, lane.ir, position.ir), self.dtype, self.n)
+
+    def reduce(self, operation: str) -> Vec:
+        """All integer lanes folded by an `llvm.vector.reduce` operation: "or", "add", "umax", ..."""
+        return Vec(intrinsic(f"vector.reduce.{operation}", llvm_type(self.dtype), [self.ir], 1), self.dtype)
+
+    def any(self) -> Vec:
+        return self.reduce("or") != 0
+
+
+class Text(ir.Value):
+    """An operand given as IR text, which is far quicker to build than an `ir.Constant`."""
+
+    def __init__(self, type_: ir.Type, text: str) -> None:
+        self.type, self.text = type_, text
+
+    def get_reference(self) -> str:
+        return self.text
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+
+@functools.cache
+def _shuffle(order: tuple[int, ...]) -> ir.Constant:
+    return ir.Constant(llvm_type(I32, len(order)), order)
+
+
+def _literal(value: Any, dtype: DType) -> str:
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return f"0x{np.float64(dtype.type(value)).view(np.uint64):016X}"
+    return str(int(value) & (1 if dtype == BOOL else (1 << 8 * dtype.itemsize) - 1))
+
+
+def const(value: Any, dtype: DType, n: int | None = None) -> Vec:
+    """A constant: a scalar, a number in each of `n` lanes, or a sequence with one number a lane."""
+    lane = llvm_type(dtype)
+    if isinstance(value, Sequence | np.ndarray):
+        n = len(value)
+        text = f"<{', '.join(f'{lane} {_literal(each, dtype)}' for each in value)}>"
+    else:
+        text = _literal(value, dtype) if n is None else f"splat ({lane} {_literal(value, dtype)})"
+    return Vec(Text(llvm_type(dtype, n), text), dtype, n)
+
+
+def match(*operands: Operand, dtype: DType = I64, n: int | None = None) -> list[Vec]:
+    """The operands with one dtype and lane count. The keywords apply if no operand gives them."""
+    vecs = [x for x in operands if isinstance(x, Vec)]
+    if vecs:
+        dtype, n = vecs[0].dtype, next((x.n for x in vecs if x.n), n)
+    if any(x.dtype != dtype or x.n not in (None, n) for x in vecs):
+        raise TypeError(f"operands differ: {vecs}")
+    return [
+        const(x, dtype, n) if not isinstance(x, Vec) else x if x.n == n or not n else x.splat(n)
+        for x in operands
+    ]
+
+
+def where(condition: Vec, yes: Operand, no: Operand) -> Vec:
+    yes, no = match(yes, no, n=condition.n)
+    return Vec(builder().select(condition.ir, yes.ir, no.ir), yes.dtype, yes.n)
+
+
+def concat(*parts: Vec) -> Vec:
+    """A power of two of equally long vectors, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    low, high = concat(*parts[: len(parts) // 2]), concat(*parts[len(parts) // 2 :])
+    return low.take(range(2 * (low.n or 1)), high)
+
+
+def declare(symbol: str, returns: ir.Type, parameters: Sequence[ir.Type]) -> ir.Function:
+    module = builder().module
+    return module.globals.get(symbol) or ir.Function(module, ir.FunctionType(returns, parameters), symbol)
+
+
+def intrinsic(name: str, returns: ir.Type, arguments: Sequence[ir.Value], overloaded: int = 0) -> ir.Value:
+    """A call of `llvm.<name>`, which is overloaded on the types of its first `overloaded` arguments."""
+    types = [each.type for each in arguments]
+    suffixes = [
+        f"v{t.count}{t.element.intrinsic_name}" if isinstance(t, ir.VectorType) else t.intrinsic_name
+        for t in types[:overloaded]
+    ]
+    return builder().call(declare(".".join(["llvm", name, *suffixes]), returns, types), arguments)
+
+
+def call(name: str, *operands: Operand) -> Vec:
+    """A lanewise `llvm.<name>` whose operands and result share a type: "fma", "sqrt", "sadd.sat", ..."""
+    x, *rest = match(*operands)
+    return Vec(intrinsic(name, x.ir.type, [each.ir for each in (x, *rest)], 1), x.dtype, x.n)
+
+
+def count_zeros(x: Vec, leading: bool) -> Vec:
+    """Zero bits at the top or the bottom of each lane; the width for a zero lane."""
+    result = intrinsic("ctlz" if leading else "cttz", x.ir.type, [x.ir, const(0, BOOL).ir], 1)
+    return Vec(result, x.dtype, x.n)
+
+
+def minimum(x: Operand, y: Operand) -> Vec:
+    """The smaller; `y` if either is NaN."""
+    x, y = match(x, y)
+    return where(x < y, x, y)
+
+
+def maximum(x: Operand, y: Operand) -> Vec:
+    """The larger; `y` if either is NaN."""
+    x, y = match(x, y)
+    return where(x > y, x, y)
+
+
+def opaque(x: Vec) -> Vec:
+    """`x`, hidden from LLVM's rewriting at no cost.
+
+    Left to itself LLVM narrows all-ones lanes back to wide `i1` vectors, which it scalarises
+    wherever they cross a basic block.
+    """
+    return call("arithmetic.fence", x.view(F32)).view(x.dtype)
+
+
+def offset(address: ir.Value, nbytes: Operand) -> ir.Value:
+    """`address + nbytes`."""
+    return builder().gep(address, [match(nbytes)[0].astype(I64).ir], source_etype=ir.IntType(8))
+
+
+def load(address: ir.Value, dtype: DType, n: int | None = None) -> Vec:
+    """A load from an address of any alignment. Bools are bytes in memory."""
+    stored = unsigned(1) if dtype == BOOL else dtype
+    return Vec(builder().load(address, align=1, typ=llvm_type(stored, n)), stored, n).astype(dtype)
+
+
+def store(address: ir.Value, value: Vec) -> None:
+    """A store to an address of any alignment."""
+    builder().store((value.astype(unsigned(1)) if value.dtype == BOOL else value).ir, address, align=1)
+
+
+def scratch(nbytes: int) -> ir.Value:
+    """Stack memory that lasts for the whole function."""
+    entry = ir.IRBuilder()
+    entry.position_at_start(builder().function.entry_basic_block)
+    slot = entry.alloca(ir.ArrayType(ir.IntType(8), nbytes))
+    slot.align, slot.type = 32, POINTER
+    if builder().block is entry.block:
+        builder().position_at_end(entry.block)
+    return slot
+
+
+def table(values: np.ndarray) -> ir.Value:
+    """The address of a constant array."""
+    module, data = builder().module, values.tobytes()
+    tables = vars(module).setdefault("tables", {})
+    if data not in tables:
+        array = ir.Constant(ir.ArrayType(ir.IntType(8), len(data)), bytearray(data))
+        tables[data] = variable = ir.GlobalVariable(module, array.type, f"table.{len(tables)}")
+        variable.initializer, variable.global_constant, variable.linkage = array, True, "private"
+        variable.align, variable.type = 32, POINTER
+    return tables[data]
+
+
+def branch(
+    condition: Vec,
+    yes: Callable[[], Sequence[Vec] | None],
+    no: Callable[[], Sequence[Vec] | None] = tuple,
+    rare: bool = False,
+) -> list[Vec]:
+    """Run one of two emitters, by a scalar condition, and join the values that they return."""
+    b = builder()
+    arms = [b.append_basic_block(), b.append_basic_block()]
+    end = b.append_basic_block()
+    jump = b.cbranch(condition.ir, *arms)
+    if rare:
+        jump.set_weights([1, 2000])
+    results = []
+    for block, emit in zip(arms, (yes, no), strict=True):
+        b.position_at_end(block)
+        values = emit() or ()
+        if not b.block.is_terminated:
+            results.append((b.block, values))
+            b.branch(end)
+    b.position_at_end(end)
+    joined = []
+    for column in zip(*(values for _, values in results), strict=True):
+        phi = b.phi(column[0].ir.type)
+        for (block, _), value in zip(results, column, strict=True):
+            phi.add_incoming(value.ir, block)
+        joined.append(Vec(phi, column[0].dtype, column[0].n))
+    return joined
+
+
+def repeat(count: Operand, body: Callable[[Vec], None]) -> None:
+    """Emit `body(i)` once, in a loop over `range(count)`."""
+    b = builder()
+    before, head, inside, end = b.block, *(b.append_basic_block() for _ in range(3))
+    b.branch(head)
+    b.position_at_end(head)
+    index = Vec(b.phi(llvm_type(I64)), I64)
+    index.ir.add_incoming(const(0, I64).ir, before)
+    b.cbranch((index < count).ir, inside, end)
+    b.position_at_end(inside)
+    body(index)
+    index.ir.add_incoming((index + 1).ir, b.block)
+    b.branch(head)
+    b.position_at_end(end)
