@@ -1,0 +1,160 @@
+"""Exp, the logarithms, Sqrt, Div and fused multiply-add on float lanes.
+
+The vendor promises 1 ulp and no more, so the last bit may differ from the chip's. It never differs between
+hosts: the formulas use only IEEE operations, never fuse them, and give the chip's NaN, 0x7FFFFFFF.
+Operands and results are carriers of `dtype`. With `ftz`, subnormals count as zero, coming and going.
+"""
+
+import math
+from collections.abc import Sequence
+
+from vreg.dtypes import BF16, F16, F32, F64, I32, DType
+from vreg.isa.formats import INFINITY, NAN, flush, narrow, raw, widen
+from vreg.native import engine
+from vreg.native.loops import piecewise
+from vreg.native.vec import Vec, call, maximum, minimum, where
+
+# ln 2 in two parts. The first has nine bits, so that its product with an exponent is exact.
+LN2_HIGH = 355 / 512
+LN2_LOW = math.log(2) - LN2_HIGH
+# Minimax fits: (e^r - 1 - r) / r^2 for |r| <= ln(2) / 2, and (2 atanh(s) - 2s) / s^3 in s^2 <= 0.03.
+EXP_SERIES = (0.49999994, 0.16666521, 0.04166839, 0.008368735, 0.0013814559)
+ATANH_SERIES = (0.6666666, 0.40000334, 0.28537303, 0.23582284)
+# The last float32 whose exponential is finite, and the first whose exponential is normal.
+EXP_HIGHEST, EXP_LOWEST = 88.72283172607422, -87.33654022216797
+# Adding this rounds a small float32 to a whole number and leaves that number in the low bits.
+ROUNDER = 1.5 * 2**23
+SQRT_HALF = 0x3F35_04F3
+
+
+def _polynomial(x: Vec, coefficients: Sequence[float]) -> Vec:
+    total = x.like(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
+
+
+def _nan_unless(valid: Vec, y: Vec) -> Vec:
+    return where(valid, y.view(I32), NAN).view(F32)
+
+
+def _operand(x: Vec, dtype: DType, ftz: bool) -> Vec:
+    return widen(flush(x, dtype) if ftz else x, dtype)
+
+
+def _result(y: Vec, dtype: DType, ftz: bool) -> Vec:
+    return flush(narrow(y, dtype), dtype) if ftz else narrow(y, dtype)
+
+
+def exp(x: Vec, dtype: DType, ftz: bool = True) -> Vec:
+    def formula(piece: Vec) -> Vec:
+        if dtype == F16:
+            return _result(_exp(widen(piece, F16)), F16, ftz)
+        return _exp(piece) if ftz else _exp_gradual(piece)
+
+    return piecewise(formula, x, width=32)
+
+
+def _exp_parts(x: Vec) -> tuple[Vec, Vec]:
+    """e^x as a float near 1 and a power of two. The power is right only in its low 22 bits."""
+    shifted = x * math.log2(math.e) + ROUNDER
+    power = shifted - ROUNDER
+    high, low = x - power * LN2_HIGH, power * LN2_LOW
+    r = high - low
+    square = r * r
+    # Two short chains finish sooner than one long one.
+    series = _polynomial(r, EXP_SERIES[:2]) + square * _polynomial(r, EXP_SERIES[2:])
+    return 1 + (high + (square * series - low)), shifted.view(I32)
+
+
+def _exp(x: Vec) -> Vec:
+    near_one, power = _exp_parts(x)
+    bits = where(x < EXP_LOWEST, 0, near_one.view(I32) + (power << 23))
+    return _nan_unless(x == x, where(x > EXP_HIGHEST, INFINITY, bits).view(F32))
+
+
+def _exp_gradual(x: Vec) -> Vec:
+    near_one, power = _exp_parts(minimum(maximum(x, -105), 89))
+    power = power << 10 >> 10
+    first, second = ((part + 127 << 23).view(F32) for part in (power >> 1, power - (power >> 1)))
+    return _nan_unless(x == x, near_one * first * second)
+
+
+def log(x: Vec, dtype: DType, ftz: bool = True, base: float = math.e) -> Vec:
+    # A float32 product with 1 / ln(base) would pass 1 ulp.
+    working = F64 if dtype == F32 and base != math.e else F32
+
+    def formula(piece: Vec) -> Vec:
+        value = widen(piece, dtype)
+        tiny = 2.0**-14 if dtype == F16 else 2.0**-126
+        power, mantissa = _split(value, subnormals=dtype == F32 and not ftz)
+        y = _ln(power.astype(working), mantissa.astype(working))
+        y = (y if base == math.e else y * (1 / math.log(base))).astype(F32)
+        y = _nan_unless(value > 0, where(value < math.inf, y, math.inf))
+        return narrow(where(abs(value) < tiny if ftz else value == 0, -math.inf, y), dtype)
+
+    return piecewise(formula, x, width=16)
+
+
+def _split(x: Vec, subnormals: bool) -> tuple[Vec, Vec]:
+    """A positive float32 as a power of two and a mantissa between sqrt(1/2) and sqrt(2)."""
+    bits = x.view(I32)
+    if subnormals:
+        bits = where(bits < 1 << 23, bits.astype(F32).view(I32) - (149 << 23), bits)
+    above = bits - SQRT_HALF
+    return above >> 23, ((above & 0x7F_FFFF) + SQRT_HALF).view(F32)
+
+
+def _ln(power: Vec, mantissa: Vec) -> Vec:
+    """ln(1 + f) is 2 atanh(s) for s = f / (2 + f). The exact terms are added last."""
+    f = mantissa - 1
+    s = f / (f + 2)
+    half_square = 0.5 * f * f
+    small = s * (half_square + s * s * _polynomial(s * s, ATANH_SERIES)) + power * LN2_LOW
+    return power * LN2_HIGH + (f + (small - half_square))
+
+
+def sqrt(x: Vec, dtype: DType, ftz: bool = True) -> Vec:
+    """Correctly rounded."""
+    y = call("sqrt", _operand(x, dtype, ftz))
+    return narrow(_nan_unless(y == y, y), dtype)
+
+
+def divide(x: Vec, y: Vec, dtype: DType, ftz: bool = True) -> Vec:
+    """Correctly rounded."""
+
+    def formula(a: Vec, b: Vec) -> Vec:
+        quotient = _operand(a, dtype, ftz) / _operand(b, dtype, ftz)
+        return _result(_nan_unless(quotient == quotient, quotient), dtype, ftz)
+
+    return piecewise(formula, x, y, width=32)
+
+
+def fma(x: Vec, y: Vec, z: Vec, dtype: DType) -> Vec:
+    """x * y + z, rounded once."""
+    if dtype == F32 and (engine.has_feature("fma") or engine.has_feature("neon")):
+        return call("fma", x, y, z)
+
+    def formula(*pieces: Vec) -> Vec:
+        # The product is exact in the working type. Rounding to odd there makes the second rounding right.
+        a, b, c = (widen(piece, dtype).astype(F32 if dtype == F16 else F64) for piece in pieces)
+        total = _add_to_odd(a * b, c)
+        near = total.astype(F32)
+        if dtype == BF16:
+            near = _to_odd(near, total - near.astype(F64))
+        return narrow(near, dtype)
+
+    return piecewise(formula, x, y, z)
+
+
+def _add_to_odd(x: Vec, y: Vec) -> Vec:
+    total = x + y
+    y_part = total - x
+    return _to_odd(total, (x - (total - y_part)) + (y - y_part))
+
+
+def _to_odd(near: Vec, error: Vec) -> Vec:
+    """`near + error` rounded to odd, given that `near` is its nearest float. A NaN error counts as none."""
+    bits = raw(near)
+    toward_zero = bits - ((bits < 0) ^ (error < 0)).astype(bits.dtype)
+    return where(abs(error) > 0, toward_zero | 1, bits).view(near.dtype)

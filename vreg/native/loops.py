@@ -1,0 +1,52 @@
+"""Lanewise work as a short loop.
+
+LLVM unrolls an operation on a whole register into eight or more host vectors, and compile time
+follows the unrolled size. Long or seldom-run formulas therefore go through memory, a piece at a time.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from vreg.dtypes import I64
+from vreg.native.vec import Vec, load, offset, repeat, scratch, store, table
+
+
+def piecewise(formula: Callable[..., Vec], *operands: Vec, width: int | None = 16) -> Vec:
+    """`formula(*operands)`, emitted once for `width` lanes (None: a scalar) and run over all of them."""
+    n, step = operands[0].n, width or 1
+    if n is None or n == width or n % step:
+        return formula(*operands)
+    slots = [scratch(n * x.dtype.itemsize) for x in operands]
+    for slot, x in zip(slots, operands, strict=True):
+        store(slot, x)
+    made = []
+
+    def piece(i: Vec) -> None:
+        pieces = [
+            load(offset(slot, i * (step * x.dtype.itemsize)), x.dtype, width)
+            for slot, x in zip(slots, operands, strict=True)
+        ]
+        y = formula(*pieces)
+        made.append((scratch(n * y.dtype.itemsize), y.dtype))
+        store(offset(made[0][0], i * (step * y.dtype.itemsize)), y)
+
+    repeat(n // step, piece)
+    return load(*made[0], n)
+
+
+def lookup(values: np.ndarray, index: Vec) -> Vec:
+    """`values[index]` for each lane of an index that is known to be in range."""
+
+    def entry(i: Vec) -> Vec:
+        return load(offset(table(values), i.astype(I64) * values.itemsize), values.dtype)
+
+    def entries(piece: Vec) -> Vec:
+        if piece.n is None:
+            return entry(piece)
+        found = entry(piece[0]).splat(piece.n)
+        for lane in range(1, piece.n):
+            found = found.insert(lane, entry(piece[lane]))
+        return found
+
+    return piecewise(entries, index, width=8)
