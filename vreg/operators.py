@@ -121,8 +121,8 @@ class Operator:
     arguments:  `arguments(shape, dtype, **attrs)` gives the call's arguments for a `Case`. It may consume
                 attributes that only size the inputs. The default gives each positional parameter
                 without a default a `Tensor(shape, dtype)`, and passes the attributes on.
-    tolerance:  a `Tolerance`, or `tolerance(output's dtype, arguments)` that gives one. A sheet's own
-                tolerances replace it.
+    tolerance:  a `Tolerance`, or `tolerance(output's dtype, arguments)` that gives one. For floats of 8
+                bits or more, a sheet's own tolerances replace it.
     tiling:     gives the NamedTuple that `vreg run` prints. It is passed the arguments that it names.
     bugs:       what `vreg bugs` runs.
 
@@ -164,12 +164,12 @@ class Operator:
     def case_arguments(self, case: Case) -> Arguments:
         """The call's arguments for a case, with a `Tensor` for each array."""
         if self.arguments:
-            self._check_names(self.arguments, case.attrs)
+            self._check_call(self.arguments, case.attrs, case.shape, case.dtype)
             arguments = self.arguments(case.shape, case.dtype, **case.attrs)
         else:
             required = [p.name for p in _positional(self.function) if p.default is p.empty]
             arguments = {**dict.fromkeys(required, Tensor(case.shape, case.dtype)), **case.attrs}
-        self._check_names(self.function, arguments)
+        self._check_call(self.function, arguments)
         return arguments
 
     def row_arguments(self, row: Row) -> Arguments:
@@ -181,12 +181,16 @@ class Operator:
             if any(row.inputs[len(names) :]):
                 raise ValueError(f"{self.name} takes at most {len(names)} inputs, not {len(row.inputs)}")
             arguments = {name: t for name, t in zip(names, row.inputs, strict=False) if t} | row.attrs
-        self._check_names(self.function, arguments)
+        self._check_call(self.function, arguments)
         return arguments
 
-    def _check_names(self, function: Callable[..., Any], given: Mapping[str, Any]) -> None:
+    def _check_call(self, function: Callable[..., Any], given: Mapping[str, Any], *first: Any) -> None:
         if unknown := sorted(given.keys() - named_by(function, given).keys()):
             raise ValueError(f"{self.name} has no attribute {unknown[0]!r}")
+        try:
+            inspect.signature(function).bind(*first, **given)
+        except TypeError as error:
+            raise ValueError(f"{self.name}: {error}") from None
 
 
 def named_by(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Arguments:

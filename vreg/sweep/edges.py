@@ -1,0 +1,99 @@
+"""Drawing the shapes where kernels go wrong, and shrinking one that does."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vreg.operators import Case, Operator
+
+SMALL = (1, 1, 2, 2, 3, 4, 5, 6)
+# The elements in a block and in a register, for each width of element.
+BOUNDARIES = (8, 16, 32, 64, 128, 256)
+CORES = (1, 1, 2, 3, 7, 64, 72)
+MOST_ELEMENTS = 2**17
+EMPTY_SHARE = 0.03
+SHRINK_TRIES = 300
+
+
+def draw_cases(
+    operator: Operator, count: int, seed: int, fixed: Callable[[Case], Case] = lambda case: case
+) -> list[Case]:
+    """Seeded cases. For each dtype the first is empty and the second has one element.
+
+    `fixed` puts in what the user chose.
+    """
+    rng = np.random.default_rng(seed)
+    cases = []
+    for number in range(count):
+        turn, kind = divmod(number, len(operator.dtypes))
+        rank = _pick(rng, operator.ranks)
+        shape = [1] * rank if turn == 1 else _edge_shape(rng, rank, operator)
+        if rank and (turn == 0 or (turn > 1 and rng.random() < EMPTY_SHARE)):
+            shape[rng.integers(rank)] = 0
+        attrs = {
+            **operator.example.attrs,
+            **{k: _pick(rng, values) for k, values in operator.choices.items()},
+        }
+        case = fixed(Case(tuple(shape), operator.dtypes[kind], attrs, _pick(rng, CORES), seed))
+        if operator.draw:
+            case = fixed(operator.draw(case, rng))
+        # `vreg run` starts from the example's attributes, so a case that it is to repeat must too.
+        cases.append(replace(case, attrs={**operator.example.attrs, **case.attrs}))
+    return cases
+
+
+def _pick(rng: np.random.Generator, values: Any) -> Any:
+    return values[rng.integers(len(values))]
+
+
+def _edge_shape(rng: np.random.Generator, rank: int, operator: Operator) -> list[int]:
+    shape = [_edge_length(rng, operator) for _ in range(rank)]
+    limit = max(MOST_ELEMENTS, *(4 * size for size in operator.sizes), 0)
+    for axis in rng.permutation(rank):
+        if math.prod(shape) > limit:
+            shape[axis] = _pick(rng, SMALL)
+    return shape
+
+
+def _edge_length(rng: np.random.Generator, operator: Operator) -> int:
+    choice = rng.random()
+    if choice < 0.35:
+        return _pick(rng, SMALL)
+    boundary = _pick(rng, operator.sizes if operator.sizes and choice > 0.88 else BOUNDARIES)
+    return max(boundary * _pick(rng, (1, 1, 1, 2, 3)) + _pick(rng, (-1, 0, 0, 1)), 1)
+
+
+def shrink(operator: Operator, case: Case, fails: Callable[[Case], bool]) -> Case:
+    """A case that no single step makes smaller while it still fails, or the best of SHRINK_TRIES tries."""
+    tried: set[str] = set()
+    while True:
+        for candidate in _smaller(operator, case):
+            if len(tried) < SHRINK_TRIES and repr(candidate) not in tried:
+                tried.add(repr(candidate))
+                if fails(candidate):
+                    case = candidate
+                    break
+        else:
+            return case
+
+
+def _smaller(operator: Operator, case: Case) -> Iterator[Case]:
+    cores = case.cores or 0
+    for fewer in (1, 2, cores // 2):
+        if 0 < fewer < cores:
+            yield replace(case, cores=fewer)
+    for axis, length in enumerate(case.shape):
+        before, after = case.shape[:axis], case.shape[axis + 1 :]
+        if length == 1 and len(case.shape) - 1 in operator.ranks:
+            yield replace(case, shape=before + after)
+        # Remainders keep a length's alignment, on which many faults depend.
+        lengths = {1, 2, 3, 4, *BOUNDARIES, *(length % unit for unit in BOUNDARIES)}
+        for shorter in sorted(lengths | {length // 2, length * 7 // 8, length - 2, length - 1}):
+            if 0 < shorter < length:
+                yield replace(case, shape=(*before, shorter, *after))
+    for name in case.attrs:
+        if name not in operator.example.attrs:
+            yield replace(case, attrs={key: value for key, value in case.attrs.items() if key != name})

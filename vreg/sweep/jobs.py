@@ -1,0 +1,183 @@
+"""A case as a message that any worker can run, and its result as plain data."""
+
+import multiprocessing
+import os
+import shlex
+import signal
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+import vreg
+from vreg import dtypes
+from vreg.chip import Chip
+from vreg.faults import Fault, HazardWarning
+from vreg.operators import Arguments, Case, Operator, Row, Tensor, Tolerance
+from vreg.sweep.catalog import describe, find
+from vreg.sweep.inputs import MEMORY_LIMIT, allocate, check_size, planned_bytes
+from vreg.sweep.literals import format_attribute
+from vreg.sweep.trial import Trial, Verdict, check_bug, run_trial
+
+
+@dataclass(frozen=True)
+class Result:
+    """The verdict on one case.
+
+    command: a `vreg run` command that repeats a drawn case's failure, at its smallest.
+    caught:  the class of the fault or warning that vreg reported, and `place` its file and line.
+    bad_row: the case is a sheet's row that could not be read.
+    """
+
+    case: str
+    verdict: Verdict
+    reason: str = ""
+    command: str | None = None
+    caught: str | None = None
+    place: str | None = None
+    bad_row: bool = False
+    seconds: float = field(default=0.0, compare=False)
+
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """It carries the caller's options, which a worker would not otherwise see."""
+
+    name: str
+    operator: str | Operator
+    case: Case | Row
+    bug: str | None = None
+    seed: int = 0
+    tolerances: tuple[Tolerance, ...] = ()
+    memory_limit: int = MEMORY_LIMIT
+    chip: Chip = field(default_factory=lambda: vreg.get_options().chip)
+    checks: bool = field(default_factory=lambda: vreg.get_options().checks)
+    threads: int | None = field(default_factory=lambda: vreg.get_options().threads)
+
+
+def chip_for(case: Case, chip: Chip) -> Chip:
+    return chip if case.cores is None else replace(chip, cores=case.cores)
+
+
+def row_bytes(row: Row) -> int:
+    return sum(tensor.nbytes for tensor in (*row.inputs, *row.outputs) if tensor)
+
+
+def run_job(job: Job) -> Result:
+    start = time.perf_counter()
+    try:
+        trial = _try(job)
+    except Exception as error:
+        trial = Trial.stopped_by(error)
+    found = trial.error if isinstance(trial.error, Fault | HazardWarning) else None
+    return Result(
+        job.name,
+        trial.verdict,
+        trial.reason,
+        caught=type(found).__name__ if found else None,
+        place=f"{found.filename}:{found.lineno}" if isinstance(found, Fault) and found.filename else None,
+        seconds=time.perf_counter() - start,
+    )
+
+
+def _try(job: Job) -> Trial:
+    operator, case = find(job.operator), job.case
+    check_bug(operator, job.bug)
+    chip = job.chip if isinstance(case, Row) else chip_for(case, job.chip)
+    with vreg.options(chip=chip, checks=job.checks, threads=job.threads):
+        if isinstance(case, Case):
+            return run_trial(operator, _inputs(operator.case_arguments(case), case.seed, job), job.bug)
+        check_size(row_bytes(case), job.memory_limit)
+        arguments = _inputs(operator.row_arguments(case), job.seed, job)
+        trial = run_trial(operator, arguments, job.bug, job.tolerances)
+    if trial.verdict is Verdict.PASS:
+        _check_outputs(trial.outputs, [tensor for tensor in case.outputs if tensor])
+    return trial
+
+
+def _inputs(arguments: Arguments, seed: int, job: Job) -> Arguments:
+    check_size(planned_bytes(arguments), job.memory_limit)
+    return allocate(arguments, seed)
+
+
+def _check_outputs(outputs: Sequence[np.ndarray], listed: Sequence[Tensor]) -> None:
+    """Agreeing with the reference is no pass if the row asked for something else."""
+    if len(listed) > len(outputs):
+        raise ValueError(f"the row lists {len(listed)} outputs, and the operator gives {len(outputs)}")
+    for i, (output, tensor) in enumerate(zip(outputs, listed, strict=False)):
+        if tensor.dtype in (*dtypes.PACKED, dtypes.E1M2X2):
+            continue  # an operator may pack these two to a byte
+        if output.dtype != tensor.dtype or output.nbytes != tensor.nbytes:
+            wanted, given = (f"{dtypes.name(x.dtype)} {list(x.shape)}" for x in (tensor, output))
+            raise ValueError(f"the row lists output {i} as {wanted}, and the operator gives {given}")
+
+
+def run_jobs(
+    jobs: Sequence[Job], executor: Executor | None, progress: Progress | None = None
+) -> list[Result]:
+    """The results in the jobs' order. Without an executor they are run here, one after another."""
+    advance = progress or (lambda done, total: None)
+    advance(0, len(jobs))
+    if executor is None:
+        results = []
+        for job in jobs:
+            results.append(run_job(job))
+            advance(len(results), len(jobs))
+        return results
+    futures = [executor.submit(run_job, job) for job in jobs]
+    try:
+        for done, _ in enumerate(as_completed(futures), 1):
+            advance(done, len(jobs))
+    finally:
+        for future in futures:
+            future.cancel()
+    return [
+        Result(job.name, Verdict.FAULT, f"its worker failed: {describe(error)}")
+        if (error := future.exception())
+        else future.result()
+        for job, future in zip(jobs, futures, strict=True)
+    ]
+
+
+def host_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def local_executor(workers: int) -> AbstractContextManager[Executor | None]:
+    """Worker processes on this host, or none if one is enough. Ctrl-C ends them without a word."""
+    if workers <= 1:
+        return nullcontext()
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
+
+
+def case_options(case: Case) -> list[str]:
+    """The options of `vreg run` that give this case."""
+    options: list[Any] = [
+        "--shape",
+        ",".join(map(str, case.shape)) or "()",
+        "--dtype",
+        dtypes.name(case.dtype),
+    ]
+    for name, value in case.attrs.items():
+        options += ["--attr", f"{name}={format_attribute(value)}"]
+    if case.cores is not None:
+        options += ["--cores", case.cores]
+    if case.seed:
+        options += ["--seed", case.seed]
+    return list(map(str, options))
+
+
+def command(job: Job) -> str:
+    """The shell command that repeats a job whose case is a `Case`."""
+    assert isinstance(job.case, Case)
+    spec = job.operator if isinstance(job.operator, str) else job.operator.name
+    extra = (["--bug", job.bug] if job.bug else []) + ([] if job.checks else ["--no-checks"])
+    return shlex.join(["vreg", "run", spec, *case_options(job.case), *extra])
