@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-import vreg
 from vreg.kernels.arg_max_grad.kernel import Bugs, arg_max_grad_kernel
 from vreg.kernels.arg_max_grad.tiling import DTYPES, MergeMode, Tiling, compute_tiling, declared_ub_bytes
 from vreg.kernels.arg_max_grad.vector import (
@@ -22,6 +20,8 @@ from vreg.kernels.arg_max_grad.vector import (
     TileAppendUnalignVF,
 )
 from vreg.kernels.tiles import as_tensor, check_axis
+
+import vreg
 from vreg.operators import Arguments, Bug, Case, Operator, Shape, Tensor
 
 __all__ = [
