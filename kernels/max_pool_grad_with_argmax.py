@@ -41,7 +41,7 @@ def reference(x: np.ndarray, grad: np.ndarray, argmax: np.ndarray, data_format: 
 
 
 class Tiling(NamedTuple):
-    cores: int
+    block_dim: int
     pixels: int  # in all planes
     tile_pixels: int
     tile_windows: int
@@ -50,7 +50,7 @@ class Tiling(NamedTuple):
     across: Axis
 
 
-def plan(planes: int, down: Axis, across: Axis) -> Tiling:
+def compute_tiling(planes: int, down: Axis, across: Axis) -> Tiling:
     cores, pixels = vreg.get_options().chip.cores, planes * down.pixels * across.pixels
     # Two buffers each of 2 float32 pixels, 1 gradient and 1 argmax.
     tile_windows = usable_ub(32 * LANES) // 32 // LANES * LANES
@@ -260,10 +260,10 @@ def max_pool_grad_with_argmax(
         order = TO_NCHW[data_format]  # the kernel is NCHW, so the host transposes anything else
         grad, argmax = grad.transpose(order), argmax.transpose(order)
         check_argmax(argmax, down, across)
-        t = plan(math.prod(grad.shape[:2]), down, across)
+        t = compute_tiling(math.prod(grad.shape[:2]), down, across)
         bugs = Bugs._make(bug == name for name in Bugs._fields)
         inputs = grad, argmax.astype(np.int32, copy=False)
-        max_pool_grad_kernel[t.cores](
+        max_pool_grad_kernel[t.block_dim](
             vreg.Out(dx.transpose(order)), *inputs, t, bugs, scalar=method == "scalar"
         )
     return dx
@@ -327,7 +327,7 @@ def _from_row(row: Row) -> Arguments:
 
 def _tiling(x: np.ndarray, **arguments: Any) -> Tiling:
     down, across, _ = _geometry(x.shape, **named_by(_geometry, arguments))
-    return plan(x.size // (down.pixels * across.pixels), down, across)
+    return compute_tiling(x.size // (down.pixels * across.pixels), down, across)
 
 
 def _tolerance(dtype: np.dtype, arguments: Arguments) -> Tolerance:

@@ -53,14 +53,14 @@ class Pass(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    cores: int
+    block_dim: int
     buffer_bytes: int
     workspace_bytes: int
     first: Pass
     second: Pass  # sums the groups, if there are several
 
 
-def plan_pass(outer: int, length: int, inner: int, capacity: int, cores: int, may_group: bool) -> Pass:
+def tile_pass(outer: int, length: int, inner: int, capacity: int, cores: int, may_group: bool) -> Pass:
     """Cuts one sum into tiles of at most `capacity` elements."""
     if inner == 1:  # a tile's rows run along `length`
         tile_inner, tile_length = 1, max(1, min(length, capacity))
@@ -80,12 +80,12 @@ def plan_pass(outer: int, length: int, inner: int, capacity: int, cores: int, ma
     return Pass(outer, length, inner, groups, group_length, tile_outer, tile_length, tile_inner, pitch)
 
 
-def plan(outer: int, length: int, inner: int, bug: str | None = None) -> Tiling:
+def compute_tiling(outer: int, length: int, inner: int, bug: str | None = None) -> Tiling:
     cores = vreg.get_options().chip.cores
     capacity = usable_ub(4 * 256) // (4 * 4) // LANES * LANES  # two buffers in and two out, 4 bytes a value
-    first = plan_pass(outer, length, inner, capacity, cores, may_group=True)
+    first = tile_pass(outer, length, inner, capacity, cores, may_group=True)
     cores = min(cores, first.groups * ceil_div(outer, first.tile_outer) * ceil_div(inner, first.tile_inner))
-    second = plan_pass(1, first.groups, outer * inner, capacity, cores, may_group=False)
+    second = tile_pass(1, first.groups, outer * inner, capacity, cores, may_group=False)
     if first.groups > 1:
         workspace_bytes = first.groups * outer * inner * 4
     else:
@@ -210,9 +210,9 @@ def reduce_sum(
     launches = _launches(x.shape, axes)
     for number, (outer, length, inner) in enumerate(launches, 1):
         y = np.empty(outer * inner, dtype if number == len(launches) else wide)
-        t = plan(outer, length, inner, bug)
+        t = compute_tiling(outer, length, inner, bug)
         workspace = vreg.Workspace(t.workspace_bytes)
-        reduce_sum_kernel[t.cores](vreg.Out(y), x, workspace, t, wide=wide, grouped=t.first.groups > 1)
+        reduce_sum_kernel[t.block_dim](vreg.Out(y), x, workspace, t, wide=wide, grouped=t.first.groups > 1)
         x = y
     return x.reshape(shape)
 
@@ -248,7 +248,7 @@ def _launches(shape: Sequence[int], axes: Sequence[int]) -> list[tuple[int, int,
 
 def _tiling(x: np.ndarray, axes: Axes = None, bug: str | None = None) -> Tiling:
     outer, length, inner = _launches(x.shape, _sorted_axes(axes, x.ndim))[0]
-    return plan(max(outer, 1), length, max(inner, 1), bug)
+    return compute_tiling(max(outer, 1), length, max(inner, 1), bug)
 
 
 def _tolerance(dtype: np.dtype, arguments: Arguments) -> Tolerance:

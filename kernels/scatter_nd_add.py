@@ -29,7 +29,9 @@ def scatter_nd_add(
 
 def tiling(shape: Shape, indices: np.ndarray) -> scatter_rows.Tiling:
     *positions, depth = indices.shape
-    return scatter_rows.plan(math.prod(shape[:depth]), math.prod(shape[depth:]), math.prod(positions))
+    return scatter_rows.compute_tiling(
+        math.prod(shape[:depth]), math.prod(shape[depth:]), math.prod(positions)
+    )
 
 
 def arguments(

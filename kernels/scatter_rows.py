@@ -63,7 +63,7 @@ def reference(var: np.ndarray, index: Any, updates: np.ndarray, alpha: Any = 1) 
 
 
 class Tiling(NamedTuple):
-    cores: int
+    block_dim: int
     ub_bytes: int
     capacity: int  # 32-bit values in a buffer
     height: int  # var is [height, width]
@@ -79,7 +79,7 @@ class Tiling(NamedTuple):
     id_pitch: int  # ids from one group to the next: whole 64-byte lines, since the scalar unit writes them
 
 
-def plan(height: int, width: int, count: int) -> Tiling:
+def compute_tiling(height: int, width: int, count: int) -> Tiling:
     chip = vreg.get_options().chip
     height, width, count = max(height, 1), max(width, 1), max(count, 1)
     ub_bytes = min(chip.ub_size, DECLARED_UB)
@@ -282,10 +282,10 @@ def add_rows(var: np.ndarray, rows: np.ndarray, updates: np.ndarray, alpha: floa
     check_choice("bug", bug, [None, *BUG_SUMMARIES])
     if not updates.size:
         return
-    t = plan(*var.shape, rows.size)
+    t = compute_tiling(*var.shape, rows.size)
     sums, ids = vreg.Workspace(t.groups * var.size * 4), vreg.Workspace(t.groups * t.id_pitch * 8)
     factor = np.array([alpha], accumulator(var.dtype))
-    launch = scatter_rows_kernel[t.cores, t.ub_bytes]
+    launch = scatter_rows_kernel[t.block_dim, t.ub_bytes]
     launch(var, rows, updates, factor, sums, ids, t, bug == "no_mte3_v", bug == "fill_after_init_buffer")
 
 

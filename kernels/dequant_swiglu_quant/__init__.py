@@ -14,7 +14,7 @@ from ml_dtypes import bfloat16
 from vreg.kernels.dequant_swiglu_quant import formats
 from vreg.kernels.dequant_swiglu_quant.formats import decode
 from vreg.kernels.dequant_swiglu_quant.kernel import dequant_swiglu_quant_kernel
-from vreg.kernels.dequant_swiglu_quant.tiling import Tiling, plan
+from vreg.kernels.dequant_swiglu_quant.tiling import Tiling, compute_tiling
 from vreg.kernels.host import check_bug, check_dtype, required_inputs
 from vreg.kernels.tiles import check_axis
 
@@ -109,7 +109,7 @@ def dequant_swiglu_quant(
     y, scale = np.zeros((*shape[:-1], shape[-1] // per_byte), dtype), np.zeros(shape[:-1], np.float32)
     height = int(heights.sum())
     if height and y.size:
-        t = plan(
+        t = compute_tiling(
             x.shape if group_index is None else (height, x.shape[-1]),
             x.dtype,
             axis - x.ndim,
@@ -118,7 +118,7 @@ def dequant_swiglu_quant(
         )
         outputs = vreg.Out(y.reshape(scale.size, -1)[:height]), vreg.Out(scale.reshape(-1)[:height])
         rounding = vreg.RoundMode[f"CAST_{round_mode.upper()}"]
-        dequant_swiglu_quant_kernel[t.cores](
+        dequant_swiglu_quant_kernel[t.block_dim](
             *outputs, x, *dequantisers, quant_scale, heights, formats.LARGEST[dtype], t, rounding=rounding
         )
     return y, scale
@@ -260,7 +260,7 @@ def _from_row(row: Row) -> Arguments:
 def _tiling(
     x: np.ndarray, activate_left: bool = False, activate_dim: int = -1, bug: str | None = None
 ) -> Tiling:
-    return plan(x.shape, x.dtype, _halved(x.shape, activate_dim)[0] - x.ndim, activate_left, bug)
+    return compute_tiling(x.shape, x.dtype, _halved(x.shape, activate_dim)[0] - x.ndim, activate_left, bug)
 
 
 def _tolerance(dtype: np.dtype, _: Arguments) -> Tolerance:

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    cores: int
+    block_dim: int
     height: int
     width: int
     core_height: int
@@ -39,7 +39,7 @@ class Tiling(NamedTuple):
     layout: Layout
 
 
-def plan(
+def compute_tiling(
     shape: Sequence[int], dtype: np.dtype, axis: int, activate_left: bool, bug: str | None = None
 ) -> Tiling:
     """`axis`, along which x is halved, counts from the end."""
