@@ -1,0 +1,75 @@
+"""The object that `vreg.profile()` gives."""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from vreg.timing import parameters, perfetto, report
+from vreg.timing.recording import Launch, Recording, Site, spool
+from vreg.timing.summary import Summary, summarise
+
+
+class Profile:
+    """The modelled time on the chip of the launches so far. `print` gives the report."""
+
+    def __init__(self, figures: Mapping[str, float]) -> None:
+        self._vector, self._memory = parameters.figures(figures)
+        self._launches: list[Launch] = []
+        self._events = spool()
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._events.close)
+
+    @property
+    def summary(self) -> Summary:
+        """Every figure of the report."""
+        return summarise(self._launches, self._vector._asdict() | self._memory._asdict())
+
+    @property
+    def cycles(self) -> int:
+        return sum(launch.cycles for launch in self._launches)
+
+    @property
+    def microseconds(self) -> float:
+        return self.cycles / self._memory.megahertz
+
+    @property
+    def instructions(self) -> int:
+        """Register instructions executed, over all cores."""
+        return self.summary.instructions
+
+    def as_dict(self) -> dict[str, Any]:
+        """The summary as plain data, for JSON."""
+        summary = self.summary
+        return asdict(summary) | {"lines": [line._asdict() for line in summary.lines]}
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes the timeline of every pipe and core as JSON that ui.perfetto.dev opens."""
+        with self._lock, open(path, "w", encoding="ascii") as file:
+            self._events.seek(0)
+            perfetto.write(file, self._launches, self._events, self._memory.megahertz)
+
+    def __str__(self) -> str:
+        return report.render(self.summary)
+
+    def __repr__(self) -> str:
+        return f"<vreg profile: {self.cycles:,} modelled cycles>"
+
+    @contextmanager
+    def recording(
+        self, name: str, sites: Sequence[Site], cores: int, inputs: int, is_kernel: bool
+    ) -> Iterator[Recording]:
+        """For the launcher: records one launch, and adds it to the profile unless it raises."""
+        with closing(Recording(name, sites, self._vector)) as recording:
+            yield recording
+            launch, events = recording.finish(cores, inputs, self._memory, is_kernel)
+        with self._lock:
+            self._launches.append(launch)
+            self._events.seek(0, os.SEEK_END)
+            for piece in np.array_split(events[: launch.bounds[-1]], 1 + len(events) // 2**16):
+                self._events.write(piece.view(np.uint8).data)

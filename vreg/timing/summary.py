@@ -1,0 +1,135 @@
+"""Totals of a profile's launches, and the reading of what limits them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vreg.timing import records as r
+from vreg.timing import steps
+from vreg.timing.parameters import PARAMETERS
+from vreg.timing.recording import Launch
+from vreg.timing.vector import SATURATED
+
+PIPE_LIMITS = {r.S: "the scalar pipe", r.MTE2: "copies from GM (MTE2)", r.MTE3: "copies to GM (MTE3)"}
+
+
+class Line(NamedTuple):
+    """What one kind of call on one source line cost, summed over all cores."""
+
+    filename: str
+    lineno: int
+    call: str
+    count: int  # type: ignore[assignment]
+    cycles: int
+    lane_use: float | None
+    bursts: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A profile's figures. Counts are over all cores.
+
+    cycles:       from the start of the first launch to the end of the last, with no gaps between them.
+    limit:        what takes most of that time.
+    pipe_cycles:  how long each pipe is busy, as the mean over a launch's cores, summed over the launches.
+    busy:         the same as shares of `cycles`.
+    vector_time:  the vector functions' cycles, by what limits each call.
+    lane_use:     the share of lanes that are active in masked instructions, or None if there are none.
+    bursts:       bursts to and from GM; `short_bursts` of them are under 128 bytes.
+    assumed:      the figures with no published source that the result depends on.
+    """
+
+    cycles: int
+    microseconds: float
+    launches: int
+    cores: int
+    limit: str
+    pipe_cycles: dict[str, int]
+    busy: dict[str, float]
+    vector_time: dict[str, int]
+    instructions: int
+    lane_use: float | None
+    bytes_read: int
+    bytes_written: int
+    bursts: int
+    short_bursts: int
+    assumed: dict[str, float]
+    lines: list[Line]
+
+
+def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summary:
+    """`values` are the figures that the model ran with."""
+    cycles = sum(launch.cycles for launch in launches)
+    pipes = sum((launch.pipes["busy"].mean(axis=0) for launch in launches), np.zeros(len(r.PIPES)))
+    vector_time = sum((launch.limits for launch in launches), np.zeros(len(r.LIMITS), np.int64))
+    limits: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
+    by_line: dict[tuple[str, int, str], Counter[str]] = {}
+    assumed = set()
+    for launch in launches:
+        limits["launch overhead"] += round(launch.overhead)
+        limits[_limit(launch)] += round(launch.span)
+        assumed |= _assumed(launch)
+        for number in np.flatnonzero(launch.tallies["count"]).tolist():
+            site = launch.sites[number]
+            tally = dict(zip(r.TALLY.names or (), launch.tallies[number].tolist(), strict=True))
+            if site.instruction:
+                tally |= {"instructions": tally["count"], "capacity": tally["count"] * site.instruction.lanes}
+            totals.update(tally)
+            by_line.setdefault((site.filename, site.lineno, site.label), Counter()).update(tally)
+    lines = [
+        Line(*where, sums["count"], sums["cycles"], _lane_use(sums), sums["bursts"], sums["bytes"])
+        for where, sums in by_line.items()
+    ]
+    return Summary(
+        cycles=cycles,
+        microseconds=cycles / values["megahertz"],
+        launches=len(launches),
+        cores=max((len(launch.pipes) for launch in launches), default=0),
+        limit=limits.most_common(1)[0][0] if cycles else "nothing",
+        pipe_cycles={name: round(busy) for name, busy in zip(r.PIPES, pipes.tolist(), strict=True)},
+        busy={name: busy / max(cycles, 1) for name, busy in zip(r.PIPES, pipes.tolist(), strict=True)},
+        vector_time={name: time for name, time in zip(r.LIMITS, vector_time.tolist(), strict=True) if time},
+        instructions=totals["instructions"],
+        lane_use=_lane_use(totals),
+        bytes_read=sum(launch.read for launch in launches),
+        bytes_written=sum(launch.written for launch in launches),
+        bursts=totals["bursts"],
+        short_bursts=totals["short_bursts"],
+        assumed={name: values[name] for name in PARAMETERS if name in assumed},
+        lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.call)),
+    )
+
+
+def _lane_use(sums: Counter[str]) -> float | None:
+    return sums["lanes"] / sums["capacity"] if sums["capacity"] else None
+
+
+def _limit(launch: Launch) -> str:
+    """The shared memory, or else the busiest pipe of the core that ends last, if either is saturated."""
+    if launch.memory_busy > SATURATED * launch.span:
+        return "the bandwidth of GM and L2"
+    busy = launch.pipes["busy"][launch.pipes["done"].max(axis=1).argmax()]
+    pipe = int(busy.argmax())
+    if busy[pipe] < SATURATED * launch.span:
+        return f"waits: no pipe is saturated, and {r.PIPES[pipe]} is the busiest"
+    if pipe != r.V:
+        return PIPE_LIMITS[pipe]
+    if 2 * launch.limits.sum() < launch.pipes["busy"][:, r.V].sum():
+        return "the vector pipe: copies within the UB"
+    return f"the vector pipe: {r.LIMITS[launch.limits.argmax()]}"
+
+
+def _assumed(launch: Launch) -> set[str | None]:
+    used = [launch.sites[number].instruction for number in np.flatnonzero(launch.tallies["count"]).tolist()]
+    names = {steps.assumption(instruction) for instruction in used if instruction}
+    conditions = {
+        "issue": launch.is_kernel,
+        "sync_all": launch.synchronises,
+        "short_burst": launch.tallies["short_bursts"].any(),
+    }
+    return names | {name for name, holds in conditions.items() if holds}
