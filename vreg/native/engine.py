@@ -75,4 +75,9 @@ def load(code: bytes, symbol: str) -> int:
         engine = _engine()
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        return engine.get_function_address(symbol)
+        return address_of(symbol)
+
+
+def address_of(symbol: str) -> int:
+    with LOCK:
+        return _engine().get_function_address(symbol)

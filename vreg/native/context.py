@@ -1,0 +1,129 @@
+"""The compilation in progress, and the ways a Python function can take part in it.
+
+- A plain function is compiled from its bytecode and inlined.
+- An `@intrinsic` runs while compiling and emits IR itself.
+- An `@inline` function is a plain one that intrinsics can call too.
+
+Both decorated kinds also work from the interpreter while `interpreter` is set.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar, cast
+
+from vreg.dtypes import DType
+from vreg.faults import KernelError
+from vreg.native.values import Kind, number
+from vreg.native.vec import Vec
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Line(NamedTuple):
+    filename: str
+    lineno: int
+
+
+@dataclass
+class Frame:
+    """A function being inlined."""
+
+    function: Any
+    lineno: int
+    variables: dict[str, Any]
+    statement: Any = None
+    subject: str = ""  # how the source spells the first argument of the call being made
+
+
+class Context:
+    """What the compiled language leaves to its user. As it stands it suits trusted code: no checks."""
+
+    def __init__(self) -> None:
+        self.frames: list[Frame] = []
+        # Loops are compiled on a guess of their variables' kinds; a wrong guess is corrected here,
+        # and the caller compiles again with the same `guesses`.
+        self.guesses: dict[tuple[int, str], Kind] = {}
+        self.guessed_wrong = False
+        self.loops_seen = 0
+
+    def settle(self) -> None:
+        """Called before control flow splits or joins."""
+
+    def enter_loop(self, unroll: int) -> Any:
+        """Called before a loop. The result is passed to `repeat_loop`."""
+
+    def repeat_loop(self, loop: Any) -> None:
+        """Called before each jump back to a loop's head."""
+
+    def throw(self, error: type[BaseException], *arguments: Any) -> None:
+        """End the current block by raising `error`."""
+        raise KernelError(f"{error.__name__} cannot be raised here")
+
+    def require(self, condition: Vec, error: type[BaseException], message: str) -> None:
+        """Raise `error` where Python would."""
+
+    def convert(self, value: Any, dtype: DType) -> Any:
+        """A run-time number as the scalar type `dtype`."""
+        return number(value).astype(dtype)
+
+    def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        """A call of print or breakpoint."""
+        raise KernelError(f"{function.__name__}() cannot be compiled")
+
+
+compiling: ContextVar[Any] = ContextVar("compiling", default=None)
+interpreter: ContextVar[Callable[..., Any] | None] = ContextVar("interpreter", default=None)
+
+
+def interpret(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    run = interpreter.get()
+    if run is None:
+        raise KernelError("this call belongs inside a @vreg.kernel or a @vreg.vf, not in plain Python")
+    return run(function, arguments, keywords)
+
+
+def intrinsic(function: F) -> F:
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if compiling.get() is not None:
+            return function(*arguments, **keywords)
+        return interpret(call, arguments, keywords)
+
+    return cast(F, direct(call))
+
+
+def inline(function: F) -> F:
+    @intrinsic
+    @functools.wraps(function)
+    def expand(*arguments: Any, **keywords: Any) -> Any:
+        from vreg.native.lower import lower_call
+
+        return lower_call(function, arguments, keywords)
+
+    return cast(F, expand)
+
+
+@functools.lru_cache(maxsize=4096)
+def _signature(function: Callable[..., Any], *defaults: int) -> inspect.Signature:
+    return inspect.signature(function, follow_wrapped=False)
+
+
+def bind(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Each parameter's value, defaults included."""
+    try:
+        bound = _signature(function, id(function.__defaults__)).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise KernelError(f"{function.__name__}(): {error}") from None
+    bound.apply_defaults()
+    return bound.arguments
+
+
+def direct(function: F) -> F:
+    """Mark a function that runs as it is, while compiling and in the interpreter alike."""
+    vars(function)["emits"] = True
+    return function

@@ -1,0 +1,67 @@
+"""A Python function's control-flow graph, from Numba's bytecode front end."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+from vreg.faults import KernelError
+
+
+@dataclass(frozen=True)
+class Loop:
+    last: int  # the highest label in the loop
+    assigned: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Blocks of Numba IR by label. Labels follow the bytecode, so only loops jump backward."""
+
+    blocks: dict[int, Any]
+    live: dict[int, set[str]]
+    loops: dict[int, Loop]
+    parameters: tuple[str, ...]
+
+
+def graph(function: FunctionType) -> Graph:
+    code = function.__code__
+    return _graph(code, code.co_filename)
+
+
+@functools.lru_cache(maxsize=4096)
+def _graph(code: CodeType, filename: str) -> Graph:
+    from numba.core import analysis, bytecode, errors, interpreter
+
+    # Globals and closure variables are looked up when lowering, so this stand-in needs none.
+    cells = tuple(CellType(None) for _ in code.co_freevars)
+    identity = bytecode.FunctionIdentity.from_function(FunctionType(code, {}, closure=cells))
+    if code.co_exceptiontable:
+        raise KernelError(f"{code.co_name} uses try, with, yield or a comprehension; a kernel cannot")
+    try:
+        translated = interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity))
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
+        cause = str(error).splitlines()[0]
+        raise KernelError(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None
+    blocks = dict(sorted(translated.blocks.items()))
+    cfg = analysis.compute_cfg_from_blocks(blocks)
+    uses = analysis.compute_use_defs(blocks)
+    loops = {
+        header: Loop(max(loop.body), frozenset(_assigned(blocks[label] for label in loop.body)))
+        for header, loop in cfg.loops().items()
+    }
+    live = analysis.compute_live_map(cfg, blocks, uses.usemap, uses.defmap)
+    return Graph(blocks, live, loops, tuple(translated.arg_names))
+
+
+def advanced_iterator(block: Any) -> str | None:
+    """The variable that a `for` loop's header steps."""
+    steps = (each.value for each in block.body if hasattr(each, "target") and hasattr(each, "value"))
+    return next((step.value.name for step in steps if getattr(step, "op", None) == "iternext"), None)
+
+
+def _assigned(blocks: Iterable[Any]) -> Iterable[str]:
+    for block in blocks:
+        yield from (each.target.name for each in block.body if type(each).__name__ == "Assign")
+        yield advanced_iterator(block) or ""

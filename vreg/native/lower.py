@@ -1,0 +1,260 @@
+"""Numba IR to LLVM IR, in one pass that types, folds constants and inlines as it goes.
+
+A branch on a constant is followed rather than emitted, which is what `if constexpr` needs, and
+every call site knows its whole chain of callers.
+"""
+
+import builtins
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from vreg.faults import KernelError
+from vreg.native import calls, scalars, sequences, vec
+from vreg.native.context import Context, Frame, bind, compiling
+from vreg.native.graph import advanced_iterator, graph
+from vreg.native.joins import Edge, LoopHead, merge
+from vreg.native.values import UNASSIGNED, Maybe, Value, is_constant
+from vreg.native.vec import Vec
+
+MAX_DEPTH = 32
+MAX_ATTEMPTS = 16
+RESULT = "$result"
+
+C = TypeVar("C", bound=Context)
+
+
+class Diverged(Exception):
+    """The code being lowered never returns."""
+
+
+def until_typed(new_context: Callable[[], C], emit: Callable[[C], None]) -> C:
+    """Run `emit` on new contexts until every loop's variables have settled on their kinds."""
+    guesses: dict[Any, Any] = {}
+    for _ in range(MAX_ATTEMPTS):
+        context = new_context()
+        context.guesses = guesses
+        token = compiling.set(context)
+        try:
+            emit(context)
+        except KernelError:
+            if not context.guessed_wrong:
+                raise
+        finally:
+            compiling.reset(token)
+        if not context.guessed_wrong:
+            return context
+    raise KernelError("the types of a loop's variables never settle")
+
+
+def lower_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Inline a call of a Python function at the current builder."""
+    frames = compiling.get().frames
+    if len(frames) >= MAX_DEPTH:
+        raise KernelError(f"calls nest more than {MAX_DEPTH} deep; {function.__name__} may not be recursive")
+    parameters = bind(function, arguments, keywords)
+    frames.append(Frame(function, function.__code__.co_firstlineno, {}))
+    result = _Body(frames[-1], parameters).lower()
+    frames.pop()  # an error leaves its frames behind, for the message
+    return result
+
+
+class _Body:
+    """One inlined call."""
+
+    def __init__(self, frame: Frame, parameters: dict[str, Any]) -> None:
+        self.context, self.frame, self.parameters = compiling.get(), frame, parameters
+        self.graph = graph(frame.function)
+        self.waiting: dict[int, list[Edge]] = defaultdict(list)
+        self.heads: dict[int, LoopHead] = {}
+        self.returns: list[Edge] = []
+        self.spellings: dict[str, str] = {}
+
+    def lower(self) -> Any:
+        labels = list(self.graph.blocks)
+        self.waiting[labels[0]].append(Edge(vec.builder().block, {}))
+        position = 0
+        while position < len(labels):
+            label = labels[position]
+            if label in self.waiting:
+                self.lower_block(label)
+            position += 1
+            for head, loop in self.graph.loops.items():
+                if loop.last == label and head in self.waiting:  # the next trip of an unrolled loop
+                    position = labels.index(head)
+        if not self.returns:
+            self.context.frames.pop()
+            raise Diverged
+        return merge(self.returns)[RESULT]
+
+    def lower_block(self, label: int) -> None:
+        self.label, block = label, self.graph.blocks[label]
+        self.frame.lineno = block.body[0].loc.line or self.frame.lineno
+        variables = merge(self.waiting.pop(label))
+        iterator = variables.get(advanced_iterator(block) or "")
+        if label in self.graph.loops and not isinstance(iterator, sequences.Items):
+            changing = sorted(self.graph.loops[label].assigned & self.graph.live[label])
+            self.heads[label] = LoopHead(variables, changing, getattr(iterator, "unroll", 1))
+            variables = self.heads[label].variables
+        self.frame.variables = dict(variables)
+        try:
+            for statement in block.body:
+                self.frame.lineno, self.frame.statement = statement.loc.line or self.frame.lineno, statement
+                getattr(self, f"do_{type(statement).__name__}", self.refuse)(statement)
+        except Diverged:
+            pass
+
+    def refuse(self, node: Any) -> None:
+        what = getattr(node, "op", type(node).__name__)
+        names = {"make_function": "a nested function or comprehension", "build_map": "a dict"}
+        raise KernelError(f"{names.get(what, what)} cannot be compiled")
+
+    def read(self, variable: Any) -> Any:
+        value = self.frame.variables.get(variable.name, UNASSIGNED)
+        if not isinstance(value, Maybe):
+            return value
+        message = f"`{variable.name}` is used before it is assigned"
+        if value.value is ...:
+            raise KernelError(message)
+        self.context.require(value.assigned, UnboundLocalError, message)
+        return value.value
+
+    def go(self, label: int) -> None:
+        live = self.graph.live[label]
+        variables = {name: value for name, value in self.frame.variables.items() if name in live}
+        if label <= self.label and label in self.heads:
+            self.heads[label].repeat(variables)
+        else:
+            self.waiting[label].append(Edge(vec.builder().block, variables))
+
+    def do_Jump(self, statement: Any) -> None:
+        self.go(statement.target)
+
+    def do_Branch(self, statement: Any) -> None:
+        condition = scalars.truth(self.read(statement.cond))
+        if not isinstance(condition, Vec):
+            return self.go(statement.truebr if condition else statement.falsebr)
+        self.context.settle()
+        b = vec.builder()
+        arms = [b.append_basic_block(), b.append_basic_block()]
+        b.cbranch(condition.ir, *arms)
+        for arm, label in zip(arms, (statement.truebr, statement.falsebr), strict=True):
+            b.position_at_end(arm)
+            self.go(label)
+
+    def do_Return(self, statement: Any) -> None:
+        self.returns.append(Edge(vec.builder().block, {RESULT: self.read(statement.value)}))
+
+    def do_Raise(self, statement: Any) -> None:
+        error = self.read(statement.exception) if statement.exception else None
+        error = error() if isinstance(error, type) else error
+        if not isinstance(error, BaseException):
+            raise KernelError("raise needs an exception")
+        self.context.settle()
+        self.context.throw(type(error), *(each if is_constant(each) else "..." for each in error.args))
+
+    def do_Del(self, statement: Any) -> None:
+        self.frame.variables.pop(statement.value, None)
+
+    def do_SetAttr(self, statement: Any) -> None:
+        target = self.read(statement.target)
+        if not hasattr(target, "set_field"):
+            raise KernelError(f"cannot assign to .{statement.attr}: values are immutable. Use _replace().")
+        target.set_field(statement.attr, self.read(statement.value))
+
+    def do_SetItem(self, statement: Any) -> None:
+        target = self.read(statement.target)
+        if not isinstance(target, Value):
+            raise KernelError("cannot assign to an item: tuples and lists are constant in compiled code")
+        target[self.read(statement.index)] = self.read(statement.value)  # type: ignore[index]
+
+    def do_Assign(self, statement: Any) -> None:
+        node, name = statement.value, statement.target.name
+        sort = getattr(node, "op", type(node).__name__.lower())
+        with np.errstate(all="ignore"):
+            self.frame.variables[name] = calls.admit(getattr(self, f"on_{sort}", self.refuse)(node))
+        if sort == "getattr":
+            self.spellings[name] = node.attr
+
+    def on_const(self, node: Any) -> Any:
+        return node.value
+
+    def on_arg(self, node: Any) -> Any:
+        return self.parameters[node.name]
+
+    def on_var(self, node: Any) -> Any:
+        return self.read(node)
+
+    def on_global(self, node: Any) -> Any:
+        function = self.frame.function
+        if node.name not in function.__code__.co_names:  # a helper that the front end put in
+            return node.value
+        for scope in (function.__globals__, vars(builtins)):
+            if node.name in scope:
+                return scope[node.name]
+        raise KernelError(f"name {node.name!r} is not defined")
+
+    def on_freevar(self, node: Any) -> Any:
+        return self.frame.function.__closure__[node.index].cell_contents
+
+    def on_cast(self, node: Any) -> Any:
+        return self.read(node.value)
+
+    def on_getattr(self, node: Any) -> Any:
+        return getattr(self.read(node.value), node.attr)
+
+    def on_binop(self, node: Any) -> Any:
+        return self.binary(node.fn, node)
+
+    def on_inplace_binop(self, node: Any) -> Any:
+        return self.binary(node.immutable_fn, node)
+
+    def binary(self, function: Any, node: Any) -> Any:
+        return scalars.binary(function, self.read(node.lhs), self.read(node.rhs))
+
+    def on_unary(self, node: Any) -> Any:
+        return scalars.unary(node.fn, self.read(node.value))
+
+    def on_build_tuple(self, node: Any) -> Any:
+        return tuple(map(self.read, node.items))
+
+    on_build_list = on_build_set = on_build_tuple
+
+    def on_getitem(self, node: Any) -> Any:
+        return sequences.get_item(self.read(node.value), self.read(node.index))
+
+    def on_static_getitem(self, node: Any) -> Any:
+        return self.read(node.value)[node.index]
+
+    def on_exhaust_iter(self, node: Any) -> Any:
+        value = self.read(node.value)
+        if not isinstance(value, tuple | list) or len(value) != node.count:
+            raise KernelError(f"cannot unpack {value} into {node.count} names")
+        return value
+
+    def on_getiter(self, node: Any) -> Any:
+        return sequences.iterate(self.read(node.value))
+
+    def on_iternext(self, node: Any) -> Any:
+        item, more, self.frame.variables[node.value.name] = self.read(node.value).advance()
+        return item, more
+
+    def on_pair_first(self, node: Any) -> Any:
+        return self.read(node.value)[0]
+
+    def on_pair_second(self, node: Any) -> Any:
+        return self.read(node.value)[1]
+
+    def on_undef(self, node: Any) -> Any:
+        return UNASSIGNED
+
+    def on_call(self, node: Any) -> Any:
+        arguments = (*map(self.read, node.args), *(self.read(node.vararg) if node.vararg else ()))
+        keywords = {name: self.read(value) for name, value in node.kws}
+        if node.varkwarg:
+            raise KernelError("**keywords cannot be compiled")
+        first = node.args[0].name if node.args else ""
+        self.frame.subject = self.spellings.get(first, "") if first.startswith("$") else first
+        return calls.call(self.read(node.func), arguments, keywords, lower_call)

@@ -1,0 +1,100 @@
+"""Ranges and tuples: indexing them and looping over them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from vreg.faults import KernelError
+from vreg.native.context import compiling
+from vreg.native.scalars import choose, integer
+from vreg.native.values import Value, is_constant
+from vreg.native.vec import Vec, where
+
+MAX_UNROLLED = 1024
+
+
+@dataclass(frozen=True)
+class Range(Value):
+    """A `range`, and its own iterator."""
+
+    start: Vec
+    stop: Vec
+    step: Vec | int
+    unroll: int = 1
+
+    def advance(self) -> tuple[Any, Any, Range]:
+        """The next item, whether there was one, and the rest."""
+        up, down = self.start < self.stop, self.start > self.stop
+        step = self.step
+        more = where(step > 0, up, down) if isinstance(step, Vec) else up if step > 0 else down
+        return self.start, more, self.replaced(start=self.start + step)
+
+
+@dataclass(frozen=True)
+class Items(Value):
+    """An iterator over a tuple. Its loop is unrolled, so the items may differ in type."""
+
+    rest: tuple[Any, ...]
+
+    def advance(self) -> tuple[Any, bool, Items]:
+        return self.rest[0] if self.rest else None, bool(self.rest), Items(self.rest[1:])
+
+
+def make_range(*bounds: Any) -> Range:
+    if not 1 <= len(bounds) <= 3:
+        raise KernelError("range() takes one to three integers")
+    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    compiling.get().require(integer(step) != 0, ValueError, "range() arg 3 must not be zero")
+    return Range(integer(start), integer(stop), step if isinstance(step, int) else integer(step))
+
+
+def iterate(value: Any) -> Range | Items:
+    if isinstance(value, range):
+        return make_range(value.start, value.stop, value.step)
+    if isinstance(value, Range):
+        return value
+    if not isinstance(value, tuple | list) or len(value) > MAX_UNROLLED:
+        raise KernelError(f"a loop runs over a range, or over a tuple of at most {MAX_UNROLLED} items")
+    return Items(tuple(value))
+
+
+def get_item(container: Any, index: Any) -> Any:
+    if isinstance(container, Value | Vec) or is_constant(index):
+        return container[index]
+    if not isinstance(container, tuple | list) or not container:
+        raise KernelError("only a tuple can be indexed by a run-time value")
+    position = integer(index)
+    position = where(position < 0, position + len(container), position)
+    inside = (position >= 0) & (position < len(container))
+    compiling.get().require(inside, IndexError, "tuple index out of range")
+    result = container[0]
+    for place, item in enumerate(container[1:], 1):
+        result = choose(position == place, item, result)
+    return result
+
+
+def _reversed(items: Any) -> Any:
+    if not isinstance(items, Range):
+        return items[::-1]
+    if not isinstance(items.step, int) or items.step != 1:
+        raise KernelError("reversed() takes a range of step 1; give range() a negative step instead")
+    return Range(items.stop - 1, items.start - 1, -1)
+
+
+def _bounded(items: Any) -> Any:
+    if not isinstance(items, tuple | list | range) or len(items) > MAX_UNROLLED:
+        raise KernelError(f"expected a tuple or a constant range of at most {MAX_UNROLLED} items")
+    return items
+
+
+FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    range: lambda *bounds: range(*bounds) if is_constant(bounds) else make_range(*bounds),
+    len: len,
+    tuple: lambda items=(): tuple(_bounded(items)),
+    reversed: _reversed,
+    enumerate: lambda items, start=0: tuple(enumerate(_bounded(items), operator.index(start))),
+    zip: lambda *columns, strict=False: tuple(zip(*map(_bounded, columns), strict=strict)),
+}

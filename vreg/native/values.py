@@ -1,0 +1,258 @@
+"""What a variable can hold while compiling, and how two paths' values become one.
+
+A value is a Python constant, a `Vec`, a `Value`, a `Cell`, or a tuple of these. Its `Kind` is all
+that is known of it at compile time, and its parts are the run-time remainder.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from vreg.dtypes import BOOL, F32, F64, I64, DType
+from vreg.faults import KernelError
+from vreg.native.vec import Vec, const
+
+NUMBER_RANKS = (BOOL, I64, F64, F32)  # float64 stands for Python's float, which yields to float32
+
+
+class Value:
+    """An immutable dataclass whose fields are values. Its methods run while compiling."""
+
+    __array_ufunc__ = None
+
+    def replaced(self, **changes: Any) -> Self:
+        return assemble(type(self), list((vars(self) | changes).values()))
+
+    def normalized(self) -> Self:
+        """The form in which it crosses a join or a call."""
+        return self
+
+    def number(self) -> Vec:
+        """This value in arithmetic."""
+        raise KernelError(f"expected a number, not {self}")
+
+
+class Cell:
+    """Mutable storage that is passed by reference. Which cell a variable names is known when compiling."""
+
+    rewritten = False  # written since it was made
+    frozen = False  # a join copied it while it had another name, so a write would tell the copies apart
+
+    def layout(self) -> Kind:
+        """The kind of its contents."""
+        raise NotImplementedError
+
+    def contents(self) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    def holding(self, contents: tuple[Any, ...]) -> Self:
+        """A new cell like this one."""
+        raise NotImplementedError
+
+
+@dataclasses.dataclass(frozen=True)
+class Maybe(Value):
+    """A variable that only some paths have assigned."""
+
+    assigned: Any
+    value: Any
+
+
+UNASSIGNED = Maybe(False, ...)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Static:
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Static) and (self.value is other.value or self._key() == other._key())
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def fingerprint(self) -> Any:
+        return self.value
+
+    def _key(self) -> tuple[Any, ...]:
+        value = self.value
+        if isinstance(value, int | float | complex | str | np.generic):
+            return type(value), repr(value)  # tells 0.0 from -0.0, and matches NaN
+        return type(value), value if isinstance(value, np.dtype | frozenset | range) else id(value)
+
+
+class Dynamic(NamedTuple):
+    dtype: DType
+    n: int | None = None
+
+
+class Group(NamedTuple):
+    cls: type
+    items: tuple[Kind, ...]
+
+
+class Moved(NamedTuple):
+    """Different cells on different paths: the join makes a new one."""
+
+    like: Cell
+    contents: Kind
+
+
+Kind = Static | Dynamic | Group | Moved
+
+
+@functools.singledispatch
+def lift(value: Any) -> Any:
+    """The run-time form of a constant number; anything else unchanged."""
+    if isinstance(value, bool | np.bool_):
+        return const(value, BOOL)
+    if isinstance(value, int | np.integer):
+        if not -(2**63) <= int(value) < 2**64:
+            raise KernelError(f"the integer {value} does not fit in 64 bits")
+        return const(value, I64)
+    if isinstance(value, float | np.float32):
+        return const(value, F64 if isinstance(value, float) else F32)
+    return value
+
+
+def number(value: Any) -> Vec:
+    value = lift(value)
+    if not isinstance(value, Vec | Value):
+        raise KernelError(f"expected a number, not {value!r}")
+    return value.number() if isinstance(value, Value) else value
+
+
+def members(value: Any) -> Sequence[Any] | None:
+    if isinstance(value, Value):
+        return list(vars(value.normalized()).values())
+    return value if isinstance(value, tuple) else None
+
+
+def assemble(cls: Any, items: Sequence[Any]) -> Any:
+    """The inverse of `members`. It bypasses a Value's constructor, which is for users."""
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, items)
+    value = object.__new__(cls)
+    vars(value).update(zip((field.name for field in dataclasses.fields(cls)), items, strict=True))
+    return value
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Value | tuple):
+        for item in value if isinstance(value, tuple) else vars(value).values():
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def is_constant(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(is_constant, value))
+    return not isinstance(value, Vec | Value | Cell)
+
+
+def kind_of(value: Any, lifted: bool = False) -> Kind:
+    """With `lifted`, constant numbers (also inside tuples) count as run-time ones."""
+    value = lift(value) if lifted else value
+    if isinstance(value, Vec):
+        return Dynamic(value.dtype, value.n)
+    items = members(value)
+    if items is None:
+        return Static(value)
+    return Group(type(value), tuple(kind_of(item, lifted and isinstance(value, tuple)) for item in items))
+
+
+def _runtime(kind: Kind) -> Kind:
+    """The kind that a constant or a cell has once it may differ between paths."""
+    if isinstance(kind, Static) and isinstance(kind.value, Cell):
+        return Moved(kind.value, kind.value.layout())
+    return kind_of(kind.value, lifted=True) if isinstance(kind, Static) else kind
+
+
+def _as_number(kind: Kind) -> DType | None:
+    if isinstance(kind, Group) and getattr(kind.cls, "number", Value.number) is not Value.number:
+        return F32
+    scalar = isinstance(kind, Dynamic) and kind.n is None and kind.dtype in NUMBER_RANKS
+    return kind.dtype if scalar else None  # type: ignore[union-attr]
+
+
+def _moved_inside(kind: Kind) -> Kind:
+    if isinstance(kind, Group):
+        return Group(kind.cls, tuple(map(_moved_inside, kind.items)))
+    return _runtime(kind) if isinstance(kind, Static) and isinstance(kind.value, Cell) else kind
+
+
+def join(a: Kind, b: Kind) -> Kind | None:
+    """The kind that can hold values of both, if there is one."""
+    if a == b:
+        return a
+    optional = [isinstance(kind, Group) and kind.cls is Maybe for kind in (a, b)]
+    if any(optional):
+        inner = [kind.items[1] if flag else kind for kind, flag in zip((a, b), optional, strict=True)]  # type: ignore[union-attr]
+        known = [_moved_inside(kind) for kind in inner if kind != Static(...)]
+        value = join(known[0], known[-1])
+        return value and Group(Maybe, (Dynamic(BOOL), value))
+    if isinstance(a, Static) and isinstance(b, Static) and type(a.value) is type(b.value) is frozenset:
+        return Static(a.value | b.value)
+    a, b = _runtime(a), _runtime(b)
+    if a == b:
+        return a
+    if isinstance(a, Moved) and isinstance(b, Moved):
+        return a if (type(a.like), a.contents) == (type(b.like), b.contents) else None
+    if isinstance(a, Group) and isinstance(b, Group) and (a.cls, len(a.items)) == (b.cls, len(b.items)):
+        items = [item for item in map(join, a.items, b.items) if item]
+        if len(items) == len(a.items):
+            return Group(a.cls, tuple(items))
+    x, y = _as_number(a), _as_number(b)
+    return None if x is None or y is None else Dynamic(max(x, y, key=NUMBER_RANKS.index))
+
+
+def part_kinds(kind: Kind) -> list[Dynamic]:
+    if isinstance(kind, Group):
+        return [part for item in kind.items for part in part_kinds(item)]
+    if isinstance(kind, Moved):
+        return part_kinds(kind.contents)
+    return [kind] if isinstance(kind, Dynamic) else []
+
+
+def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
+    """The run-time parts of `value` as a `kind`. Cells whose contents they copy are added to `moved`."""
+    if isinstance(kind, Static):
+        return []
+    if value is ...:
+        return [const(0, *part) for part in part_kinds(kind)]
+    if isinstance(kind, Dynamic):
+        return [number(value).astype(kind.dtype)]
+    if isinstance(kind, Moved):
+        if moved is not None:
+            moved.append(value)
+        return parts(value.contents(), kind.contents)
+    if kind.cls is Maybe and not isinstance(value, Maybe):
+        value = Maybe(True, value)
+    items = members(lift(value)) or ()
+    return [part for item, each in zip(items, kind.items, strict=True) for part in parts(item, each, moved)]
+
+
+def build(kind: Kind, supply: Iterator[Any], made: list[Cell] | None = None) -> Any:
+    """The inverse of `parts`. New cells are added to `made`."""
+    if isinstance(kind, Static):
+        return kind.value
+    if isinstance(kind, Dynamic):
+        return next(supply)
+    if isinstance(kind, Moved):
+        cell = kind.like.holding(build(kind.contents, supply))
+        if made is not None:
+            made.append(cell)
+        return cell
+    return assemble(kind.cls, [build(item, supply, made) for item in kind.items])
+
+
+def is_number(value: Any) -> bool:
+    if isinstance(value, Value):
+        return type(value).number is not Value.number
+    return isinstance(value, Vec | int | float | complex | np.generic)
