@@ -1,0 +1,126 @@
+"""Planes: one bit for each byte of the UB. A register's worth of bits is eight 32-bit words."""
+
+from typing import Any
+
+import numpy as np
+
+from vreg.dtypes import I32, U32
+from vreg.native import vec
+from vreg.native.context import intrinsic
+from vreg.native.functions import leading_zeros, native, splat, trailing_zeros
+from vreg.native.scalars import integer
+from vreg.native.structs import Words
+from vreg.native.vec import Vec, const
+
+FULL = 0xFFFFFFFF
+PREFIXES = np.packbits(np.tri(257, 256, -1, dtype=bool), axis=1, bitorder="little")
+
+
+@intrinsic
+def prefix(count: Any) -> Vec:
+    """The first `count` of 256 bits; none if it is negative."""
+    if isinstance(count, int):
+        return const([(1 << min(max(count - 32 * word, 0), 32)) - 1 for word in range(8)], U32)
+    return short_prefix(vec.minimum(vec.maximum(integer(count), 0), 256))
+
+
+def short_prefix(count: Vec) -> Vec:
+    """`prefix` of a count from 0 to 256."""
+    return vec.load(vec.offset(vec.table(PREFIXES), count * 32), U32, 8)
+
+
+@intrinsic
+def read(plane: Words, position: Any, nbytes: int = 256, align: int = 1) -> Vec:
+    """The bits of `nbytes` bytes, zero-extended to 256. `position` is a multiple of `align`."""
+    block, words = position >> 5, (nbytes + 31) // 32
+    bits = plane.load(block, words)
+    if align < 32:
+        above = plane.load(block + 1, words) if nbytes > align else bits.like(0)
+        bits = vec.call("fshr", above, bits, position.astype(U32))
+    bits = bits.take(min(word, words) for word in range(8)) if words < 8 else bits
+    return bits & prefix(nbytes) if nbytes % 32 else bits
+
+
+@intrinsic
+def mark(plane: Words, position: Any, bits: Vec, on: bool, nbytes: int = 256, align: int = 1) -> None:
+    """Set or clear `bits`, which cover `nbytes` bytes from `position`."""
+    block, words = position >> 5, (nbytes + 31) // 32
+    bits = bits[:words]
+    pieces = [(block, bits)]
+    if align < 32:
+        shift = position.astype(U32)
+        pieces = [(block, vec.call("fshl", bits, bits.take([words, *range(words - 1)]), shift))]
+        if nbytes > align:
+            pieces.append((block + words, vec.call("fshl", 0, bits[words - 1 :], shift)))
+    for index, piece in pieces:
+        old = plane.load(index, piece.n)
+        plane.store(index, old | piece if on else old & ~piece)
+
+
+@intrinsic
+def _nonzero_words(bits: Vec) -> Any:
+    return integer((bits != 0).view(vec.unsigned(1), scalar=True))
+
+
+def lowest(bits: Vec) -> int:
+    """The number of the first set bit of 256, of which there must be one."""
+    word = trailing_zeros(_nonzero_words(bits))
+    return 32 * word + trailing_zeros(bits[word])
+
+
+def highest(bits: Vec) -> int:
+    word = 63 - leading_zeros(_nonzero_words(bits))
+    return 32 * word + 63 - leading_zeros(bits[word])
+
+
+def first_unlike(plane: Words, start: int, end: int, pattern: int) -> int:
+    """The first position in [start, end) whose bit differs from `pattern` (0 or FULL), else `end`."""
+    block = start >> 5
+    flip = splat(pattern, U32, 8)
+    bits = (plane.load(block, 8) ^ flip) & ~prefix(start & 31)
+    while not bits.any():
+        block += 8
+        if 32 * block >= end:
+            return end
+        bits = plane.load(block, 8) ^ flip
+    return min(32 * block + lowest(bits), end)
+
+
+@native
+def first_set(plane: Words, start: int, end: int) -> int:
+    return first_unlike(plane, start, end, 0)
+
+
+def fill_words(words: Words, first: int, last: int, value: int) -> None:
+    """Give words [first, last) a value."""
+    eight = splat(value, U32, 8)
+    if last - first >= 8:
+        for index in range(first, last - 8, 8):
+            words.store(index, eight)
+        words.store(last - 8, eight)
+    elif first < last:
+        words.store(first, blend_words(last - first, eight, words.load(first, 8)))
+
+
+@intrinsic
+def blend_words(count: Any, new: Vec, old: Vec) -> Vec:
+    chosen = vec.opaque((const(range(8), I32) < count.astype(I32)).astype(U32) * FULL)
+    return new & chosen | old & ~chosen
+
+
+def clear_blocks(plane: Words, start: int, end: int) -> None:
+    """Clear every block that [start, end) touches."""
+    fill_words(plane, start >> 5, (end + 31) >> 5, 0)
+
+
+@native
+def assign(plane: Words, start: int, end: int, pattern: int) -> None:
+    """Give the bits of [start, end), which is not empty, the value of `pattern` (0 or FULL)."""
+    first, last = start >> 5, (end - 1) >> 5
+    head, tail = FULL << (start & 31), FULL >> (-end & 31)
+    if first == last:
+        head &= tail
+    else:
+        fill_words(plane, first + 1, last, pattern)
+        plane[last] = plane[last] & ~tail | pattern & tail
+    plane[first] = plane[first] & ~head | pattern & head

@@ -1,0 +1,73 @@
+"""Happens-before among a core's four pipes, as vector clocks.
+
+Flags, queues, mutexes and barriers all come down to two steps: a pipe publishes its work to a
+token, and a pipe waits for a token.
+"""
+
+from vreg.core.addresses import PLACE_MASK, TICK
+from vreg.core.codes import MTE2, MTE3, PIPES, S, V
+from vreg.core.state import Clock, Core
+from vreg.dtypes import I64
+from vreg.native.functions import native, splat, stack
+from vreg.native.vec import const, maximum, where
+
+FOREVER = 2**63 - 1
+
+
+def tick(core: Core) -> int:
+    """A stamp above every earlier access and below every later one."""
+    over = core.now | PLACE_MASK
+    core.now += TICK
+    return over
+
+
+def publish(core: Core, pipe: int, token: Clock) -> None:
+    """Put in `token` all that `pipe` has done or waited for."""
+    own = const(PIPES, I64) == splat(pipe, I64, 4)
+    token.seen.store(0, where(own, splat(tick(core), I64, 4), core.clocks[pipe].seen.load(0, 4)))
+
+
+def wait(core: Core, pipe: int, token: Clock) -> None:
+    """Order `pipe`'s later work after `token`. The scalar pipe issues all work, so its waits hold for all."""
+    seen = token.seen.load(0, 4)
+    if pipe == S:
+        for each in PIPES:
+            core.clocks[each].seen.store(0, maximum(core.clocks[each].seen.load(0, 4), seen))
+    else:
+        core.clocks[pipe].seen.store(0, maximum(core.clocks[pipe].seen.load(0, 4), seen))
+
+
+@native
+def order(core: Core, source: int, target: int) -> None:
+    """A flag that is set and at once waited for."""
+    token = Clock(stack(32).address)
+    publish(core, source, token)
+    wait(core, target, token)
+
+
+@native
+def drain(core: Core) -> None:
+    """Order everything so far before everything to come."""
+    over = splat(tick(core), I64, 4)
+    for pipe in PIPES:
+        core.clocks[pipe].seen.store(0, over)
+    for pipe in (S, V):  # these two finish their work in order; the copy pipes do not
+        core.clocks[pipe].seen[pipe] = FOREVER
+
+
+def drain_copies(core: Core, pipe: int) -> None:
+    if pipe in (MTE2, MTE3):
+        core.clocks[pipe].seen[pipe] = tick(core)
+
+
+def horizon(core: Core, use: int, earlier_use: int) -> int:
+    """Accesses of `earlier_use` with stamps up to this one are over when an access of `use` starts."""
+    return core.clocks[use & 3].seen[earlier_use & 3]
+
+
+def auto_synced(core: Core, use: int, earlier_use: int) -> bool:
+    """Add the flag that the compiler's auto-sync would put between two unordered accesses, if any."""
+    if core.launch.auto_sync and (use & 3 == S or earlier_use & 3 == S):
+        order(core, earlier_use & 3, use & 3)
+        return True
+    return False

@@ -1,0 +1,206 @@
+"""Global memory: races within a core, races between cores, and bytes that were never written.
+
+A phase runs from one SyncAll to the next. During it each core keeps a map of its own accesses, and
+checks its pipes against each other. At its end the maps are merged in the order of the cores, so
+the verdict does not depend on how the host's threads ran. Tensors that a kernel cannot write are
+not watched.
+"""
+
+from vreg.checks import spans
+from vreg.checks.clocks import auto_synced, horizon
+from vreg.checks.definedness import origin
+from vreg.checks.spans import Chunk
+from vreg.core.addresses import PLACE_BITS, PLACE_MASK
+from vreg.core.codes import PIPES, USES, Origin, Problem, Use
+from vreg.core.state import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, Launch, fail
+from vreg.native.functions import native, stack, trailing_zeros
+from vreg.native.structs import Ints
+
+READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
+WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE
+ATOMICS = 1 << Use.S_ATOMIC | 1 << Use.MTE3_ATOMIC
+LINES = 1 << Use.CACHE_LINE
+WRITTEN = Use.MTE3_WRITE  # the one use under which `Launch.settled` keeps all writes
+COMPACT_FROM = 64
+MAX_CUTS = 512
+
+
+def rivals(use: int) -> int:
+    """A bit for each use that conflicts with `use`."""
+    if READS >> use & 1:
+        return WRITES | ATOMICS
+    if WRITES >> use & 1:
+        return READS | WRITES | ATOMICS | LINES
+    if ATOMICS >> use & 1:
+        return READS | WRITES | LINES
+    return WRITES | ATOMICS | LINES if use == Use.CACHE_LINE else 0
+
+
+@native
+def cuts(core: Core, pipe: int, found: Ints) -> int:
+    """Every time on `pipe` that some clock or token holds; no later wait can tell others apart."""
+    count = 0
+    for each in PIPES:
+        found[count] = core.clocks[each].seen[pipe]
+        count += 1
+    for index in range(1, core.buffer_count + 1):
+        if core.buffers[index].queue:
+            found[count], found[count + 1] = (
+                core.buffers[index].filled.seen[pipe],
+                core.buffers[index].freed.seen[pipe],
+            )
+            count += 2
+    for index in range(16 * EVENT_IDS if core.flags_up else 0):
+        found[count] = core.flags[index].clock.seen[pipe]
+        count += core.flags[index].place != 0
+    for index in range(4 * MUTEX_IDS if core.mutexes_used else 0):
+        found[count] = core.mutexes[index].clock.seen[pipe]
+        count += found[count] != 0
+    return count
+
+
+@native
+def compact(chunk: Chunk, times: Ints, time_count: int) -> None:
+    """Join neighbouring spans of one place that none of `times` separates."""
+    kept = 0
+    for index in range(1, chunk.count):
+        last, span = chunk.spans[kept], chunk.spans[index]
+        joins = last.end == span.start and (last.stamp ^ span.stamp) & PLACE_MASK == 0
+        early, late = min(last.stamp, span.stamp), max(last.stamp, span.stamp)
+        for cut in range(time_count if joins else 0):
+            joins &= (times[cut] < early) | (times[cut] >= late)
+        if joins:
+            last.end, last.stamp = span.end, late
+        else:
+            kept += 1
+            last = chunk.spans[kept]
+            last.start, last.end, last.stamp = span.start, span.end, span.stamp
+    chunk.count = kept + 1
+
+
+@native
+def record(core: Core, use: int, start: int, end: int, stamp: int) -> None:
+    core.gm_latest[use] = stamp
+    chunk = spans.insert(core, core.gm, use, start, end, stamp)
+    if chunk.count >= COMPACT_FROM - 2 and chunk.count + 2 > chunk.capacity:
+        times = Ints(stack(8 * MAX_CUTS).address)
+        compact(chunk, times, cuts(core, use & 3, times))
+        if 2 * chunk.count > chunk.capacity:
+            chunk = spans.resize(core, chunk, 2 * chunk.capacity)
+            core.gm.directory[chunk.slot] = chunk.address
+
+
+@native
+def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, stamp: int) -> None:
+    """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
+    if pitch in (0, length):
+        length, rows = length + pitch * (rows - 1), 1
+    others = 0
+    for other in (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC):
+        others |= (core.gm_latest[other] > horizon(core, use, other)) << other
+    others &= rivals(use)
+    for row in range(rows):
+        first, left = start + row * pitch, others
+        while left:
+            other = trailing_zeros(left)
+            left &= left - 1
+            span = spans.find(core.gm, other, first, first + length, horizon(core, use, other))
+            if span.address and (
+                use == Use.S_ATOMIC or other == Use.S_ATOMIC or not auto_synced(core, use, other)
+            ):
+                at, stop = max(first, span.start), min(first + length, span.end)
+                fail(core, Problem.GM_RACE, stamp & PLACE_MASK, use, other, span.stamp, at, stop)
+        record(core, use, first, first + length, stamp)
+
+
+@native
+def written_until(core: Core, start: int, end: int, written: bool) -> int:
+    """Where the bytes from `start` stop being written, or unwritten, as far as this core can know."""
+    at, stop = start, end
+    while at < end:
+        before = at
+        for use in (-1, Use.S_WRITE, Use.MTE3_WRITE):
+            source = core.launch.settled if use < 0 else core.gm
+            span = spans.find(source, WRITTEN if use < 0 else use, at, at + 1 if written else stop, -1)
+            if span.address and written:
+                at = span.end
+            elif span.address:
+                stop = max(span.start, at)
+        if at == before:
+            break
+    return min(at, end) if written else stop
+
+
+@native
+def export(core: Core) -> None:
+    """Hand this core's accesses to the launch. Their times no longer matter."""
+    if not core.gm.used:
+        return
+    chunk, exports = spans.detach(core.gm), core.launch.exports
+    while chunk.address:
+        following = Chunk(chunk.next)
+        compact(chunk, Ints(0), 0)
+        chunk = spans.resize(core, chunk, chunk.count)
+        chunk.next, exports[core.block] = exports[core.block], chunk.address
+        chunk = following
+
+
+def check_block(core: Core, launch: Launch, block: int) -> None:
+    chunk = Chunk(launch.exports[block])
+    while chunk.address:
+        use = chunk.slot % USES
+        others = rivals(use)
+        while others:
+            other = trailing_zeros(others)
+            others &= others - 1
+            for index in range(chunk.count if launch.phase.directory[chunk.slot - use + other] else 0):
+                mine = chunk.spans[index]
+                theirs = spans.find(launch.phase, other, mine.start, mine.end, -1)
+                if theirs.address:
+                    at, stop = max(mine.start, theirs.start), min(mine.end, theirs.end)
+                    core.block = block
+                    fail(core, Problem.CORE_RACE, mine.stamp & PLACE_MASK, use, other, theirs.stamp, at, stop)
+        chunk = Chunk(chunk.next)
+
+
+@native
+def merge_phase(core: Core, blocks: int) -> None:
+    """Check the first `blocks` cores' accesses against each other, and settle what they wrote."""
+    launch = core.launch
+    for block in range(blocks):
+        check_block(core, launch, block)
+        chunk = Chunk(launch.exports[block])
+        while chunk.address:
+            use = chunk.slot % USES
+            for index in range(chunk.count):
+                span = chunk.spans[index]
+                where = span.stamp & PLACE_MASK
+                if use == Use.DROPPED:
+                    spans.insert(core, launch.settled, use, span.start, span.end, where)
+                elif block + 1 < blocks:
+                    spans.insert(core, launch.phase, use, span.start, span.end, block << PLACE_BITS | where)
+                if WRITES >> use & 1:
+                    spans.insert(core, launch.settled, WRITTEN, span.start, span.end, 0)
+            chunk = Chunk(chunk.next)
+        spans.discard(Chunk(launch.exports[block]))
+        launch.exports[block] = 0
+    spans.discard(spans.detach(launch.phase))
+
+
+@native
+def require_written(core: Core, launch: Launch) -> None:
+    """Fault on the first output that has a byte which no core wrote."""
+    for index in range(1, launch.tensor_count + 1):
+        tensor = launch.tensors[index]
+        end = tensor.base + tensor.size
+        at = written_until(core, tensor.base, end, True) if tensor.flags & MUST_BE_WRITTEN else end
+        if at < end:
+            stop = written_until(core, at, end, False)
+            missing, gap = 0, at
+            while gap < end:
+                gap_end = written_until(core, gap, end, False)
+                missing += gap_end - gap
+                gap = written_until(core, gap_end, end, True)
+            dropped = spans.find(launch.settled, Use.DROPPED, at, at + 1, -1)
+            why = origin(Origin.ROUNDED_DOWN, dropped.stamp) if dropped.address else 0
+            fail(core, Problem.UNWRITTEN, 0, index, at, stop, missing, why)

@@ -1,0 +1,260 @@
+"""Ordering inside a vector function, and the bookkeeping of its loads and stores.
+
+Each load or store site marks the bytes that it touches in a plane of its own. A barrier, or the end
+of the function, commits the planes to the history that is checked against the other pipes.
+
+A register is known by one bit. A value carries the bits of the registers through which it was
+loaded, and its store is ordered after all that went through those.
+"""
+
+from vreg.checks import bits
+from vreg.checks.definedness import note_use, origin, origin_at
+from vreg.checks.ub_races import last_stamp, touch, touch_plane
+from vreg.core.addresses import PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
+from vreg.core.codes import Origin, Problem, Use
+from vreg.core.state import MAX_WARNINGS, Access, Buffer, Core, fail, place, stamp
+from vreg.native.functions import bit_count, native, trailing_zeros
+from vreg.native.vec import Vec
+
+REGISTER_BITS = 63
+LOADED = -(1 << 63)  # among a value's sources if it comes from any load
+
+# What a barrier orders.
+STORE_LOAD, LOAD_STORE, STORE_STORE = 1, 2, 4
+EVERYTHING = STORE_LOAD | LOAD_STORE | STORE_STORE
+
+
+def opened(core: Core, index: int) -> Access:
+    return Access(core.open[index])
+
+
+def enlist(core: Core, access: Access, use: int, site: int, register: int) -> None:
+    if not access.listed:
+        core.open[core.open_count] = access.address
+        core.open_count += 1
+        access.listed, access.use, access.site = 1, use, site
+        access.register = access.sources = access.flawed_size = 0
+    access.register |= register
+
+
+@native
+def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> None:
+    """Prepare for `access` to mark bytes in [start, end) of `buffer`."""
+    if access.end and access.buffer.address != buffer.address:
+        commit(core, access)
+    access.buffer = buffer
+    core.marked_buffers |= 1 << (buffer.tag - 1 & 63)
+    access.start = min(access.start, start) if access.end else start
+    access.end = max(access.end, end)
+    if access.use == Use.V_READ:
+        buffer.loaders |= access.register
+    else:
+        buffer.stored_start, buffer.stored_end = min(buffer.stored_start, start), max(buffer.stored_end, end)
+        note_use(buffer, start, end)
+
+
+@native
+def commit(core: Core, access: Access) -> None:
+    plane, end, when = access.plane, access.end, stamp(core, access.site)
+    access.end = access.window_size = 0
+    start = bits.first_set(plane, access.start, end) if end else 0
+    if start < end:
+        stop = bits.first_unlike(plane, start, end, bits.FULL)
+        if bits.first_set(plane, stop, end) == end:
+            access.end = stop  # a fault leaves the plane to be cleared
+            touch(core, access.buffer, access.use, start, stop - start, 0, 1, when)
+        else:
+            access.end = end
+            touch_plane(core, access.buffer, access.use, plane, start, end, when)
+        bits.clear_blocks(plane, start, access.end)
+        access.end = 0
+
+
+def clear_marks(core: Core, orders: int) -> None:
+    """Forget, in each buffer that this function has touched, what a barrier makes harmless."""
+    left = core.marked_buffers
+    while left:
+        buffer = core.buffers[trailing_zeros(left) + 1]
+        left &= left - 1
+        if orders & STORE_LOAD and buffer.stored_end:
+            bits.clear_blocks(core.stored, buffer.stored_start, buffer.stored_end)
+            buffer.stored_start, buffer.stored_end = POSITIONS, 0
+        if orders != STORE_LOAD and buffer.fenced_end:
+            bits.clear_blocks(core.fenced, buffer.fenced_start, buffer.fenced_end)
+            buffer.fenced_start, buffer.fenced_end, buffer.fenced_registers = POSITIONS, 0, 0
+        buffer.loaders = LOADED if buffer.fenced_end else 0
+
+
+def fence(core: Core, access: Access) -> None:
+    """Keep an access's bytes for later stores to meet: only those that depend on a load are ordered."""
+    buffer, plane, fenced = access.buffer, access.plane, core.fenced
+    for block in range(access.start >> 5, (access.end + 31) >> 5, 8):
+        fenced.store(block, fenced.load(block, 8) | plane.load(block, 8))
+    buffer.fenced_start = min(buffer.fenced_start, access.start)
+    buffer.fenced_end = max(buffer.fenced_end, access.end)
+    buffer.fenced_registers |= access.register
+
+
+@native
+def barrier(core: Core, orders: int) -> None:
+    """LocalMemBar. Ordering earlier stores before later loads also orders the loads that fed the stores."""
+    fed = 0
+    for index in range(core.open_count):
+        fed |= opened(core, index).sources if opened(core, index).end else 0
+    for index in range(core.open_count):
+        access = opened(core, index)
+        is_store = access.use == Use.V_WRITE
+        if access.end:
+            if orders & (STORE_STORE if is_store else LOAD_STORE):
+                commit(core, access)
+            elif orders & STORE_LOAD and (is_store or access.register & fed):
+                fence(core, access)
+                commit(core, access)
+    clear_marks(core, orders)
+    for index in range(core.open_count):
+        access = opened(core, index)
+        if access.end and access.use == Use.V_READ:
+            access.buffer.loaders |= access.register
+
+
+@native
+def finish(core: Core, record: bool) -> None:
+    """End a vector function; without `record`, one that a fault cut short."""
+    for index in range(core.open_count):
+        access = opened(core, index)
+        if access.end and record:
+            commit(core, access)
+        elif access.end:
+            bits.clear_blocks(access.plane, access.start, access.end)
+        access.listed = access.end = access.window_size = 0
+    clear_marks(core, EVERYTHING)
+    core.open_count = core.marked_buffers = core.caller = 0
+
+
+def marked(access: Access, position: int) -> bool:
+    return access.plane[position >> 5] >> (position & 31) & 1 != 0
+
+
+@native
+def note_taint(core: Core, load: Access, position: int) -> None:
+    """Remember which store wrote the byte at `position` that `load` has just read."""
+    load.tainted_position, load.tainting_place, load.tainting_register = position, 0, 0
+    for index in range(core.open_count):
+        store = opened(core, index)
+        if store.use == Use.V_WRITE and marked(store, position):
+            if not load.tainting_place or not store.register & load.register:
+                load.tainting_place, load.tainting_register = place(core, store.site), store.register
+    if not load.tainting_place:  # a store-to-store barrier has committed it
+        load.tainting_place = last_stamp(core, load.buffer, Use.V_WRITE, position) & PLACE_MASK
+        for index in range(core.open_count):
+            if place(core, opened(core, index).site) == load.tainting_place:
+                load.tainting_register = opened(core, index).register
+
+
+def check_store(core: Core, store: Access, position: int, active: Vec, ordered: int) -> None:
+    """Fault if the store's bytes were loaded or stored through a register that is not in `ordered`."""
+    buffer, where = store.buffer, place(core, store.site)
+    if not buffer.loaders & ~ordered and not (bits.read(core.stored, position) & active).any():
+        return
+    for index in range(core.open_count):
+        other = opened(core, index)
+        if position < other.end and other.start < position + 256 and not other.register & ordered:
+            shared = bits.read(other.plane, position) & active
+            if shared.any():
+                at = position + bits.lowest(shared)
+                fail(
+                    core,
+                    Problem.HAZARD,
+                    where,
+                    Use.V_WRITE,
+                    other.use,
+                    place(core, other.site),
+                    buffer.tag,
+                    at,
+                )
+    if buffer.fenced_end and not ordered & (LOADED | buffer.fenced_registers):
+        shared = bits.read(core.fenced, position) & active
+        if shared.any():
+            at = position + bits.lowest(shared)
+            write, read = last_stamp(core, buffer, Use.V_WRITE, at), last_stamp(core, buffer, Use.V_READ, at)
+            use = Use.V_WRITE if write >> PLACE_BITS >= read >> PLACE_BITS else Use.V_READ
+            fail(
+                core,
+                Problem.HAZARD,
+                where,
+                Use.V_WRITE,
+                use,
+                write if use == Use.V_WRITE else read,
+                buffer.tag,
+                at,
+            )
+
+
+@native
+def culprit(core: Core, sources: int, half: int) -> Access:
+    """The load that best explains the flawed lanes in `core.transfer`; `half` is 0 if undefined, 8 if tainted."""
+    lanes, best, best_score = core.transfer.load(half, 8), Access(0), -1
+    for index in range(core.open_count):
+        load = opened(core, index)
+        flaws = load.flaws.load(half, 8)
+        if load.flawed_size and load.register & sources and flaws.any():
+            score = 0
+            for word in range(8):
+                score += bit_count(lanes[word] & flaws[word])
+            if score > best_score:
+                best, best_score = load, score
+    return best
+
+
+@native
+def lane_origin(core: Core, load: Access, offset: int, nbytes: int, site: int) -> int:
+    """Why the byte `offset` of `nbytes` is undefined, given the load that `culprit` chose."""
+    if not load.address:
+        return origin(Origin.REGISTER, place(core, site))
+    flaws = load.flaws.load(0, 8)
+    if nbytes != load.flawed_size:
+        offset = offset * load.flawed_size // nbytes
+    later = flaws & ~bits.prefix(offset)
+    offset = bits.lowest(later if later.any() else flaws)
+    word = load.flawed_word
+    return origin_at(core, core.buffers[index_of(word)], position_of(word) + offset, load.site)
+
+
+@native
+def use_tainted(core: Core, sources: int, site: int) -> None:
+    """The lanes in the second half of `core.transfer` are tainted, and the instruction at `site` uses them."""
+    load = culprit(core, sources, 8)
+    if not load.address:
+        return
+    where = place(core, load.site)
+    if not load.tainting_register & load.register:
+        tag, at = index_of(load.flawed_word), load.tainted_position
+        fail(
+            core,
+            Problem.HAZARD,
+            where,
+            Use.V_READ,
+            Use.V_WRITE,
+            load.tainting_place,
+            tag,
+            at,
+            place(core, site),
+        )
+    warning = load.tainting_place << PLACE_BITS | where
+    for index in range(core.warning_count):
+        if core.warnings[index] == warning:
+            return
+    if core.warning_count < MAX_WARNINGS:
+        core.warnings[core.warning_count] = warning
+        core.warning_count += 1
+
+
+@native
+def use_flawed(core: Core, sources: int, must_be_defined: bool, site: int) -> None:
+    """The instruction at `site` uses the flawed lanes in `core.transfer`."""
+    if core.transfer.load(8, 8).any():
+        use_tainted(core, sources, site)
+    lanes = core.transfer.load(0, 8)
+    if must_be_defined and lanes.any():
+        why = lane_origin(core, culprit(core, sources, 0), bits.lowest(lanes), 256, site)
+        fail(core, Problem.UNDEFINED_OPERAND, place(core, site), why)

@@ -1,0 +1,156 @@
+"""Maps from ranges of GM to stamps, whose size follows the number of ranges rather than of bytes.
+
+A map has a chunk for each use and each 64 KiB of addresses that was touched. A chunk is a sorted
+array of disjoint spans.
+"""
+
+from __future__ import annotations
+
+from vreg.core.codes import USES, Problem
+from vreg.core.state import Core, SpanMap, fail
+from vreg.native.functions import copy, extern, native
+from vreg.native.structs import Array, Ints, Struct, embedded, size_of
+
+CHUNK_BITS = 16
+FIRST_CAPACITY = 4
+
+
+class Span(Struct):
+    start: int
+    end: int
+    stamp: int
+
+
+class Spans(Array[Span]):
+    item = Span
+
+
+class Chunk(Struct):
+    next: int  # in a map, the next used slot plus one; once detached, the next chunk
+    slot: int
+    count: int
+    capacity: int
+    spans: Spans = embedded(0)
+
+
+def slot_of(use: int, address: int) -> int:
+    return (address >> CHUNK_BITS) * USES + use
+
+
+def chunk_end(address: int) -> int:
+    return (address | (1 << CHUNK_BITS) - 1) + 1
+
+
+def allocated(core: Core, address: int) -> int:
+    if not address:
+        fail(core, Problem.NO_MEMORY, 0)
+    return address
+
+
+@native
+def reserve(core: Core, spans: SpanMap, nbytes: int) -> None:
+    """Make an empty map ready for addresses below `nbytes`."""
+    slots = slot_of(USES, nbytes)
+    if spans.capacity < slots:
+        directory = allocated(core, extern("calloc", slots, 8))
+        extern("free", spans.directory)
+        spans.directory, spans.capacity = Ints(directory), slots
+
+
+@native
+def resize(core: Core, chunk: Chunk, capacity: int) -> Chunk:
+    chunk = Chunk(allocated(core, extern("realloc", chunk, size_of(Chunk) + capacity * size_of(Span))))
+    chunk.capacity = capacity
+    return chunk
+
+
+@native
+def detach(spans: SpanMap) -> Chunk:
+    """Empty a map, and return its chunks as a list."""
+    chunks = Chunk(0)
+    while spans.used:
+        chunk = Chunk(spans.directory[spans.used - 1])
+        spans.directory[chunk.slot] = 0
+        spans.used, chunk.next = chunk.next, chunks.address
+        chunks = chunk
+    return chunks
+
+
+@native
+def discard(chunks: Chunk) -> None:
+    while chunks.address:
+        following = Chunk(chunks.next)
+        extern("free", chunks)
+        chunks = following
+
+
+def first_ending_after(chunk: Chunk, address: int) -> int:
+    low, high = 0, chunk.count
+    if high and chunk.spans[high - 1].end <= address:
+        return high
+    while low < high:
+        middle = (low + high) >> 1
+        if chunk.spans[middle].end <= address:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@native
+def find(spans: SpanMap, use: int, start: int, end: int, bound: int) -> Span:
+    """The first span in [start, end) with a stamp above `bound`, or null."""
+    while start < end:
+        chunk = Chunk(spans.directory[slot_of(use, start)])
+        if chunk.address:
+            index = first_ending_after(chunk, start)
+            while index < chunk.count and chunk.spans[index].start < end:
+                if chunk.spans[index].stamp > bound:
+                    return chunk.spans[index]
+                index += 1
+        start = chunk_end(start)
+    return Span(0)
+
+
+def put(chunk: Chunk, start: int, end: int, stamp: int) -> None:
+    """Overwrite a range. The chunk has room for two more spans."""
+    spans, count = chunk.spans, chunk.count
+    first = last = first_ending_after(chunk, start)
+    if first and spans[first - 1].end == start and spans[first - 1].stamp == stamp:
+        first -= 1
+        start = spans[first].start
+    while last < count and spans[last].start < end:
+        last += 1
+    # The spans [first, last) go, but for what sticks out on either side.
+    keeps_left = first < last and spans[first].start < start
+    keeps_right = first < last and spans[last - 1].end > end
+    moved = last - keeps_right
+    after = first + keeps_left + 1
+    if moved < count and moved != after:
+        copy(spans + after, spans + moved, (count - moved) * size_of(Span))
+    chunk.count = count + after - moved
+    if keeps_left:
+        spans[first].end = start
+    if keeps_right:
+        spans[after].start = end
+    new = spans[after - 1]
+    new.start, new.end, new.stamp = start, end, stamp
+
+
+@native
+def insert(core: Core, spans: SpanMap, use: int, start: int, end: int, stamp: int) -> Chunk:
+    """Stamp [start, end). Returns its last chunk."""
+    chunk = Chunk(0)
+    while start < end:
+        slot = slot_of(use, start)
+        chunk = Chunk(spans.directory[slot])
+        if not chunk.address:
+            chunk = resize(core, chunk, FIRST_CAPACITY)
+            chunk.slot, chunk.count, chunk.next = slot, 0, spans.used
+            spans.used = slot + 1
+        elif chunk.count + 2 > chunk.capacity:
+            chunk = resize(core, chunk, 2 * chunk.capacity)
+        spans.directory[slot] = chunk.address
+        put(chunk, start, min(end, chunk_end(start)), stamp)
+        start = chunk_end(start)
+    return chunk

@@ -1,0 +1,169 @@
+"""Races between pipes over the UB, exact to the byte.
+
+Each buffer knows the latest stamp of each use, so an access that is ordered after all of them costs
+five comparisons. Only otherwise are the stamps of its own bytes looked at. Scalar reads are not
+recorded: they are over before anything later is issued.
+"""
+
+from vreg.checks.bits import FULL
+from vreg.checks.clocks import auto_synced, horizon
+from vreg.core.addresses import PLACE_MASK
+from vreg.core.codes import Problem, Use
+from vreg.core.state import Buffer, Core, Stamps, fail
+from vreg.dtypes import I64
+from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.structs import Ints, Words
+
+READS = (Use.V_READ, Use.MTE3_READ)
+WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)
+
+
+def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
+    """A bit for each use of `buffer` that conflicts with `use` and may not be over."""
+    found = 0
+    for other in WRITES:
+        found |= (buffer.history[other].latest > horizon(core, use, other)) << other
+    if use >= Use.S_WRITE:
+        for other in READS:
+            found |= (buffer.history[other].latest > horizon(core, use, other)) << other
+    return found
+
+
+def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
+    if last - first >= 4:
+        four = splat(stamp, I64, 4)
+        for index in range(first, last - 4, 4):
+            stamps.store(index, four)
+        stamps.store(last - 4, four)
+    else:
+        for index in range(first, last):
+            stamps[index] = stamp
+
+
+@native
+def flush(core: Core, buffer: Buffer, use: int) -> None:
+    """Write the access that waits in a buffer's history to the stamps of its bytes."""
+    history, stamps = buffer.history[use], core.stamps[use]
+    for row in range(history.rows):
+        start = history.start + row * history.pitch
+        end = start + history.length
+        first, last = (start + 31) >> 5, end >> 5
+        fill_stamps(stamps.blocks, first, last, history.latest)
+        if (start | end) & 31:
+            history.latest_partial = history.latest
+            fill_stamps(stamps.bytes, start, min(32 * first, end), history.latest)
+            fill_stamps(stamps.bytes, 32 * max(last, first), end, history.latest)
+    history.rows = 0
+
+
+@native
+def first_above(stamps: Ints, first: int, last: int, bound: int) -> int:
+    four = splat(bound, I64, 4)
+    while first + 4 <= last and not (stamps.load(first, 4) > four).any():
+        first += 4
+    while first < last and stamps[first] <= bound:
+        first += 1
+    return first
+
+
+def stamp_at(stamps: Stamps, position: int) -> int:
+    return max(stamps.blocks[position >> 5], stamps.bytes[position])
+
+
+@native
+def last_stamp(core: Core, buffer: Buffer, use: int, position: int) -> int:
+    flush(core, buffer, use)
+    return stamp_at(core.stamps[use], position)
+
+
+@native
+def check_range(core: Core, buffer: Buffer, use: int, others: int, start: int, end: int, stamp: int) -> None:
+    """Fault if one of the uses in `others` touched [start, end) and may not be over."""
+    while others:
+        other = trailing_zeros(others)
+        others &= others - 1
+        history, stamps, bound = buffer.history[other], core.stamps[other], horizon(core, use, other)
+        if history.rows:
+            flush(core, buffer, other)
+        at = max(32 * first_above(stamps.blocks, start >> 5, (end + 31) >> 5, bound), start)
+        if history.latest_partial > bound:
+            at = first_above(stamps.bytes, start, min(at, end), bound)
+        if at < end and not auto_synced(core, use, other):
+            earlier, stop = stamp_at(stamps, at), at
+            while stop < end and stamp_at(stamps, stop) == earlier:
+                stop += 1
+            fail(core, Problem.UB_RACE, stamp & PLACE_MASK, use, other, earlier, buffer.tag, at, stop)
+
+
+def record(
+    core: Core, buffer: Buffer, use: int, start: int, length: int, pitch: int, rows: int, stamp: int
+) -> None:
+    history = buffer.history[use]
+    if history.rows:
+        old_start, old_end = (
+            history.start,
+            history.start + (history.rows - 1) * history.pitch + history.length,
+        )
+        if rows == 1:
+            replaced = start <= old_start and old_end <= start + length
+            if not replaced and history.rows == 1 and history.latest == stamp and start == old_end:
+                start, length, replaced = old_start, length + history.length, True
+        else:
+            replaced = start == old_start and pitch == history.pitch
+            replaced = replaced and length >= history.length and rows >= history.rows
+        if not replaced:
+            flush(core, buffer, use)
+    history.start, history.length, history.pitch, history.rows = start, length, pitch, rows
+    history.latest = stamp
+
+
+@native
+def touch(
+    core: Core, buffer: Buffer, use: int, start: int, length: int, pitch: int, rows: int, stamp: int
+) -> None:
+    """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
+    if pitch == length:
+        length, rows = length * rows, 1
+    others = unordered_uses(core, buffer, use)
+    if others:
+        for row in range(rows):
+            check_range(core, buffer, use, others, start + row * pitch, start + row * pitch + length, stamp)
+    if use != Use.S_READ:
+        record(core, buffer, use, start, length, pitch, rows, stamp)
+
+
+@native
+def touch_plane(core: Core, buffer: Buffer, use: int, plane: Words, start: int, end: int, stamp: int) -> None:
+    """Check and record an access to the bytes whose bits are set in `plane` between `start` and `end`."""
+    others = unordered_uses(core, buffer, use)
+    history, stamps = buffer.history[use], core.stamps[use]
+    flush(core, buffer, use)
+    history.latest = stamp
+    for block in range(start >> 5, (end + 31) >> 5):
+        bits = plane[block]
+        if bits == FULL and not others:
+            stamps.blocks[block] = stamp
+            continue
+        while bits:
+            first = trailing_zeros(bits)
+            last = trailing_zeros(bits + (1 << first))
+            bits &= -1 << last
+            if others:
+                check_range(core, buffer, use, others, 32 * block + first, 32 * block + last, stamp)
+            history.latest_partial = stamp
+            fill_stamps(stamps.bytes, 32 * block + first, 32 * block + last, stamp)
+
+
+@native
+def retire(core: Core, buffer: Buffer) -> None:
+    """Leave a buffer's history to whichever buffers take its bytes next."""
+    for use in READS + WRITES:
+        flush(core, buffer, use)
+        core.retired[use] = max(core.retired[use], buffer.history[use].latest)
+
+
+def inherit(core: Core, buffer: Buffer) -> None:
+    for use in READS + WRITES:
+        history = buffer.history[use]
+        history.latest = history.latest_partial = core.retired[use]
+        history.rows = 0

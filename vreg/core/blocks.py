@@ -1,0 +1,155 @@
+"""The life of a block on a core, and the functions by which Python enters compiled code."""
+
+from vreg.checks import bits, clocks, definedness, gm, hazards, spans, ub_races
+from vreg.core import buffers, sync
+from vreg.core.addresses import MARGIN, PLACE_MASK
+from vreg.core.codes import Misuse, Problem, Use
+from vreg.core.interrupts import FUEL
+from vreg.core.state import MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED, Core, fail, misuse
+from vreg.native.functions import atomic, c_int, call_address, copy, extern, native
+
+
+@native
+def guarded(core: Core, function: int, argument: int) -> int:
+    """Run `function(core, argument)` without the GIL. Returns the problem that stopped it, if any."""
+    core.problem = Problem.NONE
+    core.thread = extern("PyEval_SaveThread")
+    if not c_int(extern("_setjmp", core.jump, returns_twice=True)):
+        call_address(function, core, argument)
+    extern("PyEval_RestoreThread", core.thread)
+    return core.problem
+
+
+@native
+def begin(core: Core, block: int) -> None:
+    launch = core.launch
+    core.block, core.checks, core.poison, core.ctrl = block, launch.checks, launch.poison, launch.ctrl
+    core.ub_end, core.fuel = MARGIN + launch.ub_size, FUEL
+    core.ar = core.pad_is_set = core.loop_modes[0].inner = core.loop_modes[1].inner = 0
+    core.vector_mask[0] = core.vector_mask[1] = -1
+    buffers.release_all(core)
+    sync.make_idle(core)
+    spans.reserve(core, core.gm, launch.watched_size)
+
+
+@native
+def end(core: Core, unused: int) -> None:
+    if core.checks:
+        sync.require_idle(core)
+    gm.export(core)
+
+
+@native
+def abandon(core: Core, unused: int) -> None:
+    """Tidy up after a fault, and hand over the block's GM accesses so far."""
+    hazards.finish(core, False)
+    gm.export(core)
+
+
+@native
+def run_blocks(core: Core, unused: int) -> None:
+    """Take the launch's blocks in order until none is left."""
+    launch = core.launch
+    while True:
+        block = atomic("add", launch, "next_block", 1)
+        if block > atomic("or", launch, "last_block", 0):
+            return
+        run_block(core, block)
+
+
+@native
+def run_block(core: Core, block: int) -> None:
+    begin(core, block)
+    call_address(core.launch.entry, core, core.launch.arguments)
+    end(core, 0)
+
+
+@native
+def sync_all(core: Core, only_vector_cores: bool, site: int) -> None:
+    launch = core.launch
+    if launch.blocks > launch.cores or not only_vector_cores:
+        misuse(core, Misuse.TOO_MANY_BLOCKS, site, launch.blocks, launch.cores, only_vector_cores)
+    sync.pipe_barrier(core, sync.ALL_PIPES)
+    gm.export(core)
+    if call_address(launch.barrier, core.block, site):
+        fail(core, Problem.STOPPED, 0)
+
+
+@native
+def merge_phase(core: Core, blocks: int) -> None:
+    launch = core.launch
+    spans.reserve(core, launch.phase, launch.watched_size)
+    gm.merge_phase(core, blocks)
+
+
+@native
+def prepare(core: Core, unused: int) -> None:
+    spans.reserve(core, core.gm, core.launch.watched_size)
+    spans.reserve(core, core.launch.settled, core.launch.watched_size)
+
+
+@native
+def check_outputs(core: Core, unused: int) -> None:
+    gm.require_written(core, core.launch)
+
+
+@native
+def clean_up(core: Core, unused: int) -> None:
+    launch = core.launch
+    for block in range(launch.blocks):
+        spans.discard(spans.Chunk(launch.exports[block]))
+        launch.exports[block] = 0
+    spans.discard(spans.detach(launch.phase))
+    spans.discard(spans.detach(launch.settled))
+
+
+@native
+def stage(core: Core, unused: int) -> None:
+    """Give each array of a direct call of a vector function a buffer of its own."""
+    launch = core.launch
+    begin(core, 0)
+    core.generation, core.buffer_count = 0, launch.tensor_count
+    for index in range(1, launch.tensor_count + 1):
+        tensor = launch.tensors[index]
+        buffer = buffers.create(core, index, tensor.base, tensor.base + tensor.size, 0)
+        if tensor.size and not tensor.flags & STARTS_UNDEFINED:
+            copy(core.ub + tensor.base, tensor.host, tensor.size)
+            definedness.define(core, buffer, buffer.start, buffer.end)
+
+
+@native
+def unstage(core: Core, unused: int) -> None:
+    """Copy back the arrays that changed, unless one would receive an undefined byte."""
+    launch, changed = core.launch, 0
+    for index in range(1, launch.tensor_count + 1):
+        tensor = launch.tensors[index]
+        if core.checks and tensor.size:
+            require_defined(core, index)
+        if c_int(extern("memcmp", core.ub + tensor.base, tensor.host, tensor.size)):
+            changed |= 1 << index - 1
+            if tensor.flags & READ_ONLY:
+                fail(core, Problem.READ_ONLY, 0, index)
+    for index in range(1, launch.tensor_count + 1):
+        if changed >> index - 1 & 1:
+            copy(launch.tensors[index].host, core.ub + launch.tensors[index].base, launch.tensors[index].size)
+
+
+def require_defined(core: Core, index: int) -> None:
+    buffer = core.buffers[index]
+    at = bits.first_set(core.undefined, buffer.start, buffer.end)
+    if at < buffer.end:
+        write = ub_races.last_stamp(core, buffer, Use.V_WRITE, at)
+        stop, why = bits.first_unlike(core.undefined, at, buffer.end, bits.FULL), core.origins[at >> 5]
+        if (
+            write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE)
+            and core.launch.tensors[index].flags & MUST_BE_WRITTEN
+        ):
+            fail(core, Problem.UNWRITTEN, 0, index, at, stop, 0, why)
+        fail(core, Problem.UNDEFINED_IN_ARRAY, write & PLACE_MASK, index, at, why)
+
+
+@native
+def run_direct(core: Core, unused: int) -> None:
+    stage(core, 0)
+    call_address(core.launch.entry, core, core.launch.arguments)
+    unstage(core, 0)

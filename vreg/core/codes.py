@@ -1,0 +1,112 @@
+"""The numbers that compiled code records and that reports turn into words."""
+
+from enum import IntEnum, auto
+
+S, V, MTE2, MTE3 = range(4)
+PIPES = (S, V, MTE2, MTE3)
+PIPE_NAMES = ("S", "V", "MTE2", "MTE3")
+
+
+class Use(IntEnum):
+    """A way to touch memory. The pipe is in the two low bits."""
+
+    S_READ = S
+    V_READ = V
+    MTE2_READ = MTE2
+    MTE3_READ = MTE3
+    S_WRITE = 4 + S
+    V_WRITE = 4 + V
+    MTE2_WRITE = 4 + MTE2
+    MTE3_WRITE = 4 + MTE3
+    S_ATOMIC = 8 + S
+    DROPPED = 8 + V  # not an access: the GM bytes that a DataCopy rounded away
+    CACHE_LINE = 8 + MTE2  # not an access: the 64-byte line round a scalar write to GM
+    MTE3_ATOMIC = 8 + MTE3
+
+
+USES = len(Use)
+
+
+class Origin(IntEnum):
+    """Why a byte is undefined. It is stored above a place."""
+
+    NEVER_WRITTEN = 0  # these two hold a buffer's index where the others hold the caller
+    PAST_BUFFER = auto()
+    REGISTER = auto()
+    FILLER = auto()
+    ROUNDED_DOWN = auto()
+    HELD_TAIL = auto()
+    UNWRITTEN_GM = auto()
+
+
+class Problem(IntEnum):
+    """What went wrong. `vreg.reports` says which numbers go with each."""
+
+    NONE = 0
+    STOPPED = auto()  # by an interrupt or by a lower core's fault
+    RAISED = auto()
+    NO_MEMORY = auto()
+    MISALIGNED = auto()
+    GM_MISALIGNED = auto()
+    OUTSIDE_BUFFER = auto()
+    OUTSIDE_UB = auto()
+    OUTSIDE_TENSOR = auto()
+    READ_ONLY = auto()
+    OVER_LIMIT = auto()
+    UB_FULL = auto()
+    SCRATCH_OUTSIDE = auto()
+    NO_BUFFER = auto()
+    UNDEFINED_IN_UB = auto()
+    UNDEFINED_IN_ARRAY = auto()
+    UNDEFINED_IN_GM = auto()
+    UNDEFINED_OPERAND = auto()
+    UNWRITTEN = auto()
+    UB_RACE = auto()
+    GM_RACE = auto()
+    CORE_RACE = auto()
+    HAZARD = auto()
+    SYNC = auto()
+
+
+class Limit(IntEnum):
+    """A parameter with a range."""
+
+    BURST_COUNT = auto()
+    BURST_LENGTH = auto()
+    WHOLE_ELEMENTS = auto()
+    GM_STRIDE = auto()
+    UB_STRIDE = auto()
+    PADDING = auto()
+    WIDE_PADDING = auto()
+    LOOP_MODE = auto()
+    BUFFER_LENGTH = auto()
+    BUFFER_COUNT = auto()
+    TENSOR_LENGTH = auto()
+    STORE_COUNT = auto()
+
+
+class Misuse(IntEnum):
+    """A broken rule of synchronisation."""
+
+    WAIT_WITHOUT_SET = auto()
+    SET_TWICE = auto()
+    SET_LEFT = auto()
+    EVENT_ID = auto()
+    EVENTS_EXHAUSTED = auto()
+    EVENT_NOT_HELD = auto()
+    MUTEX_ID = auto()
+    MUTEXES_EXHAUSTED = auto()
+    LOCKED_TWICE = auto()
+    NOT_LOCKED = auto()
+    LOCK_LEFT = auto()
+    QUEUE_EXHAUSTED = auto()
+    QUEUE_FULL = auto()
+    QUEUE_EMPTY = auto()
+    FOREIGN_TENSOR = auto()
+    ALREADY_FREE = auto()
+    STILL_QUEUED = auto()
+    NO_BUFFERS = auto()
+    INITIALISED_TWICE = auto()
+    ATOMIC_LEFT_ON = auto()
+    TOO_MANY_BLOCKS = auto()
+    SKIPPED_SYNC_ALL = auto()

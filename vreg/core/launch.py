@@ -1,0 +1,232 @@
+"""One launch: its blocks on host threads, the phases between SyncAll calls, and the verdict."""
+
+import array
+import ctypes
+import struct
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from vreg import reports
+from vreg.core import blocks, runtime
+from vreg.core.codes import Misuse, Problem
+from vreg.core.rendezvous import Rendezvous
+from vreg.core.runtime import CoreMemory
+from vreg.core.state import MUST_BE_WRITTEN, STARTS_UNDEFINED
+from vreg.core.state import Launch as LaunchState
+from vreg.core.tensor_table import lay_out_gm
+from vreg.native.context import Line
+from vreg.native.structs import ctype
+from vreg.settings import Options
+
+HEADER = struct.Struct("17q")  # the fields of `state.Launch` before its maps
+TENSOR = struct.Struct("4q")
+TENSORS_OFFSET = ctype(LaunchState).tensors.offset
+BARRIER = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+
+
+class Launch:
+    """`program` describes the compiled function at `entry`; `arguments` has its words and tensors."""
+
+    def __init__(self, program: Any, arguments: Any, options: Options, line: Line, entry: int = 0) -> None:
+        self.program, self.arguments, self.options, self.line, self.entry = (
+            program,
+            arguments,
+            options,
+            line,
+            entry,
+        )
+        self.faults: dict[int, BaseException] = {}
+        self.hazards: set[int] = set()
+
+    def run_block(self, core: CoreMemory, block: int) -> int:
+        """Run one block. Returns the problem that stopped it, if any."""
+        return core.run(blocks.run_block, block)
+
+    def run_blocks(self, core: CoreMemory) -> int:
+        """Run blocks until none is left or one has a problem."""
+        return core.run(blocks.run_blocks)
+
+    def run_staged(self, core: CoreMemory) -> int:
+        return core.run(blocks.run_direct)
+
+    def explain(self, core: CoreMemory) -> BaseException:
+        return reports.explain(core.state, self)
+
+    def _start(self, count: int, declared: int, auto_sync: bool, watched: int) -> CoreMemory:
+        """Take the core whose memory also holds what all cores share."""
+        self.first = core = runtime.take_core()
+        self.shared = core.launch.state
+        chip, tensors = self.options.chip, self.arguments.tensors
+        self.words, self.exports = array.array("q", self.arguments.words), array.array("q", bytes(8 * count))
+        HEADER.pack_into(
+            core.launch.pages, 0,
+            self.entry, count, self.options.checks, auto_sync, chip.ub_size, declared, chip.cores, chip.poison,
+            chip.ctrl, len(tensors), watched, 0, self.exports.buffer_info()[0], self.words.buffer_info()[0],
+            0, count - 1, 0,
+        )  # fmt: skip
+        for number, tensor in enumerate(tensors, 1):
+            at = TENSORS_OFFSET + number * TENSOR.size
+            TENSOR.pack_into(
+                core.launch.pages, at, tensor.address, tensor.array.nbytes, tensor.flags, tensor.base
+            )
+        return self._attach(core)
+
+    def _attach(self, core: CoreMemory) -> CoreMemory:
+        state = core.state
+        state.launch, state.warning_count = self.first.launch.address, 0
+        state.interruptible = threading.current_thread() is threading.main_thread()
+        return core
+
+    def _release(self, core: CoreMemory) -> None:
+        state = core.state
+        if state.warning_count:
+            self.hazards.update(state.warnings[: state.warning_count])
+        runtime.return_core(core)
+
+    def run_direct(self) -> None:
+        """Run a vector function on arrays, each in a buffer of its own."""
+        core = self._start(1, self.options.chip.ub_size, False, 0)
+        try:
+            if self.run_staged(core):
+                raise self.explain(core)
+        except BaseException:
+            core.run(blocks.abandon)
+            raise
+        finally:
+            self._release(core)
+        if self.hazards:
+            reports.warn(self.hazards, self)
+
+    def run(self, count: int, declared: int, auto_sync: bool) -> None:
+        tensors, checks = self.arguments.tensors, self.options.checks
+        for tensor in tensors if not checks else ():
+            tensor.flags &= ~(STARTS_UNDEFINED | MUST_BE_WRITTEN)
+        undefined = {number for number, tensor in enumerate(tensors, 1) if tensor.flags & STARTS_UNDEFINED}
+        watched = lay_out_gm(tensors, self.program.written_tensors | undefined if checks else ())
+        core = self._start(count, declared, auto_sync, watched)
+        self.lock, self.race = threading.Lock(), None
+        try:
+            self._require(core, blocks.prepare)
+            if self.program.calls_sync_all and count <= self.options.chip.cores:
+                self._run_together(count)
+            else:
+                self._run_in_turn(count)
+            self._judge(core)
+        finally:
+            core.run(blocks.clean_up)
+            self._release(core)
+            self.faults, self.race = {}, None  # an exception's traceback leads back here
+        if self.hazards:
+            reports.warn(self.hazards, self)
+
+    def _require(self, core: CoreMemory, function: Callable[..., Any], argument: int = 0) -> None:
+        if core.run(function, argument):
+            raise self.explain(core)
+
+    def _judge(self, core: CoreMemory) -> None:
+        """A race between cores comes first: whatever else went wrong may follow from it."""
+        if self.race:
+            raise self.race
+        self._require(core, blocks.merge_phase, self.shared.last_block + 1)
+        if self.faults:
+            raise self.faults[min(self.faults)]
+        self._require(core, blocks.check_outputs)
+
+    def _record(self, core: CoreMemory) -> None:
+        """Keep a block's fault, and stop the blocks above it, which can no longer have the lowest."""
+        block = core.state.block
+        if core.state.problem != Problem.STOPPED:
+            self.faults[block] = self.explain(core)
+            # Bytes that seem unwritten may be a higher core's to write, and that race is the better report.
+            if not reports.reads_unwritten_gm(core.state):
+                self._stop_above(block)
+        core.run(blocks.abandon)
+
+    def _stop_above(self, block: int) -> None:
+        with self.lock:
+            self.shared.last_block = min(self.shared.last_block, block)
+
+    def _work(self, core: CoreMemory) -> None:
+        try:
+            while self.run_blocks(core):
+                self._record(core)
+        except BaseException:
+            self._stop_above(-1)
+            core.run(blocks.abandon)
+            raise
+
+    def _on_threads(
+        self, tasks: list[Callable[[CoreMemory], None]], here: Callable[[], None] = tuple
+    ) -> None:  # type: ignore[assignment]
+        """Run each task on a thread and a core of its own, and `here` meanwhile. None outlives this call."""
+        errors: list[BaseException] = []
+        done = [threading.Event() for _ in tasks]
+
+        def serve(task: Callable[[CoreMemory], None], finished: threading.Event) -> None:
+            try:
+                core = self._attach(runtime.take_core())
+                task(core)
+                self._release(core)
+            except BaseException as error:
+                errors.append(error)
+                self._interrupt()
+            finally:
+                finished.set()
+
+        started = 0
+        try:
+            for pair in zip(tasks, done, strict=True):
+                threading.Thread(target=serve, args=pair, daemon=True).start()
+                started += 1
+            here()
+        except BaseException as error:
+            errors.append(error)
+            self._interrupt()
+        for finished in done[:started]:
+            while not finished.is_set():
+                try:
+                    finished.wait()
+                except BaseException as error:
+                    errors.append(error)
+                    self._interrupt()
+        if errors:
+            raise errors[0]
+
+    def _interrupt(self) -> None:
+        self._stop_above(-1)
+        if self.meeting:
+            self.meeting.cancel()
+
+    def _run_in_turn(self, count: int) -> None:
+        self.meeting: Rendezvous | None = None
+        helpers = min(self.options.threads, count) - 1
+        self._on_threads([self._work] * helpers, lambda: self._work(self.first))
+
+    def _run_together(self, count: int) -> None:
+        """Compiled code cannot be suspended, so each block waits at SyncAll on a thread of its own."""
+        self.meeting = meeting = Rendezvous(count, self.options.threads, self._end_phase)
+        barrier = BARRIER(meeting.arrive)
+        self.shared.barrier = ctypes.cast(barrier, ctypes.c_void_p).value
+
+        def task(block: int, core: CoreMemory) -> None:
+            with meeting.member(block):
+                if block <= self.shared.last_block and self.run_block(core, block):
+                    self._record(core)
+
+        self._on_threads([lambda core, block=block: task(block, core) for block in range(count)])  # type: ignore[misc]
+
+    def _end_phase(self, waiting: dict[int, int], finished: set[int]) -> bool:
+        """Every block is waiting at a SyncAll site or has finished. Returns whether they may go on."""
+        core = self.first
+        if self.faults or self.shared.last_block < 0:
+            return False
+        if finished:
+            state = core.state
+            state.block = min(waiting)
+            state.problem, state.problem_place = Problem.SYNC, waiting[min(waiting)]
+            state.details[:3] = Misuse.SKIPPED_SYNC_ALL, min(finished), len(finished)
+            self.faults[state.block] = self.explain(core)
+        elif core.run(blocks.merge_phase, self.shared.blocks):
+            self.race = self.explain(core)  # type: ignore[assignment]
+        return not (self.faults or self.race)

@@ -1,0 +1,280 @@
+"""All that a running core knows, as flat memory. Zeroed memory is a valid idle state."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from vreg.core.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, POSITIONS
+from vreg.core.codes import USES, Problem
+from vreg.native.functions import extern, native, unreachable
+from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
+
+BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
+MAX_ACCESSES = 512
+MAX_BUFFERS = 64
+SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
+EVENT_IDS = 8
+MUTEX_IDS = 28
+MAX_WARNINGS = 16
+
+# A tensor's flags.
+WATCHED = 1  # the kernel may write it, so its accesses are recorded
+STARTS_UNDEFINED = 2
+MUST_BE_WRITTEN = 4
+READ_ONLY = 8
+
+
+class Clock(Struct):
+    """For each pipe, the stamp up to which its work is known to be over."""
+
+    seen: Ints = embedded(4)
+
+
+class Clocks(Array[Clock]):
+    item = Clock
+
+
+class History(Struct):
+    """One use of one buffer. Its last access waits here, as the next one usually replaces it."""
+
+    latest: int
+    latest_partial: int  # the last stamp kept by the byte rather than by the block
+    start: int
+    length: int
+    pitch: int
+    rows: int  # 0 if no access is waiting
+
+
+class Histories(Array[History]):
+    item = History
+
+
+class Buffer(Struct):
+    tag: int
+    start: int
+    end: int
+    place: int  # of its InitBuffer
+    used_start: int  # outside this range its bytes are undefined and have no origin
+    used_end: int
+    loaders: int  # the registers that loaded from it since the last barrier
+    stored_start: int  # the range of its bits in `Core.stored`
+    stored_end: int
+    fenced_start: int  # and in `Core.fenced`
+    fenced_end: int
+    fenced_registers: int
+    queue: int
+    slot: int
+    state: int
+    state_place: int
+    filled: Clock = embedded()
+    freed: Clock = embedded()
+    history: Histories = embedded(8)
+
+
+class Buffers(Array[Buffer]):
+    item = Buffer
+
+
+class Access(Struct):
+    """One load or store site of the running vector function.
+
+    Its window is the `window_size` aligned addresses from the word `window`. They are known to be in
+    bounds, so an access inside it needs one comparison.
+    """
+
+    window: int
+    window_size: int
+    start: int  # the range of its bits in `plane`; empty if `end` is 0
+    end: int
+    buffer: Buffer
+    use: int
+    site: int
+    register: int
+    sources: int  # the registers that its stored values came from
+    listed: int
+    # Its last load that had undefined or tainted lanes, kept to explain them later.
+    flawed_word: int
+    flawed_size: int
+    tainting_place: int
+    tainting_register: int
+    tainted_position: int
+    flaws: Words = embedded(16)
+    plane: Words = embedded(BLOCKS)
+
+
+class Accesses(Array[Access]):
+    item = Access
+
+
+class Stamps(Struct):
+    """When one use last touched each byte: the later of its block's stamp and its own."""
+
+    blocks: Ints = embedded(BLOCKS)
+    bytes: Ints = embedded(POSITIONS)
+
+
+class StampsByUse(Array[Stamps]):
+    item = Stamps
+
+
+class SpanMap(Struct):
+    """Stamped ranges of GM; see `vreg.checks.spans`."""
+
+    directory: Ints
+    capacity: int
+    used: int
+
+
+class Tensor(Struct):
+    host: Bytes
+    size: int
+    flags: int
+    # In GM, where it lies in an address space in which tensors overlap only if their arrays do.
+    # For an array passed straight to a vector function, its buffer's position.
+    base: int
+
+
+class Tensors(Array[Tensor]):
+    item = Tensor
+
+
+class Launch(Struct):
+    """What the cores of one launch share."""
+
+    entry: int
+    blocks: int
+    checks: int
+    auto_sync: int
+    ub_size: int
+    declared_size: int
+    cores: int
+    poison: int
+    ctrl: int
+    tensor_count: int
+    watched_size: int
+    barrier: int  # the function that blocks in SyncAll
+    exports: Ints  # for each block, its GM accesses of this phase
+    arguments: Ints
+    next_block: int
+    last_block: int  # blocks above this one stop
+    atomic_lock: int
+    phase: SpanMap = embedded()
+    settled: SpanMap = embedded()
+    tensors: Tensors = embedded(MAX_OWNERS)
+
+
+class Flag(Struct):
+    place: int  # of its SetFlag, or of its lock; 0 while it is down
+    clock: Clock = embedded()
+
+
+class Flags(Array[Flag]):
+    item = Flag
+
+
+class LoopMode(Struct):
+    inner: int  # 0 while the mode is off
+    outer: int
+    inner_source: int
+    inner_target: int
+    outer_source: int
+    outer_target: int
+
+
+class LoopModes(Array[LoopMode]):
+    item = LoopMode
+
+
+class Core(Struct):
+    # The large arrays come first, which keeps them aligned.
+    ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)
+    undefined: Words = embedded(BLOCKS)
+    stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
+    fenced: Words = embedded(BLOCKS)  # accessed before a store-to-load barrier
+    origins: Words = embedded(BLOCKS)
+    transfer: Words = embedded(512)  # vector arguments and results of native functions
+    jump: Ints = embedded(64)
+
+    launch: Launch
+    block: int
+    checks: int
+    ub_end: int
+    poison: int
+    thread: int
+    interruptible: int
+    fuel: int
+
+    problem: int
+    problem_place: int
+    details: Ints = embedded(8)
+    warning_count: int
+    warnings: Ints = embedded(MAX_WARNINGS)
+
+    caller: int  # the place of the call of the running vector function
+    ctrl: int
+    ar: int
+    vector_mask: Ints = embedded(2)
+    marked_buffers: int  # a bit for each buffer that the vector function has touched
+    open_count: int
+    open: Ints = embedded(MAX_ACCESSES)
+
+    now: int
+    clocks: Clocks = embedded(4)
+    flags_up: int
+    events_held: Ints = embedded(16)
+    flags: Flags = embedded(16 * EVENT_IDS)
+    mutexes_held: int
+    mutexes_used: int
+    mutexes: Flags = embedded(4 * MUTEX_IDS)
+
+    buffer_count: int
+    generation: int
+    ub_top: int
+    queue_buffers: int
+    fill_pattern: int
+    fill_count: int
+    retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
+    buffers: Buffers = embedded(MAX_OWNERS)
+
+    accumulate: int  # the function that an atomic copy applies, or 0
+    atomic_place: int
+    pad_pattern: int
+    pad_is_set: int
+    loop_modes: LoopModes = embedded(2)
+    gm: SpanMap = embedded()
+    gm_latest: Ints = embedded(USES)
+
+    accesses: Accesses = embedded(MAX_ACCESSES)
+    stamps: StampsByUse = embedded(8)
+
+
+def place(core: Core, site: int) -> int:
+    return core.caller | site
+
+
+def stamp(core: Core, site: int) -> int:
+    return core.now | core.caller | site
+
+
+@native
+def fail(
+    core: Core,
+    problem: int,
+    where: int,
+    a: int = 0,
+    b: int = 0,
+    c: int = 0,
+    d: int = 0,
+    e: int = 0,
+    f: int = 0,
+) -> NoReturn:
+    """Record a fault at the place `where`, and leave compiled code."""
+    core.problem, core.problem_place = problem, where
+    for index, detail in enumerate((a, b, c, d, e, f)):
+        core.details[index] = detail
+    extern("_longjmp", core.jump, 1)
+    unreachable()
+
+
+def misuse(core: Core, rule: int, site: int, a: int = 0, b: int = 0, c: int = 0) -> NoReturn:
+    fail(core, Problem.SYNC, site, rule, a, b, c)

@@ -1,0 +1,54 @@
+"""A launch's arrays, and how they lie in the emulated memory."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vreg.checks.spans import CHUNK_BITS
+from vreg.core.addresses import MARGIN, round_up
+from vreg.core.state import WATCHED
+
+
+@dataclass(slots=True)
+class HostTensor:
+    """One argument. `array` is contiguous; it is a copy if the user's array, `original`, is not."""
+
+    name: str
+    original: np.ndarray
+    array: np.ndarray
+    address: int
+    flags: int
+    base: int = 0
+
+
+def lay_out_ub(tensors: list[HostTensor], ub_size: int) -> None:
+    """Give each array of a direct call its own aligned buffer."""
+    top = 0
+    for tensor in tensors:
+        tensor.base = MARGIN + top
+        top += round_up(tensor.array.nbytes, 32)
+    if top > ub_size:
+        raise ValueError(
+            f"the arrays take {top} bytes, and the UB holds {ub_size}. "
+            "Call the vector function from a @vreg.kernel that copies them in a tile at a time."
+        )
+
+
+def lay_out_gm(tensors: list[HostTensor], written: Any) -> int:
+    """Watch the tensors at the indices `written`, and any that overlap them. Returns the size of their addresses."""
+    regions: list[list[HostTensor]] = []
+    end = 0
+    for tensor in sorted(tensors, key=lambda each: each.address):
+        if not regions or tensor.address >= end:
+            regions.append([])
+        regions[-1].append(tensor)
+        end = max(end, tensor.address + tensor.array.nbytes)
+    top, targets = 0, {id(tensors[index - 1]) for index in written}
+    for region in regions:
+        if any(id(tensor) in targets for tensor in region):
+            for tensor in region:
+                tensor.flags |= WATCHED
+                tensor.base = top + tensor.address - region[0].address
+            top = round_up(max(tensor.base + tensor.array.nbytes for tensor in region) + 1, 1 << CHUNK_BITS)
+    return top

@@ -1,0 +1,128 @@
+"""The slow halves of register loads and stores: all that falls outside a site's window or is flawed.
+
+Vectors travel in `core.transfer`: eight words of undefined bits, eight of tainted bits, and eight
+of active bytes.
+"""
+
+from vreg.checks import bits, hazards
+from vreg.core.addresses import MARGIN, SITE_BITS, position_of
+from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
+from vreg.core.codes import Use
+from vreg.core.state import Access, Buffer, Core
+from vreg.native.functions import native, trailing_zeros
+
+UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
+FIRST_REACH = 512
+
+
+@native
+def enter(core: Core, site: int) -> None:
+    """Start a vector function that was called at `site`."""
+    core.caller = site << SITE_BITS
+
+
+@native
+def leave(core: Core, unused: int = 0) -> None:
+    hazards.finish(core, True)
+
+
+@native
+def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, align: int) -> None:
+    """Grow a site's window round an access, geometrically, as committing it costs by its size."""
+    position = position_of(word)
+    low, high = MARGIN, core.ub_end
+    if core.checks:
+        low, high = position, position + nbytes + FIRST_REACH
+        if access.end and access.buffer.address == buffer.address:
+            reach = 4 * (access.end - access.start)
+            low = position - reach if position < access.start else access.start
+            high = position + nbytes + reach if position + nbytes > access.end else access.end
+        low, high = max(low & -32, buffer.start), min(high, buffer.end)
+        if low >= high:
+            return
+        hazards.cover(core, access, buffer, low, high)
+    access.window = word - position + low
+    access.window_size = max((high - nbytes - low >> trailing_zeros(align)) + 1, 0)
+
+
+@native
+def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int) -> bool:
+    """Check a load. Returns whether any lane is undefined or tainted."""
+    position, buffer = position_of(word), owner(core, word)
+    hazards.enlist(core, access, Use.V_READ, site, register)
+    if not inside_window(access, word, align):
+        require_aligned(core, word, align, Use.V_READ, site)
+        require_in_ub(core, word, position, position + nbytes, Use.V_READ, site)
+        widen(core, access, buffer, word, nbytes, align)
+    if not core.checks:
+        return False
+    wanted = core.transfer.load(ACTIVE, 8)
+    own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
+    known = own & ~bits.read(core.undefined, position)
+    bits.mark(access.plane, position, known, True)
+    undefined, tainted = wanted & ~known, own & bits.read(core.stored, position)
+    core.transfer.store(UNDEFINED, undefined)
+    core.transfer.store(TAINTED, tainted)
+    if not (undefined | tainted).any():
+        return False
+    note_flaws(core, access, word, nbytes)
+    if tainted.any():
+        hazards.note_taint(core, access, position + bits.lowest(tainted))
+    return True
+
+
+def inside_window(access: Access, word: int, align: int) -> bool:
+    offset = word - access.window
+    return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
+
+
+def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
+    """Keep each sort of flaw in `core.transfer` until this site loads another of that sort."""
+    for half in (UNDEFINED, TAINTED):
+        flaws = core.transfer.load(half, 8)
+        if flaws.any() or not access.flawed_size:
+            access.flaws.store(half, flaws)
+    if core.transfer.load(UNDEFINED, 8).any() or not access.flawed_size:
+        access.flawed_word, access.flawed_size = word, nbytes
+
+
+@native
+def store(
+    core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int, sources: int
+) -> None:
+    """Check and record a store. Its active bytes may have been written already."""
+    position, buffer, active = position_of(word), owner(core, word), core.transfer.load(ACTIVE, 8)
+    hazards.enlist(core, access, Use.V_WRITE, site, register)
+    access.sources |= sources
+    if not inside_window(access, word, align):
+        require_aligned(core, word, align, Use.V_WRITE, site)
+        if active.any():
+            start, end = position + bits.lowest(active), position + bits.highest(active) + 1
+            require_inside(core, word, start, end, Use.V_WRITE, site)
+        elif not MARGIN <= position < core.ub_end:
+            return
+        widen(core, access, buffer, word, nbytes, align)
+    if not core.checks or not access.end:
+        return
+    own = bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
+    undefined = core.transfer.load(UNDEFINED, 8) & own
+    if core.transfer.load(TAINTED, 8).any():
+        hazards.use_tainted(core, sources, site)
+    hazards.check_store(core, access, position, active, sources | register)
+    if undefined.any():
+        load = hazards.culprit(core, sources, UNDEFINED)
+        for word_index in range(8):
+            if undefined[word_index]:
+                offset = 32 * word_index + trailing_zeros(undefined[word_index])
+                core.origins[position + offset >> 5] = hazards.lane_origin(core, load, offset, nbytes, site)
+    bits.mark(access.plane, position, active, True)
+    bits.mark(core.stored, position, active, True)
+    bits.mark(core.undefined, position, active, False)
+    bits.mark(core.undefined, position, undefined, True)
+
+
+@native
+def prime(core: Core, word: int, align: int, site: int) -> None:
+    """Check the start of a stream of unaligned loads. Its bytes are checked as they are loaded."""
+    require_aligned(core, word, align, Use.V_READ, site)
+    require_in_ub(core, word, position_of(word), position_of(word), Use.V_READ, site)

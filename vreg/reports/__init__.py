@@ -1,0 +1,46 @@
+"""Turning the numbers that compiled code recorded into exceptions and words."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from vreg.core.addresses import PLACE_BITS, PLACE_MASK
+from vreg.core.codes import Origin, Problem
+from vreg.faults import HazardWarning
+from vreg.reports import bounds, races, synchronisation, undefined
+from vreg.reports.scene import Scene
+
+
+def _raised(scene: Scene, index: int, *_: int) -> BaseException:
+    cls, arguments = scene.launch.program.errors[index]
+    error = cls(*arguments)
+    error.add_note("\n".join([f"on core {scene.core.block}, at", *scene.rows(("", "", scene.place))]))
+    return error
+
+
+WRITERS: dict[int, Any] = {
+    Problem.RAISED: _raised,
+    Problem.NO_MEMORY: lambda *_: MemoryError("no memory is left for the record of accesses to GM"),
+    Problem.SYNC: synchronisation.misuse,
+    **bounds.WRITERS,
+    **races.WRITERS,
+    **undefined.WRITERS,
+}
+
+
+def explain(core: Any, launch: Any) -> BaseException:
+    """The exception for the problem that `core`, a ctypes `Core`, has recorded."""
+    return WRITERS[core.problem](Scene(core, launch), *core.details[:6])
+
+
+def reads_unwritten_gm(core: Any) -> bool:
+    copied = core.problem == Problem.UNDEFINED_IN_UB and core.details[3] >> PLACE_BITS == Origin.UNWRITTEN_GM
+    return copied or core.problem == Problem.UNDEFINED_IN_GM
+
+
+def warn(hazards: Iterable[int], launch: Any) -> None:
+    scene = Scene(None, launch)
+    for pair in sorted(hazards):
+        load = pair & PLACE_MASK
+        text = races.same_register_hazard(scene, pair >> PLACE_BITS, load)
+        warnings.warn_explicit(text, HazardWarning, *scene.lines(load)[0])

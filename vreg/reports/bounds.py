@@ -1,0 +1,197 @@
+"""Reports of misaligned addresses, and of accesses and parameters that are out of range."""
+
+from typing import Any
+
+from vreg.core import copies
+from vreg.core.addresses import FAR, MARGIN, index_of, position_of, tag_of
+from vreg.core.codes import MTE2, MTE3, Limit, Problem, S, Use, V
+from vreg.core.state import MAX_BUFFERS
+from vreg.faults import AlignmentFault, Fault, OutOfBounds
+from vreg.reports.scene import Scene, access_row, plural, span, verb
+
+WILD_ADVICE = "Look for an offset that is negative, huge or wrapped round as an unsigned number."
+
+
+def _is_live(scene: Scene, word: int) -> bool:
+    return bool(index_of(word)) and scene.buffer(tag_of(word)).tag == tag_of(word)
+
+
+def misaligned(scene: Scene, use: int, word: int, align: int, *_: int) -> Fault:
+    position = position_of(word)
+    errcode, headline, advice = {
+        S: (
+            263,
+            "a scalar access to the UB is not aligned",
+            "Keep the offset a multiple of the element's size.",
+        ),
+        V: (
+            340,
+            "the address for VEC to access UB is not aligned",
+            f"Pad each row to a multiple of {align} bytes, or use Reg.{'Load' if use == Use.V_READ else 'Store'}UnAlign.",
+        ),
+    }.get(
+        use & 3,
+        (80, "the UB address of a copy is not aligned", "Start each copy on a 32-byte boundary of the UB."),
+    )
+    at = (
+        scene.ub_address(tag_of(word), position)
+        if _is_live(scene, word)
+        else f"UB address {position - MARGIN:#x}"
+    )
+    place = f"{at}, {position % align} past a {align}-byte boundary."
+    errcode = 79 if use == Use.MTE3_READ and scene.core.accumulate else errcode
+    return scene.fault(
+        AlignmentFault, headline, [access_row(use, scene.place)], place, advice, errcode=errcode
+    )
+
+
+def gm_misaligned(scene: Scene, word: int, size: int, is_scalar: int, *_: int) -> Fault:
+    name = scene.tensors[index_of(word) - 1].name if index_of(word) else "null"
+    return scene.fault(
+        AlignmentFault,
+        "a GM address is not a whole number of elements into its tensor",
+        [("access", "", scene.place)],
+        f"It is `{name}` + {position_of(word)} bytes, and an element has {size}.",
+        errcode=263 if is_scalar else 80,
+    )
+
+
+def _outside(
+    scene: Scene, use: int, word: int, start: int, end: int, headline: str, errcode: int | None
+) -> Fault:
+    rows, tag = [access_row(use, scene.place)], tag_of(word)
+    if start >= FAR // 2:
+        notes = ["The pointer has been moved further than any memory reaches.", WILD_ADVICE]
+    elif not index_of(word):
+        notes = ["The pointer is null."]
+    elif not _is_live(scene, word):
+        notes = ["TPipe.Reset has released the pointer's buffer. Get the tensor again after InitBuffer."]
+    else:
+        buffer = scene.buffer(tag)
+        size, first, last = buffer.end - buffer.start, start - buffer.start, end - buffer.start
+        rows += [("buffer", "", buffer.place)] * bool(buffer.place)
+        notes = [f"{scene.ub_address(tag, start)}. The access covers {span(first, last)} of its {size}."]
+        if errcode and first >= 0:
+            notes.append(f"The UB ends at {scene.core.ub_end - MARGIN:#x}.")
+        if first < 0:
+            notes.append(WILD_ADVICE)
+        elif use == Use.V_READ:
+            notes.append(
+                "A load takes no mask and reads a whole register. Leave room for it after the last buffer."
+            )
+        else:
+            notes.append(
+                f"Check the offset, the row pitch and the mask or count; or give the buffer {last} bytes."
+            )
+    return scene.fault(OutOfBounds, headline, rows, *notes, errcode=errcode)
+
+
+def outside_buffer(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
+    name = scene.buffer_name(tag_of(word)) if _is_live(scene, word) else "its buffer"
+    return _outside(scene, use, word, start, end, f"a {access_row(use, 0)[0]} leaves {name}", None)
+
+
+def outside_ub(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
+    errcode = {S: 263, V: 341, MTE2: 82, MTE3: 81}[use & 3]
+    return _outside(scene, use, word, start, end, f"a {access_row(use, 0)[0]} leaves the UB", errcode)
+
+
+def outside_tensor(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
+    rows, errcode = [access_row(use, scene.place)], 264 if use & 3 == S else 95
+    if not index_of(word):
+        note = "The workspace has 0 bytes. Give vreg.Workspace a size, or test `p.is_null` first."
+        return scene.fault(OutOfBounds, f"a {verb(use)} through a null pointer", rows, note, errcode=errcode)
+    tensor = scene.tensors[index_of(word) - 1]
+    headline, size = f"a {verb(use)} leaves the GM tensor `{tensor.name}`", tensor.array.nbytes
+    if start >= FAR // 2:
+        return scene.fault(OutOfBounds, headline, rows, WILD_ADVICE, errcode=errcode)
+    advice = "Check the last tile's length and the last core's share."
+    if start < 0:
+        advice = WILD_ADVICE
+    elif end - size < 32 and use & 3 != S:
+        advice = "Copy the exact length with DataCopyPad rather than a length rounded up."
+    return scene.fault(
+        OutOfBounds, headline, rows, f"The access covers {span(start, end)} of its {size}.", advice
+    )
+
+
+def read_only(scene: Scene, index: int, *_: int) -> ValueError:
+    rows = scene.rows(("", "", scene.place))
+    return ValueError(
+        "\n".join([f"the kernel writes `{scene.tensors[index - 1].name}`, a read-only array", *rows])
+    )
+
+
+LIMITS: dict[int, tuple[int | None, str]] = {
+    Limit.BURST_COUNT: (83, f"a copy has {{}} bursts, and the most is {copies.MAX_BURSTS}"),
+    Limit.BURST_LENGTH: (84, f"a burst has {{}} bytes, and the most is {copies.MAX_BURST_BYTES}"),
+    Limit.WHOLE_ELEMENTS: (84, "a burst has {} bytes, which is not a whole number of elements"),
+    Limit.GM_STRIDE: (
+        78,
+        "the GM stride {} is out of range: from 0, or from -blockLen in a source, to 2**40 - 1",
+    ),
+    Limit.UB_STRIDE: (78, f"the UB stride {{}} is out of range: 0 to {copies.MAX_UB_STRIDE} blocks"),
+    Limit.PADDING: (
+        78,
+        f"a burst has {{}} bytes of padding on one side, and the most is {copies.MAX_PAD_BYTES}",
+    ),
+    Limit.WIDE_PADDING: (78, "a 64-bit type can only be padded with 0, not with the bits {:#x}"),
+    Limit.LOOP_MODE: (
+        78,
+        "{} is out of range for loop mode: sizes and UB strides are below 2**21, and the latter multiples of 32",
+    ),
+    Limit.BUFFER_LENGTH: (None, "InitBuffer needs a length above 0, not {}"),
+    Limit.BUFFER_COUNT: (None, f"InitBuffer would make {{}} buffers, and a core has 1 to {MAX_BUFFERS}"),
+    Limit.TENSOR_LENGTH: (None, "a tensor would end {} bytes into a TBuf that is shorter"),
+    Limit.STORE_COUNT: (None, "an unaligned store of {} bytes is longer than a register"),
+}
+
+
+def over_limit(scene: Scene, limit: int, value: int, *_: int) -> Fault:
+    errcode, headline = LIMITS[limit]
+    return scene.fault(OutOfBounds, headline.format(value), [("", "", scene.place)], errcode=errcode)
+
+
+def ub_full(scene: Scene, count: int, size: int, used: int, limit: int, *_: int) -> Fault:
+    subject = scene.launch.program.sites[scene.place].subject
+    buffers = scene.core.buffers[1 : scene.core.buffer_count + 1]
+    sizes = ", ".join(f"{scene.buffer_name(each.tag)} {each.end - each.start}" for each in buffers)
+    return scene.fault(
+        OutOfBounds,
+        f"InitBuffer needs {used + count * size} bytes of UB, and the kernel has {limit}",
+        [("", "", scene.place)],
+        f"{f'`{subject}`' if subject else 'It'} takes {count} x {size} bytes, after {used} in {plural(len(buffers), 'buffer')}"
+        + (f": {sizes}." if sizes else "."),
+        "Count every buffer in the tiling's budget, each rounded up to 32 bytes.",
+    )
+
+
+def scratch_outside(scene: Scene, start: int, size: int, declared: int, *_: int) -> Fault:
+    return scene.fault(
+        OutOfBounds,
+        "InitGlobalMemory's scratch leaves the kernel's UB"
+        if size
+        else "no UB is left for InitGlobalMemory's scratch",
+        [("", "", scene.place)],
+        f"It fills {size} bytes above the {start} that InitBuffer has taken, and the kernel declares {declared}.",
+        "Call InitGlobalMemory before InitBuffer.",
+    )
+
+
+def no_buffer(scene: Scene, *_: int) -> Fault:
+    advice = "Call pipe.InitBuffer first, and again after TPipe.Reset."
+    return scene.fault(OutOfBounds, "a TBuf has no memory", [("", "", scene.place)], advice)
+
+
+WRITERS: dict[int, Any] = {
+    Problem.MISALIGNED: misaligned,
+    Problem.GM_MISALIGNED: gm_misaligned,
+    Problem.OUTSIDE_BUFFER: outside_buffer,
+    Problem.OUTSIDE_UB: outside_ub,
+    Problem.OUTSIDE_TENSOR: outside_tensor,
+    Problem.READ_ONLY: read_only,
+    Problem.OVER_LIMIT: over_limit,
+    Problem.UB_FULL: ub_full,
+    Problem.SCRATCH_OUTSIDE: scratch_outside,
+    Problem.NO_BUFFER: no_buffer,
+}

@@ -1,0 +1,59 @@
+"""Settings for the calls inside a `with vreg.options(...)` block."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from vreg.chip import Chip
+
+HOST_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Options(NamedTuple):
+    checks: bool = True
+    step: bool = False
+    threads: int = HOST_CORES
+    chip: Chip = Chip()
+
+
+_DEFAULTS = Options()
+_current = ContextVar("options", default=_DEFAULTS)
+
+
+def get_options() -> Options:
+    """The settings in force in this thread."""
+    return _current.get()
+
+
+@contextmanager
+def options(
+    *,
+    checks: bool | None = None,
+    step: bool | None = None,
+    threads: int | None = None,
+    chip: Chip | None = None,
+) -> Iterator[Options]:
+    """Change settings for this thread, like `np.errstate`. Those left out stay as they are.
+
+    checks:  False keeps only what the chip itself traps and what keeps the host process safe.
+    step:    True runs kernels in the Python interpreter, for breakpoint() and print(register).
+    threads: how many cores run at once on the host.
+    chip:    the machine.
+    """
+    if threads is not None and (not hasattr(threads, "__index__") or threads < 1):
+        raise ValueError(f"threads must be a positive integer, not {threads!r}")
+    if chip is not None and not isinstance(chip, Chip):
+        raise TypeError(f"chip must be a vreg.Chip, not {chip!r}")
+    for name, value in (("checks", checks), ("step", step)):
+        if value not in (None, True, False):
+            raise TypeError(f"{name} must be True or False, not {value!r}")
+    given = {"checks": checks, "step": step, "threads": threads, "chip": chip}
+    token = _current.set(
+        get_options()._replace(**{name: value for name, value in given.items() if value is not None})
+    )  # type: ignore[arg-type]
+    try:
+        yield get_options()
+    finally:
+        _current.reset(token)
