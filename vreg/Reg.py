@@ -1,0 +1,39 @@
+"""`AscendC::Reg`: registers, their instructions, and the instructions' options."""
+
+from vreg.enums import (
+    CastTrait,
+    DataCopyMode,
+    DivSpecificMode,
+    ExpSpecificMode,
+    GatherMaskMode,
+    HighLowPart,
+    HistogramsBinType,
+    HistogramsType,
+    IndexOrder,
+    LnSpecificMode,
+    LoadDist,
+    Log2SpecificMode,
+    Log10SpecificMode,
+    LogSpecificMode,
+    MaskDist,
+    MaskMergeMode,
+    MaskPattern,
+    MemType,
+    PairReduce,
+    PostLiteral,
+    ReduceType,
+    RegLayout,
+    RegTrait,
+    SatMode,
+    SqrtSpecificMode,
+    StoreDist,
+)
+from vreg.isa import aligned, arithmetic, cast, mask_making, selection, unaligned
+from vreg.isa.registers import MaskReg, RegTensor
+from vreg.isa.table import TABLE
+from vreg.isa.unaligned import UnalignReg
+
+RegTraitNumOne, RegTraitNumTwo = RegTrait
+UnalignRegForLoad = UnalignRegForStore = UnalignReg
+
+globals().update(TABLE)

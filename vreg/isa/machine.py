@@ -1,0 +1,170 @@
+"""The core that instructions are emitted for, and what is known of it while compiling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vreg import dtypes
+from vreg.checks.hazards import REGISTER_BITS
+from vreg.core import interrupts
+from vreg.core.addresses import SITE_BITS
+from vreg.core.codes import Problem
+from vreg.core.state import MAX_ACCESSES, Access, Core, fail
+from vreg.dtypes import F64, DType
+from vreg.faults import KernelError, NotModelled
+from vreg.isa.elements import static_cast
+from vreg.native import vec
+from vreg.native.context import Context, Line, compiling
+from vreg.native.lower import Diverged
+from vreg.native.structs import Bytes
+from vreg.native.vec import Vec
+
+if TYPE_CHECKING:
+    from vreg.isa.registers import Slot
+
+
+class Site(NamedTuple):
+    """A call in the user's source: its line, then the lines of the inlined calls that lead to it."""
+
+    lines: tuple[Line, ...] = ()
+    subject: str = ""
+
+
+def is_library(module: str | None) -> bool:
+    """vreg's own functions stay out of reports. The operators that ship with it are a user's."""
+    return (module or "").startswith("vreg.") and not (module or "").startswith("vreg.kernels")
+
+
+@dataclass
+class VectorScope:
+    """One vector function."""
+
+    first_frame: int
+    ctrl: Vec
+    registers: dict[Hashable, int] = field(default_factory=dict)
+    accesses: int = 0
+    # Slots whose value is in hand rather than in memory, and loads that have not been emitted.
+    forwarded: list[Slot] = field(default_factory=list)
+    postponed: list[Any] = field(default_factory=list)
+
+
+class Machine(Context):
+    """A program being compiled."""
+
+    core: Core
+
+    def __init__(self, checks: bool) -> None:
+        super().__init__()
+        self.checks = checks
+        self.sites: dict[Site, int] = {Site(): 0}
+        self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
+        self.written_tensors: set[int] = set()
+        self.calls_sync_all = False
+        self.scope: VectorScope | None = None
+
+    def lines(self, first_frame: int = 0) -> tuple[Line, ...]:
+        """Where the user's code is now, innermost first."""
+        frames = [frame for frame in self.frames[first_frame:] if not is_library(frame.function.__module__)]
+        return tuple(Line(frame.function.__code__.co_filename, frame.lineno) for frame in reversed(frames))
+
+    @property
+    def site(self) -> Any:
+        """The number of the current call site; 0 in a library's vector function, which only has a caller."""
+        lines = self.lines(self.scope.first_frame if self.scope else 0)
+        site = Site(lines, self.frames[-1].subject if lines and self.frames else "")
+        if len(self.sites) >> SITE_BITS:
+            raise NotModelled(f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined")
+        return self.sites.setdefault(site, len(self.sites))
+
+    def inside(self, what: str) -> VectorScope:
+        if self.scope is None:
+            raise KernelError(f"{what} can only be used inside a vector function (@vreg.vf)")
+        return self.scope
+
+    def outside(self, what: str) -> Core:
+        if self.scope is not None:
+            raise KernelError(f"{what} cannot be used inside a vector function")
+        return self.core
+
+    @property
+    def ctrl(self) -> Vec:
+        """The CTRL register, which a vector function cannot change."""
+        return self.inside("CTRL").ctrl
+
+    @contextmanager
+    def vector_function(self) -> Iterator[None]:
+        """The body of a vector function. Its caller brackets it with `vector.enter` and `vector.leave`."""
+        self.scope = VectorScope(len(self.frames), vec.match(self.core.ctrl)[0])
+        try:
+            yield
+        finally:
+            self.scope = None
+
+    def allocate(self, nbytes: int) -> Bytes:
+        """Memory for a register or a queue. Each call site has its own."""
+        return Bytes.at(vec.scratch(nbytes))
+
+    def register_bit(self, identity: Hashable | None = None) -> Any:
+        """The bit that stands for a new register, by default the one of the current statement."""
+        registers = self.inside("a register").registers
+        if identity is None:
+            identity = id(self.frames[-1].statement)
+        return 1 << registers.setdefault(identity, len(registers)) % REGISTER_BITS
+
+    def new_access(self) -> Access:
+        """The record of one load or store site."""
+        scope = self.inside("a register load or store")
+        if scope.accesses == MAX_ACCESSES:
+            raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+        scope.accesses += 1
+        return self.core.accesses[scope.accesses - 1]
+
+    def emit_loads(self) -> None:
+        """Emit the postponed loads, before the UB changes."""
+        for value in self.scope.postponed if self.scope else ():
+            value.force()
+        if self.scope:
+            self.scope.postponed.clear()
+
+    def settle(self) -> None:
+        if self.scope and not vec.builder().block.is_terminated:
+            self.emit_loads()
+            for slot in self.scope.forwarded:
+                slot.settle()
+            self.scope.forwarded.clear()
+
+    def repeat_loop(self, loop: Any) -> None:
+        self.core.set_field("fuel", fuel := self.core.fuel - 1)
+        self.rarely(fuel < 0, lambda: interrupts.poll(self.core))
+
+    def rarely(self, condition: Any, emit: Callable[[], Any]) -> None:
+        """Emit code that seldom runs, and that may end in a fault."""
+
+        def arm() -> None:
+            with suppress(Diverged):
+                emit()
+
+        vec.branch(condition, arm, rare=True)
+
+    def fail(self, problem: Problem, *details: Any) -> None:
+        fail(self.core, problem, self.core.caller | self.site, *details)
+
+    def throw(self, error: type[BaseException], *arguments: Any) -> None:
+        self.errors.append((error, arguments))
+        self.fail(Problem.RAISED, len(self.errors) - 1)
+
+    def require(self, condition: Vec, error: type[BaseException], message: str) -> None:
+        self.rarely(~condition, lambda: self.throw(error, message))
+
+    def convert(self, value: Any, dtype: DType) -> Any:
+        return static_cast(value, dtype if dtype == F64 else dtypes.element(dtype))
+
+    def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        raise KernelError(f"{function.__name__}() works in step mode: `with vreg.options(step=True):`")
+
+
+def machine() -> Machine:
+    return compiling.get()

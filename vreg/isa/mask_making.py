@@ -1,0 +1,50 @@
+"""Instructions that make a mask."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from vreg.chip import REGISTER_BYTES
+from vreg.dtypes import C32, U32, DType
+from vreg.enums import MaskPattern, RegTrait
+from vreg.faults import KernelError
+from vreg.isa.masks import Mask, PrefixMask
+from vreg.isa.registers import MaskReg
+from vreg.isa.table import Type, UInt32, instruction
+from vreg.native import vec
+from vreg.native.vec import Vec, const
+
+ONE = RegTrait.RegTraitNumOne
+
+
+def mask_width(dtype: DType, trait: RegTrait) -> int:
+    """The mask bits for each lane. A pair of registers has twice the lanes of one."""
+    if trait is not ONE and dtype.itemsize != 8 and dtype != C32:
+        raise KernelError("RegTraitNumTwo is for 64-bit types and complex32")
+    return dtype.itemsize // trait.value
+
+
+def _pattern(pattern: MaskPattern, count: int) -> np.ndarray:
+    lane = np.arange(count)
+    if pattern.name.startswith("M"):
+        return lane % int(pattern.name[1]) == 0
+    if pattern.name.startswith("VL"):
+        return lane < int(pattern.name[2:])
+    return lane < {"ALL": count, "H": count // 2, "Q": count // 4, "ALLF": 0}[pattern.name]
+
+
+@instruction()
+def CreateMask(dtype: Type, mode: MaskPattern = MaskPattern.ALL, regTrait: RegTrait = ONE) -> MaskReg:
+    """A mask of all lanes, the first n (VLn), every third or fourth (M3, M4), half (H), a quarter (Q) or none."""
+    width = mask_width(dtype, regTrait)
+    bits = np.zeros(REGISTER_BYTES, bool)
+    bits[::width] = _pattern(mode, REGISTER_BYTES // width)
+    return MaskReg.holding(Mask(const(np.packbits(bits, bitorder="little").view(U32), U32)))
+
+
+@instruction()
+def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[MaskReg, Vec]:
+    """A mask of the first `count` lanes, or of all; and `count` less the lane count, stopping at 0."""
+    width = mask_width(dtype, regTrait)
+    active = vec.minimum(count, REGISTER_BYTES // width)
+    return MaskReg.holding(PrefixMask(active * width, width)), count - active

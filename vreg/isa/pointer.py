@@ -1,0 +1,120 @@
+"""Pointers into the UB and into GM."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from vreg import dtypes
+from vreg.core.addresses import BIAS, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
+from vreg.dtypes import U64, DType
+from vreg.faults import KernelError
+from vreg.native.context import compiling, intrinsic
+from vreg.native.scalars import integer
+from vreg.native.values import Value
+from vreg.native.vec import Vec, where
+
+# A step is at most 2**40 elements of 8 bytes, and a normalised position at most 2**45 bytes, so this
+# many steps cannot carry into the tag.
+MAX_STEP = 2**40
+MAX_POSITION = 2**45
+MAX_ADDITIONS = 8
+
+
+class Space(Enum):
+    UB = "UB"
+    GM = "GM"
+
+
+def _within(value: Vec, limit: int) -> Vec:
+    return (value + limit).view(U64) < 2 * limit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pointer(Value):
+    """A `__ubuf__ T*`, a `LocalTensor` or a `GlobalTensor`. `p + n` and `p[n]` count elements."""
+
+    word: Any
+    dtype: DType
+    space: Space = Space.UB
+    tensors: frozenset[int] = frozenset()  # the kernel's arguments that it may point into
+    additions: int = 0  # since it was normalised
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def is_null(self) -> Any:
+        """True for a workspace of no bytes."""
+        return self.word >> TAG_SHIFT & MAX_OWNERS - 1 == 0
+
+    def __repr__(self) -> str:
+        kind = f"a {self.space.value} pointer to {dtypes.name(self.dtype)}"
+        if isinstance(self.word, Vec):
+            return kind
+        return f"{kind} at {position_of(self.word) - MARGIN * (self.space is Space.UB):#x}"
+
+    def normalized(self) -> Pointer:
+        if not self.additions:
+            return self
+        near = _within((self.word & 2 * BIAS - 1) - BIAS, MAX_POSITION)
+        return self.replaced(word=where(near, self.word, self.word & -2 * BIAS | BIAS | WILD), additions=0)
+
+    def moved(self, count: Any, unit: int) -> Pointer:
+        """`count * unit` bytes further on."""
+        start = self.normalized() if self.additions == MAX_ADDITIONS else self
+        steps = integer(min(max(count, -(2**62)), 2**62) if isinstance(count, int) else count)
+        near = _within(steps, MAX_STEP * 8 // max(unit, 8))
+        word = start.word + where(near, steps * unit, 0) | where(near, 0, WILD)
+        return start.replaced(word=word, additions=start.additions + 1)
+
+    @intrinsic
+    def __add__(self, count: int) -> Pointer:
+        return self.moved(count, self.itemsize)
+
+    __radd__ = __getitem__ = __add__
+
+    @intrinsic
+    def __sub__(self, count: int) -> Pointer:
+        return self + (-count if isinstance(count, int) else -integer(count))
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        raise KernelError("`p[n]` is a pointer, not an element. Write one with p.SetValue(n, value).")
+
+    def __eq__(self, other: object) -> Any:
+        return self.word == other.word if isinstance(other, Pointer) else False
+
+    def __ne__(self, other: object) -> Any:
+        return self.word != other.word if isinstance(other, Pointer) else True
+
+    def __bool__(self) -> bool:
+        raise KernelError("a pointer has no truth value; test `p.is_null` or `p is None`")
+
+    def ReinterpretCast(self, dtype: Any) -> Pointer:
+        """The same address, as a pointer to another element type."""
+        return self.replaced(dtype=dtypes.element(dtype))
+
+    def GetPhyAddr(self, offset: int = 0) -> Pointer:
+        return self + offset
+
+    @intrinsic
+    def GetValue(self, index: int) -> Any:
+        """Read one element on the scalar pipe."""
+        from vreg.isa.scalar_access import read
+
+        return read(compiling.get(), self + index)
+
+    @intrinsic
+    def SetValue(self, index: int, value: Any) -> None:
+        """Write one element on the scalar pipe."""
+        from vreg.isa.scalar_access import write
+
+        write(compiling.get(), self + index, value)
+
+
+def require_space(pointer: Any, space: Space, what: str) -> Pointer:
+    if not isinstance(pointer, Pointer) or pointer.space is not space:
+        raise KernelError(f"{what} must be a {space.value} pointer, not {pointer}")
+    return pointer

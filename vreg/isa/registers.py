@@ -1,0 +1,181 @@
+"""Registers: mutable slots, passed by reference."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from vreg import dtypes
+from vreg.dtypes import C32, U8, DType
+from vreg.enums import RegTrait
+from vreg.faults import KernelError
+from vreg.isa.lanes import Lanes
+from vreg.isa.machine import machine
+from vreg.isa.masks import Mask
+from vreg.isa.shade import CLEAN, Shade
+from vreg.native import vec
+from vreg.native.context import intrinsic
+from vreg.native.structs import Bytes
+from vreg.native.values import Cell, Group, Kind, Value
+from vreg.native.vec import Vec
+
+
+def field_offsets(holds: Any) -> list[int]:
+    """Where each field of `holds.LAYOUT` starts in a slot's memory, and then the size."""
+    offsets = [0]
+    for dtype, n in holds.LAYOUT:
+        offsets.append(offsets[-1] + -(-dtype.itemsize * (n or 1) // 32) * 32)
+    return offsets
+
+
+class Slot(Cell):
+    """The storage of one register. In straight-line code its value goes from writer to reader directly.
+
+    `holds` is the class of its values, such as Lanes or Mask. Such a class has a `LAYOUT` that ends
+    with a shade's three fields, and `unwritten`, `fields` and `from_fields`.
+    """
+
+    def __init__(self, holds: Any, bit: Any, memory: Bytes) -> None:
+        self.holds, self.bit, self.memory = holds, bit, memory
+        self.value: Any = None
+        self.dirty = False
+
+    @classmethod
+    def new(cls, holds: Any, value: Any = None, identity: Hashable | None = None) -> Slot:
+        m = machine()
+        slot = cls(holds, m.register_bit(identity), m.allocate(field_offsets(holds)[-1]))
+        slot.write(value or holds.unwritten(vec.match(m.core.poison)[0].astype(U8)))
+        slot.rewritten = False
+        return slot
+
+    def _hold(self, value: Any) -> None:
+        if self.value is None:
+            machine().inside("a register").forwarded.append(self)
+        if not machine().checks:
+            value.shade = CLEAN
+        self.value = value
+
+    def read(self) -> Any:
+        """Call it outside any branch that the instruction makes."""
+        if self.value is None:
+            places = zip(field_offsets(self.holds), self.holds.LAYOUT, strict=False)
+            self._hold(
+                self._value_of(tuple(vec.load((self.memory + at).pointer, *kind) for at, kind in places))
+            )
+        if isinstance(self.value, Lanes):
+            self.value.force()
+        return self.value
+
+    def write(self, value: Any) -> None:
+        """Call it outside any branch that the instruction makes."""
+        if self.frozen:
+            raise KernelError(
+                "this register was chosen from several at run time, or is one of those, so it cannot be "
+                "written. Copy the choice with Reg.Move instead."
+            )
+        self._hold(value)
+        self.dirty = self.rewritten = True
+
+    def settle(self) -> None:
+        if self.dirty:
+            for at, field in zip(field_offsets(self.holds), self.contents(), strict=False):
+                vec.store((self.memory + at).pointer, field)
+        self.value, self.dirty = None, False
+
+    def _value_of(self, contents: tuple[Vec, ...]) -> Any:
+        return self.holds.from_fields(contents[:-3], Shade(*contents[-3:]))
+
+    def layout(self) -> Kind:
+        return Group(tuple, self.holds.LAYOUT)
+
+    def contents(self) -> tuple[Vec, ...]:
+        value = self.read()
+        return (*value.fields(), *value.shade.fields())
+
+    def holding(self, contents: tuple[Vec, ...]) -> Slot:
+        slot = Slot.new(self.holds, self._value_of(contents))
+        slot.bit = self.bit
+        return slot
+
+
+@intrinsic
+def new_slots(holds: Any, *, count: int = 1) -> tuple[Slot, ...]:
+    return tuple(Slot.new(holds) for _ in range(count))
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Register(Value):
+    """One of the machine's registers, or a RegTraitNumTwo pair."""
+
+    slots: tuple[Slot, ...]
+
+    @classmethod
+    def of(cls, *slots: Slot, **fields: Any) -> Any:
+        register = object.__new__(cls)
+        vars(register).update(slots=slots, **fields)
+        return register
+
+    @property
+    def slot(self) -> Slot:
+        if len(self.slots) > 1:
+            raise KernelError(
+                "this instruction takes no RegTraitNumTwo register; use `r.reg[0]` and `r.reg[1]`"
+            )
+        return self.slots[0]
+
+    def read(self) -> Any:
+        return self.slot.read()
+
+    def write(self, value: Any) -> None:
+        self.slot.write(value)
+
+    def __repr__(self) -> str:
+        from vreg.isa.display import show
+
+        return show(self)
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class RegTensor(Register):
+    """A vector register of `dtype` lanes. With RegTraitNumTwo it is a pair: the low and the high halves."""
+
+    dtype: DType
+
+    def __init__(self, dtype: Any, trait: RegTrait = RegTrait.RegTraitNumOne) -> None:
+        element = dtypes.element(dtype)
+        if not isinstance(trait, RegTrait):
+            raise KernelError(f"a RegTensor's trait is Reg.RegTraitNumOne or Reg.RegTraitNumTwo, not {trait}")
+        if trait is RegTrait.RegTraitNumTwo and element.itemsize != 8 and element != C32:
+            raise KernelError(f"RegTraitNumTwo is for 64-bit types and complex32, not {dtypes.name(element)}")
+        vars(self).update(slots=new_slots(Lanes, count=trait.value), dtype=element)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def reg(self) -> tuple[RegTensor, ...]:
+        """The one or two machine registers. A pair's hold the halves of each element."""
+        halves = {dtypes.C64: dtypes.F32, C32: dtypes.F16}
+        dtype = halves.get(self.dtype, dtypes.U32) if len(self.slots) > 1 else self.dtype
+        return tuple(RegTensor.of(slot, dtype=dtype) for slot in self.slots)
+
+    def view(self, dtype: Any) -> RegTensor:
+        """The same register as another element type. Of a pair, a narrower view is the first register."""
+        element = dtypes.element(dtype)
+        return RegTensor.of(
+            *(self.slots if element.itemsize == self.itemsize else self.slots[:1]), dtype=element
+        )
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class MaskReg(Register):
+    """A mask register: one bit for each byte of a vector register."""
+
+    def __init__(self) -> None:
+        vars(self).update(slots=new_slots(Mask))
+
+    @classmethod
+    def holding(cls, mask: Mask) -> MaskReg:
+        return cls.of(Slot.new(Mask, mask))

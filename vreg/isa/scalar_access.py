@@ -1,0 +1,45 @@
+"""GetValue and SetValue. Inside a vector function they are ordered like loads and stores of one more register."""
+
+from typing import Any
+
+from vreg.core import scalar
+from vreg.core.codes import Use
+from vreg.dtypes import U8, carrier
+from vreg.faults import KernelError
+from vreg.isa import access
+from vreg.isa.elements import element_bits, scalar_of
+from vreg.isa.machine import Machine
+from vreg.isa.pointer import Pointer, Space
+from vreg.isa.shade import CLEAN
+from vreg.native import vec
+
+
+def _scalar_register(m: Machine, pointer: Pointer) -> Any:
+    if pointer.space is Space.GM:
+        raise KernelError("a vector function cannot reach GM")
+    return m.register_bit("scalar")
+
+
+def read(m: Machine, pointer: Pointer) -> Any:
+    size, dtype = pointer.itemsize, pointer.dtype
+    if m.scope:
+        value = access.load(pointer, size, size, _scalar_register(m, pointer))
+        access.use(value.shade, must_be_defined=True)
+        return scalar_of(value.data(dtype)[0], dtype)
+    if pointer.space is Space.UB:
+        host = scalar.read_ub(m.core, pointer.word, size, m.site)
+    else:
+        host = scalar.reach_gm(m.core, pointer.word, size, Use.S_READ, m.site)
+    return scalar_of(vec.load(host.pointer, carrier(dtype)), dtype)
+
+
+def write(m: Machine, pointer: Pointer, value: Any) -> None:
+    size, bits = pointer.itemsize, element_bits(value, pointer.dtype)
+    if m.scope:
+        return access.store(pointer, bits.splat(1).view(U8), CLEAN, size, _scalar_register(m, pointer))
+    if pointer.space is Space.UB:
+        host = scalar.write_ub(m.core, pointer.word, size, m.site)
+    else:
+        m.written_tensors |= pointer.tensors
+        host = scalar.reach_gm(m.core, pointer.word, size, Use.S_WRITE, m.site)
+    vec.store(host.pointer, bits)

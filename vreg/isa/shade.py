@@ -1,0 +1,126 @@
+"""What the checks know of a register's bytes, which follows the data from instruction to instruction."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
+from vreg.native import vec
+from vreg.native.vec import Vec, const
+
+WORDS = 8  # of 32 bits, for one bit a byte
+
+
+def lane_starts(width: int) -> int:
+    """A word with the first bit of every group of `width`."""
+    return 0xFFFFFFFF // ((1 << width) - 1)
+
+
+def fill_groups(starts: Vec, width: int) -> Vec:
+    """Copy the first bit of each group of `width` to the others, which are 0."""
+    return starts if width == 1 else (starts << width) - starts
+
+
+def expand(bits: Vec, width: int = 1) -> Vec:
+    """A lane of `width` bytes for each group of `width` bits: all ones if the group's first bit is set."""
+    words = bits.view(unsigned(width))
+    count = 8 * (words.n or 1)
+    chosen = const([1 << lane % 8 * width for lane in range(count)], words.dtype)
+    return (words.take(lane // 8 for lane in range(count)) & chosen == chosen).astype(signed(width)) * -1
+
+
+def compress(lanes: Vec) -> Vec:
+    """The top bit of each of up to 256 bytes, zero-extended to eight words."""
+    data = lanes.view(I8)
+    size = data.n or 1
+    bits = const(0, U32, WORDS)
+    for word, start in enumerate(range(0, size, 32)):  # LLVM scalarises anything wider
+        piece = data.take(min(index, size) for index in range(start, start + 32))
+        bits = bits.insert(word, (piece < 0).view(U32, scalar=True))
+    return bits
+
+
+class Shade(NamedTuple):
+    """`bits` is eight words for the undefined bytes, then eight for the tainted ones.
+
+    `flawed` is false only if no bit is set. Stores branch on it alone, so that LLVM can leave all
+    work on `bits` out of the usual path. Both are None where that is known when compiling.
+    `sources` has a bit for each register through which the value was loaded.
+    """
+
+    flawed: Vec | None = None
+    bits: Vec | None = None
+    sources: Vec | int = 0
+
+    def __or__(self, other: Shade) -> Shade:
+        sources = self.sources | other.sources
+        if self.flawed is None or self.bits is None:
+            return other._replace(sources=sources)
+        if other.flawed is None or other.bits is None:
+            return self._replace(sources=sources)
+        return Shade(self.flawed | other.flawed, self.bits | other.bits, sources)
+
+    def map(self, change: Callable[[Vec], Vec]) -> Shade:
+        """Change all sixteen words with an operation that keeps zero as zero."""
+        return self if self.bits is None else self._replace(bits=change(self.bits))
+
+    def only(self, wanted: Callable[[], Vec]) -> Shade:
+        """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
+        return self.map(lambda bits: bits & wanted().take([*range(WORDS)] * 2))
+
+    def spread(self, width: int) -> Shade:
+        """A flaw in any byte of a lane is a flaw in all of them."""
+
+        def spread(bits: Vec) -> Vec:
+            for step in (1, 2, 4)[: width.bit_length() - 1]:
+                bits = bits | bits >> step
+            return fill_groups(bits & lane_starts(width), width)
+
+        return self if width == 1 else self.map(spread)
+
+    def fields(self) -> tuple[Vec, Vec, Vec]:
+        flawed = const(0, BOOL) if self.flawed is None else self.flawed
+        bits = const(0, U32, 2 * WORDS) if self.bits is None else self.bits
+        return flawed, bits, vec.match(self.sources, dtype=I64)[0]
+
+
+CLEAN = Shade()
+
+
+def undefined() -> Shade:
+    return Shade(const(1, BOOL), const([0xFFFFFFFF] * WORDS + [0] * WORDS, U32))
+
+
+def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:
+    """The sixteen words that follow from moving bytes. A loop over their two halves keeps the code short."""
+    slots = [vec.scratch(8 * WORDS) for _ in range(len(planes) + 1)]
+    for slot, plane in zip(slots, planes, strict=False):
+        vec.store(slot, plane)
+
+    def half(index: Vec) -> None:
+        *sources, target = (vec.offset(slot, index * (4 * WORDS)) for slot in slots)
+        vec.store(target, compress(move(*(expand(vec.load(each, U32, WORDS)).view(U8) for each in sources))))
+
+    vec.repeat(2, half)
+    return vec.load(slots[-1], U32, 2 * WORDS)
+
+
+def carry(move: Callable[..., Vec], *shades: Shade) -> Shade:
+    """The shade of `move(*operands)`.
+
+    `move` is given 256 bytes for each shade, 0xFF where it has a flaw, and returns up to 256 such
+    bytes. For an instruction that only moves data it is the very function that moves it.
+    """
+    every = CLEAN
+    for shade in shades:
+        every |= shade
+    if every.flawed is None:
+        return every
+    (bits,) = vec.branch(
+        every.flawed,
+        lambda: [carry_bits(move, *(shade.fields()[1] for shade in shades))],
+        lambda: [CLEAN.fields()[1]],
+        rare=True,
+    )
+    return every._replace(bits=bits)
