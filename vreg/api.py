@@ -1,0 +1,101 @@
+"""The public names of `vreg`."""
+
+from vreg import Reg
+from vreg import dtypes as _dtypes
+from vreg.ascendc.atomics import (
+    AtomicAdd,
+    AtomicCas,
+    AtomicExch,
+    AtomicMax,
+    AtomicMin,
+    SetAtomicAdd,
+    SetAtomicMax,
+    SetAtomicMin,
+    SetAtomicNone,
+)
+from vreg.ascendc.copies import (
+    DataCopy,
+    DataCopyExtParams,
+    DataCopyPad,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    InitGlobalMemory,
+    LoopModeParams,
+    ResetLoopModePara,
+    SetLoopModePara,
+    SetPadValue,
+)
+from vreg.ascendc.counted import Adds, Duplicate
+from vreg.ascendc.flags import (
+    AllocMutexID,
+    DataCacheCleanAndInvalid,
+    Mutex,
+    PipeBarrier,
+    ReleaseMutexID,
+    SetFlag,
+    SyncAll,
+    WaitFlag,
+)
+from vreg.ascendc.pipes import GetTPipePtr, TBuf, TPipe, TQue, TQueBind
+from vreg.ascendc.system import (
+    GetBlockIdx,
+    GetBlockNum,
+    GetCtrlSpr,
+    GetUserWorkspace,
+    GetVecLen,
+    SetCtrlSpr,
+    static_cast,
+    unroll,
+)
+from vreg.chip import Chip
+from vreg.dtypes import lanes
+from vreg.enums import (
+    CMPMODE,
+    CacheLine,
+    DataCopyMVType,
+    DcciDst,
+    DivAlgo,
+    ExpAlgo,
+    HardEvent,
+    LnAlgo,
+    Log2Algo,
+    Log10Algo,
+    LogAlgo,
+    PaddingMode,
+    Pipe,
+    RoundMode,
+    SpecialPurposeReg,
+    SqrtAlgo,
+    TPosition,
+)
+from vreg.faults import (
+    AlignmentFault,
+    Fault,
+    HazardWarning,
+    KernelError,
+    NotModelled,
+    OutOfBounds,
+    Race,
+    SyncFault,
+    UninitializedRead,
+    UnwrittenOutput,
+)
+from vreg.isa.pointer import Pointer
+from vreg.jit.arguments import Out, Workspace
+from vreg.jit.kernel import callee, kernel
+from vreg.jit.vector_function import vf
+from vreg.settings import get_options, options
+
+PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL = Pipe
+EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 = range(8)
+
+MicroAPI = Reg
+Fill = InitGlobalMemory
+DisableDmaAtomic = SetAtomicNone
+
+# The element types that NumPy and ml_dtypes lack.
+hifloat8_t = _dtypes.HIF8
+fp4x2_e2m1_t = _dtypes.E2M1X2
+fp4x2_e1m2_t = _dtypes.E1M2X2
+int4x2_t = _dtypes.I4X2

@@ -1,0 +1,1 @@
+"""`AscendC::`: the calls round a vector function, as the vendor spells them."""

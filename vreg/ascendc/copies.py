@@ -1,0 +1,184 @@
+"""Copies, and their parameters. A stride is the gap from the end of one burst to the start of the next."""
+
+from typing import Any, NamedTuple
+
+from vreg import dtypes
+from vreg.ascendc.operands import expect, whole
+from vreg.core import copies
+from vreg.dtypes import I64, U8, U16, U32
+from vreg.enums import DataCopyMVType, PaddingMode
+from vreg.faults import KernelError
+from vreg.isa.elements import repeated
+from vreg.isa.machine import machine
+from vreg.isa.pointer import Pointer, Space, require_space
+from vreg.isa.table import names
+from vreg.native.context import intrinsic
+from vreg.native.scalars import integer, truth
+
+
+class DataCopyParams(NamedTuple):
+    """For DataCopy every field but the count is in 32-byte blocks. DataCopyPad reads it like DataCopyExtParams."""
+
+    blockCount: int = 1
+    blockLen: int = 0
+    srcStride: int = 0
+    dstStride: int = 0
+
+
+class DataCopyExtParams(NamedTuple):
+    """The length and a GM stride are in bytes; a UB stride is in 32-byte blocks."""
+
+    blockCount: int = 1
+    blockLen: int = 0
+    srcStride: int = 0
+    dstStride: int = 0
+    rsv: int = 0
+
+
+class DataCopyPadExtParams(NamedTuple):
+    """Elements to add on each side of a burst. Without `isPad` they hold SetPadValue's value, if any."""
+
+    isPad: bool = False
+    leftPadding: int = 0
+    rightPadding: int = 0
+    paddingValue: Any = 0
+
+
+class DataCopyPadParams(DataCopyPadExtParams):
+    pass
+
+
+class LoopModeParams(NamedTuple):
+    """Two loops round each copy; loop 1 is the inner. Strides are bytes from one start to the next."""
+
+    loop1Size: int = 0
+    loop2Size: int = 0
+    loop1SrcStride: int = 0
+    loop1DstStride: int = 0
+    loop2SrcStride: int = 0
+    loop2DstStride: int = 0
+
+
+def _route(call: str, dst: Any, src: Any) -> tuple[Space, Space]:
+    expect(dst, Pointer, f"{call}'s destination")
+    expect(src, Pointer, f"{call}'s source")
+    if dst.dtype != src.dtype:
+        raise KernelError(f"{call} needs tensors of one type, not {names([dst.dtype, src.dtype])}")
+    if dst.space is src.space is Space.GM:
+        raise KernelError(f"{call} cannot copy from GM to GM; go through the UB")
+    machine().written_tensors |= dst.tensors
+    return src.space, dst.space
+
+
+def _fields(params: DataCopyParams | DataCopyExtParams) -> list[Any]:
+    types = (U16, U32, I64, I64) if isinstance(params, DataCopyExtParams) else (U16,) * 4
+    return list(map(whole, params, types))
+
+
+@intrinsic
+def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
+    """Copy whole 32-byte blocks. A count of elements is rounded DOWN to blocks."""
+    m = machine()
+    core, route, style = m.outside("DataCopy"), _route("DataCopy", dst, src), copies.IN_BLOCKS
+    if isinstance(size, DataCopyParams):
+        rows, blocks, src_gap, dst_gap = _fields(size)
+        length = 32 * blocks
+    elif isinstance(size, tuple):
+        raise KernelError("DataCopy takes a count or a DataCopyParams; DataCopyExtParams is for DataCopyPad")
+    else:
+        rows, length, src_gap, dst_gap, style = (
+            1,
+            whole(size, U32) * dst.itemsize,
+            0,
+            0,
+            style | copies.COUNTED,
+        )
+    if route == (Space.GM, Space.UB):
+        copies.copy_in(
+            core,
+            dst.word,
+            src.word,
+            rows,
+            length,
+            32 * src_gap,
+            dst_gap,
+            0,
+            0,
+            0,
+            dst.itemsize,
+            style,
+            m.site,
+        )
+    elif route == (Space.UB, Space.GM):
+        copies.copy_out(
+            core, dst.word, src.word, rows, length, src_gap, 32 * dst_gap, dst.itemsize, style, m.site
+        )
+    else:
+        copies.copy_within(core, dst.word, src.word, rows, length, src_gap, dst_gap, m.site)
+
+
+@intrinsic
+def DataCopyPad(
+    dst: Pointer,
+    src: Pointer,
+    params: DataCopyExtParams | DataCopyParams,
+    padding: DataCopyPadExtParams | None = None,
+    *,
+    mode: PaddingMode = PaddingMode.Normal,
+) -> None:
+    """Copy bursts of any length between GM and the UB. Only a copy into the UB takes `padding`.
+
+    Each burst starts a new block in the UB, unless the mode is Compact.
+    """
+    m = machine()
+    core, route, size = m.outside("DataCopyPad"), _route("DataCopyPad", dst, src), dst.itemsize
+    fields = _fields(
+        params if isinstance(params, DataCopyParams) else expect(params, DataCopyExtParams, "params")
+    )
+    style = copies.COMPACT * (expect(mode, PaddingMode, "mode") is PaddingMode.Compact)
+    if route == (Space.GM, Space.UB):
+        pad = expect(padding, DataCopyPadExtParams, "the fourth argument of a copy into the UB")
+        sides = [whole(side, U8) * size for side in (pad.leftPadding, pad.rightPadding)]
+        flags: Any = integer(truth(pad.isPad)) * copies.PAD_GIVEN | style
+        pattern: Any = repeated(pad.paddingValue, dst.dtype)
+        copies.copy_in(core, dst.word, src.word, *fields, *sides, pattern, size, flags, m.site)  # type: ignore[call-arg]
+    elif route == (Space.UB, Space.GM) and padding is None:
+        copies.copy_out(core, dst.word, src.word, *fields, size, style, m.site)  # type: ignore[call-arg]
+    else:
+        raise KernelError("DataCopyPad copies from GM to the UB with padding, or from the UB to GM without")
+
+
+@intrinsic
+def SetPadValue(dtype: Any, value: Any) -> None:
+    """The padding of later copies whose `isPad` is false."""
+    core = machine().outside("SetPadValue")
+    core.set_field("pad_pattern", repeated(value, dtypes.element(dtype)))
+    core.set_field("pad_is_set", 1)
+
+
+@intrinsic
+def SetLoopModePara(params: LoopModeParams, direction: DataCopyMVType) -> None:
+    """Wrap each later copy in one direction in two loops, until ResetLoopModePara."""
+    m = machine()
+    fields = map(whole, expect(params, LoopModeParams, "params"), (U32, U32, I64, I64, I64, I64))
+    way = expect(direction, DataCopyMVType, "the direction").value
+    copies.set_loop_mode(m.outside("SetLoopModePara"), way, *fields, m.site)  # type: ignore[call-arg]
+
+
+@intrinsic
+def ResetLoopModePara(direction: DataCopyMVType) -> None:
+    way = expect(direction, DataCopyMVType, "the direction").value
+    machine().outside("ResetLoopModePara").loop_modes[way].set_field("inner", 0)
+
+
+@intrinsic
+def InitGlobalMemory(tensor: Pointer, count: int, value: Any) -> None:
+    """Fill `count` elements of GM, through scratch that it borrows above the buffers allocated so far.
+
+    It ends with a barrier on MTE3 only, so whatever uses the scratch's bytes next needs a flag.
+    """
+    m = machine()
+    core, size = m.outside("InitGlobalMemory"), require_space(tensor, Space.GM, "the tensor").itemsize
+    m.written_tensors |= tensor.tensors
+    pattern: Any = repeated(value, tensor.dtype)
+    copies.fill_gm(core, tensor.word, whole(count, I64), pattern, size, m.site)

@@ -1,0 +1,91 @@
+"""Synchronisation by hand: flags, barriers, mutexes and SyncAll."""
+
+from typing import Any
+
+from vreg.ascendc.operands import event_code, expect, whole
+from vreg.core import blocks, sync
+from vreg.dtypes import I64
+from vreg.enums import CacheLine, DcciDst, HardEvent, Pipe
+from vreg.faults import KernelError
+from vreg.isa.machine import machine
+from vreg.isa.pointer import Pointer
+from vreg.native.context import intrinsic
+from vreg.native.scalars import truth
+
+
+@intrinsic
+def SetFlag(event: HardEvent, event_id: int) -> None:
+    """Raise a flag once the event's source pipe has finished its work so far."""
+    m = machine()
+    sync.set_flag(m.outside("SetFlag"), event_code(event), whole(event_id, I64), m.site)
+
+
+@intrinsic
+def WaitFlag(event: HardEvent, event_id: int) -> None:
+    """Stall the event's target pipe until the flag is up, and lower it."""
+    m = machine()
+    sync.wait_flag(m.outside("WaitFlag"), event_code(event), whole(event_id, I64), m.site)
+
+
+@intrinsic
+def PipeBarrier(pipe: Pipe) -> None:
+    """Order a pipe's earlier work before its later work; with PIPE_ALL, all work before all later work."""
+    if expect(pipe, Pipe, "PipeBarrier's pipe") is Pipe.PIPE_S:
+        raise KernelError(
+            "the scalar pipe has no barrier; PipeBarrier takes PIPE_V, PIPE_MTE2, PIPE_MTE3 or PIPE_ALL"
+        )
+    sync.pipe_barrier(machine().outside("PipeBarrier"), pipe.value)
+
+
+def _one_pipe(pipe: Any) -> int:
+    if expect(pipe, Pipe, "a mutex's pipe") is Pipe.PIPE_ALL:
+        raise KernelError("a mutex is locked on one pipe, not on PIPE_ALL")
+    return pipe.value
+
+
+class Mutex:
+    """A lock waits for every earlier unlock of the same id on another pipe."""
+
+    @staticmethod
+    @intrinsic
+    def Lock(pipe: Pipe, mutex_id: int) -> None:
+        m = machine()
+        sync.lock(m.outside("Mutex.Lock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
+
+    @staticmethod
+    @intrinsic
+    def Unlock(pipe: Pipe, mutex_id: int) -> None:
+        m = machine()
+        sync.unlock(m.outside("Mutex.Unlock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
+
+
+@intrinsic
+def AllocMutexID() -> int:
+    m = machine()
+    return sync.allocate_mutex(m.outside("AllocMutexID"), m.site)
+
+
+@intrinsic
+def ReleaseMutexID(mutex_id: int) -> None:
+    m = machine()
+    sync.release_mutex(m.outside("ReleaseMutexID"), whole(mutex_id, I64), m.site)
+
+
+@intrinsic
+def SyncAll(*, isAIVOnly: bool = True) -> None:
+    """Drain this core's pipes, and wait until every core has done the same."""
+    m = machine()
+    m.calls_sync_all = True
+    blocks.sync_all(m.outside("SyncAll"), truth(isAIVOnly), m.site)
+
+
+@intrinsic
+def DataCacheCleanAndInvalid(
+    tensor: Pointer,
+    *,
+    entireType: CacheLine = CacheLine.SINGLE_CACHE_LINE,
+    dcciDst: DcciDst = DcciDst.CACHELINE_OUT,
+) -> None:
+    """Accepted so that kernels port unchanged. vreg keeps the scalar cache coherent, so it has nothing to do."""
+    machine().outside("DataCacheCleanAndInvalid")
+    expect(tensor, Pointer, "the tensor")

@@ -1,0 +1,29 @@
+"""Checking the operands of the core's calls."""
+
+from typing import Any, TypeVar
+
+from vreg.dtypes import DType
+from vreg.enums import HardEvent, Pipe
+from vreg.faults import KernelError
+from vreg.isa.elements import static_cast
+from vreg.native.scalars import integer
+
+T = TypeVar("T")
+
+
+def expect(value: Any, cls: type[T], what: str) -> T:
+    if not isinstance(value, cls):
+        raise KernelError(f"{what} must be a vreg.{cls.__name__}, known when compiling, not {value}")
+    return value
+
+
+def whole(value: Any, dtype: DType) -> Any:
+    """An integer operand, converted to the vendor's parameter type."""
+    return static_cast(integer(value % 2**64 if isinstance(value, int) else value), dtype)
+
+
+def event_code(event: Any) -> int:
+    source, target = (
+        Pipe[f"PIPE_{name}"].value for name in expect(event, HardEvent, "the event").name.split("_")
+    )
+    return 4 * source + target

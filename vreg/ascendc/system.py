@@ -1,0 +1,84 @@
+"""What a kernel can ask of its core, and the few things that Python has no word for."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from vreg import dtypes
+from vreg.ascendc.operands import whole
+from vreg.chip import REGISTER_BYTES
+from vreg.dtypes import F64, I64
+from vreg.faults import KernelError
+from vreg.isa import elements
+from vreg.isa.machine import machine
+from vreg.isa.pointer import Pointer, Space, require_space
+from vreg.native.context import compiling, direct, intrinsic
+from vreg.native.sequences import Range, iterate, make_range
+
+
+@intrinsic
+def GetBlockIdx() -> int:
+    """This core's number in the launch."""
+    return machine().core.block
+
+
+@intrinsic
+def GetBlockNum() -> int:
+    """The number of cores in the launch."""
+    return machine().core.launch.blocks
+
+
+@direct
+def GetVecLen() -> int:
+    """The bytes in a vector register."""
+    return REGISTER_BYTES
+
+
+@direct
+def GetUserWorkspace(workspace: Pointer) -> Pointer:
+    """A `vreg.Workspace` has no system part, so this is the workspace itself."""
+    return require_space(workspace, Space.GM, "the workspace")
+
+
+def _field(startBit: Any, endBit: Any) -> int:
+    if not (isinstance(startBit, int) and isinstance(endBit, int) and 0 <= startBit <= endBit < 64):
+        raise KernelError("the bits of CTRL are constants with 0 <= startBit <= endBit < 64")
+    return (1 << endBit + 1) - (1 << startBit)
+
+
+@intrinsic
+def SetCtrlSpr(value: int, *, startBit: int, endBit: int) -> None:
+    """Write bits `startBit` to `endBit` of the control register, which decide saturation."""
+    core, field = machine().outside("SetCtrlSpr"), _field(startBit, endBit)
+    core.set_field("ctrl", core.ctrl & ~field | whole(value, I64) << startBit & field)
+
+
+@intrinsic
+def GetCtrlSpr(*, startBit: int, endBit: int) -> int:
+    return machine().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
+
+
+@direct
+def static_cast(dtype: Any, value: Any) -> Any:
+    """A scalar converted as in C++. An integer result is 64 bits wide again."""
+    target = F64 if dtype in (float, np.float64) else dtypes.element(dtype)
+    if isinstance(value, int) and target.kind in "iu" and target.itemsize < 8:
+        return int(np.uint64(value % 2**64).astype(target))
+    return _static_cast(target, value)
+
+
+@intrinsic
+def _static_cast(dtype: Any, value: Any) -> Any:
+    return elements.static_cast(value, dtype)
+
+
+@direct
+def unroll(trips: Any, factor: int) -> Iterable[int]:
+    """`#pragma unroll`: `for i in vreg.unroll(range(n), 4)`. It changes modelled cycles, not values."""
+    if not isinstance(factor, int) or factor < 1:
+        raise KernelError(f"the unroll factor must be a positive constant, not {factor}")
+    if compiling.get() is None:
+        return trips if isinstance(trips, range) else range(trips)
+    loop: Any = iterate(trips) if isinstance(trips, range | Range) else make_range(trips)
+    return loop.replaced(unroll=factor)

@@ -1,0 +1,104 @@
+"""What kernels and vector functions share: binding a call from Python, and finding its compiled code."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from vreg.faults import KernelError
+from vreg.jit import program
+from vreg.jit.fingerprint import Fingerprint
+from vreg.jit.program import Loaded, ModuleMachine
+from vreg.jit.words import compiled_value
+from vreg.native.calls import admit
+from vreg.native.context import Line
+from vreg.native.structs import Ints
+from vreg.native.values import Static
+from vreg.native.vec import Vec
+
+
+def calling_line(depth: int = 2) -> Line:
+    frame = sys._getframe(depth)
+    return Line(frame.f_code.co_filename, frame.f_lineno)
+
+
+def constant_shape(value: Any) -> Any:
+    """A hashable stand-in for a compile-time constant."""
+    if isinstance(value, tuple):
+        return type(value), *map(constant_shape, value)
+    return Static(value)
+
+
+class Dispatcher:
+    """A function that Python can call. It is compiled once for each set of argument types and constants."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not inspect.isfunction(function):
+            raise TypeError(f"expected a function, not {function!r}")
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.signature = inspect.signature(function, follow_wrapped=False)
+        parameters = self.signature.parameters.values()
+        if any(each.kind is each.VAR_KEYWORD for each in parameters):
+            raise KernelError(f"{function.__name__} cannot take **keywords")
+        self.constant_names = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+        self.names = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
+        self.is_variadic = any(each.kind is each.VAR_POSITIONAL for each in parameters)
+        self.variants: dict[Any, tuple[Fingerprint, Any]] = {}
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    def fingerprint(self) -> Any:
+        return type(self).__name__, self.function
+
+    def bind(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The run-time arguments and the compile-time constants, by name."""
+        if (
+            len(arguments) == len(self.names)
+            and not self.is_variadic
+            and keywords.keys() == {*self.constant_names}
+        ):
+            values, constants = dict(zip(self.names, arguments, strict=True)), keywords
+        else:
+            try:
+                bound = self.signature.bind(*arguments, **keywords)
+            except TypeError as error:
+                raise TypeError(f"{self.function.__name__}(): {error}") from None
+            bound.apply_defaults()
+            values, constants = {name: bound.arguments[name] for name in self.names}, bound.arguments
+        return values, {name: admit(constants[name]) for name in self.constant_names}
+
+    def positional(self, values: list[Any]) -> tuple[Any, ...]:
+        return (*values[:-1], *values[-1]) if self.is_variadic else tuple(values)
+
+    def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def body(self, shapes: tuple[Any, ...], constants: dict[str, Any]) -> program.Body:
+        def emit(m: ModuleMachine, memory: Ints, words: Iterator[Vec]) -> None:
+            self.emit_entry(m, self.positional([compiled_value(shape, words) for shape in shapes]), constants)
+
+        return emit
+
+    def variant(
+        self, shapes: tuple[Any, ...], constants: dict[str, Any], mode: Any, make: Callable[[str], Any]
+    ) -> Any:
+        """`make(fingerprint)`, remembered for as long as all that the function refers to stays the same."""
+        key = shapes, constant_shape(tuple(constants.values())) if constants else None, mode
+        found = self.variants.get(key)
+        if found is None or not found[0].is_current():
+            fingerprint = Fingerprint(self, shapes, tuple(constants.values()))
+            found = self.variants[key] = fingerprint, make(fingerprint.text)
+        return found[1]
+
+    def compiled(self, shapes: tuple[Any, ...], constants: dict[str, Any], checks: bool) -> Loaded:
+        def make(fingerprint: str) -> Loaded:
+            return program.load(
+                (fingerprint, checks), self.body(shapes, constants), lambda: ModuleMachine(checks)
+            )
+
+        return self.variant(shapes, constants, checks, make)

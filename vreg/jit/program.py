@@ -1,0 +1,130 @@
+"""Compiling an entry point, with all that it calls, into one piece of object code."""
+
+import functools
+import itertools
+import linecache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+
+from vreg.core import runtime
+from vreg.core.state import Core
+from vreg.dtypes import I64
+from vreg.faults import KernelError, Located, NotModelled
+from vreg.isa.machine import Machine, Site
+from vreg.native import cache, engine, vec
+from vreg.native.functions import WORD
+from vreg.native.lower import Diverged, until_typed
+from vreg.native.structs import Ints
+from vreg.native.vec import Vec
+
+# What Python raises while a kernel's constants are evaluated, and what misuse of a value raises.
+USER_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
+class Program(NamedTuple):
+    """`entry(core, words)`, and what is needed to run it and to explain its faults."""
+
+    name: str
+    code: bytes
+    sites: tuple[Site, ...]
+    errors: tuple[tuple[type[BaseException], tuple[Any, ...]], ...]
+    written_tensors: frozenset[int]
+    calls_sync_all: bool
+    extra: Any = None
+
+
+class ModuleMachine(Machine):
+    """A machine that emits into one LLVM module, which has a function for each vector function."""
+
+    def __init__(self, checks: bool) -> None:
+        super().__init__(checks)
+        self.module = ir.Module()
+        self.vector_functions: dict[Any, ir.Function] = {}
+        self.extra: Any = None
+
+    @contextmanager
+    def function(self, name: str, parameters: list[ir.Type]) -> Iterator[ir.Function]:
+        """Emit a function of the core and `parameters`."""
+        function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [WORD, *parameters]), name)
+        function.attributes.add("nounwind")
+        outer, self.core = vars(self).get("core"), Core(Vec(function.args[0], I64))
+        with vec.building(ir.IRBuilder(function.append_basic_block())):
+            with suppress(Diverged):
+                yield function
+                vec.builder().ret_void()
+            for block in function.blocks:  # the joins of arms that all end in a fault
+                if not block.is_terminated:
+                    ir.IRBuilder(block).unreachable()
+        self.core = outer  # type: ignore[assignment]
+
+
+Body = Callable[[Any, Ints, Iterator[Vec]], None]
+
+
+def _located(error: Exception, m: Machine) -> Located:
+    lines = m.lines()
+    cls = NotModelled if isinstance(error, NotModelled) else KernelError
+    text = [str(error) if isinstance(error, Located) else f"{type(error).__name__}: {error}"]
+    for depth, (filename, lineno) in enumerate(lines):
+        source = "" if depth else linecache.getline(filename, lineno).strip()
+        text.append(f"  {'called from ' * bool(depth)}{filename}:{lineno}  {source}".rstrip())
+    return cls("\n".join(text), *(lines[0] if lines else ()))
+
+
+def emit(name: str, body: Body, new_machine: Callable[[], ModuleMachine]) -> ModuleMachine:
+    """Emit `name(core, words)`. `body` is given the machine, the words' memory, and their values in turn."""
+
+    def attempt(m: ModuleMachine) -> None:
+        try:
+            with m.function(name, [WORD]) as function:
+                memory = Ints(Vec(function.args[1], I64))
+                body(m, memory, (memory.load(index, None) for index in itertools.count()))
+        except (KernelError, NotModelled, *USER_ERRORS) as error:
+            if isinstance(error, Located) and error.filename:
+                raise
+            raise _located(error, m) from (None if isinstance(error, Located) else error)
+
+    with engine.LOCK:
+        try:
+            return until_typed(new_machine, attempt)
+        except Located as error:
+            raise error.with_traceback(None) from None
+
+
+def _portable(error: type[BaseException]) -> type[BaseException]:
+    """The nearest class that another process is sure to have."""
+    return next(cls for cls in error.__mro__ if cls.__module__ in ("builtins", "vreg"))
+
+
+def describe(name: str, m: ModuleMachine, code: bytes = b"") -> Program:
+    errors = tuple((_portable(error), tuple(map(str, arguments))) for error, arguments in m.errors)
+    return Program(
+        name, code, tuple(m.sites), errors, frozenset(m.written_tensors), m.calls_sync_all, m.extra
+    )
+
+
+class Loaded(NamedTuple):
+    program: Program
+    entry: int
+
+
+_loaded: dict[str, Loaded] = {}
+
+
+def load(keys: tuple[Any, ...], body: Body, new_machine: Callable[[], ModuleMachine]) -> Loaded:
+    """The program that `keys` identify: from this process, from the disk cache, or newly compiled."""
+    name = f"vreg_{cache.digest_of(*keys)}"
+    with engine.LOCK:
+        if name not in _loaded:
+            program = cache.cached(name, functools.partial(_compile, name, body, new_machine))
+            runtime.load()
+            _loaded[name] = Loaded(program, engine.load(program.code, name))
+        return _loaded[name]
+
+
+def _compile(name: str, body: Body, new_machine: Callable[[], ModuleMachine]) -> Program:
+    m = emit(name, body, new_machine)
+    return describe(name, m, engine.emit_object(engine.optimize(str(m.module))))

@@ -1,0 +1,319 @@
+"""Step mode: the user's Python runs in the interpreter, and each call into vreg is compiled by itself.
+
+The instructions and the checks are therefore the very ones that compiled kernels use. The kernel is
+first put through the compiler's front end, so that it is refused for the same reasons.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vreg.checks.hazards import REGISTER_BITS
+from vreg.core import blocks, vector
+from vreg.core.addresses import SITE_BITS
+from vreg.core.codes import Problem
+from vreg.core.launch import Launch
+from vreg.core.runtime import CoreMemory
+from vreg.core.state import MAX_ACCESSES, Access
+from vreg.faults import NotModelled
+from vreg.isa.machine import Site, is_library
+from vreg.isa.registers import Slot
+from vreg.jit import program
+from vreg.jit.arguments import Arguments
+from vreg.jit.dispatch import Dispatcher, constant_shape
+from vreg.jit.fingerprint import Fingerprint
+from vreg.jit.program import Loaded, ModuleMachine, Program
+from vreg.jit.words import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
+from vreg.native import vec
+from vreg.native.context import Line, interpreter
+from vreg.native.structs import Bytes, Ints
+from vreg.native.values import leaves
+from vreg.native.vec import Vec
+from vreg.settings import Options
+
+MAX_WORDS = 128
+
+
+class DryRun(ModuleMachine):
+    def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        """print() and breakpoint() are the interpreter's business."""
+
+
+class Needs(NamedTuple):
+    """What one call takes from the interpreter, and the shape of what it returns."""
+
+    memory: int
+    registers: int
+    accesses: int
+    result: Any
+
+
+class CallMachine(ModuleMachine):
+    """Compiles one call for the interpreter, which supplies what a whole program would know statically."""
+
+    def start(self, words: Iterator[Vec]) -> None:
+        self.given_site, self.memory, self.first_register, self.first_access = (next(words) for _ in range(4))
+        self.entry_function = vec.builder().function
+        self.memory_used = self.registers_used = self.accesses_used = 0
+
+    @property
+    def at_top(self) -> bool:
+        """Whether this is the call itself, rather than a compiled vector function that it makes."""
+        return vec.builder().function is self.entry_function
+
+    @property
+    def site(self) -> Any:
+        return self.given_site if self.at_top else super().site
+
+    def allocate(self, nbytes: int) -> Bytes:
+        if not self.at_top:
+            return super().allocate(nbytes)
+        self.memory_used += nbytes
+        return Bytes(self.memory + (self.memory_used - nbytes))
+
+    def register_bit(self, identity: Hashable | None = None) -> Any:
+        if not self.at_top:
+            return super().register_bit(identity)
+        self.inside("a register")
+        self.registers_used += identity is None
+        return vec.const(1, self.memory.dtype) << (self.first_register if identity is None else 0)
+
+    def new_access(self) -> Access:
+        if not self.at_top:
+            return super().new_access()
+        self.accesses_used += 1
+        return self.core.accesses[self.first_access + (self.accesses_used - 1)]  # type: ignore[index]
+
+
+_calls: dict[Any, Loaded] = {}
+
+
+def _compiled_call(
+    function: Any, shape: Any, keywords: dict[str, Any], in_vf: bool, checks: bool, first_site: int
+) -> Loaded:
+    def body(m: CallMachine, memory: Ints, words: Iterator[Vec]) -> None:
+        m.start(words)
+        m.sites.update({Site((), str(number)): number for number in range(1, first_site)})
+        with m.vector_function() if in_vf else ExitStack():
+            arguments, dynamic = compiled_value(shape, words)
+            results: list[Vec] = []
+            result = flatten_compiled(function(*arguments, **keywords, **dict(dynamic)), results)
+            m.settle()
+        for index, word in enumerate(results):
+            memory.store(index, word)
+        m.extra = Needs(m.memory_used, m.registers_used, m.accesses_used, result)
+
+    key = function, shape, constant_shape(tuple(keywords.items())), in_vf, checks, first_site
+    if key not in _calls:
+        text = Fingerprint(function, shape, tuple(keywords.items())).text
+        _calls[key] = program.load(
+            ("step", text, in_vf, checks, first_site), body, lambda: CallMachine(checks)
+        )
+    return _calls[key]
+
+
+class Stopped(BaseException):
+    """Compiled code has recorded a problem. It passes through the kernel's frames to the launch."""
+
+
+class Stepper:
+    """One core in step mode."""
+
+    def __init__(self, launch: StepLaunch, core: CoreMemory) -> None:
+        self.launch, self.core = launch, core
+        self.words = (ctypes.c_int64 * MAX_WORDS)()
+        self.kept: list[Any] = []
+        self.base: FrameType | None = None  # frames from this one outward are not the current function's
+        self.in_vf = False
+        self.registers: dict[Any, int] = {}
+        self.accesses: dict[Any, int] = {}
+        self.access_count = 0
+
+    def user_frames(self) -> list[FrameType]:
+        frames, frame = [], sys._getframe(2)
+        while frame is not self.base and frame.f_back:
+            if not is_library(frame.f_globals.get("__name__")):
+                frames.append(frame)
+            frame = frame.f_back
+        return frames
+
+    def __call__(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        frames, launch = self.user_frames(), self.launch
+        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
+        path = tuple((frame.f_code, frame.f_lasti) for frame in frames)
+        words: list[int] = []
+        constants = {name: value for name, value in keywords.items() if name in _template_names(function)}
+        dynamic = tuple(item for item in keywords.items() if item[0] not in constants)
+        shape = flatten_interpreted((arguments, dynamic), words)
+        is_foreign = isinstance(function, Dispatcher) and not is_library(function.function.__module__)
+        first_site = launch.first_site_of((function, shape)) if is_foreign else 1
+        loaded = _compiled_call(function, shape, constants, self.in_vf, launch.options.checks, first_site)
+        launch.adopt(loaded.program, first_site)
+        needs: Needs = loaded.program.extra
+        memory = ctypes.create_string_buffer(needs.memory) if needs.memory else None
+        register = (
+            self.registers.setdefault(path[0], len(self.registers) + 1) % REGISTER_BITS
+            if needs.registers
+            else 0
+        )
+        header = (
+            launch.site_of(lines),
+            ctypes.addressof(memory) if memory else 0,
+            register,
+            self.access_of((path, loaded.entry), needs),
+        )
+        self.words[: len(words) + 4] = *header, *words
+        if self.core.guarded(self.core.address, loaded.entry, ctypes.addressof(self.words)):
+            launch.errors = loaded.program.errors
+            raise Stopped
+        result = interpreted_value(needs.result, iter(self.words))
+        if memory:
+            slots = [leaf for leaf in leaves(result) if isinstance(leaf, Slot)]
+            for slot in slots:
+                vars(slot)["keeps"] = memory
+            if not slots:
+                self.kept.append(memory)
+        return result
+
+    def access_of(self, key: Any, needs: Needs) -> int:
+        if needs.accesses and key not in self.accesses:
+            self.accesses[key] = self.access_count
+            self.access_count += needs.accesses
+            if self.access_count > MAX_ACCESSES:
+                raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+        return self.accesses.get(key, 0)
+
+    def run(self, function: Callable[..., Any], argument: int = 0) -> None:
+        if self.core.run(function, argument):
+            raise Stopped
+
+    @contextmanager
+    def vector_function(self, caller: FrameType) -> Iterator[None]:
+        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in self.user_frames())
+        self.run(vector.enter, self.launch.site_of(lines))
+        outer, self.base, self.in_vf = self.base, caller, True
+        self.registers, self.accesses, self.access_count = {}, {}, 0
+        yield
+        self.base, self.in_vf = outer, False
+        self.run(vector.leave)
+
+
+@functools.cache
+def _template_names(function: Any) -> set[str]:
+    """The keyword-only parameters, which are compile-time constants."""
+    signatures = [each.signature for each in getattr(function, "overloads", ())] or [
+        inspect.signature(function)
+    ]
+    return {
+        each.name
+        for signature in signatures
+        for each in signature.parameters.values()
+        if each.kind is each.KEYWORD_ONLY
+    }
+
+
+def call_vector_function(
+    stepper: Any, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> None:
+    values, constants = function.bind(arguments, keywords)
+    arguments = function.positional(list(values.values()))
+    if not function.is_interpreted:
+        stepper(function, arguments, constants)
+    elif stepper.in_vf:
+        function.function(*arguments, **constants)
+    else:
+        with stepper.vector_function(sys._getframe()):
+            function.function(*arguments, **constants)
+
+
+class StepLaunch(Launch):
+    def __init__(self, checked: Program, call: Callable[[], None], *details: Any) -> None:
+        super().__init__(checked, *details)
+        self.call = call
+        self.options = self.options._replace(threads=1)
+        self.sites: list[Site] = [Site()]
+        self.numbers: dict[Any, int] = {(): 0}
+        self.subjects = {site.lines: site.subject for site in checked.sites if site.subject}
+        self.errors: tuple[Any, ...] = ()
+        self.raised: dict[int, BaseException] = {}
+
+    def site_of(self, lines: tuple[Line, ...]) -> int:
+        if lines not in self.numbers:
+            if len(self.sites) >> SITE_BITS:
+                raise NotModelled(
+                    f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined"
+                )
+            self.numbers[lines] = len(self.sites)
+            self.sites.append(Site(lines, self.subjects.get(lines, "")))
+        return self.numbers[lines]
+
+    def first_site_of(self, key: Any) -> int:
+        """Where the sites of a compiled vector function, such as a C++ one, start in this launch's table."""
+        return self.numbers.setdefault(key, len(self.sites))
+
+    def adopt(self, called: Program, first_site: int) -> None:
+        if first_site == len(self.sites):
+            self.sites += called.sites[first_site:]
+
+    def explain(self, core: CoreMemory) -> BaseException:
+        self.program = self.program._replace(sites=tuple(self.sites), errors=self.errors)
+        cause = self.raised.pop(core.address, None)
+        if cause and not isinstance(cause, Stopped):
+            return cause
+        return super().explain(core).with_traceback(cause.__traceback__ if cause else None)
+
+    def _interpret(
+        self, core: CoreMemory, before: Callable[..., Any], block: int, after: Callable[..., Any]
+    ) -> int:
+        stepper = Stepper(self, core)
+        stepper.base = sys._getframe()
+        token = interpreter.set(stepper)
+        try:
+            stepper.run(before, block)
+            with np.errstate(all="ignore"):
+                self.call()
+            stepper.run(after)
+        except (Stopped, Exception) as error:
+            self.raised[core.address] = error
+            core.state.problem = core.state.problem if isinstance(error, Stopped) else Problem.RAISED
+        finally:
+            interpreter.reset(token)
+            self.program = self.program._replace(sites=tuple(self.sites))
+        return core.state.problem
+
+    def run_block(self, core: CoreMemory, block: int) -> int:
+        return self._interpret(core, blocks.begin, block, blocks.end)
+
+    def run_blocks(self, core: CoreMemory) -> int:
+        while self.shared.next_block <= self.shared.last_block:
+            self.shared.next_block += 1
+            if self.run_block(core, self.shared.next_block - 1):
+                return core.state.problem
+        return Problem.NONE
+
+    def run_staged(self, core: CoreMemory) -> int:
+        return self._interpret(core, blocks.stage, 0, blocks.unstage)
+
+
+def launch(
+    function: Dispatcher, given: Arguments, constants: dict[str, Any], options: Options, line: Line
+) -> Launch:
+    def check(fingerprint: str) -> Program:
+        return program.describe(
+            "step", program.emit("step", function.body(given.shapes, constants), lambda: DryRun(False))
+        )
+
+    words = iter(given.words)
+    arguments = function.positional([interpreted_value(shape, words) for shape in given.shapes])
+    target: Any = function if hasattr(function, "is_interpreted") else function.function
+    checked = function.variant(given.shapes, constants, "step", check)
+    return StepLaunch(checked, lambda: target(*arguments, **constants), given, options, line)
