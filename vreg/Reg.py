@@ -28,7 +28,18 @@ from vreg.enums import (
     SqrtSpecificMode,
     StoreDist,
 )
-from vreg.isa import aligned, arithmetic, cast, mask_making, selection, unaligned
+from vreg.isa import (
+    aligned,
+    arithmetic,
+    carries,
+    cast,
+    fused,
+    logic,
+    mask_making,
+    precision,
+    selection,
+    unaligned,
+)
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.table import TABLE
 from vreg.isa.unaligned import UnalignReg

@@ -224,6 +224,20 @@ class DivAlgo(Option):
     PRECISION_1ULP_FTZ_FALSE = 5
 
 
+class ReciprocalAlgo(Option):
+    INTRINSIC = 0
+    PRECISION_1ULP_FTZ_TRUE = 1
+    PRECISION_1ULP_FTZ_FALSE = 2
+
+
+class RsqrtAlgo(Option):
+    INTRINSIC = 0
+    FAST_INVERSE = 1
+    PRECISION_1ULP_FTZ_TRUE = 2
+    PRECISION_0ULP_FTZ_FALSE = 3
+    PRECISION_1ULP_FTZ_FALSE = 4
+
+
 class TPosition(Option):
     GM = 0
     VECIN = 1
@@ -318,3 +332,27 @@ class DivSpecificMode(NamedTuple):
     mrgMode: MaskMergeMode = MaskMergeMode.ZEROING
     precisionMode: bool = False
     algo: DivAlgo = DivAlgo.INTRINSIC
+
+
+class ExpConfig(NamedTuple):
+    algo: ExpAlgo = ExpAlgo.INTRINSIC
+
+
+class LnConfig(NamedTuple):
+    algo: LnAlgo = LnAlgo.INTRINSIC
+
+
+class SqrtConfig(NamedTuple):
+    algo: SqrtAlgo = SqrtAlgo.INTRINSIC
+
+
+class DivConfig(NamedTuple):
+    algo: DivAlgo = DivAlgo.INTRINSIC
+
+
+class ReciprocalConfig(NamedTuple):
+    algo: ReciprocalAlgo = ReciprocalAlgo.INTRINSIC
+
+
+class RsqrtConfig(NamedTuple):
+    algo: RsqrtAlgo = RsqrtAlgo.INTRINSIC

@@ -109,11 +109,17 @@ def _load_and_advance(
 
 
 @direct
-def load_active(dst: RegTensor, src: Pointer, mask: MaskReg) -> None:
-    """LoadAlign for library code, which is known to use only the lanes that `mask` enables."""
+def load_active(dst: RegTensor, src: Pointer, mask: MaskReg, width: int | None = None) -> None:
+    """LoadAlign for library code, which is known to use only the lanes that `mask` enables.
+
+    With `width`, each element is zero-extended to a lane of that many bytes, as by DIST_UNPACK.
+    """
     require_same_type("LoadAlign", dst, src)
-    wanted = mask.read().active_bytes(dst.itemsize)
-    dst.write(access.load(src, REGISTER_BYTES, 32, dst.slot.bit, wanted=wanted))
+    size, active = dst.itemsize, mask.read()
+    form = LOADS[LoadDist.DIST_NORM]
+    if width is not None and width != size:
+        form, active = widening(size, width), active.packed(width, size)
+    dst.write(access.load(src, form.nbytes, 32, dst.slot.bit, form.arrange, active.active_bytes(size)))
 
 
 @instruction(aliases=["DataCopy"], mixed=True, options={"dist": STORES})

@@ -109,6 +109,11 @@ class PrefixMask(Mask):
             return lanes
         return lanes & const([-(lane * width % self.width == 0) for lane in range(lanes.n or 1)], lanes.dtype)
 
+    def shifted(self, nbytes: int) -> Mask:
+        if not nbytes or nbytes % self.width:
+            return super().shifted(nbytes)
+        return PrefixMask(vec.maximum(self.nbytes - nbytes, 0), self.width)
+
     def packed(self, width: int, kept: int) -> Mask:
         if width < self.width:
             return super().packed(width, kept)

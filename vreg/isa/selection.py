@@ -3,20 +3,38 @@
 from __future__ import annotations
 
 import operator
+from typing import Any
 
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import F16, F32, FLOATS, I8, I16, I32, I64
-from vreg.enums import CMPMODE, IndexOrder, MaskMergeMode
-from vreg.isa.arithmetic import NUMBERS, ZEROES_OR_MERGES
+from vreg.dtypes import BOOL, ELEMENTS, F16, F32, FLOATS, I4X2, I8, I16, I32, I64, unsigned
+from vreg.enums import CMPMODE, HighLowPart, IndexOrder, MaskMergeMode
+from vreg.isa.arithmetic import NUMBERS, real
 from vreg.isa.elements import element_bits
 from vreg.isa.formats import narrow, widen
-from vreg.isa.lanes import Lanes
-from vreg.isa.lanewise import ZEROING, deliver, operands, selected
+from vreg.isa.lanewise import (
+    MERGING,
+    ZEROES_OR_MERGES,
+    ZEROING,
+    broadcast,
+    deliver,
+    fill,
+    lane_width,
+    operands,
+    selected,
+)
 from vreg.isa.masks import LaneMask
 from vreg.isa.registers import MaskReg, RegTensor
-from vreg.isa.shade import CLEAN
+from vreg.isa.shade import CLEAN, WORDS, lane_starts
 from vreg.isa.table import Scalar, instruction
 from vreg.native.vec import const
+
+FILLABLE = tuple(dtype for dtype in ELEMENTS if dtype != I4X2)
+
+
+def _compare(dst: MaskReg, left: RegTensor, right: Any, mask: MaskReg, mode: CMPMODE) -> None:
+    active = mask.read()
+    lanes, shade = operands((left, right), active)
+    dst.write(LaneMask(real(left).compare(getattr(operator, mode.name.lower()), *lanes), active, shade))
 
 
 @instruction(dtypes=NUMBERS)
@@ -24,39 +42,82 @@ def Compare(
     dst: MaskReg, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: CMPMODE = CMPMODE.EQ
 ) -> None:
     """Set the bit of each active lane where the comparison holds. With a NaN only NE does."""
-    dtype, active = src0.dtype, mask.read()
-    lanes, shade = operands((src0, src1), dtype, active)
-    values = [widen(each, dtype) if dtype in FLOATS else each for each in lanes]
-    dst.write(LaneMask(getattr(operator, mode.name.lower())(*values), active, shade))
+    _compare(dst, src0, src1, mask, mode)
+
+
+@instruction(dtypes=NUMBERS, aliases=["CompareScalar"])
+def Compares(
+    dst: MaskReg, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: CMPMODE = CMPMODE.EQ
+) -> None:
+    """Compare each active lane with a scalar."""
+    _compare(dst, src, scalar, mask, mode)
 
 
 @instruction()
 def Select(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 where the mask is set, and src1 elsewhere."""
-    dst.write(selected(mask.read(), dst.itemsize, src0.read(), src1.read()))
+    active, width = mask.read(), lane_width(dst, src0, src1)
+    for target, yes, no in zip(dst.slots, src0.slots, src1.slots, strict=True):
+        target.write(selected(active, width, yes.read(), no.read()))
 
 
-@instruction()
+@instruction(dtypes=(BOOL, *NUMBERS), aliases=["Copy"])
+def Move(dst: RegTensor, src: RegTensor) -> None:
+    """dst = src."""
+    lane_width(dst, src)
+    for target, source in zip(dst.slots, src.slots, strict=True):
+        target.write(source.read())
+
+
+@Move.overload(dtypes=(BOOL, *NUMBERS), aliases=["Copy"], options={"mode": [MERGING]})
+def _move_masked(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = MERGING) -> None:
+    """Copy the active lanes. The others keep their values."""
+    active, width = mask.read(), lane_width(dst, src)
+    for target, source in zip(dst.slots, src.slots, strict=True):
+        target.write(selected(active, width, source.read(), target.read()))
+
+
+@instruction(dtypes=FILLABLE)
 def Duplicate(dst: RegTensor, scalar: Scalar) -> None:
     """The scalar in every lane."""
-    dst.write(Lanes(element_bits(scalar, dst.dtype).splat(REGISTER_BYTES // dst.itemsize)))
+    fill(dst, broadcast(scalar, dst))
 
 
-@Duplicate.overload(options=ZEROES_OR_MERGES)
+@Duplicate.overload(dtypes=FILLABLE, options=ZEROES_OR_MERGES)
 def _duplicate_masked(
     dst: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
     """The scalar in the active lanes."""
-    lanes = element_bits(scalar, dst.dtype).splat(REGISTER_BYTES // dst.itemsize)
-    deliver(dst, lanes, CLEAN, mask.read(), dst.itemsize, mode)
+    deliver(dst, broadcast(scalar, dst), CLEAN, mask.read(), lane_width(dst), mode)
+
+
+@Duplicate.overload(
+    family="Duplicate.reg", dtypes=FILLABLE, options=ZEROES_OR_MERGES | {"pos": [HighLowPart.LOWEST]}
+)
+def _duplicate_lane(
+    dst: RegTensor,
+    src: RegTensor,
+    mask: MaskReg,
+    *,
+    pos: HighLowPart = HighLowPart.LOWEST,
+    mode: MaskMergeMode = ZEROING,
+) -> None:
+    """Lane 0 of src, active or not, in the active lanes."""
+    active, width = mask.read(), lane_width(dst, src)
+    first_words = [0] * WORDS + [WORDS] * WORDS
+    for target, source in zip(dst.reg, src.slots, strict=True):
+        value = source.read()
+        lanes = value.data(unsigned(width)).take([0] * (REGISTER_BYTES // width))
+        shade = value.shade.map(lambda bits: (bits.take(first_words) & (1 << width) - 1) * lane_starts(width))
+        deliver(target, lanes, shade, active, width, mode)
 
 
 @instruction(dtypes=(I8, I16, I32, I64, F16, F32))
 def Arange(dst: RegTensor, start: Scalar, *, order: IndexOrder = IndexOrder.INCREASE_ORDER) -> None:
-    """start, start + 1, and so on; in decreasing order `start` is in the last lane."""
+    """start, start + 1, and so on; in decreasing order `start` is in the last lane. Integers always wrap."""
     dtype, first = dst.dtype, element_bits(start, dst.dtype)
-    steps = range(REGISTER_BYTES // dst.itemsize)[:: 1 if order is IndexOrder.INCREASE_ORDER else -1]
+    steps = range(REGISTER_BYTES // lane_width(dst))[:: 1 if order is IndexOrder.INCREASE_ORDER else -1]
     if dtype in FLOATS:
-        dst.write(Lanes(narrow(widen(first, dtype) + const(steps, F32), dtype)))
+        fill(dst, real(dst).settle(narrow(widen(first, dtype) + const(steps, F32), dtype)))
     else:
-        dst.write(Lanes(first + const(steps, dtype)))
+        fill(dst, first + const(steps, dtype))
