@@ -99,6 +99,7 @@ class Access(Struct):
     tainting_register: int
     tainted_position: int
     flaws: Words = embedded(16)
+    loaded: Words = embedded(16)  # the flaws of its last load, if that had any
     plane: Words = embedded(BLOCKS)
 
 

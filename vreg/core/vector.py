@@ -61,11 +61,11 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     known = own & ~bits.read(core.undefined, position)
     bits.mark(access.plane, position, known, True)
     undefined, tainted = wanted & ~known, own & bits.read(core.stored, position)
-    core.transfer.store(UNDEFINED, undefined)
-    core.transfer.store(TAINTED, tainted)
+    access.loaded.store(UNDEFINED, undefined)
+    access.loaded.store(TAINTED, tainted)
     if not (undefined | tainted).any():
         return False
-    note_flaws(core, access, word, nbytes)
+    note_flaws(access, word, nbytes)
     if tainted.any():
         hazards.note_taint(core, access, position + bits.lowest(tainted))
     return True
@@ -76,13 +76,13 @@ def inside_window(access: Access, word: int, align: int) -> bool:
     return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
 
 
-def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
-    """Keep each sort of flaw in `core.transfer` until this site loads another of that sort."""
+def note_flaws(access: Access, word: int, nbytes: int) -> None:
+    """Keep each sort of flaw until this site loads another of that sort."""
     for half in (UNDEFINED, TAINTED):
-        flaws = core.transfer.load(half, 8)
+        flaws = access.loaded.load(half, 8)
         if flaws.any() or not access.flawed_size:
             access.flaws.store(half, flaws)
-    if core.transfer.load(UNDEFINED, 8).any() or not access.flawed_size:
+    if access.loaded.load(UNDEFINED, 8).any() or not access.flawed_size:
         access.flawed_word, access.flawed_size = word, nbytes
 
 

@@ -1,7 +1,7 @@
 """The two ways that any instruction touches the UB, with the quick halves of their checks.
 
-Data moves first and unconditionally, at an address that is masked into the core's own memory. If the
-access then proves to be a fault, the run ends, and nobody sees what it did.
+Data moves at an address that is masked into the core's own memory, so it is safe whatever the checks
+find, and need not depend on them.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from vreg.chip import REGISTER_BYTES
 from vreg.core import vector
 from vreg.core.addresses import ARENA_MASK, MAX_OWNERS, TAG_SHIFT
 from vreg.core.state import Access
-from vreg.dtypes import BOOL, U8, U32, U64
+from vreg.dtypes import BOOL, U8, U64
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.masks import Mask
 from vreg.isa.pointer import Pointer
-from vreg.isa.shade import CLEAN, WORDS, Shade, carry_bits
+from vreg.isa.shade import CLEAN, Shade, carry
 from vreg.native import vec
 from vreg.native.vec import Vec, const
 
@@ -28,15 +28,14 @@ Arrange = Callable[[Vec], Vec]
 
 
 def position(pointer: Pointer) -> Vec:
-    return pointer.word & ARENA_MASK
+    return pointer.quick()[0] & ARENA_MASK
 
 
 def _in_window(access: Access, pointer: Pointer, align: int) -> Vec:
     """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
-    offset = (pointer.word - access.window).view(U64)
-    return vec.call("fshr", offset, offset, align.bit_length() - 1) < vec.match(access.window_size)[0].view(
-        U64
-    )
+    word, is_right = pointer.quick()
+    offset, size = (each.view(U64) for each in vec.match(word - access.window, access.window_size))
+    return is_right & (vec.call("fshr", offset, offset, align.bit_length() - 1) < size)
 
 
 def load(
@@ -54,32 +53,27 @@ def load(
     """
     m = machine()
     core, access, at, site = m.core, m.new_access(), position(pointer), m.site
-    spread = arrange or (lambda data: data.take(min(index, nbytes) for index in range(REGISTER_BYTES)))
     quick, used = _in_window(access, pointer, align), planes.prefix(nbytes) if wanted is None else wanted
 
     def check() -> Any:
         core.transfer.store(vector.ACTIVE, used)
         return vector.load(core, access, pointer.word, nbytes, align, site, register)
 
-    def flaws() -> list[Vec]:
-        flawed, found = check(), core.transfer.load(vector.UNDEFINED, 2 * WORDS)
-        return [flawed, carry_bits(lambda data: spread(data[:nbytes]), found) if arrange else found]
-
-    def no_flaws() -> list[Vec]:
+    def record() -> list[Vec]:
         planes.mark(access.plane, at, used, True, nbytes, align)
-        return [const(0, BOOL), CLEAN.fields()[1]]
+        return [const(0, BOOL)]
 
     shade = CLEAN
     if m.checks:
         marks = planes.read(core.undefined, at, nbytes, align) | planes.read(core.stored, at, nbytes, align)
-        flawed, bits = vec.branch(~quick | (marks & used).any(), flaws, no_flaws, rare=True)
-        shade = Shade(flawed, bits, register | hazards.LOADED)
+        (flawed,) = vec.aside(~quick | (marks & used).any(), lambda: [check()], record)
+        shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED)
     else:
-        m.rarely(~quick, check)
-    plain = arrange is None and nbytes == REGISTER_BYTES
-    value = Lanes(lambda: core.ub.load(at, nbytes) if plain else spread(core.ub.load(at, nbytes)), shade)
-    m.inside("a load").postponed.append(value)
-    return value
+        vec.aside(~quick, lambda: [check()], lambda: [const(0, BOOL)])
+    data = core.ub.load(at, nbytes)
+    if arrange:
+        return Lanes(arrange(data), carry(lambda flaws: arrange(flaws[:nbytes]), shade))
+    return Lanes(data if nbytes == REGISTER_BYTES else data.take(min(index, nbytes) for index in range(REGISTER_BYTES)), shade)
 
 
 def store(
@@ -98,37 +92,33 @@ def store(
     stored. If `arrange` made `data` out of a register, `shade` is that register's.
     """
     m = machine()
-    m.emit_loads()
     core, access, at, site, data = m.core, m.new_access(), position(pointer), m.site, data.view(U8)
     nbytes = data.n or 1
-    _write(at, data, mask, width)
-    active = planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
     slow = ~_in_window(access, pointer, align)
+
+    def active() -> Vec:
+        return planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
 
     def check() -> None:
         if m.checks:
-            found = shade.fields()[1]
-            moved = carry_bits(arrange, found) if arrange and shade.bits is not None else found
-            core.transfer.store(vector.UNDEFINED, moved)
-        core.transfer.store(vector.ACTIVE, active)
-        vector.store(core, access, pointer.word, nbytes, align, site, register, shade.fields()[2])
+            core.transfer.store(vector.UNDEFINED, (carry(arrange, shade) if arrange else shade).emit_bits())
+        core.transfer.store(vector.ACTIVE, active())
+        vector.store(core, access, pointer.word, nbytes, align, site, register, shade.source_bits)
 
-    def record() -> None:
-        for plane, on in ((access.plane, True), (core.stored, True), (core.undefined, False)):
-            planes.mark(plane, at, active, on, nbytes, align)
+    if m.checks:
+        bits = active()
+        loaders = core.buffers[pointer.quick()[0] >> TAG_SHIFT & MAX_OWNERS - 1].loaders
+        slow |= shade.flag | (loaders & ~(shade.source_bits | register) != 0)
+        slow |= (planes.read(core.stored, at, nbytes, align) & bits).any()
 
-    if not m.checks:
-        return m.rarely(slow, check)
-    rivals = core.buffers[pointer.word >> TAG_SHIFT & MAX_OWNERS - 1].loaders & ~(
-        shade.fields()[2] | register
-    )
-    slow = (
-        slow
-        | shade.fields()[0]
-        | (rivals != 0)
-        | (planes.read(core.stored, at, nbytes, align) & active).any()
-    )
-    vec.branch(slow, check, record, rare=True)
+        def record() -> None:
+            for plane, on in ((access.plane, True), (core.stored, True), (core.undefined, False)):
+                planes.mark(plane, at, bits, on, nbytes, align)
+
+        vec.aside(slow, check, record)
+    else:
+        vec.aside(slow, check)
+    _write(at, data, mask, width)
 
 
 def _write(at: Vec, data: Vec, mask: Mask | None, width: int) -> None:
@@ -149,8 +139,8 @@ def use(shade: Shade, must_be_defined: bool) -> None:
     m = machine()
 
     def report() -> None:
-        m.core.transfer.store(vector.UNDEFINED, shade.fields()[1].view(U32))
-        hazards.use_flawed(m.core, shade.fields()[2], must_be_defined, m.site)
+        m.core.transfer.store(vector.UNDEFINED, shade.emit_bits())
+        hazards.use_flawed(m.core, shade.source_bits, must_be_defined, m.site)
 
     if shade.flawed is not None:
         m.rarely(shade.flawed, report)

@@ -17,7 +17,8 @@ def _field(slot: Any, index: int, nbytes: int) -> np.ndarray:
 
 
 def _undefined_bytes(slot: Any) -> np.ndarray:
-    return np.unpackbits(_field(slot, -2, 32), bitorder="little").astype(bool)
+    is_flawed = bool(_field(slot, -3, 1)[0])
+    return np.unpackbits(_field(slot, -2, 32), bitorder="little").astype(bool) & is_flawed
 
 
 def _lanes(register: RegTensor) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U8, U32, DType, carrier
-from vreg.isa.masks import SHADE_LAYOUT, Mask
+from vreg.isa.masks import SHADE_LAYOUT, LaneMask, Mask
 from vreg.isa.shade import CLEAN, Shade, undefined
 from vreg.native.values import Dynamic
 from vreg.native.vec import Vec
@@ -21,8 +21,7 @@ class Lanes:
 
     LAYOUT = (Dynamic(U32, REGISTER_BYTES // 4), *SHADE_LAYOUT)
 
-    def __init__(self, data: Vec | Callable[[], Vec], shade: Shade = CLEAN) -> None:
-        """A function stands for a load, which is emitted as late as possible to keep host registers free."""
+    def __init__(self, data: Vec, shade: Shade = CLEAN) -> None:
         self._raw, self.shade = data, shade
         self.outer: tuple[Mask, int] | None = None
         self._exact: Callable[[], Vec] | None = None
@@ -43,7 +42,7 @@ class Lanes:
             return raw.view(lanes.dtype) & lanes
 
         flaws = shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
-        return cls.partial(raw, exact, flaws, mask, width)
+        return cls.partial(raw, exact, flaws.pinned() if isinstance(mask, LaneMask) else flaws, mask, width)
 
     @classmethod
     def unwritten(cls, poison: Vec) -> Lanes:
@@ -56,18 +55,13 @@ class Lanes:
     def fields(self) -> tuple[Vec, ...]:
         return (self.data(U32),)
 
-    def force(self) -> Vec:
-        if not isinstance(self._raw, Vec):
-            self._raw = self._raw()
-        return self._raw
-
     def data(self, dtype: DType = U8) -> Vec:
         """Every lane, as `dtype`'s carrier."""
-        return (self._exact() if self._exact else self.force()).view(carrier(dtype))
+        return (self._exact() if self._exact else self._raw).view(carrier(dtype))
 
     def is_under(self, mask: Mask, width: int) -> bool:
         return self.outer is not None and self.outer[0] is mask and self.outer[1] == width
 
     def data_under(self, mask: Mask, width: int, dtype: DType = U8) -> Vec:
         """`data`, but right only in the lanes of `width` bytes that `mask` enables."""
-        return self.force().view(carrier(dtype)) if self.is_under(mask, width) else self.data(dtype)
+        return self._raw.view(carrier(dtype)) if self.is_under(mask, width) else self.data(dtype)

@@ -75,6 +75,7 @@ def selected(mask: Mask, width: int, yes: Lanes, no: Lanes) -> Lanes:
     if not isinstance(mask, LaneMask) or mask.width != width:
         return Lanes(exact(), shade)
     outer = mask.outer
+    shade = shade.pinned()
     raw = blend(mask.lanes_under(outer, width), yes.data_under(outer, width), no.data_under(outer, width))
     return Lanes.partial(raw, exact, shade, outer, width)
 

@@ -46,9 +46,8 @@ class VectorScope:
     ctrl: Vec
     registers: dict[Hashable, int] = field(default_factory=dict)
     accesses: int = 0
-    # Slots whose value is in hand rather than in memory, and loads that have not been emitted.
+    # Slots whose value is in hand rather than in memory.
     forwarded: list[Slot] = field(default_factory=list)
-    postponed: list[Any] = field(default_factory=list)
 
 
 class Machine(Context):
@@ -122,19 +121,10 @@ class Machine(Context):
         scope.accesses += 1
         return self.core.accesses[scope.accesses - 1]
 
-    def emit_loads(self) -> None:
-        """Emit the postponed loads, before the UB changes."""
-        for value in self.scope.postponed if self.scope else ():
-            value.force()
-        if self.scope:
-            self.scope.postponed.clear()
-
     def settle(self) -> None:
-        if self.scope and not vec.builder().block.is_terminated:
-            self.emit_loads()
-            for slot in self.scope.forwarded:
-                slot.settle()
-            self.scope.forwarded.clear()
+        if self.scope and self.scope.forwarded and not vec.builder().block.is_terminated:
+            slots, self.scope.forwarded = self.scope.forwarded, []
+            type(slots[0]).settle(slots)
 
     def repeat_loop(self, loop: Any) -> None:
         self.core.set_field("fuel", fuel := self.core.fuel - 1)

@@ -8,12 +8,12 @@ from typing import Any
 
 from vreg import dtypes
 from vreg.core.addresses import BIAS, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
-from vreg.dtypes import U64, DType
+from vreg.dtypes import BOOL, U64, DType
 from vreg.faults import KernelError
 from vreg.native.context import compiling, intrinsic
 from vreg.native.scalars import integer
 from vreg.native.values import Value
-from vreg.native.vec import Vec, where
+from vreg.native.vec import Vec, const, where
 
 # A step is at most 2**40 elements of 8 bytes, and a normalised position at most 2**45 bytes, so this
 # many steps cannot carry into the tag.
@@ -40,6 +40,8 @@ class Pointer(Value):
     space: Space = Space.UB
     tensors: frozenset[int] = frozenset()  # the kernel's arguments that it may point into
     additions: int = 0  # since it was normalised
+    # A cheaper form of the word, which leaves out the care for wild steps, and whether it is right.
+    shortcut: tuple[Vec, Vec] | None = None
 
     @property
     def itemsize(self) -> int:
@@ -68,7 +70,15 @@ class Pointer(Value):
         steps = integer(min(max(count, -(2**62)), 2**62) if isinstance(count, int) else count)
         near = _within(steps, MAX_STEP * 8 // max(unit, 8))
         word = start.word + where(near, steps * unit, 0) | where(near, 0, WILD)
-        return start.replaced(word=word, additions=start.additions + 1)
+        quick_word, is_right = start.quick()
+        shortcut = quick_word + steps * unit, is_right & _within(steps, 2**30)
+        return start.replaced(word=word, additions=start.additions + 1, shortcut=shortcut)
+
+    def quick(self) -> tuple[Vec, Vec]:
+        return self.shortcut or (self.word, const(1, BOOL))
+
+    def replaced(self, **changes: Any) -> Pointer:
+        return super().replaced(**({"shortcut": None} if "word" in changes else {}) | changes)
 
     @intrinsic
     def __add__(self, count: int) -> Pointer:

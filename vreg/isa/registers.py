@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from vreg import dtypes
-from vreg.dtypes import C32, U8, DType
+from vreg.dtypes import BOOL, C32, I64, U8, DType
 from vreg.enums import RegTrait
 from vreg.faults import KernelError
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.masks import Mask
-from vreg.isa.shade import CLEAN, Shade
+from vreg.isa.shade import CLEAN, Shade, emit
 from vreg.native import vec
 from vreg.native.context import intrinsic
 from vreg.native.structs import Bytes
@@ -59,13 +61,14 @@ class Slot(Cell):
     def read(self) -> Any:
         """Call it outside any branch that the instruction makes."""
         if self.value is None:
-            places = zip(field_offsets(self.holds), self.holds.LAYOUT, strict=False)
-            self._hold(
-                self._value_of(tuple(vec.load((self.memory + at).pointer, *kind) for at, kind in places))
-            )
-        if isinstance(self.value, Lanes):
-            self.value.force()
+            *fields, flawed, bits, sources = self._places()
+            shade = Shade.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
+            data = (vec.load(place, *kind) for place, kind in zip(fields, self.holds.LAYOUT, strict=False))
+            self._hold(self.holds.from_fields(tuple(data), shade))
         return self.value
+
+    def _places(self) -> list[Any]:
+        return [vec.offset(self.memory.pointer, at) for at in field_offsets(self.holds)[:-1]]
 
     def write(self, value: Any) -> None:
         """Call it outside any branch that the instruction makes."""
@@ -77,14 +80,26 @@ class Slot(Cell):
         self._hold(value)
         self.dirty = self.rewritten = True
 
-    def settle(self) -> None:
-        if self.dirty:
-            for at, field in zip(field_offsets(self.holds), self.contents(), strict=False):
-                vec.store((self.memory + at).pointer, field)
-        self.value, self.dirty = None, False
+    @staticmethod
+    def settle(slots: list[Slot]) -> None:
+        """Put these slots' values in memory. A shade's bits are stored only if there may be any."""
+        flawed = []
+        for slot in slots:
+            if slot.dirty:
+                *places, flag, bits, sources = slot._places()
+                shade = slot.value.shade
+                fields = *slot.value.fields(), shade.flag, shade.source_bits
+                for place, field in zip((*places, flag, sources), fields, strict=True):
+                    vec.store(place, field)
+                flawed += [(shade, bits)] * (shade.flawed is not None)
+            slot.value, slot.dirty = None, False
 
-    def _value_of(self, contents: tuple[Vec, ...]) -> Any:
-        return self.holds.from_fields(contents[:-3], Shade(*contents[-3:]))
+        def store_bits() -> None:  # all are worked out first, as one may come from another's memory
+            for (_, place), bits in zip(flawed, emit(*(shade.all_bits for shade, _ in flawed)), strict=True):
+                vec.store(place, bits)
+
+        if flawed:
+            vec.branch(functools.reduce(operator.or_, (shade.flag for shade, _ in flawed)), store_bits, rare=True)
 
     def layout(self) -> Kind:
         return Group(tuple, self.holds.LAYOUT)
@@ -94,7 +109,7 @@ class Slot(Cell):
         return (*value.fields(), *value.shade.fields())
 
     def holding(self, contents: tuple[Vec, ...]) -> Slot:
-        slot = Slot.new(self.holds, self._value_of(contents))
+        slot = Slot.new(self.holds, self.holds.from_fields(contents[:-3], Shade(*contents[-3:])))
         slot.bit = self.bit
         return slot
 

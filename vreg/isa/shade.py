@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
+
+from llvmlite import ir
 
 from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
 from vreg.native import vec
@@ -41,29 +45,63 @@ def compress(lanes: Vec) -> Vec:
     return bits
 
 
+class Deferred:
+    """Bits that are emitted anew wherever they are needed, which is on rare paths only."""
+
+    def __init__(self, compute: Callable[..., Vec], *inputs: Deferred | Vec) -> None:
+        self.compute, self.inputs = compute, inputs
+
+
+def emit(*wanted: Deferred | Vec) -> list[Vec]:
+    """Emit several values, and what they share only once. Their chains are too long for recursion."""
+    done: dict[int, Vec] = {}
+    pending = list(wanted)
+    while pending:
+        top = pending[-1]
+        missing = [] if isinstance(top, Vec) else [each for each in top.inputs if id(each) not in done]
+        if missing:
+            pending += missing
+        elif id(pending.pop()) not in done:
+            done[id(top)] = top if isinstance(top, Vec) else top.compute(*(done[id(x)] for x in top.inputs))
+    return [done[id(each)] for each in wanted]
+
+
 class Shade(NamedTuple):
     """`bits` is eight words for the undefined bytes, then eight for the tainted ones.
 
-    `flawed` is false only if no bit is set. Stores branch on it alone, so that LLVM can leave all
-    work on `bits` out of the usual path. Both are None where that is known when compiling.
-    `sources` has a bit for each register through which the value was loaded.
+    `flawed` is false only if no bit is set. It is all that the usual path computes. Both are None
+    where that is known when compiling. `sources` has a bit for each register through which the value
+    was loaded.
     """
 
     flawed: Vec | None = None
-    bits: Vec | None = None
+    bits: Deferred | Vec | None = None
     sources: Vec | int = 0
+
+    @classmethod
+    def kept(cls, flawed: Vec, memory: ir.Value, sources: Vec | int) -> Shade:
+        """A shade whose bits are in `memory`, but only if it is flawed."""
+        return cls(flawed, Deferred(lambda: vec.where(flawed, vec.load(memory, U32, 2 * WORDS), 0)), sources)
 
     def __or__(self, other: Shade) -> Shade:
         sources = self.sources | other.sources
         if self.flawed is None or self.bits is None:
             return other._replace(sources=sources)
-        if other.flawed is None or other.bits is None:
+        if other.flawed is None or other.bits is None or other.bits is self.bits:
             return self._replace(sources=sources)
-        return Shade(self.flawed | other.flawed, self.bits | other.bits, sources)
+        return Shade(self.flawed | other.flawed, Deferred(operator.or_, self.bits, other.bits), sources)
 
     def map(self, change: Callable[[Vec], Vec]) -> Shade:
-        """Change all sixteen words with an operation that keeps zero as zero."""
-        return self if self.bits is None else self._replace(bits=change(self.bits))
+        """Change all sixteen words with an operation that keeps zero as zero. `change` is called later."""
+        return self if self.bits is None else self._replace(bits=Deferred(change, self.bits))
+
+    def pinned(self) -> Shade:
+        """Work out the bits now, if there are any, so that the data that they depend on need not be kept."""
+        if self.flawed is None:
+            return self
+        memory = vec.scratch(8 * WORDS)
+        vec.aside(self.flawed, lambda: vec.store(memory, self.emit_bits()))
+        return Shade.kept(self.flawed, memory, self.sources)
 
     def only(self, wanted: Callable[[], Vec]) -> Shade:
         """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
@@ -79,10 +117,23 @@ class Shade(NamedTuple):
 
         return self if width == 1 else self.map(spread)
 
+    @property
+    def flag(self) -> Vec:
+        return const(0, BOOL) if self.flawed is None else self.flawed
+
+    @property
+    def source_bits(self) -> Vec:
+        return vec.match(self.sources, dtype=I64)[0]
+
+    @property
+    def all_bits(self) -> Deferred | Vec:
+        return const(0, U32, 2 * WORDS) if self.bits is None else self.bits
+
+    def emit_bits(self) -> Vec:
+        return emit(self.all_bits)[0]
+
     def fields(self) -> tuple[Vec, Vec, Vec]:
-        flawed = const(0, BOOL) if self.flawed is None else self.flawed
-        bits = const(0, U32, 2 * WORDS) if self.bits is None else self.bits
-        return flawed, bits, vec.match(self.sources, dtype=I64)[0]
+        return self.flag, self.emit_bits(), self.source_bits
 
 
 CLEAN = Shade()
@@ -110,17 +161,13 @@ def carry(move: Callable[..., Vec], *shades: Shade) -> Shade:
     """The shade of `move(*operands)`.
 
     `move` is given 256 bytes for each shade, 0xFF where it has a flaw, and returns up to 256 such
-    bytes. For an instruction that only moves data it is the very function that moves it.
+    bytes. For an instruction that only moves data it is the very function that moves it. It is called
+    later, on a rare path.
     """
     every = CLEAN
     for shade in shades:
         every |= shade
     if every.flawed is None:
         return every
-    (bits,) = vec.branch(
-        every.flawed,
-        lambda: [carry_bits(move, *(shade.fields()[1] for shade in shades))],
-        lambda: [CLEAN.fields()[1]],
-        rare=True,
-    )
-    return every._replace(bits=bits)
+    inputs = (shade.all_bits for shade in shades)
+    return every._replace(bits=Deferred(functools.partial(carry_bits, move), *inputs))

@@ -59,7 +59,7 @@ def _pointer_shape(name: str, dtype: np.dtype, space: Space, index: int) -> Comp
         if dtype not in dtypes.ELEMENTS:
             known = ", ".join(map(dtypes.name, dtypes.ELEMENTS))
             raise TypeError(f"`{name}` is an array of {dtype}, which the chip lacks. It has {known}.")
-        fields = dtype, space, frozenset([index] if space is Space.GM and index else []), 0
+        fields = dtype, space, frozenset([index] if space is Space.GM and index else []), 0, None
         _pointer_shapes[key] = PointerShape(Pointer, (int, *map(Static, fields)))
     return _pointer_shapes[key]
 

@@ -88,12 +88,21 @@ class Join:
         return variables
 
 
-def merge(edges: Sequence[Edge]) -> dict[str, Any]:
-    """Continue where `edges` meet, and return the variables there."""
+def set_aside(waiting: Iterable[Edge]) -> None:
+    """Settle the path that was emitted last, which may lengthen it, before turning to another."""
+    b = vec.builder()
+    current = [edge for edge in waiting if edge.block is b.block]
+    compiling.get().settle()
+    for edge in current:
+        edge.block = b.block
+
+
+def merge(edges: Sequence[Edge], waiting: Iterable[Edge]) -> dict[str, Any]:
+    """Continue where `edges` meet, and return the variables there. `waiting` is every open edge."""
     b = vec.builder()
     if len(edges) == 1 and edges[0].block is b.block:
         return edges[0].variables
-    compiling.get().settle()
+    set_aside(waiting)
     b.position_at_end(edges[0].block)
     if len(edges) == 1:
         return edges[0].variables

@@ -5,6 +5,7 @@ every call site knows its whole chain of callers.
 """
 
 import builtins
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -87,12 +88,13 @@ class _Body:
         if not self.returns:
             self.context.frames.pop()
             raise Diverged
-        return merge(self.returns)[RESULT]
+        return merge(self.returns, self.returns)[RESULT]
 
     def lower_block(self, label: int) -> None:
         self.label, block = label, self.graph.blocks[label]
         self.frame.lineno = block.body[0].loc.line or self.frame.lineno
-        variables = merge(self.waiting.pop(label))
+        variables = merge(self.waiting[label], itertools.chain(self.returns, *self.waiting.values()))
+        del self.waiting[label]
         iterator = variables.get(advanced_iterator(block) or "")
         if label in self.graph.loops and not isinstance(iterator, sequences.Items):
             changing = sorted(self.graph.loops[label].assigned & self.graph.live[label])

@@ -33,7 +33,10 @@ class Reference(Value):
 
     @property
     def pointer(self) -> ir.Value:
-        return vec.builder().inttoptr(integer(self.address).ir, vec.POINTER)
+        word = integer(self.address).ir
+        if getattr(word, "opname", "") == "ptrtoint":  # stack memory stays promotable only as a pointer
+            return word.operands[0]
+        return vec.builder().inttoptr(word, vec.POINTER)
 
     @classmethod
     def at(cls, pointer: ir.Value) -> Self:

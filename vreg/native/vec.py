@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite import ir
 
 from vreg.dtypes import BOOL, F32, F64, I32, I64, DType, unsigned
+from vreg.native import engine
 
 Operand = Union["Vec", int, float]
 POINTER = ir.PointerType()
@@ -162,7 +163,14 @@ class Vec:
         return Vec(intrinsic(f"vector.reduce.{operation}", llvm_type(self.dtype), [self.ir], 1), self.dtype)
 
     def any(self) -> Vec:
-        return self.reduce("or") != 0
+        bits = 8 * self.dtype.itemsize * (self.n or 1)
+        if self.dtype == BOOL or bits > 256:
+            return self.reduce("or") != 0
+        if bits == 256 and engine.has_feature("avx"):  # LLVM does not always find this instruction
+            words = self.view(I64).ir
+            return Vec(intrinsic("x86.avx.ptestz.256", llvm_type(I32), [words, words]), I32) == 0
+        whole = builder().bitcast(self.ir, ir.IntType(bits))
+        return Vec(builder().icmp_unsigned("!=", whole, whole.type(0)), BOOL)
 
 
 class Text(ir.Value):
@@ -342,6 +350,40 @@ def branch(
             phi.add_incoming(value.ir, block)
         joined.append(Vec(phi, column[0].dtype, column[0].n))
     return joined
+
+
+def aside(
+    condition: Vec, rare: Callable[[], Sequence[Vec] | None], usual: Callable[[], Sequence[Vec] | None] = tuple
+) -> list[Vec]:
+    """A `branch` that is seldom taken, and that writes no memory which earlier vector loads read.
+
+    The vector work before it that it does not need is moved after it. Vector work thus gathers in one
+    block, where it keeps to the host's registers; LLVM does not move loads that far.
+    """
+    b = builder()
+    before, first_new = b.block, len(b.function.blocks)
+    joined = branch(condition, rare, usual, rare=True)
+    added = [each for block in b.function.blocks[first_new:] for each in block.instructions]
+    needed = {id(operand) for each in added for operand in _operands(each)}
+    kept, moved, memory_changes = [], [], False
+    for each in reversed(before.instructions):
+        opcode = each.opname if each.opname != "call" or not each.callee.name.startswith("llvm.") else "pure"
+        is_vector = isinstance(each.type, ir.VectorType) and opcode not in ("phi", "call")
+        if is_vector and id(each) not in needed and not (opcode == "load" and memory_changes):
+            each.parent = b.block
+            moved.append(each)
+        else:
+            kept.append(each)
+            needed.update(map(id, _operands(each)))
+            memory_changes |= opcode in ("store", "call") or (opcode == "pure" and isinstance(each.type, ir.VoidType))
+    before.instructions[:] = reversed(kept)
+    b.block.instructions.extend(reversed(moved))
+    b.position_at_end(b.block)
+    return joined
+
+
+def _operands(instruction: ir.Instruction) -> Sequence[ir.Value]:
+    return [value for value, _ in instruction.incomings] if instruction.opname == "phi" else instruction.operands
 
 
 def repeat(count: Operand, body: Callable[[Vec], None]) -> None:

@@ -1,0 +1,76 @@
+"""Timing things side by side. Only ratios within one run mean anything."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import vreg
+
+ROUND_SECONDS = 0.003
+
+
+def best_of(*contenders: Callable[[], Any], rounds: int = 15) -> list[float]:
+    """The least seconds of each contender, run in turns so that a busy host slows them alike."""
+    for run in contenders:
+        run()
+    best = [float("inf")] * len(contenders)
+    for _ in range(rounds):
+        for index, run in enumerate(contenders):
+            start = time.perf_counter()
+            run()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def per_repeat(*contenders: Callable[[int], Any], rounds: int = 25) -> list[float]:
+    """Seconds for one repetition of each `run(repeats)`, without what a call costs whatever it repeats."""
+    counts = []
+    for run in contenders:
+        once, more = best_of(lambda run=run: run(1), lambda run=run: run(33), rounds=3)
+        counts.append(int(np.clip(32 * ROUND_SECONDS / max(more - once, 1e-7), 8, 20000)))
+    runs = [lambda run=run, n=n: run(n) for run, count in zip(contenders, counts, strict=True) for n in (1, count + 1)]
+    times = best_of(*runs, rounds=rounds)
+    return [(long - short) / count for short, long, count in zip(times[::2], times[1::2], counts, strict=True)]
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A copy on a cache line, as UB buffers are, so that a plain loop is not handicapped."""
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+@vreg.callee
+def _staged(pipe: vreg.TPipe, tensors: tuple[Any, ...], sizes: tuple[int, ...]) -> tuple[Any, ...]:
+    tiles: tuple[Any, ...] = ()
+    for tensor, nbytes in zip(tensors, sizes, strict=True):
+        buffer = vreg.TBuf()
+        pipe.InitBuffer(buffer, (nbytes + 255) // 256 * 256)
+        tile = buffer.Get(tensor.dtype)
+        vreg.DataCopyPad(tile, tensor, vreg.DataCopyExtParams(1, nbytes), vreg.DataCopyPadExtParams())
+        tiles = tiles + (tile,)  # noqa: RUF005
+    return tiles
+
+
+@vreg.kernel
+def _repeat(tensors: tuple[Any, ...], sizes: tuple[int, ...], scalars: tuple[Any, ...], repeats: int, *, function: Any) -> None:
+    tiles = _staged(vreg.TPipe(), tensors, sizes)
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    for _ in range(repeats):
+        function(*(tiles + scalars))
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    vreg.DataCopyPad(tensors[0], tiles[0], vreg.DataCopyExtParams(1, sizes[0]))
+
+
+def in_one_launch(function: Any, arrays: tuple[np.ndarray, ...], scalars: tuple[Any, ...], checks: bool) -> Callable[[int], None]:
+    """`run(repeats)` calls a vector function that often with its data in the UB. The first array is the output."""
+
+    def run(repeats: int) -> None:
+        with vreg.options(checks=checks):
+            _repeat[1](arrays, tuple(array.nbytes for array in arrays), scalars, repeats, function=function)
+
+    return run
