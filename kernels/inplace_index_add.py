@@ -71,9 +71,7 @@ def _arguments(
 
 
 def _tiling(var: np.ndarray, indices: np.ndarray, axis: int = 0) -> scatter_rows.Tiling:
-    return scatter_rows.compute_tiling(
-        var.shape[axis], math.prod(_with_length(var.shape, axis, 1)), indices.size
-    )
+    return scatter_rows.tiling_at(np.moveaxis(var, axis, 0).shape, var.dtype, (indices.size, 1))
 
 
 def _draw(case: Case, rng: np.random.Generator) -> Case:

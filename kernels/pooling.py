@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from vreg.kernels.host import integers
-from vreg.kernels.tiles import ceil_div
+from vreg.kernels.tiles import ceil_div, check_choice
 
 Pair = int | Sequence[int]
 
@@ -33,6 +33,7 @@ def pooling_axes(
     plane: Sequence[int], ksize: Pair, strides: Pair, pads: Pair, dilation: Pair, ceil_mode: bool
 ) -> tuple[Axis, Axis]:
     """The vertical and the horizontal axis of a plane of pixels."""
+    check_choice("ceil_mode", ceil_mode, (False, True))
     attributes = (
         _pair("ksize", ksize, 1),
         _pair("strides", strides, 1),

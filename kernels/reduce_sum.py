@@ -20,7 +20,7 @@ import numpy as np
 from ml_dtypes import bfloat16
 from vreg.kernels.host import accumulator, check_bug, check_dtype, integers, usable_ub
 from vreg.kernels.pipes import copy_rows_in, copy_rows_out
-from vreg.kernels.tiles import LANES, ceil_div, copy_out, load_float, round_up
+from vreg.kernels.tiles import LANES, ceil_div, check_choice, copy_out, load_float, round_up
 
 import vreg
 from vreg import Reg
@@ -200,6 +200,7 @@ def reduce_sum(
 ) -> np.ndarray:
     """The sum of `x` over `axes`; None is every axis. Floats are added in float32, and int32 wraps."""
     check_bug(bug, BUGS)
+    check_choice("keep_dims", keep_dims, (False, True))
     x = check_dtype("x", x, DTYPES)
     axes = _sorted_axes(axes, x.ndim)
     shape = [1 if axis in axes else n for axis, n in enumerate(x.shape) if keep_dims or axis not in axes]

@@ -45,7 +45,7 @@ OPERATOR = scatter_rows.describe(
     scatter_add,
     reference,
     arguments=_arguments,
-    tiling=lambda var, indices: scatter_rows.compute_tiling(len(var), math.prod(var.shape[1:]), indices.size),
+    tiling=lambda var, indices: scatter_rows.tiling_at(var.shape, var.dtype, (*indices.shape, 1)),
     draw=lambda case, rng: scatter_rows.draw_count(case, rng, case.shape[:1]),
     from_row=_from_row,
 )

@@ -45,7 +45,7 @@ OPERATOR = scatter_rows.describe(
     scatter_nd,
     reference,
     arguments=_arguments,
-    tiling=scatter_nd_add.tiling,
+    tiling=lambda shape, indices, updates: scatter_rows.tiling_at(shape, updates.dtype, indices.shape),
     draw=scatter_nd_add.draw,
     from_row=_from_row,
 )

@@ -27,13 +27,6 @@ def scatter_nd_add(
     return scatter_rows.added_at(var, indices, updates, bug=bug)
 
 
-def tiling(shape: Shape, indices: np.ndarray) -> scatter_rows.Tiling:
-    *positions, depth = indices.shape
-    return scatter_rows.compute_tiling(
-        math.prod(shape[:depth]), math.prod(shape[depth:]), math.prod(positions)
-    )
-
-
 def arguments(
     shape: Shape, dtype: np.dtype, count: int = 8, depth: int = 1, index_dtype: str = "int32"
 ) -> Arguments:
@@ -61,7 +54,7 @@ OPERATOR = scatter_rows.describe(
     scatter_nd_add,
     reference,
     arguments=arguments,
-    tiling=lambda var, indices: tiling(var.shape, indices),
+    tiling=lambda var, indices: scatter_rows.tiling_at(var.shape, var.dtype, indices.shape),
     draw=draw,
     from_row=_from_row,
 )

@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike
 from vreg.kernels.host import accumulator, check_dtype, check_shape, usable_ub
 from vreg.kernels.pipes import copy_rows_in, sync
 from vreg.kernels.tiles import (
+    BLOCK,
     LANES,
     ceil_div,
     check_choice,
@@ -44,6 +45,7 @@ DTYPES = (np.float32, np.float16, bfloat16, np.int32, np.int16, np.int8, np.uint
 INDEX_DTYPES = (np.int32, np.int64)
 DECLARED_UB = 221184  # upstream leaves the top 32 KiB to the SIMT cache
 UNUSED = -1
+ID_PITCH = 8  # each id has a 64-byte line to itself, since the scalar unit writes whole lines
 
 BUG_SUMMARIES = {
     "no_mte3_v": "the second InitGlobalMemory refills the scratch that the first is still copying out",
@@ -71,35 +73,37 @@ class Tiling(NamedTuple):
     count: int  # updates is [count, width]
     groups: int
     group_count: int
+    by_scalar: bool
     tile_count: int  # a tile of updates is [tile_count, tile_width], with rows `pitch` apart
     tile_width: int
     pitch: int
     slot_height: int
     slots: int
-    id_pitch: int  # ids from one group to the next: whole 64-byte lines, since the scalar unit writes them
 
 
-def compute_tiling(height: int, width: int, count: int) -> Tiling:
+def compute_tiling(height: int, width: int, count: int, itemsize: int) -> Tiling:
     chip = vreg.get_options().chip
     height, width, count = max(height, 1), max(width, 1), max(count, 1)
     ub_bytes = min(chip.ub_size, DECLARED_UB)
     capacity = min(usable_ub(4 * 256), ub_bytes - 256) // (4 * 4) // LANES * LANES  # two buffers in, two out
+    slot_height = max(1, min(capacity // width, height))
+    slots = ceil_div(height, slot_height)
+    # A copy for each tiny row is slow, but the scalar unit has to read the indices once for each slot.
+    by_scalar = width <= 4 and slots <= 64
 
     # Cores split the columns first, since that needs no further table. The tables together are never
-    # much larger than the updates.
+    # much larger than the updates or var.
     strips = max(ceil_div(width, capacity), min(chip.cores, width // 2048))
     tile_width = min(width, round_up(ceil_div(width, strips), LANES))
     strips = ceil_div(width, tile_width)
-    group_count = ceil_div(count, max(1, min(chip.cores // strips, ceil_div(count, 2 * height))))
+    group_count = ceil_div(count, max(1, min(chip.cores // strips, ceil_div(count, 2 * height + 32))))
     groups = ceil_div(count, group_count)
-    pitch = round_up(tile_width, 32)
+    pitch = round_up(tile_width, BLOCK // itemsize)
 
-    slot_height = max(1, min(capacity // width, ceil_div(height, chip.cores)))
-    slots = ceil_div(height, slot_height)
-    cores = min(chip.cores, max(groups * strips, slots * ceil_div(width, capacity)))
-    tiles = (capacity // pitch, tile_width, pitch)
-    table = (slot_height, slots, round_up(slots, 8))
-    return Tiling(cores, ub_bytes, capacity, height, width, count, groups, group_count, *tiles, *table)
+    jobs = max(groups * (slots if by_scalar else strips), slots * ceil_div(width, capacity))
+    sizes = (height, width, count, groups, group_count)
+    tiles = (by_scalar, capacity // pitch, tile_width, pitch)
+    return Tiling(min(chip.cores, jobs), ub_bytes, capacity, *sizes, *tiles, slot_height, slots)
 
 
 # Vector functions
@@ -156,15 +160,14 @@ def NarrowVF(dst: vreg.Pointer, src: vreg.Pointer, count: int) -> None:
 
 
 @vreg.callee
-def fill_share(table: vreg.Pointer, size: int, value: int) -> None:
-    """Fills this core's share of the table."""
+def my_share(size: int) -> tuple[int, int]:
+    """Where this core's share of `size` elements starts, and its length."""
     start = size * vreg.GetBlockIdx() // vreg.GetBlockNum()
-    end = size * (vreg.GetBlockIdx() + 1) // vreg.GetBlockNum()
-    vreg.InitGlobalMemory(table + start, end - start, value)
+    return start, size * (vreg.GetBlockIdx() + 1) // vreg.GetBlockNum() - start
 
 
 @vreg.callee
-def sum_groups(
+def sum_by_copies(
     sums: vreg.Pointer,
     ids: vreg.Pointer,
     rows: vreg.Pointer,
@@ -174,7 +177,7 @@ def sum_groups(
     inq: vreg.TQue,
     outq: vreg.TQue,
 ) -> None:
-    """Phase 2. A job is one group's updates in one strip of columns."""
+    """Phase 2 for wide rows: an atomic copy each. A job is one group's updates in one strip of columns."""
     strips = (t.width + t.tile_width - 1) // t.tile_width
     vreg.SetAtomicAdd(sums.dtype)
     for job in range(vreg.GetBlockIdx(), t.groups * strips, vreg.GetBlockNum()):
@@ -195,11 +198,42 @@ def sum_groups(
                 vreg.PipeBarrier(vreg.PIPE_MTE3)  # even one core's atomic adds may overtake each other
                 if col == 0:
                     slot = row // t.slot_height
-                    ids.SetValue(group * t.id_pitch + slot, slot * t.slot_height)
+                    ids.SetValue((group * t.slots + slot) * ID_PITCH, slot * t.slot_height)
             outq.FreeTensor(terms)
     vreg.DisableDmaAtomic()
-    # The ids are still in this core's scalar cache, and SyncAll does not flush that.
-    vreg.DataCacheCleanAndInvalid(ids, entireType=vreg.CacheLine.ENTIRE_DATA_CACHE)
+
+
+@vreg.callee
+def sum_by_scalar(
+    sums: vreg.Pointer,
+    ids: vreg.Pointer,
+    rows: vreg.Pointer,
+    updates: vreg.Pointer,
+    alpha: float,
+    t: Tiling,
+    outq: vreg.TQue,
+) -> None:
+    """Phase 2 for narrow rows. A job is one slot of one group, which is summed in the UB."""
+    for job in range(vreg.GetBlockIdx(), t.groups * t.slots, vreg.GetBlockNum()):
+        group, first = job // t.slots, job % t.slots * t.slot_height
+        height, used = min(t.slot_height, t.height - first), False
+        table = outq.AllocTensor(sums.dtype)
+        vreg.Duplicate(table, 0, height * t.width)
+        sync(vreg.HardEvent.V_S)
+        for i in range(group * t.group_count, min((group + 1) * t.group_count, t.count)):
+            row = rows.GetValue(i) - first
+            if 0 <= row < height:
+                used = True
+                for col in range(t.width):
+                    term = vreg.static_cast(sums.dtype, updates.GetValue(i * t.width + col)) * alpha
+                    table.SetValue(row * t.width + col, table.GetValue(row * t.width + col) + term)
+        if used:
+            ids.SetValue(job * ID_PITCH, first)
+            sync(vreg.HardEvent.S_MTE3)
+            outq.EnQue(table)
+            copy_out(outq, sums + (group * t.height + first) * t.width, height * t.width)
+        else:
+            outq.FreeTensor(table)
 
 
 @vreg.callee
@@ -213,7 +247,7 @@ def add_slots(
         slot, offset = job // pieces, job % pieces * t.capacity
         row = UNUSED
         for group in range(t.groups):
-            row = max(row, ids.GetValue(group * t.id_pitch + slot))
+            row = max(row, ids.GetValue((group * t.slots + slot) * ID_PITCH))
         if row == UNUSED:
             continue
         start = row * t.width + offset
@@ -224,7 +258,7 @@ def add_slots(
         WidenVF(total, old, 1, count)
         inq.FreeTensor(old)
         for group in range(t.groups):
-            if ids.GetValue(group * t.id_pitch + slot) != UNUSED:
+            if ids.GetValue((group * t.slots + slot) * ID_PITCH) != UNUSED:
                 copy_in(inq, sums + group * size + start, count)
                 term = inq.DeQue(sums.dtype)
                 AddVF(total, term, count)
@@ -261,15 +295,22 @@ def scatter_rows_kernel(
     # they all borrow the same bytes, one must have left before the next begins.
     if fill_after_init_buffer:
         init_buffers(pipe, inq, outq, t)
-    fill_share(sums, t.groups * t.height * t.width, 0)
+    start, count = my_share(t.groups * t.height * t.width)
+    vreg.InitGlobalMemory(sums + start, count, 0)
     if not no_mte3_v:
         sync(vreg.HardEvent.MTE3_V)
-    fill_share(ids, t.groups * t.id_pitch, UNUSED)
+    start, count = my_share(t.groups * t.slots * ID_PITCH)
+    vreg.InitGlobalMemory(ids + start, count, UNUSED)
     vreg.SyncAll()  # also drains this core's pipes, so the buffers may reuse the scratch
     if not fill_after_init_buffer:
         init_buffers(pipe, inq, outq, t)
 
-    sum_groups(sums, ids, rows, updates, alpha.GetValue(0), t, inq, outq)
+    if t.by_scalar:
+        sum_by_scalar(sums, ids, rows, updates, alpha.GetValue(0), t, outq)
+    else:
+        sum_by_copies(sums, ids, rows, updates, alpha.GetValue(0), t, inq, outq)
+    # The ids are still in this core's scalar cache, and SyncAll does not flush that.
+    vreg.DataCacheCleanAndInvalid(ids, entireType=vreg.CacheLine.ENTIRE_DATA_CACHE)
     vreg.SyncAll()
     add_slots(var, sums, ids, t, inq, outq)
 
@@ -282,8 +323,8 @@ def add_rows(var: np.ndarray, rows: np.ndarray, updates: np.ndarray, alpha: floa
     check_choice("bug", bug, [None, *BUG_SUMMARIES])
     if not updates.size:
         return
-    t = compute_tiling(*var.shape, rows.size)
-    sums, ids = vreg.Workspace(t.groups * var.size * 4), vreg.Workspace(t.groups * t.id_pitch * 8)
+    t = compute_tiling(var.shape[0], var.shape[1], rows.size, var.itemsize)
+    sums, ids = vreg.Workspace(t.groups * var.size * 4), vreg.Workspace(t.groups * t.slots * ID_PITCH * 8)
     factor = np.array([alpha], accumulator(var.dtype))
     launch = scatter_rows_kernel[t.block_dim, t.ub_bytes]
     launch(var, rows, updates, factor, sums, ids, t, bug == "no_mte3_v", bug == "fill_after_init_buffer")
@@ -317,6 +358,14 @@ def added_at(
 
 
 # For the commands
+
+
+def tiling_at(shape: Shape, dtype: np.dtype, coordinates: Shape) -> Tiling:
+    """The tiling that `added_at` uses for arrays of these shapes."""
+    *positions, depth = coordinates
+    return compute_tiling(
+        math.prod(shape[:depth]), math.prod(shape[depth:]), math.prod(positions), dtype.itemsize
+    )
 
 
 def random_indices(shape: Shape, dtype: Any, extents: Shape) -> Tensor:

@@ -16,7 +16,7 @@ from vreg.kernels.dequant_swiglu_quant.formats import decode
 from vreg.kernels.dequant_swiglu_quant.kernel import dequant_swiglu_quant_kernel
 from vreg.kernels.dequant_swiglu_quant.tiling import Tiling, compute_tiling
 from vreg.kernels.host import check_bug, check_dtype, required_inputs
-from vreg.kernels.tiles import check_axis
+from vreg.kernels.tiles import check_axis, check_choice
 
 import vreg
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance
@@ -96,6 +96,7 @@ def dequant_swiglu_quant(
     round_mode:       "rint"; for 4 bits also "round", "floor", "ceil" or "trunc".
     """
     check_bug(bug, BUGS)
+    check_choice("activate_left", activate_left, (False, True))
     x = check_dtype("x", x, DTYPES)
     dtype = formats.output_type(dst_type, round_mode)
     axis, shape = _halved(x.shape, activate_dim)

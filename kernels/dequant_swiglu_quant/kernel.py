@@ -37,7 +37,7 @@ def dequant_swiglu_quant_kernel(
     *,
     rounding: vreg.RoundMode,
 ) -> None:
-    vreg.SetCtrlSpr(60, 60, 0)  # let each cast's own trait decide whether it saturates
+    vreg.SetCtrlSpr(0, startBit=60, endBit=60)  # let each cast's own trait decide whether it saturates
     gm = Inputs(x, weight_scale, activation_scale, bias, quant_scale)
     pipe = vreg.TPipe()
     x_queue, column_queue = vreg.TQue(vreg.TPosition.VECIN, 1), vreg.TQue(vreg.TPosition.VECIN, 1)

@@ -16,7 +16,7 @@ ZERO, ZEROING, RINT = Reg.RegLayout.ZERO, Reg.MaskMergeMode.ZEROING, vreg.RoundM
 FROM_INTEGER = Reg.CastTrait(Reg.RegLayout.UNKNOWN, Reg.SatMode.UNKNOWN, ZEROING, RINT)
 SATURATE = Reg.CastTrait(ZERO, Reg.SatMode.SAT, ZEROING, RINT)
 # The default Div flushes subnormals, and the scale of a row of tiny values may be one.
-KEEP_SUBNORMALS = Reg.DivSpecificMode(ZEROING, False, Reg.DivAlgo.PRECISION_1ULP_FTZ_FALSE)
+KEEP_SUBNORMALS = Reg.DivSpecificMode(ZEROING, False, vreg.DivAlgo.PRECISION_1ULP_FTZ_FALSE)
 
 
 class Half(NamedTuple):
