@@ -34,9 +34,12 @@ from vreg.isa import (
     carries,
     cast,
     fused,
+    indexed,
     logic,
+    mask_logic,
     mask_making,
     precision,
+    reductions,
     selection,
     unaligned,
 )

@@ -6,7 +6,7 @@ import mmap
 from collections.abc import Callable
 from typing import Any
 
-from vreg.core import blocks, copies, queues, scalar, vector  # noqa: F401 (they define the library)
+from vreg.core import blocks, copies, indexed, queues, scalar, vector  # noqa: F401 (they define the library)
 from vreg.core.state import Core, Launch
 from vreg.native import cache, engine, functions
 from vreg.native.structs import ctype, size_of

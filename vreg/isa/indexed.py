@@ -1,0 +1,183 @@
+"""Loads and stores whose lanes or blocks each have an address of their own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vreg.checks.hazards import LOADED
+from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
+from vreg.core import indexed, vector
+from vreg.core.codes import Use
+from vreg.core.indexed import FORMS, Form
+from vreg.dtypes import ELEMENTS, I32, U16, U32, U64, name
+from vreg.faults import KernelError
+from vreg.isa import access
+from vreg.isa.aligned import require_same_type
+from vreg.isa.lanes import Lanes
+from vreg.isa.lanewise import lane_width
+from vreg.isa.machine import machine
+from vreg.isa.mask_logic import moved_shade, spaced_groups
+from vreg.isa.masks import Mask
+from vreg.isa.pointer import Pointer
+from vreg.isa.registers import MaskReg, RegTensor
+from vreg.isa.shade import CLEAN, WORDS, Shade
+from vreg.isa.table import instruction, names
+from vreg.native import vec
+from vreg.native.vec import Vec, const
+
+BLOCKS = Form(BLOCK_BYTES, BLOCK_BYTES)
+
+
+def require_base(base: Pointer, use: Use) -> None:
+    m = machine()
+    m.rarely(base.word & BLOCK_BYTES - 1 != 0, lambda: indexed.require_base(m.core, base.word, use, m.site))
+
+
+def _hand_over(form: Form, index: Vec, mask: Mask, width: int) -> None:
+    """`width` is the mask's lane width."""
+    transfer, active = machine().core.transfer, mask.active_bytes(width)
+    enabled = (active != 0).astype(I32) * -1 if form == BLOCKS else mask.lanes(width)
+    transfer.store(vector.ACTIVE, active)
+    transfer.store(indexed.INDEX, index)
+    transfer.store(indexed.ENABLED, enabled.astype(I32) if form.width == 8 else enabled)
+
+
+def gather(
+    base: Pointer,
+    form: Form,
+    index: Vec,
+    scale: int,
+    mask: Mask,
+    width: int,
+    register: Any,
+    strict: bool = True,
+) -> Lanes:
+    """Each active lane from `scale * index` bytes after `base`, and 0 in the others."""
+    m = machine()
+    transfer = m.core.transfer
+    _hand_over(form, index, mask, width)
+    flawed = indexed.gather(
+        m.core, m.new_access(), base.word, FORMS.index(form), scale, m.site, register, strict
+    )
+    shade = CLEAN
+    if m.checks:
+        bits = vec.where(flawed, transfer.load(vector.UNDEFINED, 2 * WORDS), 0)  # type: ignore[arg-type]
+        shade = Shade(flawed, bits, register | LOADED)  # type: ignore[arg-type]
+    return Lanes.zeroed(transfer.load(indexed.DATA, REGISTER_BYTES // 4), shade, mask, width)
+
+
+def scatter(
+    base: Pointer,
+    form: Form,
+    index: Vec,
+    scale: int,
+    mask: Mask,
+    width: int,
+    value: Lanes,
+    register: Any,
+    ordered: Any = 0,
+) -> None:
+    """Each active lane to `scale * index` bytes after `base`. It follows the loads of the registers `ordered`."""
+    m = machine()
+    m.emit_loads()
+    core, site = m.core, m.site
+    shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
+    if form.size < form.width:
+        shade = shade.map(lambda bits: bits & 0x5555_5555)
+    sources = shade.fields()[2]
+    _hand_over(form, index, mask, width)
+    core.transfer.store(indexed.DATA, value.data_under(mask, width))
+    indexed.scatter(
+        core, m.new_access(), base.word, FORMS.index(form), scale, site, register, sources | ordered
+    )
+
+    def flaws() -> None:
+        core.transfer.store(vector.UNDEFINED, shade.fields()[1])
+        indexed.scatter_flaws(core, base.word, *form, scale, site, sources)
+
+    if shade.flawed is not None:
+        m.rarely(shade.flawed, flaws)
+
+
+def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask) -> tuple[Form, Vec, Any]:
+    """The form of one machine register's access, its checked indices, and the registers that they came from."""
+    wanted = {1: [U16], 2: [U16], 4: [U32], 8: [U32, U64]}[base.itemsize]
+    if index.dtype not in wanted:
+        raise KernelError(
+            f"Reg.{who} of {name(base.dtype)} takes an index of {names(wanted)}, not {name(index.dtype)}. "
+            "Reinterpret a signed one with index.view(dtype)."
+        )
+    if len(data.slots) == 2 and (lane_width(index) == 8 or data.itemsize != 8):
+        raise KernelError(f"Reg.{who} of a RegTraitNumTwo register needs a 64-bit type and 64 indices")
+    width, value = max(lane_width(data), 2), index.slots[0].read()
+    shade, lanes = value.shade, value.data(U16 if width == 2 else U32)
+    if lane_width(index) == 8:
+        shade, lanes = shade.map(lambda bits: bits & 0x0F0F_0F0F), lanes[::2]
+    elif width == 8:
+        shade, lanes = moved_shade(lambda bits: spaced_groups(bits[: WORDS // 2], 4), shade), lanes[:32]
+    else:
+        lanes = value.data_under(mask, width, lanes.dtype)
+    access.use(shade.only(lambda: mask.active_bytes(width)), must_be_defined=True)
+    return Form(width, min(width, base.itemsize)), lanes, shade.sources
+
+
+@instruction(
+    aliases=["DataCopyGather"], mixed=True, dtypes=[dtype for dtype in ELEMENTS if dtype.itemsize > 1]
+)
+def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
+    """dst[i] = baseAddr[index[i]] in the active lanes, and 0 in the others.
+
+    Indices are uint16 for 8- and 16-bit data, and uint32 for wider; of a uint64 only the low half counts.
+    8-bit data is zero-extended to 16-bit lanes, even if it is signed.
+    """
+    if dst.itemsize != max(baseAddr.itemsize, 2):
+        raise KernelError(
+            f"Reg.Gather of {name(baseAddr.dtype)} gives {8 * max(baseAddr.itemsize, 2)}-bit lanes, not {name(dst.dtype)}"
+        )
+    active = mask.read()
+    require_base(baseAddr, Use.V_READ)
+    form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
+    for half, slot in enumerate(dst.slots):
+        value = gather(baseAddr.moved(half, 4), form, lanes, baseAddr.itemsize, active, form.width, slot.bit)
+        value.shade |= Shade(sources=sources)
+        slot.write(value)
+
+
+@instruction(aliases=["DataCopyScatter"], mixed=True)
+def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:
+    """baseAddr[index[i]] = src[i] in the active lanes. Of equal indices one value survives: here, the last.
+
+    Indices are as for Gather. 8-bit data comes from the even lanes.
+    """
+    require_same_type("Scatter", src, baseAddr)
+    active = mask.read()
+    require_base(baseAddr, Use.V_WRITE)
+    form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
+    for half, slot in enumerate(src.slots):
+        base = baseAddr.moved(half, 4)
+        scatter(base, form, lanes, baseAddr.itemsize, active, form.width, slot.read(), slot.bit, sources)
+
+
+def whole_blocks(on: Vec, flaws: Shade) -> Mask:
+    """The mask of each block whose lane of the eight `on` is set. `flaws` has a nonzero word for a doubtful one."""
+    return Mask(on.astype(U32) * -1, flaws.map(lambda bits: (bits != 0).astype(U32) * -1))
+
+
+@instruction(aliases=["DataCopyGatherB"], mixed=True)
+def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
+    """Block j of dst is the 32 bytes that start index[j] bytes after baseAddr, or 0 if mask bit 4j is clear."""
+    require_same_type("GatherB", dst, baseAddr)
+    if index.dtype != U32:
+        raise KernelError(f"Reg.GatherB takes byte offsets of uint32, not {name(index.dtype)}")
+    given, offsets = mask.read(), index.read()
+
+    def by_block(bits: Vec) -> Vec:
+        return bits.take([0] * WORDS) & const([1 << 4 * block for block in range(WORDS)], U32)
+
+    blocks = whole_blocks(by_block(given.bits()) != 0, moved_shade(by_block, given.shade))
+    require_base(baseAddr, Use.V_READ)
+    used = offsets.shade.only(lambda: given.active_bytes(4)[:1].take([0] + [1] * (WORDS - 1)))
+    access.use(used, must_be_defined=True)
+    value = gather(baseAddr, BLOCKS, offsets.data(U32)[:WORDS], 1, blocks, 4, dst.slot.bit)
+    value.shade |= Shade(sources=used.sources)
+    dst.write(value)
