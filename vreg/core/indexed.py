@@ -171,17 +171,17 @@ def _gather(core: Core, access: Access, form: Form, word: int, scale: int, site:
 
 @native
 def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> bool:
-    """Mark a load's lanes one by one, and put their flaws in `core.transfer`."""
+    """Mark a load's lanes one by one, and put their flaws in `access.loaded`."""
     buffer, first_undefined, first_tainted = owner(core, word), -1, -1
-    core.transfer.store(UNDEFINED, splat(0, U32, 16))
+    access.loaded.store(UNDEFINED, splat(0, U32, 16))
     for lane in range(256 // width):
         at, wanted = core.transfer[PLACES + lane], _lane_bits(core, ACTIVE, width, size, lane)
         own = wanted & (1 << min(max(buffer.end - at, 0), size)) - 1 if at >= buffer.start else 0
         known = own & ~(core.undefined[at >> 5] >> (at & 31))
         tainted = own & core.stored[at >> 5] >> (at & 31)
         access.plane[at >> 5] |= known << (at & 31)
-        core.transfer[UNDEFINED + (lane * width >> 5)] |= (wanted & ~known) << (lane * width & 31)
-        core.transfer[TAINTED + (lane * width >> 5)] |= tainted << (lane * width & 31)
+        access.loaded[UNDEFINED + (lane * width >> 5)] |= (wanted & ~known) << (lane * width & 31)
+        access.loaded[TAINTED + (lane * width >> 5)] |= tainted << (lane * width & 31)
         if wanted & ~known and first_undefined < 0:
             first_undefined = lane
         if tainted and first_tainted < 0:
@@ -190,9 +190,9 @@ def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) ->
         return False
     # The first undefined lane explains them all: it is kept as if a contiguous load had made it.
     lane = max(first_undefined, 0)
-    note_flaws(core, access, word - position_of(word) + core.transfer[PLACES + lane] - lane * width, 256)
+    note_flaws(access, word - position_of(word) + core.transfer[PLACES + lane] - lane * width, 256)
     if first_undefined >= 0:
-        access.flaws.store(UNDEFINED, core.transfer.load(UNDEFINED, 8) & bits.prefix((lane + 1) * width))
+        access.flaws.store(UNDEFINED, access.loaded.load(UNDEFINED, 8) & bits.prefix((lane + 1) * width))
     if first_tainted >= 0:
         hazards.note_taint(core, access, first_tainted)
     return True
@@ -231,9 +231,9 @@ def _meets(core: Core, form: Form, plane: Words) -> bool:
 def _may_race(core: Core, store: Access, form: Form, ordered: int) -> bool:
     for index in range(core.open_count):
         other = hazards.opened(core, index)
-        if store.start < other.end and other.start < store.end and not other.register & ordered:
-            if _meets(core, form, other.plane):
-                return True
+        overlaps = store.start < other.end and other.start < store.end
+        if overlaps and not other.register & ordered and _meets(core, form, other.plane):
+            return True
     buffer = store.buffer
     return buffer.fenced_end != 0 and not ordered & (hazards.LOADED | buffer.fenced_registers)
 

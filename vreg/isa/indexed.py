@@ -54,16 +54,13 @@ def gather(
 ) -> Lanes:
     """Each active lane from `scale * index` bytes after `base`, and 0 in the others."""
     m = machine()
-    transfer = m.core.transfer
+    record = m.new_access()
     _hand_over(form, index, mask, width)
-    flawed = indexed.gather(
-        m.core, m.new_access(), base.word, FORMS.index(form), scale, m.site, register, strict
+    flawed: Any = indexed.gather(
+        m.core, record, base.word, FORMS.index(form), scale, m.site, register, strict
     )
-    shade = CLEAN
-    if m.checks:
-        bits = vec.where(flawed, transfer.load(vector.UNDEFINED, 2 * WORDS), 0)  # type: ignore[arg-type]
-        shade = Shade(flawed, bits, register | LOADED)  # type: ignore[arg-type]
-    return Lanes.zeroed(transfer.load(indexed.DATA, REGISTER_BYTES // 4), shade, mask, width)
+    shade = Shade.kept(flawed, record.loaded.pointer, register | LOADED) if m.checks else CLEAN
+    return Lanes.zeroed(m.core.transfer.load(indexed.DATA, REGISTER_BYTES // 4), shade, mask, width)
 
 
 def scatter(
@@ -79,12 +76,11 @@ def scatter(
 ) -> None:
     """Each active lane to `scale * index` bytes after `base`. It follows the loads of the registers `ordered`."""
     m = machine()
-    m.emit_loads()
     core, site = m.core, m.site
     shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
     if form.size < form.width:
         shade = shade.map(lambda bits: bits & 0x5555_5555)
-    sources = shade.fields()[2]
+    sources = shade.source_bits
     _hand_over(form, index, mask, width)
     core.transfer.store(indexed.DATA, value.data_under(mask, width))
     indexed.scatter(
@@ -92,7 +88,7 @@ def scatter(
     )
 
     def flaws() -> None:
-        core.transfer.store(vector.UNDEFINED, shade.fields()[1])
+        core.transfer.store(vector.UNDEFINED, shade.emit_bits())
         indexed.scatter_flaws(core, base.word, *form, scale, site, sources)
 
     if shade.flawed is not None:

@@ -10,7 +10,7 @@ from vreg.dtypes import ELEMENTS, U16, U32
 from vreg.enums import HighLowPart
 from vreg.isa.masks import LaneMask, Mask, PrefixMask
 from vreg.isa.registers import MaskReg
-from vreg.isa.shade import CLEAN, WORDS, Shade, lane_starts
+from vreg.isa.shade import CLEAN, WORDS, Shade, derived, lane_starts
 from vreg.isa.table import Type, instruction
 from vreg.native import vec
 from vreg.native.vec import Vec
@@ -44,25 +44,28 @@ class Bits:
         return Bits(self.value ^ other.value, self.shade | other.shade)
 
     def __and__(self, other: Bits) -> Bits:
-        return Bits(self.value & other.value, self.shade.only(other._maybe) | other.shade.only(self._maybe))
+        def spoiled(mine: Vec, theirs: Vec) -> Vec:
+            return mine & _not_known_zero(other.value, theirs) | theirs & _not_known_zero(self.value, mine)
+
+        return Bits(self.value & other.value, derived(spoiled, self.shade, other.shade))
 
     def __or__(self, other: Bits) -> Bits:
         return ~(~self & ~other)
 
-    def _maybe(self) -> Vec:
-        """The bits that are not known to be 0."""
-        flaws = self.shade.bits
-        return self.value if flaws is None else self.value | flaws[:WORDS] | flaws[WORDS:]
+
+def _not_known_zero(value: Vec, flaws: Vec) -> Vec:
+    return (value | flaws[:WORDS] | flaws[WORDS:]).take([*range(WORDS)] * 2)
 
 
 def _logic(formula: Callable[..., Bits], dst: MaskReg, *sources: MaskReg) -> None:
     masks = [each.read() for each in sources]
     result = formula(*(Bits(mask.bits(), mask.shade) for mask in masks))
     widths = [mask.width for mask in masks if isinstance(mask, LaneMask | CombinedMask)]
+    shade = result.shade.pinned()
     if not widths:
-        return dst.write(Mask(result.value, result.shade))
+        return dst.write(Mask(result.value, shade))
     lanes = formula(*(Bits(mask.lanes(widths[0]), CLEAN) for mask in masks)).value
-    dst.write(CombinedMask(result.value, result.shade, lanes))
+    dst.write(CombinedMask(result.value, shade, lanes))
 
 
 @instruction(family="Not.mask", aliases=["MaskNot"])
@@ -132,13 +135,11 @@ def spaced_groups(words: Vec, group: int = 1) -> Vec:
 
 def moved_shade(move: Callable[..., Vec], *shades: Shade) -> Shade:
     """The shade of `move(*planes)`, which only moves the bits of eight-word planes."""
-    every = CLEAN
-    for shade in shades:
-        every |= shade
-    planes = [shade.fields()[1] for shade in shades]
-    return every.map(
-        lambda _: vec.concat(*(move(*(each[at : at + WORDS] for each in planes)) for at in (0, WORDS)))
-    )
+
+    def by_halves(*planes: Vec) -> Vec:
+        return vec.concat(*(move(*(each[at : at + WORDS] for each in planes)) for at in (0, WORDS)))
+
+    return derived(by_halves, *shades)
 
 
 def _moved(move: Callable[..., Vec], *masks: Mask) -> Mask:

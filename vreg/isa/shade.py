@@ -164,10 +164,14 @@ def carry(move: Callable[..., Vec], *shades: Shade) -> Shade:
     bytes. For an instruction that only moves data it is the very function that moves it. It is called
     later, on a rare path.
     """
+    return derived(functools.partial(carry_bits, move), *shades)
+
+
+def derived(compute: Callable[..., Vec], *shades: Shade) -> Shade:
+    """The shade whose sixteen words `compute` makes out of those of `shades`, later and on a rare path."""
     every = CLEAN
     for shade in shades:
         every |= shade
     if every.flawed is None:
         return every
-    inputs = (shade.all_bits for shade in shades)
-    return every._replace(bits=Deferred(functools.partial(carry_bits, move), *inputs))
+    return every._replace(bits=Deferred(compute, *(shade.all_bits for shade in shades)))

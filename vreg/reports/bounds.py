@@ -75,6 +75,8 @@ def _outside(
             notes.append(f"The UB ends at {scene.core.ub_end - MARGIN:#x}.")
         if first < 0:
             notes.append(WILD_ADVICE)
+        elif use == Use.V_READ and not errcode:
+            notes.append("A gather reads wherever its active indices point. Check them and the mask.")
         elif use == Use.V_READ:
             notes.append(
                 "A load takes no mask and reads a whole register. Leave room for it after the last buffer."
