@@ -7,7 +7,7 @@ import numpy as np
 from vreg.dtypes import I32, U32
 from vreg.native import vec
 from vreg.native.context import intrinsic
-from vreg.native.functions import leading_zeros, native, splat, trailing_zeros
+from vreg.native.functions import fill, leading_zeros, native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Words
 from vreg.native.vec import Vec, const
@@ -68,8 +68,12 @@ def lowest(bits: Vec) -> int:
     return 32 * word + trailing_zeros(bits[word])
 
 
+def words_in_use(bits: Vec) -> int:
+    return 64 - leading_zeros(_nonzero_words(bits))
+
+
 def highest(bits: Vec) -> int:
-    word = 63 - leading_zeros(_nonzero_words(bits))
+    word = words_in_use(bits) - 1
     return 32 * word + 63 - leading_zeros(bits[word])
 
 
@@ -80,6 +84,8 @@ def first_unlike(plane: Words, start: int, end: int, pattern: int) -> int:
     bits = (plane.load(block, 8) ^ flip) & ~prefix(start & 31)
     while not bits.any():
         block += 8
+        while 32 * block + 1024 <= end and not (plane.load(block, 32) ^ splat(pattern, U32, 32)).any():
+            block += 32
         if 32 * block >= end:
             return end
         bits = plane.load(block, 8) ^ flip
@@ -94,7 +100,9 @@ def first_set(plane: Words, start: int, end: int) -> int:
 def fill_words(words: Words, first: int, last: int, value: int) -> None:
     """Give words [first, last) a value."""
     eight = splat(value, U32, 8)
-    if last - first >= 8:
+    if last - first >= 64 and value in (0, FULL):
+        fill(words + first, value, 4 * (last - first))
+    elif last - first >= 8:
         for index in range(first, last - 8, 8):
             words.store(index, eight)
         words.store(last - 8, eight)

@@ -6,7 +6,7 @@ from vreg.core.addresses import MARGIN, PLACE_MASK
 from vreg.core.codes import Misuse, Problem, Use
 from vreg.core.interrupts import FUEL
 from vreg.core.state import MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED, Core, fail, misuse
-from vreg.native.functions import atomic, c_int, call_address, copy, extern, native
+from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
 
 
 @native
@@ -27,6 +27,7 @@ def begin(core: Core, block: int) -> None:
     core.ub_end, core.fuel = MARGIN + launch.ub_size, FUEL
     core.ar = core.pad_is_set = core.loop_modes[0].inner = core.loop_modes[1].inner = 0
     core.vector_mask[0] = core.vector_mask[1] = -1
+    fill(core.ones_then_zeros, 0xFF, 256)
     buffers.release_all(core)
     sync.make_idle(core)
     spans.reserve(core, core.gm, launch.watched_size)

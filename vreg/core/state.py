@@ -194,6 +194,7 @@ class Core(Struct):
     fenced: Words = embedded(BLOCKS)  # accessed before a store-to-load barrier
     origins: Words = embedded(BLOCKS)
     transfer: Words = embedded(512)  # vector arguments and results of native functions
+    ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
     jump: Ints = embedded(64)
 
     launch: Launch

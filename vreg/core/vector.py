@@ -13,6 +13,7 @@ from vreg.native.functions import native, trailing_zeros
 
 UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
 FIRST_REACH = 512
+PIECES = (8, 4, 2, 1)
 
 
 @native
@@ -34,7 +35,7 @@ def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, al
     if core.checks:
         low, high = position, position + nbytes + FIRST_REACH
         if access.end and access.buffer.address == buffer.address:
-            reach = 4 * (access.end - access.start)
+            reach = 8 * (access.end - access.start)
             low = position - reach if position < access.start else access.start
             high = position + nbytes + reach if position + nbytes > access.end else access.end
         low, high = max(low & -32, buffer.start), min(high, buffer.end)
@@ -119,6 +120,29 @@ def store(
     bits.mark(core.stored, position, active, True)
     bits.mark(core.undefined, position, active, False)
     bits.mark(core.undefined, position, undefined, True)
+
+
+@native
+def mark_some(core: Core, access: Access, position: int) -> bool:
+    """Record a partial store that is clean and in its window, unless some bytes were stored before.
+
+    It touches no more words than it must. The next row's store would otherwise read words that
+    straddle these writes, and stall the host.
+    """
+    block, active = position >> 5, core.transfer + ACTIVE
+    count = bits.words_in_use(active.load(0, 8))
+    for size in PIECES:
+        done = count & -2 * size
+        if count & size and (core.stored.load(block + done, size) & active.load(done, size)).any():
+            return False
+    for size in PIECES:
+        done = count & -2 * size
+        if count & size:
+            at, piece = block + done, active.load(done, size)
+            access.plane.store(at, access.plane.load(at, size) | piece)
+            core.stored.store(at, core.stored.load(at, size) | piece)
+            core.undefined.store(at, core.undefined.load(at, size) & ~piece)
+    return True
 
 
 @native

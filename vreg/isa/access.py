@@ -6,14 +6,14 @@ find, and need not depend on them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from vreg.checks import bits as planes
 from vreg.checks import hazards
 from vreg.chip import REGISTER_BYTES
 from vreg.core import vector
-from vreg.core.addresses import ARENA_MASK, MAX_OWNERS, TAG_SHIFT
+from vreg.core.addresses import ARENA_MASK
 from vreg.core.state import Access
 from vreg.dtypes import BOOL, U8, U64
 from vreg.isa.lanes import Lanes
@@ -28,14 +28,14 @@ Arrange = Callable[[Vec], Vec]
 
 
 def position(pointer: Pointer) -> Vec:
-    return pointer.quick()[0] & ARENA_MASK
+    return pointer.quick_word & ARENA_MASK
 
 
-def _in_window(access: Access, pointer: Pointer, align: int) -> Vec:
+def _outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
     """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
-    word, is_right = pointer.quick()
-    offset, size = (each.view(U64) for each in vec.match(word - access.window, access.window_size))
-    return is_right & (vec.call("fshr", offset, offset, align.bit_length() - 1) < size)
+    yield from pointer.long_steps()
+    offset, size = (each.view(U64) for each in vec.match(pointer.quick_word - access.window, access.window_size))
+    yield vec.call("fshr", offset, offset, align.bit_length() - 1) >= size
 
 
 def load(
@@ -53,23 +53,25 @@ def load(
     """
     m = machine()
     core, access, at, site = m.core, m.new_access(), position(pointer), m.site
-    quick, used = _in_window(access, pointer, align), planes.prefix(nbytes) if wanted is None else wanted
+    used = planes.prefix(nbytes) if wanted is None else wanted
 
     def check() -> Any:
         core.transfer.store(vector.ACTIVE, used)
         return vector.load(core, access, pointer.word, nbytes, align, site, register)
 
+    def obstacles() -> Iterator[Vec]:
+        yield from _outside_window(access, pointer, align)
+        if m.checks:
+            marks = planes.read(core.undefined, at, nbytes, align) | planes.read(core.stored, at, nbytes, align)
+            yield (marks & used).any()
+
     def record() -> list[Vec]:
-        planes.mark(access.plane, at, used, True, nbytes, align)
+        if m.checks:
+            planes.mark(access.plane, at, used, True, nbytes, align)
         return [const(0, BOOL)]
 
-    shade = CLEAN
-    if m.checks:
-        marks = planes.read(core.undefined, at, nbytes, align) | planes.read(core.stored, at, nbytes, align)
-        (flawed,) = vec.aside(~quick | (marks & used).any(), lambda: [check()], record)
-        shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED)
-    else:
-        vec.aside(~quick, lambda: [check()], lambda: [const(0, BOOL)])
+    (flawed,) = vec.aside(obstacles(), lambda: [check()], record)
+    shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
         return Lanes(arrange(data), carry(lambda flaws: arrange(flaws[:nbytes]), shade))
@@ -88,13 +90,12 @@ def store(
 ) -> None:
     """Store up to 256 bytes through the register whose bit is `register`.
 
-    With `mask`, only its active lanes of `width` bytes. `shade` must have no flaws but those that are
+    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no flaws but those that are
     stored. If `arrange` made `data` out of a register, `shade` is that register's.
     """
     m = machine()
     core, access, at, site, data = m.core, m.new_access(), position(pointer), m.site, data.view(U8)
     nbytes = data.n or 1
-    slow = ~_in_window(access, pointer, align)
 
     def active() -> Vec:
         return planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
@@ -105,19 +106,30 @@ def store(
         core.transfer.store(vector.ACTIVE, active())
         vector.store(core, access, pointer.word, nbytes, align, site, register, shade.source_bits)
 
-    if m.checks:
-        bits = active()
-        loaders = core.buffers[pointer.quick()[0] >> TAG_SHIFT & MAX_OWNERS - 1].loaders
-        slow |= shade.flag | (loaders & ~(shade.source_bits | register) != 0)
-        slow |= (planes.read(core.stored, at, nbytes, align) & bits).any()
-
-        def record() -> None:
+    def mark_all() -> list[Vec]:
+        def mark() -> None:
             for plane, on in ((access.plane, True), (core.stored, True), (core.undefined, False)):
-                planes.mark(plane, at, bits, on, nbytes, align)
+                planes.mark(plane, at, planes.prefix(nbytes), on, nbytes, align)
 
-        vec.aside(slow, check, record)
-    else:
-        vec.aside(slow, check)
+        stored_before = planes.read(core.stored, at, nbytes, align).any()
+        vec.branch(stored_before, tuple, mark, rare=True)
+        return [stored_before]
+
+    def mark_some() -> list[Any]:
+        core.transfer.store(vector.ACTIVE, active())
+        return [~vector.mark_some(core, access, at)]
+
+    def obstacles() -> Iterator[Vec]:
+        yield from _outside_window(access, pointer, align)
+        if m.checks:
+            yield shade.flag
+            yield access.buffer.loaders & ~(shade.source_bits | register) != 0
+            if mask is None:
+                yield from mark_all()
+            else:
+                yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
+
+    vec.aside(obstacles(), check)
     _write(at, data, mask, width)
 
 
@@ -131,7 +143,7 @@ def _write(at: Vec, data: Vec, mask: Mask | None, width: int) -> None:
         lanes = vec.opaque(mask.lanes(width)).view(U8)[:nbytes]
         ub.store(at, data & lanes | ub.load(at, nbytes) & ~lanes)
 
-    vec.branch(mask.covers(width, nbytes), lambda: ub.store(at, data), some_lanes)
+    vec.branch(~mask.covers(width, nbytes), some_lanes, lambda: ub.store(at, data), rare=True)
 
 
 def use(shade: Shade, must_be_defined: bool) -> None:

@@ -6,18 +6,16 @@ it. Every method emits its code anew, so it may be called inside a branch.
 
 from __future__ import annotations
 
-import numpy as np
-
 from vreg.checks import bits as planes
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U32, signed, unsigned
+from vreg.isa.machine import machine
 from vreg.isa.shade import CLEAN, WORDS, Shade, compress, expand, fill_groups, lane_starts, undefined
 from vreg.native import vec
 from vreg.native.values import Dynamic
 from vreg.native.vec import Vec, const
 
 SHADE_LAYOUT = (Dynamic(BOOL), Dynamic(U32, 2 * WORDS), Dynamic(I64))
-_ONES_THEN_ZEROS = np.repeat(np.array([0xFF, 0], np.uint8), REGISTER_BYTES)
 
 
 class Mask:
@@ -103,8 +101,8 @@ class PrefixMask(Mask):
         return const(0, BOOL) if width < self.width else self._reach(width) >= nbytes
 
     def lanes(self, width: int) -> Vec:
-        start = vec.offset(vec.table(_ONES_THEN_ZEROS), REGISTER_BYTES - self._reach(max(width, self.width)))
-        lanes = vec.load(start, signed(width), REGISTER_BYTES // width)
+        start = REGISTER_BYTES - self._reach(max(width, self.width))
+        lanes = machine().core.ones_then_zeros.load(start, REGISTER_BYTES).view(signed(width))
         if width >= self.width:
             return lanes
         return lanes & const([-(lane * width % self.width == 0) for lane in range(lanes.n or 1)], lanes.dtype)

@@ -8,18 +8,19 @@ from typing import Any
 
 from vreg import dtypes
 from vreg.core.addresses import BIAS, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
-from vreg.dtypes import BOOL, U64, DType
+from vreg.dtypes import U64, DType
 from vreg.faults import KernelError
 from vreg.native.context import compiling, intrinsic
 from vreg.native.scalars import integer
 from vreg.native.values import Value
-from vreg.native.vec import Vec, const, where
+from vreg.native.vec import Vec, where
 
 # A step is at most 2**40 elements of 8 bytes, and a normalised position at most 2**45 bytes, so this
 # many steps cannot carry into the tag.
 MAX_STEP = 2**40
 MAX_POSITION = 2**45
-MAX_ADDITIONS = 8
+MAX_STEPS = 8
+SHORT_STEP = 2**29
 
 
 class Space(Enum):
@@ -35,13 +36,27 @@ def _within(value: Vec, limit: int) -> Vec:
 class Pointer(Value):
     """A `__ubuf__ T*`, a `LocalTensor` or a `GlobalTensor`. `p + n` and `p[n]` count elements."""
 
-    word: Any
+    base: Any  # a word
     dtype: DType
     space: Space = Space.UB
     tensors: frozenset[int] = frozenset()  # the kernel's arguments that it may point into
-    additions: int = 0  # since it was normalised
-    # A cheaper form of the word, which leaves out the care for wild steps, and whether it is right.
-    shortcut: tuple[Vec, Vec] | None = None
+    steps: tuple[tuple[Vec, int], ...] = ()  # counts and their units, yet to be added to `base`
+
+    @property
+    def word(self) -> Any:
+        word = self.base
+        for count, unit in self.steps:
+            near = _within(count, MAX_STEP * 8 // max(unit, 8))
+            word = word + where(near, count * unit, 0) | where(near, 0, WILD)
+        return word
+
+    @property
+    def quick_word(self) -> Vec:
+        """The word without the care for wild steps. It is right if none of `long_steps` holds."""
+        return sum((count * unit for count, unit in self.steps), self.base)
+
+    def long_steps(self) -> list[Vec]:
+        return [~_within(count, SHORT_STEP) for count, _ in self.steps]
 
     @property
     def itemsize(self) -> int:
@@ -50,35 +65,29 @@ class Pointer(Value):
     @property
     def is_null(self) -> Any:
         """True for a workspace of no bytes."""
-        return self.word >> TAG_SHIFT & MAX_OWNERS - 1 == 0
+        return self.base >> TAG_SHIFT & MAX_OWNERS - 1 == 0
 
     def __repr__(self) -> str:
         kind = f"a {self.space.value} pointer to {dtypes.name(self.dtype)}"
-        if isinstance(self.word, Vec):
+        if isinstance(self.base, Vec):
             return kind
         return f"{kind} at {position_of(self.word) - MARGIN * (self.space is Space.UB):#x}"
 
     def normalized(self) -> Pointer:
-        if not self.additions:
+        if not self.steps:
             return self
-        near = _within((self.word & 2 * BIAS - 1) - BIAS, MAX_POSITION)
-        return self.replaced(word=where(near, self.word, self.word & -2 * BIAS | BIAS | WILD), additions=0)
+        word = self.word
+        near = _within((word & 2 * BIAS - 1) - BIAS, MAX_POSITION)
+        return self.replaced(word=where(near, word, word & -2 * BIAS | BIAS | WILD))
 
     def moved(self, count: Any, unit: int) -> Pointer:
         """`count * unit` bytes further on."""
-        start = self.normalized() if self.additions == MAX_ADDITIONS else self
-        steps = integer(min(max(count, -(2**62)), 2**62) if isinstance(count, int) else count)
-        near = _within(steps, MAX_STEP * 8 // max(unit, 8))
-        word = start.word + where(near, steps * unit, 0) | where(near, 0, WILD)
-        quick_word, is_right = start.quick()
-        shortcut = quick_word + steps * unit, is_right & _within(steps, 2**30)
-        return start.replaced(word=word, additions=start.additions + 1, shortcut=shortcut)
+        start = self.normalized() if len(self.steps) == MAX_STEPS else self
+        step = integer(min(max(count, -(2**62)), 2**62) if isinstance(count, int) else count)
+        return start.replaced(steps=(*start.steps, (step, unit)))
 
-    def quick(self) -> tuple[Vec, Vec]:
-        return self.shortcut or (self.word, const(1, BOOL))
-
-    def replaced(self, **changes: Any) -> Pointer:
-        return super().replaced(**({"shortcut": None} if "word" in changes else {}) | changes)
+    def replaced(self, word: Vec | None = None, **changes: Any) -> Pointer:
+        return super().replaced(**changes, **({} if word is None else {"base": word, "steps": ()}))
 
     @intrinsic
     def __add__(self, count: int) -> Pointer:

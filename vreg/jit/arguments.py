@@ -59,8 +59,8 @@ def _pointer_shape(name: str, dtype: np.dtype, space: Space, index: int) -> Comp
         if dtype not in dtypes.ELEMENTS:
             known = ", ".join(map(dtypes.name, dtypes.ELEMENTS))
             raise TypeError(f"`{name}` is an array of {dtype}, which the chip lacks. It has {known}.")
-        fields = dtype, space, frozenset([index] if space is Space.GM and index else []), 0, None
-        _pointer_shapes[key] = PointerShape(Pointer, (int, *map(Static, fields)))
+        fields = dtype, space, frozenset([index] if space is Space.GM and index else [])
+        _pointer_shapes[key] = PointerShape(Pointer, (int, *map(Static, fields), Composite(tuple, ())))
     return _pointer_shapes[key]
 
 

@@ -164,8 +164,10 @@ class Vec:
 
     def any(self) -> Vec:
         bits = 8 * self.dtype.itemsize * (self.n or 1)
-        if self.dtype == BOOL or bits > 256:
-            return self.reduce("or") != 0
+        if self.dtype == BOOL:
+            return self.reduce("or")
+        if bits > 256 and self.n:
+            return (self[: self.n // 2] | self[self.n // 2 :]).any()
         if bits == 256 and engine.has_feature("avx"):  # LLVM does not always find this instruction
             words = self.view(I64).ir
             return Vec(intrinsic("x86.avx.ptestz.256", llvm_type(I32), [words, words]), I32) == 0
@@ -323,19 +325,24 @@ def table(values: np.ndarray) -> ir.Value:
 
 
 def branch(
-    condition: Vec,
+    condition: Vec | Iterable[Vec],
     yes: Callable[[], Sequence[Vec] | None],
     no: Callable[[], Sequence[Vec] | None] = tuple,
     rare: bool = False,
 ) -> list[Vec]:
-    """Run one of two emitters, by a scalar condition, and join the values that they return."""
+    """Run one of two emitters, by a scalar condition, and join the values that they return.
+
+    Given several conditions, it tests each in turn until one holds. A generator emits each on its turn.
+    """
     b = builder()
-    arms = [b.append_basic_block(), b.append_basic_block()]
-    end = b.append_basic_block()
-    jump = b.cbranch(condition.ir, *arms)
-    if rare:
-        jump.set_weights([1, 2000])
-    results = []
+    taken = b.append_basic_block()
+    for each in [condition] if isinstance(condition, Vec) else condition:
+        following = b.append_basic_block()
+        jump = b.cbranch(each.ir, taken, following)
+        if rare:
+            jump.set_weights([1, 2000])
+        b.position_at_end(following)
+    arms, end, results = [taken, b.block], b.append_basic_block(), []
     for block, emit in zip(arms, (yes, no), strict=True):
         b.position_at_end(block)
         values = emit() or ()
@@ -353,7 +360,7 @@ def branch(
 
 
 def aside(
-    condition: Vec, rare: Callable[[], Sequence[Vec] | None], usual: Callable[[], Sequence[Vec] | None] = tuple
+    condition: Vec | Iterable[Vec], rare: Callable[[], Sequence[Vec] | None], usual: Callable[[], Sequence[Vec] | None] = tuple
 ) -> list[Vec]:
     """A `branch` that is seldom taken, and that writes no memory which earlier vector loads read.
 
