@@ -134,6 +134,7 @@ from vreg.jit.arguments import Out, Workspace
 from vreg.jit.kernel import callee, kernel
 from vreg.jit.vector_function import vf
 from vreg.settings import get_options, options
+from vreg.timing import profile
 
 PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL = Pipe
 EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 = range(8)

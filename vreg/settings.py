@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vreg.chip import Chip
 
@@ -16,6 +16,7 @@ class Options(NamedTuple):
     step: bool = False
     threads: int = HOST_CORES
     chip: Chip = Chip()
+    profiles: tuple[Any, ...] = ()
 
 
 _DEFAULTS = Options()
@@ -55,5 +56,15 @@ def options(
     )  # type: ignore[arg-type]
     try:
         yield get_options()
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def profiling(profile: Any) -> Iterator[Any]:
+    """Add each launch in the block to `profile`, and to the profiles of the blocks round it."""
+    token = _current.set(get_options()._replace(profiles=(*get_options().profiles, profile)))
+    try:
+        yield profile
     finally:
         _current.reset(token)

@@ -4,6 +4,7 @@ Flags, queues, mutexes and barriers all come down to two steps: a pipe publishes
 token, and a pipe waits for a token.
 """
 
+from vreg.core import trace
 from vreg.core.addresses import PLACE_MASK, TICK
 from vreg.core.codes import MTE2, MTE3, PIPES, S, V
 from vreg.core.state import Clock, Core
@@ -23,12 +24,14 @@ def tick(core: Core) -> int:
 
 def publish(core: Core, pipe: int, token: Clock) -> None:
     """Put in `token` all that `pipe` has done or waited for."""
+    trace.note_token(core, trace.PUBLISH, pipe, token)
     own = const(PIPES, I64) == splat(pipe, I64, 4)
     token.seen.store(0, where(own, splat(tick(core), I64, 4), core.clocks[pipe].seen.load(0, 4)))
 
 
 def wait(core: Core, pipe: int, token: Clock) -> None:
     """Order `pipe`'s later work after `token`. The scalar pipe issues all work, so its waits hold for all."""
+    trace.note_token(core, trace.WAIT, pipe, token)
     seen = token.seen.load(0, 4)
     if pipe == S:
         for each in PIPES:

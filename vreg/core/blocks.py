@@ -1,7 +1,7 @@
 """The life of a block on a core, and the functions by which Python enters compiled code."""
 
 from vreg.checks import bits, clocks, definedness, gm, hazards, spans, ub_races
-from vreg.core import buffers, sync
+from vreg.core import buffers, sync, trace
 from vreg.core.addresses import MARGIN, PLACE_MASK
 from vreg.core.codes import Misuse, Problem, Use
 from vreg.core.interrupts import FUEL
@@ -24,7 +24,7 @@ def guarded(core: Core, function: int, argument: int) -> int:
 def begin(core: Core, block: int) -> None:
     launch = core.launch
     core.block, core.checks, core.poison, core.ctrl = block, launch.checks, launch.poison, launch.ctrl
-    core.ub_end, core.fuel = MARGIN + launch.ub_size, FUEL
+    core.ub_end, core.fuel, core.recorded = MARGIN + launch.ub_size, FUEL, 0
     core.ar = core.pad_is_set = core.loop_modes[0].inner = core.loop_modes[1].inner = 0
     core.vector_mask[0] = core.vector_mask[1] = -1
     fill(core.ones_then_zeros, 0xFF, 256)
@@ -37,6 +37,7 @@ def begin(core: Core, block: int) -> None:
 def end(core: Core, unused: int) -> None:
     if core.checks:
         sync.require_idle(core)
+    trace.flush(core, 0)
     gm.export(core)
 
 
@@ -71,6 +72,7 @@ def sync_all(core: Core, only_vector_cores: bool, site: int) -> None:
     if launch.blocks > launch.cores or not only_vector_cores:
         misuse(core, Misuse.TOO_MANY_BLOCKS, site, launch.blocks, launch.cores, only_vector_cores)
     sync.pipe_barrier(core, sync.ALL_PIPES)
+    trace.note(core, trace.SYNC_ALL, trace.ALL, site)
     gm.export(core)
     if call_address(launch.barrier, core.block, site):
         fail(core, Problem.STOPPED, 0)
@@ -121,6 +123,7 @@ def stage(core: Core, unused: int) -> None:
 @native
 def unstage(core: Core, unused: int) -> None:
     """Copy back the arrays that changed, unless one would receive an undefined byte."""
+    trace.flush(core, 0)
     launch, changed = core.launch, 0
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]

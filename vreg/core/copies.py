@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from vreg.checks import bits, definedness, gm, ub_races
-from vreg.core import buffers, sync, tensors
+from vreg.core import buffers, sync, tensors, trace
 from vreg.core.addresses import FAR, MARGIN, index_of, position_of, round_up
-from vreg.core.codes import MTE3, Limit, Origin, Problem, Use, V
+from vreg.core.codes import MTE2, MTE3, Limit, Origin, Problem, Use, V
 from vreg.core.interrupts import spend
 from vreg.core.state import SCRATCH, STARTS_UNDEFINED, WATCHED, Buffer, Core, LoopMode, Tensor, fail, stamp
 from vreg.dtypes import I64, U8
@@ -154,6 +154,7 @@ def bursts_in(
         for row in range(rows):
             for offset in (0, max(width - 64, 0), width - 32):
                 target.store(row * b.ub_pitch + offset, filler)
+    trace.note(core, trace.COPY, MTE2, site, b.rows, b.length)
     move(target + left, b.ub_pitch, host, b.gm_pitch, b.length, b.rows)
     spend(core, b.rows + (b.rows * b.length >> 8))
     if core.checks:
@@ -264,6 +265,7 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
             first = start + row * b.ub_pitch
             if b.length > 32 or first & 31 or core.undefined[first >> 5] << 32 - b.length & bits.FULL:
                 definedness.require_defined(core, buffer, use, first, first + b.length, site)
+    trace.note(core, trace.COPY, MTE3, site, b.rows, b.length)
     if core.accumulate:
         for row in range(b.rows):
             tensors.require_written(core, tensor, position_of(target) + row * b.gm_pitch, b.length, use, site)
@@ -306,6 +308,7 @@ def copy_within(
     to_pitch, from_pitch = length + 32 * target_gap, length + 32 * source_gap
     read = reach_ub(core, source, length, from_pitch, rows, Use.V_READ, site)
     written = reach_ub(core, target, length, to_pitch, rows, Use.V_WRITE, site)
+    trace.note(core, trace.COPY, V, site, rows, length)
     move(core.ub + to, to_pitch, core.ub + origin, from_pitch, length, rows)
     spend(core, rows + (rows * length >> 8))
     if core.checks:
@@ -343,6 +346,7 @@ def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, si
         ub_races.touch(core, scratch, Use.V_WRITE, start, size, 0, 1, stamp(core, site))
         definedness.define(core, scratch, start, start + size)
     core.fill_count, core.fill_pattern = 1, pattern
+    trace.note(core, trace.COPY, V, site, 1, min(size, nbytes))  # the fill takes as long as a copy
     event = 4 * V + MTE3
     number = sync.free_event(core, event, False, site)
     sync.set_flag(core, event, number, site)

@@ -38,6 +38,7 @@ class Launch:
         )
         self.faults: dict[int, BaseException] = {}
         self.hazards: set[int] = set()
+        self.recorder = 0
 
     def run_block(self, core: CoreMemory, block: int) -> int:
         """Run one block. Returns the problem that stopped it, if any."""
@@ -74,7 +75,7 @@ class Launch:
 
     def _attach(self, core: CoreMemory) -> CoreMemory:
         state = core.state
-        state.launch, state.warning_count = self.first.launch.address, 0
+        state.launch, state.warning_count, state.recorder = self.first.launch.address, 0, self.recorder
         state.interruptible = threading.current_thread() is threading.main_thread()
         return core
 

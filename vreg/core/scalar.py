@@ -1,9 +1,9 @@
 """The scalar pipe's reads and writes. Each function checks one and returns its host address."""
 
 from vreg.checks import definedness, gm, ub_races
-from vreg.core import buffers, tensors
+from vreg.core import buffers, tensors, trace
 from vreg.core.addresses import position_of
-from vreg.core.codes import Problem, Use
+from vreg.core.codes import Problem, S, Use
 from vreg.core.state import WATCHED, Core, fail, stamp
 from vreg.native.functions import native
 from vreg.native.structs import Bytes
@@ -12,6 +12,7 @@ CACHE_LINE_BYTES = 64
 
 
 def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
+    trace.note(core, trace.SCALAR_ACCESS, S, site)
     start = position_of(word)
     buffers.require_aligned(core, word, size, use, site)
     buffer = buffers.require_inside(core, word, start, start + size, use, site)
@@ -38,6 +39,7 @@ def write_ub(core: Core, word: int, size: int, site: int) -> Bytes:
 
 @native
 def reach_gm(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
+    trace.note(core, trace.SCALAR_ACCESS, S, site)
     start = position_of(word)
     if word & (size - 1) and word >= 0:
         fail(core, Problem.GM_MISALIGNED, site, word, size, 1)

@@ -16,6 +16,7 @@ SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
 MUTEX_IDS = 28
 MAX_WARNINGS = 16
+RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
 
 # A tensor's flags.
 WATCHED = 1  # the kernel may write it, so its accesses are recorded
@@ -205,6 +206,8 @@ class Core(Struct):
     thread: int
     interruptible: int
     fuel: int
+    recorder: int  # the function that takes the records of a profiled run, or 0
+    recorded: int
 
     problem: int
     problem_place: int
@@ -248,6 +251,7 @@ class Core(Struct):
 
     accesses: Accesses = embedded(MAX_ACCESSES)
     stamps: StampsByUse = embedded(8)
+    records: Ints = embedded(2 * RECORDS + 64)
 
 
 def place(core: Core, site: int) -> int:

@@ -1,6 +1,7 @@
 """Flags, barriers and mutexes."""
 
 from vreg.checks import clocks, ub_races
+from vreg.core import trace
 from vreg.core.buffers import release_all
 from vreg.core.codes import MTE2, MTE3, PIPES, Misuse, V
 from vreg.core.state import EVENT_IDS, MUTEX_IDS, Core, Flag, misuse
@@ -56,6 +57,7 @@ def release_event(core: Core, event: int, number: int, site: int) -> None:
 
 @native
 def pipe_barrier(core: Core, pipe: int) -> None:
+    trace.note(core, trace.BARRIER, pipe)
     if pipe == ALL_PIPES:
         clocks.drain(core)
     else:

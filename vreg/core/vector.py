@@ -5,6 +5,7 @@ of active bytes.
 """
 
 from vreg.checks import bits, hazards
+from vreg.core import trace
 from vreg.core.addresses import MARGIN, SITE_BITS, position_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.core.codes import Use
@@ -20,10 +21,12 @@ PIECES = (8, 4, 2, 1)
 def enter(core: Core, site: int) -> None:
     """Start a vector function that was called at `site`."""
     core.caller = site << SITE_BITS
+    trace.note(core, trace.VF_BEGIN, 0, site)
 
 
 @native
 def leave(core: Core, unused: int = 0) -> None:
+    trace.note(core, trace.VF_END, 0, core.caller >> SITE_BITS)
     hazards.finish(core, True)
 
 

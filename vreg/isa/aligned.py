@@ -12,7 +12,7 @@ from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U8, unsigned
 from vreg.enums import LoadDist, MemType, PostLiteral, StoreDist
 from vreg.faults import KernelError
-from vreg.isa import access
+from vreg.isa import access, tracing
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.pointer import Pointer
@@ -119,7 +119,11 @@ def load_active(dst: RegTensor, src: Pointer, mask: MaskReg, width: int | None =
     form = LOADS[LoadDist.DIST_NORM]
     if width is not None and width != size:
         form, active = widening(size, width), active.packed(width, size)
-    dst.write(access.load(src, form.nbytes, 32, dst.slot.bit, form.arrange, active.active_bytes(size)))
+
+    def load(dst: RegTensor, src: Pointer) -> None:
+        dst.write(access.load(src, form.nbytes, 32, dst.slot.bit, form.arrange, active.active_bytes(size)))
+
+    tracing.emit("LoadAlign", load, {"dst": dst, "src": src})
 
 
 @instruction(aliases=["DataCopy"], mixed=True, options={"dist": STORES})

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vreg import dtypes
 from vreg.checks.hazards import REGISTER_BITS
-from vreg.core import interrupts
+from vreg.core import interrupts, trace
 from vreg.core.addresses import SITE_BITS
 from vreg.core.codes import Problem
 from vreg.core.state import MAX_ACCESSES, Access, Core, fail
@@ -31,6 +31,7 @@ class Site(NamedTuple):
 
     lines: tuple[Line, ...] = ()
     subject: str = ""
+    traced: Any = None  # in a profiled variant, the register instruction that runs here
 
 
 def is_library(module: str | None) -> bool:
@@ -46,6 +47,7 @@ class VectorScope:
     ctrl: Vec
     registers: dict[Hashable, int] = field(default_factory=dict)
     accesses: int = 0
+    identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
     # Slots whose value is in hand rather than in memory.
     forwarded: list[Slot] = field(default_factory=list)
 
@@ -55,9 +57,11 @@ class Machine(Context):
 
     core: Core
 
-    def __init__(self, checks: bool) -> None:
+    def __init__(self, checks: bool, traces: bool = False) -> None:
         super().__init__()
-        self.checks = checks
+        self.checks, self.traces = checks, traces
+        # While a traced instruction is emitted: how it has used each register.
+        self.touched: dict[Slot, set[str]] | None = None
         self.sites: dict[Site, int] = {Site(): 0}
         self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
         self.written_tensors: set[int] = set()
@@ -72,8 +76,11 @@ class Machine(Context):
     @property
     def site(self) -> Any:
         """The number of the current call site; 0 in a library's vector function, which only has a caller."""
+        return self.site_of(None)
+
+    def site_of(self, traced: Any) -> int:
         lines = self.lines(self.scope.first_frame if self.scope else 0)
-        site = Site(lines, self.frames[-1].subject if lines and self.frames else "")
+        site = Site(lines, self.frames[-1].subject if lines and self.frames else "", traced)
         if len(self.sites) >> SITE_BITS:
             raise NotModelled(f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined")
         return self.sites.setdefault(site, len(self.sites))
@@ -126,7 +133,15 @@ class Machine(Context):
             slots, self.scope.forwarded = self.scope.forwarded, []
             type(slots[0]).settle(slots)
 
+    def enter_loop(self, unroll: int) -> Any:
+        if not self.traces or self.scope is None or self.touched is not None:
+            return None
+        trace.append(self.core, trace.LOOP_ENTER, 0, 0, self.loops_seen)
+        return min(unroll, 2**15), self.loops_seen
+
     def repeat_loop(self, loop: Any) -> None:
+        if loop:
+            trace.append(self.core, trace.LOOP_NEXT, 0, *loop)
         self.core.set_field("fuel", fuel := self.core.fuel - 1)
         self.rarely(fuel < 0, lambda: interrupts.poll(self.core))
 

@@ -42,6 +42,7 @@ class Slot(Cell):
         self.holds, self.bit, self.memory = holds, bit, memory
         self.value: Any = None
         self.dirty = False
+        self.identity: Hashable = self
 
     @classmethod
     def new(cls, holds: Any, value: Any = None, identity: Hashable | None = None) -> Slot:
@@ -58,8 +59,14 @@ class Slot(Cell):
             value.shade = CLEAN
         self.value = value
 
+    def _touch(self, how: str) -> None:
+        touched = machine().touched
+        if touched is not None and "write" not in touched.setdefault(self, set()):
+            touched[self].add(how)
+
     def read(self) -> Any:
         """Call it outside any branch that the instruction makes."""
+        self._touch("read")
         if self.value is None:
             *fields, flawed, bits, sources = self._places()
             shade = Shade.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
@@ -77,6 +84,7 @@ class Slot(Cell):
                 "this register was chosen from several at run time, or is one of those, so it cannot be "
                 "written. Copy the choice with Reg.Move instead."
             )
+        self._touch("write")
         self._hold(value)
         self.dirty = self.rewritten = True
 
@@ -110,8 +118,14 @@ class Slot(Cell):
 
     def holding(self, contents: tuple[Vec, ...]) -> Slot:
         slot = Slot.new(self.holds, self.holds.from_fields(contents[:-3], Shade(*contents[-3:])))
-        slot.bit = self.bit
+        slot.bit, slot.identity = self.bit, ("joined", self)
         return slot
+
+    def moves_to(self, like: Cell) -> None:
+        if machine().traces:
+            from vreg.isa.tracing import rename
+
+            rename(self, ("joined", like))
 
 
 @intrinsic

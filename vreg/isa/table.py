@@ -26,6 +26,7 @@ import numpy as np
 from vreg import dtypes as types
 from vreg.dtypes import I16, I32, I64, U16, U32, DType
 from vreg.faults import KernelError
+from vreg.isa import tracing
 from vreg.isa.machine import machine
 from vreg.isa.pointer import Pointer, Space
 from vreg.isa.registers import Register, RegTensor
@@ -199,7 +200,7 @@ class Instruction:
             operands = overload.match(arguments, keywords)
             if operands is not None:
                 overload.check(name, operands)
-                return overload.define(**operands)
+                return tracing.emit(overload.family, overload.define, operands)
         given = [*map(_described, arguments), *(f"{key}={value}" for key, value in keywords.items())]
         forms = "".join(f"\n  {overload.spelled(name)}" for overload in self.overloads)
         raise KernelError(f"Reg.{name} does not take ({', '.join(given)}). It takes:{forms}")

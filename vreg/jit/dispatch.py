@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from vreg.core.launch import Launch
+from vreg.core.recorded import RecordedLaunch
 from vreg.faults import KernelError
 from vreg.jit import program
 from vreg.jit.fingerprint import Fingerprint
@@ -16,11 +18,16 @@ from vreg.native.context import Line
 from vreg.native.structs import Ints
 from vreg.native.values import Static
 from vreg.native.vec import Vec
+from vreg.settings import Options
 
 
 def calling_line(depth: int = 2) -> Line:
     frame = sys._getframe(depth)
     return Line(frame.f_code.co_filename, frame.f_lineno)
+
+
+def launcher(options: Options) -> type[Launch]:
+    return RecordedLaunch if options.profiles else Launch
 
 
 def constant_shape(value: Any) -> Any:
@@ -95,10 +102,12 @@ class Dispatcher:
             found = self.variants[key] = fingerprint, make(fingerprint.text)
         return found[1]
 
-    def compiled(self, shapes: tuple[Any, ...], constants: dict[str, Any], checks: bool) -> Loaded:
+    def compiled(self, shapes: tuple[Any, ...], constants: dict[str, Any], options: Options) -> Loaded:
+        mode = options.checks, bool(options.profiles)
+
         def make(fingerprint: str) -> Loaded:
             return program.load(
-                (fingerprint, checks), self.body(shapes, constants), lambda: ModuleMachine(checks)
+                (fingerprint, mode), self.body(shapes, constants), lambda: ModuleMachine(*mode)
             )
 
-        return self.variant(shapes, constants, checks, make)
+        return self.variant(shapes, constants, mode, make)

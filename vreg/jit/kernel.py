@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from vreg.chip import MAX_CORES
-from vreg.core.launch import Launch
 from vreg.faults import KernelError
 from vreg.isa.pointer import Space
 from vreg.jit import step
 from vreg.jit.arguments import Arguments
-from vreg.jit.dispatch import Dispatcher, calling_line
+from vreg.jit.dispatch import Dispatcher, calling_line, launcher
 from vreg.jit.program import ModuleMachine
 from vreg.native.context import F, compiling, interpreter
 from vreg.native.lower import lower_call
@@ -53,8 +52,8 @@ class Kernel(Dispatcher):
         if options.step:
             launch = step.launch(self, given, constants, options, calling_line())
         else:
-            loaded = self.compiled(given.shapes, constants, options.checks)
-            launch = Launch(loaded.program, given, options, calling_line(), loaded.entry)
+            loaded = self.compiled(given.shapes, constants, options)
+            launch = launcher(options)(loaded.program, given, options, calling_line(), loaded.entry)
         given.refuse_hidden_overlap(launch.program.written_tensors)
         try:
             launch.run(blocks, declared, self.auto_sync)

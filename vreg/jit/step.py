@@ -307,6 +307,9 @@ class StepLaunch(Launch):
 def launch(
     function: Dispatcher, given: Arguments, constants: dict[str, Any], options: Options, line: Line
 ) -> Launch:
+    if options.profiles:
+        raise NotModelled("step mode has no timing, as it does not see the loops; profile without step=True")
+
     def check(fingerprint: str) -> Program:
         return program.describe(
             "step", program.emit("step", function.body(given.shapes, constants), lambda: DryRun(False))

@@ -6,14 +6,13 @@ from typing import Any
 from llvmlite import ir
 
 from vreg.core import vector
-from vreg.core.launch import Launch
 from vreg.core.tensor_table import lay_out_ub
 from vreg.faults import KernelError
 from vreg.isa.machine import is_library
 from vreg.isa.pointer import Pointer, Space
 from vreg.jit import step
 from vreg.jit.arguments import Arguments
-from vreg.jit.dispatch import Dispatcher, calling_line, constant_shape
+from vreg.jit.dispatch import Dispatcher, calling_line, constant_shape, launcher
 from vreg.jit.program import ModuleMachine
 from vreg.native import vec
 from vreg.native.context import compiling, interpreter
@@ -52,8 +51,8 @@ class VectorFunction(Dispatcher):
         if options.step:
             step.launch(self, given, constants, options, calling_line()).run_direct()
         else:
-            loaded = self.compiled(given.shapes, constants, options.checks)
-            Launch(loaded.program, given, options, calling_line(), loaded.entry).run_direct()
+            loaded = self.compiled(given.shapes, constants, options)
+            launcher(options)(loaded.program, given, options, calling_line(), loaded.entry).run_direct()
         given.write_back(range(1, len(given.tensors) + 1))
 
     def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:

@@ -54,6 +54,9 @@ class Cell:
         """A new cell like this one."""
         raise NotImplementedError
 
+    def moves_to(self, like: Cell) -> None:
+        """Called on each path whose contents a join passes to `like.holding`."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Maybe(Value):
@@ -231,6 +234,7 @@ def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
     if isinstance(kind, Moved):
         if moved is not None:
             moved.append(value)
+            value.moves_to(kind.like)
         return parts(value.contents(), kind.contents)
     if kind.cls is Maybe and not isinstance(value, Maybe):
         value = Maybe(True, value)

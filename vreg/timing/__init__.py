@@ -1,1 +1,28 @@
 """The cycle model: it turns the records of a profiled run into time on the chip."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from vreg import settings
+
+if TYPE_CHECKING:
+    from vreg.timing.profiles import Profile
+
+
+@contextmanager
+def profile(**figures: float) -> Iterator[Profile]:
+    """Model the chip's time for the kernels and vector functions that this thread calls in the block.
+
+        with vreg.profile() as p:
+            kernel[cores](...)
+        print(p)
+
+    Keywords replace figures of the model, as in `vreg.profile(short_burst=2)`.
+    """
+    from vreg.timing.profiles import Profile  # it imports Numba, which other runs need not wait for
+
+    with settings.profiling(Profile(figures)) as new:
+        yield new

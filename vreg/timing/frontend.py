@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
+from vreg.core import trace
 from vreg.timing import records as r
 from vreg.timing.compiled import helper, inlined
 
@@ -16,7 +17,7 @@ BLOCKS = REGISTER_BYTES // BLOCK_BYTES
 
 @helper
 def decode(
-    records: Any, sites: Any, steps: Any, tallies: Any, work: Any, figures: Any
+    records: Any, caller: int, sites: Any, steps: Any, tallies: Any, work: Any, figures: Any
 ) -> tuple[int, int, int]:
     """Fills in an operation for each step executed and a mark for each loop event.
 
@@ -28,21 +29,29 @@ def decode(
     while index < len(records):
         record = records[index]
         index += 1
-        if record.kind == r.INSTRUCTION:
+        if record.kind == trace.INSTRUCTION:
+            site = sites[record.site]
+            if site.new:
+                holders[site.new] = holders[site.old]
+                continue
+            charged = caller if site.borrowed else record.site
             instructions += 1
             tallies[record.site].count += 1
-            tallies[record.site].lanes += record.small
-            site = sites[record.site]
+            tallies[charged].instructions += 1
+            tallies[charged].lanes += record.small
+            tallies[charged].capacity += site.lanes
             for number in range(site.first_step, site.first_step + site.steps):
                 _rename(operations, count, steps, number, holders)
                 _locate(operations[count], steps[number], record)
+                operations[count].site = charged
                 count += 1
-        elif record.kind == r.INDICES:
-            indices = records[index : index + r.INDEX_RECORDS]
+        elif record.kind == trace.INDICES:
+            indices = records[index : index + trace.INDEX_RECORDS]
             _spread(operations[count - 1], steps, indices, work.crowding, figures)
-            index += r.INDEX_RECORDS
-        elif record.kind <= r.LOOP_EXIT:
+            index += trace.INDEX_RECORDS
+        elif record.kind == trace.LOOP_ENTER or record.kind == trace.LOOP_NEXT:
             marks[marked].kind, marks[marked].at, marks[marked].factor = record.kind, count, record.first
+            marks[marked].loop = record.second
             marked += 1
     return count, marked, instructions
 
@@ -77,7 +86,7 @@ def _rename(operations: Any, index: int, steps: Any, number: int, holders: Any) 
 @inlined
 def _locate(operation: Any, step: Any, record: Any) -> None:
     """Notes which banks an access needs, and for how many cycles."""
-    operation.site, operation.address, operation.busy = record.site, record.first, step.interval
+    operation.address, operation.busy = record.first, step.interval
     operation.updated = record.second if step.updates else -1
     blocks = (step.width + BLOCK_BYTES - 1) // BLOCK_BYTES
     banks = (1 << blocks) - 1 << (record.first // BLOCK_BYTES & BANKS - 1)
@@ -192,10 +201,10 @@ def schedule(operations: Any, marks: Any, steps: Any, work: Any, figures: Any) -
         placed = end
         if mark == len(marks):
             return clock
-        kind = marks[mark].kind
-        if kind == r.LOOP_ENTER:
+        if marks[mark].kind == trace.LOOP_ENTER:
             clock, next_loop = max(clock, next_loop), 0
-        elif kind == r.LOOP_EXIT:
+        elif _innermost(marks, mark):
+            clock += empty
             next_loop = clock + figures.next_loop
         elif empty:
             # A back edge is free unless it directly follows another.
@@ -205,11 +214,16 @@ def schedule(operations: Any, marks: Any, steps: Any, work: Any, figures: Any) -
 
 
 @inlined
+def _innermost(marks: Any, mark: int) -> bool:
+    """Whether `mark` closes a trip with no other loop in it."""
+    closes = 0 < mark < len(marks) and marks[mark].kind == trace.LOOP_NEXT
+    return closes and marks[mark - 1].loop == marks[mark].loop
+
+
+@inlined
 def _trips_together(marks: Any, mark: int, live: Any, figures: Any) -> int:
     """How many trips of an unrolled loop, from the one that `mark` closes, the compiler interleaves."""
-    if mark == 0 or mark == len(marks) or marks[mark].kind != r.LOOP_NEXT or marks[mark].factor <= 1:
-        return 1
-    if marks[mark - 1].kind == r.LOOP_EXIT:  # only an innermost loop is interleaved
+    if not _innermost(marks, mark) or marks[mark].factor <= 1:
         return 1
     first, most = marks[mark - 1].at, marks[mark].factor
     for file in range(2):
@@ -218,7 +232,7 @@ def _trips_together(marks: Any, mark: int, live: Any, figures: Any) -> int:
         for index in range(first, marks[mark].at):
             most = min(most, names // max(live[index, file] - before, 1))
     trips = 1
-    while trips < most and mark + trips < len(marks) and marks[mark + trips].kind == r.LOOP_NEXT:
+    while trips < most and _innermost(marks, mark + trips):
         trips += 1
     return trips
 

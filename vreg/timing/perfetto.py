@@ -1,16 +1,24 @@
 """Writes timelines in the Trace Event format, for Perfetto: a process a core, and a thread a pipe."""
 
+import functools
 import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
 
+from vreg.core import trace
+from vreg.core.codes import S
 from vreg.timing import records as r
-from vreg.timing.recording import Launch
+from vreg.timing.recording import Launch, Place
 
 BATCH = 1 << 14
-WAITS = {r.WAIT: "wait", r.BARRIER: "barrier", r.SYNC_ALL: "SyncAll"}
+NAMES = {
+    trace.COPY: "copy",
+    r.COMPUTE: "vector function",
+    trace.SCALAR_ACCESS: "scalar access",
+    trace.SYNC_ALL: "SyncAll",
+}
 
 
 def write(file: IO[str], launches: Iterable[Launch], events: IO[bytes], megahertz: float) -> None:
@@ -31,7 +39,13 @@ def _entries(launches: Iterable[Launch], events: IO[bytes], megahertz: float) ->
     origin = named = 0
     for launch in launches:
         whole = span(origin, origin + launch.cycles)
-        yield {**whole, "name": launch.name, "pid": 1, "tid": 1, "args": {"cycles": launch.cycles}}
+        yield {
+            **whole,
+            "name": launch.place(0).source or "launch",
+            "pid": 1,
+            "tid": 1,
+            "args": {"cycles": launch.cycles},
+        }
         for core, count in enumerate(np.diff(launch.bounds).tolist()):
             if core == named:
                 yield from _names(core)
@@ -58,22 +72,30 @@ def _slices(
     launch: Launch, events: IO[bytes], count: int
 ) -> Iterator[tuple[int, float, float, dict[str, Any]]]:
     """One core's work and waits. A copy that overlaps the one before is shown from where that one ends."""
-    shown = [0.0] * len(r.PIPES)
+    shown, place = [0.0] * len(r.PIPES), functools.cache(launch.place)
     for first in range(0, count, BATCH):
         batch = np.frombuffer(events.read(min(BATCH, count - first) * r.EVENT.itemsize), r.EVENT)
-        for kind, pipe, site, one, other, start, end in batch[batch["kind"] != r.PUBLISH].tolist():
-            pipe = r.S if pipe == r.ALL else pipe
+        for kind, pipe, site, one, other, start, end in batch[batch["kind"] != trace.PUBLISH].tolist():
+            pipe = S if pipe == trace.ALL else pipe
             start = max(start, shown[pipe])
             if end <= start:
                 continue
             shown[pipe] = end
-            args: dict[str, Any] = {"cycles": round(end - start)}
-            name = WAITS.get(kind, "")
-            if site:
-                label, filename, lineno, _ = launch.sites[site]
-                name, args["source"] = f"{name}: {label}" if name else label, f"{filename}:{lineno}"
-            if kind == r.COPY:
-                args |= {"bursts": one, "bytes": one * other}
-            elif kind == r.COMPUTE:
-                args["instructions"] = other
-            yield pipe, start, end, {"name": name, "cat": "wait" if kind in WAITS else "work", "args": args}
+            yield pipe, start, end, _describe(kind, place(site), one, other, round(end - start))
+
+
+def _describe(kind: int, place: Place, first: int, second: int, cycles: int) -> dict[str, Any]:
+    if kind == trace.WAIT:
+        return {"name": f"wait for {r.PIPES[first]}", "cat": "wait", "args": {"cycles": cycles}}
+    if kind == trace.BARRIER:
+        return {"name": "barrier", "cat": "wait", "args": {"cycles": cycles}}
+    args = {"cycles": cycles, "source": f"{place.filename}:{place.lineno}"}
+    if kind == trace.COPY:
+        args |= {"bursts": first, "bytes": first * second}
+    elif kind == r.COMPUTE:
+        args["instructions"] = second
+    return {
+        "name": place.source or NAMES[kind],
+        "cat": "wait" if kind == trace.SYNC_ALL else "work",
+        "args": args,
+    }

@@ -1,5 +1,6 @@
 """Gathers the records of one launch from its cores, in bounded memory, and lays them out in time."""
 
+import linecache
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,27 +10,36 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from vreg.core import trace
+from vreg.isa.machine import Site
+from vreg.native.context import Line
 from vreg.timing import records as r
 from vreg.timing import timeline, vector
-from vreg.timing.steps import Instruction
 
 # Events past this many bytes wait in a temporary file.
 MEMORY_BYTES = 16 * 2**20
 
 
-class Site(NamedTuple):
-    """A call in the user's source. `instruction` is set if it is a register instruction."""
+class Place(NamedTuple):
+    """The line of a call site, and its text."""
 
-    label: str
     filename: str
     lineno: int
-    instruction: Instruction | None = None
+    source: str
+
+
+def place_of(site: Site, launch_line: Line) -> Place:
+    """A site with no line of its own is the call from Python."""
+    filename, lineno = site.lines[0] if site.lines else launch_line
+    source = linecache.getline(filename, lineno).strip()
+    return Place(filename, lineno, source or (f"Reg.{site.traced.family}" if site.traced else ""))
 
 
 @dataclass(frozen=True)
 class Launch:
     """The modelled run of one kernel, or of one vector function that Python called.
 
+    line:        where Python made the call.
     tallies:     the totals of each of `sites`, over all cores.
     limits:      the vector functions' cycles over all cores, by what limited them.
     pipes:       the final state of each core's pipes.
@@ -38,8 +48,8 @@ class Launch:
     bounds:      core c's events are those from `bounds[c]` up to `bounds[c + 1]`.
     """
 
-    name: str
     sites: Sequence[Site]
+    line: Line
     tallies: np.ndarray
     limits: np.ndarray
     pipes: np.ndarray
@@ -50,6 +60,9 @@ class Launch:
     written: int
     is_kernel: bool
     synchronises: bool
+
+    def place(self, site: int) -> Place:
+        return place_of(self.sites[site], self.line)
 
     @property
     def span(self) -> float:
@@ -67,21 +80,23 @@ def spool() -> IO[bytes]:
 class Recording:
     """One launch under way. Its blocks may feed it from any thread, in any order."""
 
-    def __init__(self, name: str, sites: Sequence[Site], vector_figures: Any) -> None:
-        self.name, self.sites = name, sites
-        self._program = vector.Program([site.instruction for site in sites], vector_figures)
+    def __init__(self, sites: Sequence[Site], line: Line, vector_figures: Any) -> None:
+        self.sites, self.line = sites, line
+        self._program = vector.Program(sites, vector_figures)
         self._tallies = np.zeros(len(sites), r.TALLY)
         self._limits = np.zeros(len(r.LIMITS), np.int64)
-        self._inside: dict[int, bool] = {}
+        self._callers: dict[int, int] = {}
         self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self._events = spool()
         self._lock = threading.Lock()
 
     def feed(self, block: int, records: np.ndarray) -> int:
         """Takes a block's next records. Returns how many it used: the rest must be offered again."""
-        digest = vector.digest(self._program, records, self._inside.get(block, False))
+        digest = vector.digest(
+            self._program, records.reshape(-1).view(r.RECORD), self._callers.get(block, -1)
+        )
         with self._lock:
-            self._inside[block] = digest.inside
+            self._callers[block] = digest.caller
             self._tallies.view(np.int64)[:] += digest.tallies.view(np.int64)
             self._limits += digest.limits
             self._pieces[block].append((self._events.tell(), len(digest.events)))
@@ -97,7 +112,7 @@ class Recording:
         )
         self._tallies["cycles"] += np.rint(result.site_cycles).astype(np.int64)
         launch = Launch(
-            name=self.name,
+            line=self.line,
             sites=self.sites,
             tallies=self._tallies,
             limits=self._limits,
@@ -128,7 +143,7 @@ class Recording:
                     self._events.read(count * r.EVENT.itemsize), r.EVENT
                 )
                 end += count
-            events[end] = (r.BARRIER, r.ALL, 0, 0, 0, 0, 0)
+            events[end] = (trace.BARRIER, trace.ALL, 0, 0, 0, 0, 0)
             end += 1
             bounds[block % cores + 1] = end
         return events, np.maximum.accumulate(bounds)

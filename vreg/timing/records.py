@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from vreg.core.codes import PIPE_NAMES
+
 
 def _fields(names: str, **arrays: int) -> np.dtype[np.void]:
     """A record of 32-bit integers, and of short arrays of them."""
@@ -9,22 +11,10 @@ def _fields(names: str, **arrays: int) -> np.dtype[np.void]:
     return np.dtype([*scalars, *((name, "i4", (size,)) for name, size in arrays.items())])
 
 
-PIPES = ("S", "V", "MTE2", "MTE3")
-S, V, MTE2, MTE3, ALL = range(5)
-
-# What a profiled core writes down as it runs.
-#   kind         small         first          second
-#   INSTRUCTION  active lanes  UB address     the updated pointer, or a block stride
-#   INDICES      -             -              -              (the next 256 bytes are an index register)
-#   LOOP_NEXT    -             unroll factor  -              (closes each trip)
-#   COPY         pipe          bursts         bytes in each
-#   PUBLISH      pipe          token          -
-#   WAIT         pipe          token          -
-#   BARRIER      pipe, or ALL  -              -
+PIPES = PIPE_NAMES
 RECORD = np.dtype([("kind", "i2"), ("small", "i2"), ("site", "i4"), ("first", "i4"), ("second", "i4")])
-INSTRUCTION, INDICES, LOOP_ENTER, LOOP_NEXT, LOOP_EXIT, VF_BEGIN, VF_END = range(7)
-COPY, PUBLISH, WAIT, BARRIER, SYNC_ALL, SCALAR_ACCESS, COMPUTE = range(7, 14)
-INDEX_RECORDS = 16
+# The one kind of event that is no kind of record: a whole vector function.
+COMPUTE = 100
 
 # A step is one machine instruction of a call site. `forward[use]` is the time from its issue to that of a
 # step that needs its result, and `uses[k]` says in which way this step needs register `reads[k]`.
@@ -40,7 +30,9 @@ STEP = _fields(
     writes=4,
     forward=6,
 )
-SITE = _fields("first_step steps")
+# A `borrowed` site is in one of the vendor's library functions, so its costs go to the caller's line.
+# A site with `old` and `new` registers is no instruction: it passes a value from one to the other.
+SITE = _fields("first_step steps lanes borrowed old new")
 
 # One execution of a step. `producers` are the operations whose results it reads, or -1.
 OPERATION = _fields(
@@ -49,8 +41,8 @@ OPERATION = _fields(
     producers=SOURCES,
     next_waiter=SOURCES,
 )
-# A loop's entry, back edge or exit, before operation `at`.
-MARK = _fields("kind at factor")
+# A loop's entry or back edge, before operation `at`.
+MARK = _fields("kind at factor loop")
 
 # What a vector function's time is put down to.
 LIMITS = (
@@ -65,8 +57,10 @@ LIMITS = (
 PORTS, SLOW, ACCESSES, FRONT_END, DEPENDENCES, SPILLS, START_UP = range(7)
 
 # Totals for one call site.
-TALLY = np.dtype([(name, "i8") for name in ("count", "lanes", "cycles", "bursts", "short_bursts", "bytes")])
+TALLIES = ("count", "instructions", "lanes", "capacity", "cycles", "bursts", "short_bursts", "bytes")
+TALLY = np.dtype([(name, "i8") for name in TALLIES])
 
 # One piece of work, or of synchronisation, on a core's timeline. A WAIT's `second` is the PUBLISH event
-# that it waits for, or -1. A COMPUTE's `first` is its cycles, and `second` its instructions.
+# that it waits for, or -1, and once it is over its `first` is that event's pipe.
+# A COMPUTE's `first` is its cycles, and `second` its instructions.
 EVENT = np.dtype([*RECORD.descr, ("start", "f8"), ("end", "f8")])

@@ -6,6 +6,7 @@ from vreg.timing.parameters import PARAMETERS
 from vreg.timing.summary import Line, Summary
 
 SHOWN_LINES = 12
+SOURCE_WIDTH = 52
 
 
 def render(summary: Summary) -> str:
@@ -37,11 +38,15 @@ def _some(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
+def _printable(text: str) -> str:
+    return text if text.isprintable() else ascii(text)[1:-1]
+
+
 def _table(lines: list[Line]) -> list[str]:
     if not lines:
         return []
     whole = max(sum(line.cycles for line in lines), 1)
-    rows = [("share", "cycles", "count", "lanes", "bursts", "bytes", "line", "call")]
+    rows = [("share", "cycles", "count", "lanes", "bursts", "bytes", "line", "source")]
     for line in lines[:SHOWN_LINES]:
         place = f"{PurePath(line.filename).name}:{line.lineno}"
         rows.append(
@@ -52,8 +57,12 @@ def _table(lines: list[Line]) -> list[str]:
                 "" if line.lane_use is None else f"{line.lane_use:.0%}",
                 f"{line.bursts:,}" if line.bursts else "",
                 f"{line.bytes:,}" if line.bytes else "",
-                place if place.isprintable() else ascii(place),
-                line.call,
+                _printable(place),
+                _printable(
+                    line.source[: SOURCE_WIDTH - 3] + "..."
+                    if len(line.source) > SOURCE_WIDTH
+                    else line.source
+                ),
             )
         )
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]

@@ -4,50 +4,24 @@ Latencies and intervals are those that VfSimulator's authors read from the vendo
 agree with the vendor's table of peak rates.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vreg import dtypes
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
-from vreg.dtypes import DType
+from vreg.faults import NotModelled
+from vreg.isa.tracing import MASK, RENAME, STREAM, VECTOR, Register, Traced
 from vreg.timing import records as r
 
-VECTOR, MASK, STREAM = "vector", "mask", "stream"
 # Steps of one unit share its interval on a port. CROSS_LANE exists on port 0 only.
 SIMPLE, ADDER, MULTIPLIER, PREDICATE, DIVIDER, CROSS_LANE = range(r.UNITS)
-
-
-class Register(NamedTuple):
-    """One RegTensor, MaskReg or unaligned-access state."""
-
-    identity: int
-    file: str = VECTOR
 
 
 # Registers that only the model has: results inside one instruction, and what a barrier holds back.
 TEMPORARY, LOAD_GATE, STORE_GATE, FENCE_GATE = Register(-1), *(Register(-n, STREAM) for n in (2, 3, 4))
 RESERVED_REGISTERS = 4
-
-
-@dataclass(frozen=True)
-class Instruction:
-    """What is known of a register instruction at compile time.
-
-    family:  the vendor's name, with a suffix for an overload ("LoadAlign.block", "Reduce.SUM").
-    dtype:   the element type of its source; `result` is the destination's, where that differs.
-    options: the names of its compile-time choices in order, such as "MERGING" or "DIST_BRC_B32".
-    lanes:   how many lanes its mask can switch on, or 0 if no mask does that.
-    """
-
-    family: str
-    dtype: DType
-    reads: tuple[Register, ...] = ()
-    writes: tuple[Register, ...] = ()
-    options: tuple[str, ...] = ()
-    result: DType | None = None
-    lanes: int = 0
 
 
 class Cost(NamedTuple):
@@ -102,8 +76,10 @@ WIDTHS = _table(
 )
 INDEXED_LATENCY = {"Gather": {1: 21, 2: 23, 4: 23}, "Scatter": {1: 21, 2: 31, 4: 15}}
 ACCESS_LATENCY, BLOCK_LOAD_LATENCY, LOAD_TO_COMPUTE, LOAD_TO_STORE = 9, 21, 6, 8
+# Options that the vendor implements as a sequence of instructions.
+SOFTWARE = ("FTZ_FALSE", "0ULP", "precisionMode")
 # These run on the scalar side of the vector unit, beside the vector instructions.
-FREE = ("CreateAddrReg", "ClearSpr", "GetSpr")
+FREE = ("CreateAddrReg", "ClearSpr", "GetSpr", RENAME)
 
 
 @dataclass
@@ -119,7 +95,7 @@ class Step:
     awaits: int = 0
 
 
-def expand(instruction: Instruction, figures: Any) -> list[Step]:
+def expand(instruction: Traced, figures: Any) -> list[Step]:
     """The machine steps of one instruction, in order."""
     name = instruction.family.partition(".")[0]
     if name in FREE:
@@ -133,17 +109,24 @@ def expand(instruction: Instruction, figures: Any) -> list[Step]:
     return _arithmetic(instruction, figures)
 
 
-def is_access(instruction: Instruction) -> bool:
+def is_access(instruction: Traced) -> bool:
     return instruction.family.startswith(("Load", "Store", "Gather", "Scatter")) and (
         instruction.family != "Gather.reg"
     )
 
 
-def assumption(instruction: Instruction) -> str | None:
+def _family(instruction: Traced) -> str:
+    """A reduction's cost depends on its type, which is an option."""
+    types = [option for option in instruction.options if option in ("SUM", "MAX", "MIN")]
+    generic = instruction.family in ("Reduce", "ReduceDataBlock")
+    return f"{instruction.family}.{types[0]}" if generic else instruction.family
+
+
+def assumption(instruction: Traced) -> str | None:
     """The assumed figure that this instruction's cost rests on, if any."""
-    if instruction.family not in COSTS:
+    if _family(instruction) not in COSTS:
         return None
-    exact = any("FTZ_FALSE" in option or "0ULP" in option for option in instruction.options)
+    exact = any(word in option for option in instruction.options for word in SOFTWARE)
     if exact or (instruction.family == "Div" and instruction.dtype in dtypes.INTEGERS):
         return "software_steps"
     on_lanes = any(register.file == VECTOR for register in instruction.reads + instruction.writes)
@@ -151,12 +134,14 @@ def assumption(instruction: Instruction) -> str | None:
     return "wide_steps" if wide and on_lanes and instruction.family != "Cast" else None
 
 
-def cost_of(instruction: Instruction) -> Cost:
-    family, dtype = instruction.family, instruction.dtype
+def cost_of(instruction: Traced) -> Cost:
+    family, dtype = _family(instruction), instruction.dtype
+    if family not in COSTS:
+        raise NotModelled(f"the timing model has no cost for Reg.{family}")
     cost = COSTS_16_BIT.get(family, COSTS[family]) if dtype.itemsize == 2 else COSTS[family]
     integer = dtype in dtypes.INTEGERS
     if family == "Cast":
-        result = instruction.result or dtype
+        result = instruction.result
         if dtypes.F32 in (dtype, result) and {dtype, result} <= set(dtypes.FLOATS):
             return cost
         return Cost(7, 2, ADDER) if integer and result in dtypes.INTEGERS else Cost(8, 2, MULTIPLIER)
@@ -169,7 +154,7 @@ def cost_of(instruction: Instruction) -> Cost:
     return cost
 
 
-def _arithmetic(instruction: Instruction, figures: Any) -> list[Step]:
+def _arithmetic(instruction: Traced, figures: Any) -> list[Step]:
     costs = [cost_of(instruction)]
     if instruction.family in ("Log2", "Log10"):
         costs.append(COSTS["Muls"])
@@ -197,7 +182,7 @@ def _compute(cost: Cost, reads: tuple[Register, ...], writes: tuple[Register, ..
     return Step(r.ARITHMETIC, cost, reads, writes, forward)
 
 
-def _access(instruction: Instruction) -> Step:
+def _access(instruction: Traced) -> Step:
     family, size = instruction.family, min(instruction.dtype.itemsize, 4)
     loads = family.startswith(("Load", "Gather"))
     dist = next((option.split("_")[1] for option in instruction.options if option.startswith("DIST_")), "")
@@ -229,15 +214,15 @@ def _access(instruction: Instruction) -> Step:
     )
 
 
-def _whole_stream(instruction: Instruction) -> list[Step]:
+def _whole_stream(instruction: Traced) -> list[Step]:
     """Load and Store open and close an unaligned stream of their own."""
     state = (Register(TEMPORARY.identity, STREAM),)
     if instruction.family == "Load":
-        first = replace(instruction, family="LoadUnAlignPre", writes=state)
-        second = replace(instruction, family="LoadUnAlign", reads=state)
+        first = instruction._replace(family="LoadUnAlignPre", writes=state)
+        second = instruction._replace(family="LoadUnAlign", reads=state)
     else:
-        first = replace(instruction, family="StoreUnAlign", writes=state)
-        second = replace(instruction, family="StoreUnAlignPost", reads=state)
+        first = instruction._replace(family="StoreUnAlign", writes=state)
+        second = instruction._replace(family="StoreUnAlignPost", reads=state)
     return [_access(first), _access(second)]
 
 
@@ -255,8 +240,13 @@ def _fence(source: str, target: str, *, figures: Any) -> Step:
     return Step(r.FENCE, Cost(0, hold), (FENCE_GATE,), (FENCE_GATE, *gates), forward, awaits=awaits)
 
 
+def number(register: Register) -> int:
+    """Compiled code numbers registers from 0, the model's own first."""
+    return register.identity + RESERVED_REGISTERS
+
+
 def pack(steps: list[Step], figures: Any) -> np.ndarray:
-    """The steps as compiled code reads them. Registers are numbered from 0, the model's own first."""
+    """The steps as compiled code reads them."""
     table = np.zeros(len(steps), r.STEP)
     for row, step in zip(table, steps, strict=True):
         row["queue"], row["pattern"], row["width"] = step.queue, step.pattern, step.width
@@ -268,9 +258,9 @@ def pack(steps: list[Step], figures: Any) -> np.ndarray:
         reads = tuple(dict.fromkeys(step.reads))
         row["sources"], row["targets"] = len(reads), len(step.writes)
         for k, register in enumerate(reads):
-            row["reads"][k], row["uses"][k] = register.identity + RESERVED_REGISTERS, _use(step, register)
+            row["reads"][k], row["uses"][k] = number(register), _use(step, register)
         for k, register in enumerate(step.writes):
-            row["writes"][k] = register.identity + RESERVED_REGISTERS
+            row["writes"][k] = number(register)
         for use, cycles in {**step.forward, r.BY_STREAM: figures.stream_forward}.items():
             row["forward"][use] = cycles
     return table

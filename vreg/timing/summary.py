@@ -7,21 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vreg.core.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
 from vreg.timing import steps
 from vreg.timing.parameters import PARAMETERS
-from vreg.timing.recording import Launch
+from vreg.timing.recording import Launch, Place
 from vreg.timing.vector import SATURATED
 
-PIPE_LIMITS = {r.S: "the scalar pipe", r.MTE2: "copies from GM (MTE2)", r.MTE3: "copies to GM (MTE3)"}
+PIPE_LIMITS = {S: "the scalar pipe", MTE2: "copies from GM (MTE2)", MTE3: "copies to GM (MTE3)"}
 
 
 class Line(NamedTuple):
-    """What one kind of call on one source line cost, summed over all cores."""
+    """What the calls on one source line cost, summed over all cores."""
 
     filename: str
     lineno: int
-    call: str
+    source: str
     count: int  # type: ignore[assignment]
     cycles: int
     lane_use: float | None
@@ -68,7 +69,7 @@ def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summar
     vector_time = sum((launch.limits for launch in launches), np.zeros(len(r.LIMITS), np.int64))
     limits: Counter[str] = Counter()
     totals: Counter[str] = Counter()
-    by_line: dict[tuple[str, int, str], Counter[str]] = {}
+    by_line: dict[Place, Counter[str]] = {}
     assumed = set()
     for launch in launches:
         limits["launch overhead"] += round(launch.overhead)
@@ -76,11 +77,10 @@ def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summar
         assumed |= _assumed(launch)
         for number in np.flatnonzero(launch.tallies["count"]).tolist():
             site = launch.sites[number]
-            tally = dict(zip(r.TALLY.names or (), launch.tallies[number].tolist(), strict=True))
-            if site.instruction:
-                tally |= {"instructions": tally["count"], "capacity": tally["count"] * site.instruction.lanes}
-            totals.update(tally)
-            by_line.setdefault((site.filename, site.lineno, site.label), Counter()).update(tally)
+            if site.lines or not site.traced:
+                tally = dict(zip(r.TALLIES, launch.tallies[number].tolist(), strict=True))
+                totals.update(tally)
+                by_line.setdefault(launch.place(number), Counter()).update(tally)
     lines = [
         Line(*where, sums["count"], sums["cycles"], _lane_use(sums), sums["bursts"], sums["bytes"])
         for where, sums in by_line.items()
@@ -101,7 +101,7 @@ def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summar
         bursts=totals["bursts"],
         short_bursts=totals["short_bursts"],
         assumed={name: values[name] for name in PARAMETERS if name in assumed},
-        lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.call)),
+        lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.source)),
     )
 
 
@@ -117,15 +117,15 @@ def _limit(launch: Launch) -> str:
     pipe = int(busy.argmax())
     if busy[pipe] < SATURATED * launch.span:
         return f"waits: no pipe is saturated, and {r.PIPES[pipe]} is the busiest"
-    if pipe != r.V:
+    if pipe != V:
         return PIPE_LIMITS[pipe]
-    if 2 * launch.limits.sum() < launch.pipes["busy"][:, r.V].sum():
+    if 2 * launch.limits.sum() < launch.pipes["busy"][:, V].sum():
         return "the vector pipe: copies within the UB"
     return f"the vector pipe: {r.LIMITS[launch.limits.argmax()]}"
 
 
 def _assumed(launch: Launch) -> set[str | None]:
-    used = [launch.sites[number].instruction for number in np.flatnonzero(launch.tallies["count"]).tolist()]
+    used = [launch.sites[number].traced for number in np.flatnonzero(launch.tallies["count"]).tolist()]
     names = {steps.assumption(instruction) for instruction in used if instruction}
     conditions = {
         "issue": launch.is_kernel,

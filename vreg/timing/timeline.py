@@ -8,18 +8,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vreg.core import trace
+from vreg.core.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
 from vreg.timing.compiled import entry, helper
+from vreg.timing.heap import earliest, new_heap, pop, push, size
 from vreg.timing.vector import SHORT_BURST_BYTES
 
 UNKNOWN = -1.0
-RUNNING, STARTING, MOVING, GATHERED = range(4)
-# `free` is when the pipe can start its next event, and `done` when all its earlier ones are over. `due` is
-# when a STARTING copy starts, or how much service each sharer must have had for a MOVING one to end.
+RUNNING, COPYING, GATHERED = range(3)
+# `free` is when the pipe can start its next event, and `done` when all its earlier ones are over.
 PIPE = np.dtype(
-    [("cursor", "i8"), ("stop", "i8"), ("status", "i8")]
-    + [(name, "f8") for name in ("free", "done", "busy", "due")]
+    [("cursor", "i8"), ("stop", "i8"), ("status", "i8"), ("free", "f8"), ("done", "f8"), ("busy", "f8")]
 )
+
+
+class Work(NamedTuple):
+    """The shared memory's cycles for a byte on each pipe, each site's cycles, and two heaps of copies."""
+
+    byte_costs: np.ndarray
+    cycles: np.ndarray
+    starting: np.ndarray
+    moving: np.ndarray
 
 
 class Timeline(NamedTuple):
@@ -42,11 +52,11 @@ def simulate(events: np.ndarray, bounds: np.ndarray, sites: int, inputs: int, fi
     pipes["cursor"], pipes["stop"] = bounds[:-1, None], bounds[1:, None]
     read, written, tokens, synchronises = _survey(events)
     byte_costs = np.zeros(len(r.PIPES))
-    byte_costs[[r.MTE2, r.MTE3]] = _byte_costs(read, written, inputs, figures)
-    site_cycles = np.zeros(sites)
-    _simulate(events, pipes, np.full((len(pipes), tokens), -1, np.int32), byte_costs, site_cycles, figures)
-    memory_busy = read * byte_costs[r.MTE2] + written * byte_costs[r.MTE3]
-    return Timeline(pipes, site_cycles, memory_busy, read, written, synchronises)
+    byte_costs[[MTE2, MTE3]] = _byte_costs(read, written, inputs, figures)
+    work = Work(byte_costs, np.zeros(sites), new_heap(2 * len(pipes)), new_heap(2 * len(pipes)))
+    _simulate(events, pipes, np.full((len(pipes), tokens), -1, np.int32), work, figures)
+    memory_busy = read * byte_costs[MTE2] + written * byte_costs[MTE3]
+    return Timeline(pipes, work.cycles, memory_busy, read, written, synchronises)
 
 
 def _byte_costs(read: int, written: int, inputs: int, figures: Any) -> list[float]:
@@ -68,30 +78,30 @@ def _survey(events: Any) -> tuple[int, int, int, bool]:
     synchronises = False
     for index in range(len(events)):
         event = events[index]
-        if event.kind == r.COPY:
-            read += np.int64(event.first) * event.second * (event.small == r.MTE2)
-            written += np.int64(event.first) * event.second * (event.small == r.MTE3)
-        elif event.kind == r.PUBLISH or event.kind == r.WAIT:
+        if event.kind == trace.COPY:
+            read += np.int64(event.first) * event.second * (event.small == MTE2)
+            written += np.int64(event.first) * event.second * (event.small == MTE3)
+        elif event.kind == trace.PUBLISH or event.kind == trace.WAIT:
             tokens = max(tokens, event.first + 1)
-        synchronises |= event.kind == r.SYNC_ALL
+        synchronises |= event.kind == trace.SYNC_ALL
     return read, written, tokens, synchronises
 
 
 @entry
-def _simulate(events: Any, pipes: Any, signals: Any, byte_costs: Any, cycles: Any, figures: Any) -> None:
+def _simulate(events: Any, pipes: Any, signals: Any, work: Any, figures: Any) -> None:
     while True:
         for core in range(len(pipes)):
-            _advance(events, pipes[core], signals[core], cycles, figures)
-        _share_memory(events, pipes, signals, byte_costs, cycles, figures)
+            _advance(events, pipes, signals, core, work, figures)
+        _share_memory(events, pipes, signals, work, figures)
         # Every core is now at its end or at a SyncAll.
         arrival = UNKNOWN
         for core in range(len(pipes)):
-            if pipes[core, r.S].status == GATHERED:
-                arrival = max(arrival, pipes[core, r.S].free)
+            if pipes[core, S].status == GATHERED:
+                arrival = max(arrival, pipes[core, S].free)
         if arrival == UNKNOWN:
             return
         for core in range(len(pipes)):
-            scalar = pipes[core, r.S]
+            scalar = pipes[core, S]
             if scalar.status == GATHERED:
                 event = events[scalar.cursor]
                 event.start, event.end = scalar.free, arrival + figures.sync_all
@@ -101,46 +111,40 @@ def _simulate(events: Any, pipes: Any, signals: Any, byte_costs: Any, cycles: An
 
 
 @helper
-def _share_memory(events: Any, pipes: Any, signals: Any, byte_costs: Any, cycles: Any, figures: Any) -> None:
-    """Runs copies until none is left. Those that are moving at one time get equal shares of the memory."""
+def _share_memory(events: Any, pipes: Any, signals: Any, work: Any, figures: Any) -> None:
+    """Runs copies until none is left. Those that are moving at one time get equal shares of the memory.
+
+    `service` is the memory's time that a copy moving since the start would have had by `now`.
+    """
     now = service = 0.0
-    while True:
-        moving, starter, ender = 0, -1, -1
-        start = due = np.inf
-        for core in range(len(pipes)):
-            for number in (r.MTE2, r.MTE3):
-                pipe = pipes[core, number]
-                if pipe.status == STARTING and pipe.due < start:
-                    starter, start = core * 4 + number, pipe.due
-                elif pipe.status == MOVING:
-                    moving += 1
-                    if pipe.due < due:
-                        ender, due = core * 4 + number, pipe.due
-        if starter < 0 and ender < 0:
-            return
-        end = now + (due - service) * moving if moving else np.inf
-        core, number = divmod(starter if start < end else ender, 4)
-        pipe = pipes[core, number]
-        event = events[pipe.cursor]
+    starting, moving = work.starting, work.moving
+    while size(starting) or size(moving):
+        sharers = size(moving)
+        start = earliest(starting)
+        end = now + (earliest(moving) - service) * max(sharers, 1)
         if start < end:
-            service += (start - now) / moving if moving else 0
-            now = start
-            pipe.status, pipe.due = MOVING, service + byte_costs[number] * event.first * event.second
+            service += (start - now) / sharers if sharers else 0
+            now, owner = start, pop(starting)
+            event = events[pipes[owner // 4, owner % 4].cursor]
+            push(moving, service + work.byte_costs[event.small] * event.first * event.second, owner)
         else:
-            now, service = end, due
-            latency = figures.read_latency if number == r.MTE2 else figures.write_latency
-            _occupy(pipe, event, max(now, event.start + _copy_time(event, figures)), latency, cycles)
+            now, service = end, earliest(moving)
+            core, number = divmod(pop(moving), 4)
+            pipe = pipes[core, number]
+            event = events[pipe.cursor]
+            latency = figures.read_latency if number == MTE2 else figures.write_latency
+            _occupy(pipe, event, max(now, event.start + _copy_time(event, figures)), latency, work.cycles)
             pipe.status = RUNNING
             pipe.cursor += 1
-            _advance(events, pipes[core], signals[core], cycles, figures)
+            _advance(events, pipes, signals, core, work, figures)
 
 
 @helper
 def _copy_time(event: Any, figures: Any) -> float:
     """How long a copy holds its own pipe when nothing else is moving."""
-    if event.small == r.V:
+    if event.small == V:
         return figures.ub_copy_call + event.first * np.ceil(event.second / figures.ub_copy_rate)
-    rate = figures.core_read_rate if event.small == r.MTE2 else figures.core_write_rate
+    rate = figures.core_read_rate if event.small == MTE2 else figures.core_write_rate
     least = figures.short_burst if event.second < SHORT_BURST_BYTES else figures.burst
     return figures.copy_call + event.first * max(least, event.second / rate)
 
@@ -156,16 +160,18 @@ def _occupy(pipe: Any, event: Any, until: float, latency: float, cycles: Any) ->
 
 
 @helper
-def _advance(events: Any, pipes: Any, signals: Any, cycles: Any, figures: Any) -> None:
+def _advance(events: Any, pipes: Any, signals: Any, core: int, work: Any, figures: Any) -> None:
     """Runs one core's pipes as far as they can go."""
     progress = True
     while progress:
-        progress = _issue(events, pipes, signals, cycles, figures)
-        for number in (r.V, r.MTE2, r.MTE3):
-            pipe = pipes[number]
-            while pipe.status == RUNNING and pipe.cursor < pipes[r.S].cursor:
+        progress = _issue(events, pipes[core], signals[core], work.cycles, figures)
+        for number in (V, MTE2, MTE3):
+            pipe = pipes[core, number]
+            while pipe.status == RUNNING and pipe.cursor < pipes[core, S].cursor:
                 event = events[pipe.cursor]
-                if event.small == number and not _execute(events, event, pipe, cycles, figures):
+                if event.small == number and not _execute(events, event, pipe, work.cycles, figures):
+                    if pipe.status == COPYING:
+                        push(work.starting, event.start, 4 * core + number)
                     break
                 pipe.cursor += 1
                 progress = True
@@ -174,31 +180,31 @@ def _advance(events: Any, pipes: Any, signals: Any, cycles: Any, figures: Any) -
 @helper
 def _issue(events: Any, pipes: Any, signals: Any, cycles: Any, figures: Any) -> bool:
     """Runs the scalar pipe. Returns whether it got any further."""
-    scalar = pipes[r.S]
+    scalar = pipes[S]
     first = scalar.cursor
     while scalar.status == RUNNING and scalar.cursor < scalar.stop:
         event = events[scalar.cursor]
         event.start, event.end = scalar.free, UNKNOWN
-        if event.kind == r.WAIT:
+        if event.kind == trace.WAIT:
             event.second = signals[event.first]
-        if event.small == r.ALL:
-            for number in (r.V, r.MTE2, r.MTE3):
+        if event.small == trace.ALL:
+            for number in (V, MTE2, MTE3):
                 if pipes[number].cursor < scalar.cursor:
                     return scalar.cursor > first
-            for number in (r.V, r.MTE2, r.MTE3):
+            for number in (V, MTE2, MTE3):
                 scalar.free = max(scalar.free, pipes[number].done)
             event.end = scalar.free
-            if event.kind == r.SYNC_ALL:
+            if event.kind == trace.SYNC_ALL:
                 scalar.status = GATHERED
                 break
-        elif event.small == r.S:
+        elif event.small == S:
             if not _execute(events, event, scalar, cycles, figures):
                 break
         else:
             scalar.free += figures.issue
             scalar.busy += figures.issue
         scalar.done = scalar.free
-        if event.kind == r.PUBLISH:
+        if event.kind == trace.PUBLISH:
             signals[event.first] = scalar.cursor
         scalar.cursor += 1
     return scalar.cursor > first
@@ -208,19 +214,20 @@ def _issue(events: Any, pipes: Any, signals: Any, cycles: Any, figures: Any) -> 
 def _execute(events: Any, event: Any, pipe: Any, cycles: Any, figures: Any) -> bool:
     """Runs an event, which was issued at `event.start`, on its pipe. Returns False if the pipe must stop."""
     event.start = max(event.start, pipe.free)
-    if event.kind == r.WAIT:
+    if event.kind == trace.WAIT:
         signal = events[event.second].end if event.second >= 0 else 0.0
         if signal == UNKNOWN:
             return False
         pipe.free = event.end = max(event.start, signal)
-    elif event.kind == r.PUBLISH:
+        event.first = events[event.second].small if event.second >= 0 else S
+    elif event.kind == trace.PUBLISH:
         event.end = max(event.start, pipe.done)
-    elif event.kind == r.BARRIER:
+    elif event.kind == trace.BARRIER:
         pipe.free = event.end = max(event.start, pipe.done)
-    elif event.kind == r.COPY and event.small != r.V:
-        pipe.status, pipe.due = STARTING, event.start
+    elif event.kind == trace.COPY and event.small != V:
+        pipe.status = COPYING
         return False
-    elif event.kind == r.COPY:
+    elif event.kind == trace.COPY:
         _occupy(pipe, event, event.start + _copy_time(event, figures), 0.0, cycles)
     else:
         length = float(event.first) if event.kind == r.COMPUTE else figures.scalar_access

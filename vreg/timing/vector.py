@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vreg.core import trace
+from vreg.core.codes import V
+from vreg.isa.machine import Site
+from vreg.isa.tracing import RENAME
 from vreg.timing import frontend, pipeline, steps
 from vreg.timing import records as r
 from vreg.timing.compiled import entry, helper
@@ -15,16 +19,23 @@ SHORT_BURST_BYTES = 128
 
 
 class Program:
-    """The steps of each call site of one compiled kernel. A site that is no instruction is None."""
+    """The steps of each call site of one compiled kernel."""
 
-    def __init__(self, instructions: Sequence[steps.Instruction | None], figures: Any) -> None:
-        expanded = [steps.expand(one, figures) if one else [] for one in instructions]
-        self.steps = steps.pack([step for site in expanded for step in site], figures)
-        self.sites = np.zeros(len(expanded), r.SITE)
-        self.sites["steps"] = [len(site) for site in expanded]
-        self.sites["first_step"] = np.cumsum(self.sites["steps"]) - self.sites["steps"]
-        self.figures = figures
-        self.registers = 1 + int(max(self.steps[field].max(initial=0) for field in ("reads", "writes")))
+    def __init__(self, sites: Sequence[Site], figures: Any) -> None:
+        self.sites, self.figures = np.zeros(len(sites), r.SITE), figures
+        found: list[steps.Step] = []
+        self.registers = steps.RESERVED_REGISTERS
+        for row, (lines, _, traced) in zip(self.sites, sites, strict=True):
+            if traced:
+                own = steps.expand(traced, figures)
+                row["first_step"], row["steps"] = len(found), len(own)
+                row["lanes"], row["borrowed"] = traced.lanes, not lines
+                found += own
+                numbers = [steps.number(register) for register in traced.reads + traced.writes]
+                self.registers = max([self.registers, *(number + 1 for number in numbers)])
+                if traced.family == RENAME:
+                    row["old"], row["new"] = numbers
+        self.steps = steps.pack(found, figures)
 
 
 class Work(NamedTuple):
@@ -44,17 +55,20 @@ class Work(NamedTuple):
 
 
 class Digest(NamedTuple):
-    """`used` records became these events, totals for each site, and cycles put down to each limit."""
+    """`used` records became these events, totals for each site, and cycles put down to each limit.
+
+    `caller` is the call site of the vector function that they end inside, or -1.
+    """
 
     used: int
-    inside: bool
+    caller: int
     events: np.ndarray
     tallies: np.ndarray
     limits: np.ndarray
 
 
-def digest(program: Program, records: np.ndarray, inside: bool) -> Digest:
-    """Digests records that start `inside` a vector function or outside one.
+def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
+    """Digests records that start inside a vector function called at the site `caller`, or with -1 outside.
 
     A function that the records cut short is left for the next call, unless it fills them from the start.
     Then it is timed in pieces, with the pipeline emptied between them.
@@ -75,16 +89,16 @@ def digest(program: Program, records: np.ndarray, inside: bool) -> Digest:
     )
     events = np.empty(len(records), r.EVENT)
     tallies, limits = np.zeros(len(program.sites), r.TALLY), np.zeros(len(r.LIMITS), np.int64)
-    used, inside, count = _digest(
-        records, inside, program.sites, program.steps, work, program.figures, events, tallies, limits
+    used, caller, count = _digest(
+        records, caller, program.sites, program.steps, work, program.figures, events, tallies, limits
     )
-    return Digest(used, inside, events[:count], tallies, limits)
+    return Digest(used, caller, events[:count], tallies, limits)
 
 
 @entry
 def _digest(
     records: Any,
-    inside: bool,
+    caller: int,
     sites: Any,
     table: Any,
     work: Any,
@@ -92,52 +106,53 @@ def _digest(
     events: Any,
     tallies: Any,
     limits: Any,
-) -> tuple[int, bool, int]:
+) -> tuple[int, int, int]:
     index = count = 0
     while index < len(records):
         record, event = records[index], events[count]
         event.kind, event.small, event.site = record.kind, record.small, record.site
         event.first, event.second = record.first, record.second
-        if record.kind == r.VF_BEGIN or inside:
+        if record.kind == trace.VF_BEGIN or caller >= 0:
             end = index
-            while end < len(records) and records[end].kind != r.VF_END:
-                end += 1 + r.INDEX_RECORDS * (records[end].kind == r.INDICES)
+            while end < len(records) and records[end].kind != trace.VF_END:
+                end += 1 + trace.INDEX_RECORDS * (records[end].kind == trace.INDICES)
             finished = end < len(records)
             if not finished and index > 0:
                 break
-            cycles, event.second = _time(records[index:end], sites, table, work, figures, tallies, limits)
-            overhead = figures.first_dispatch * (record.kind == r.VF_BEGIN) + figures.drain * finished
+            event.site = caller if caller >= 0 else record.site
+            piece = records[index:end]
+            cycles, event.second = _time(piece, event.site, sites, table, work, figures, tallies, limits)
+            overhead = figures.first_dispatch * (record.kind == trace.VF_BEGIN) + figures.drain * finished
             limits[r.START_UP] += overhead
-            event.kind, event.small, event.first = r.COMPUTE, r.V, cycles + overhead
-            event.site = records[end].site if finished else record.site
+            event.kind, event.small, event.first = r.COMPUTE, V, cycles + overhead
             tallies[event.site].count += finished
             tallies[event.site].cycles += overhead
-            index, inside = end + finished, not finished
+            index, caller = end + finished, -1 if finished else event.site
         else:
             _count(record, tallies)
             index += 1
         count += 1
-    return index, inside, count
+    return index, caller, count
 
 
 @helper
 def _count(record: Any, tallies: Any) -> None:
-    if record.kind == r.COPY or record.kind == r.SCALAR_ACCESS:
+    if record.kind == trace.COPY or record.kind == trace.SCALAR_ACCESS:
         tallies[record.site].count += 1
-    if record.kind == r.COPY:
+    if record.kind == trace.COPY:
         tally = tallies[record.site]
         tally.bytes += np.int64(record.first) * record.second
-        if record.small != r.V:
+        if record.small != V:
             tally.bursts += record.first
             tally.short_bursts += record.first * (record.second < SHORT_BURST_BYTES)
 
 
 @helper
 def _time(
-    records: Any, sites: Any, table: Any, work: Any, figures: Any, tallies: Any, limits: Any
+    records: Any, caller: int, sites: Any, table: Any, work: Any, figures: Any, tallies: Any, limits: Any
 ) -> tuple[int, int]:
     """The cycles from a function's first dispatch to its last result, and its instructions."""
-    count, marks, instructions = frontend.decode(records, sites, table, tallies, work, figures)
+    count, marks, instructions = frontend.decode(records, caller, sites, table, tallies, work, figures)
     operations = work.operations[:count]
     spills = frontend.allocate(operations, table, work.live, tallies, figures)
     decoded = frontend.schedule(operations, work.marks[:marks], table, work, figures)

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from vreg.isa.machine import Site
+from vreg.native.context import Line
 from vreg.timing import parameters, perfetto, report
-from vreg.timing.recording import Launch, Recording, Site, spool
+from vreg.timing.recording import Launch, Recording, spool
 from vreg.timing.summary import Summary, summarise
 
 
@@ -62,10 +64,10 @@ class Profile:
 
     @contextmanager
     def recording(
-        self, name: str, sites: Sequence[Site], cores: int, inputs: int, is_kernel: bool
+        self, sites: Sequence[Site], line: Line, cores: int, inputs: int, is_kernel: bool
     ) -> Iterator[Recording]:
         """For the launcher: records one launch, and adds it to the profile unless it raises."""
-        with closing(Recording(name, sites, self._vector)) as recording:
+        with closing(Recording(sites, line, self._vector)) as recording:
             yield recording
             launch, events = recording.finish(cores, inputs, self._memory, is_kernel)
         with self._lock:
