@@ -30,9 +30,15 @@ def per_repeat(*contenders: Callable[[int], Any], rounds: int = 25) -> list[floa
     for run in contenders:
         once, more = best_of(lambda run=run: run(1), lambda run=run: run(33), rounds=3)
         counts.append(int(np.clip(32 * ROUND_SECONDS / max(more - once, 1e-7), 8, 20000)))
-    runs = [lambda run=run, n=n: run(n) for run, count in zip(contenders, counts, strict=True) for n in (1, count + 1)]
+    runs = [
+        lambda run=run, n=n: run(n)
+        for run, count in zip(contenders, counts, strict=True)
+        for n in (1, count + 1)
+    ]
     times = best_of(*runs, rounds=rounds)
-    return [(long - short) / count for short, long, count in zip(times[::2], times[1::2], counts, strict=True)]
+    return [
+        (long - short) / count for short, long, count in zip(times[::2], times[1::2], counts, strict=True)
+    ]
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
@@ -57,7 +63,9 @@ def _staged(pipe: vreg.TPipe, tensors: tuple[Any, ...], sizes: tuple[int, ...]) 
 
 
 @vreg.kernel
-def _repeat(tensors: tuple[Any, ...], sizes: tuple[int, ...], scalars: tuple[Any, ...], repeats: int, *, function: Any) -> None:
+def _repeat(
+    tensors: tuple[Any, ...], sizes: tuple[int, ...], scalars: tuple[Any, ...], repeats: int, *, function: Any
+) -> None:
     tiles = _staged(vreg.TPipe(), tensors, sizes)
     vreg.PipeBarrier(vreg.PIPE_ALL)
     for _ in range(repeats):
@@ -66,7 +74,9 @@ def _repeat(tensors: tuple[Any, ...], sizes: tuple[int, ...], scalars: tuple[Any
     vreg.DataCopyPad(tensors[0], tiles[0], vreg.DataCopyExtParams(1, sizes[0]))
 
 
-def in_one_launch(function: Any, arrays: tuple[np.ndarray, ...], scalars: tuple[Any, ...], checks: bool) -> Callable[[int], None]:
+def in_one_launch(
+    function: Any, arrays: tuple[np.ndarray, ...], scalars: tuple[Any, ...], checks: bool
+) -> Callable[[int], None]:
     """`run(repeats)` calls a vector function that often with its data in the UB. The first array is the output."""
 
     def run(repeats: int) -> None:

@@ -16,6 +16,7 @@ MAX_OWNERS = 1 << INDEX_BITS
 BIAS = 1 << 47
 WILD = -(1 << 63)
 FAR = 1 << 46  # the position of a wild pointer
+MAX_STEP = 1 << 40  # elements
 MARGIN = 1024
 POSITIONS = PHYSICAL_UB_BYTES + 2 * MARGIN
 # Any word, masked with this, is inside the host memory that holds the UB. Register data therefore

@@ -4,13 +4,17 @@ Vectors travel in `core.transfer`: eight words of undefined bits, eight of taint
 of active bytes.
 """
 
+from typing import Any
+
 from vreg.checks import bits, hazards
 from vreg.core import trace
-from vreg.core.addresses import MARGIN, SITE_BITS, position_of
+from vreg.core.addresses import MARGIN, MAX_STEP, SITE_BITS, WILD, position_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.core.codes import Use
 from vreg.core.state import Access, Buffer, Core
+from vreg.native.context import direct
 from vreg.native.functions import native, trailing_zeros
+from vreg.native.vec import Vec, where
 
 UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
 FIRST_REACH = 512
@@ -28,6 +32,18 @@ def enter(core: Core, site: int) -> None:
 def leave(core: Core, unused: int = 0) -> None:
     trace.note(core, trace.VF_END, 0, core.caller >> SITE_BITS)
     hazards.finish(core, True)
+
+
+@direct
+def stepped(word: Any, count: Any, unit: Any) -> Any:
+    """A pointer's word moved by `count` units."""
+    near = (count >= -MAX_STEP) & (count <= MAX_STEP)
+    return word + where(near, count * unit, 0) | where(near, 0, WILD)
+
+
+@native
+def step(word: int, count: int, unit: int) -> int:
+    return stepped(word, count, unit)
 
 
 @native
@@ -57,14 +73,16 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     if not inside_window(access, word, align):
         require_aligned(core, word, align, Use.V_READ, site)
         require_in_ub(core, word, position, position + nbytes, Use.V_READ, site)
-        widen(core, access, buffer, word, nbytes, align)
+        if not reaches_end(access, buffer, position):
+            widen(core, access, buffer, word, nbytes, align)
     if not core.checks:
         return False
     wanted = core.transfer.load(ACTIVE, 8)
     own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
-    known = own & ~bits.read(core.undefined, position)
-    bits.mark(access.plane, position, known, True)
-    undefined, tainted = wanted & ~known, own & bits.read(core.stored, position)
+    if align == 32:
+        undefined, tainted = read_flaws(core, access, position, wanted, own, 32)
+    else:
+        undefined, tainted = read_flaws(core, access, position, wanted, own, 1)
     access.loaded.store(UNDEFINED, undefined)
     access.loaded.store(TAINTED, tainted)
     if not (undefined | tainted).any():
@@ -73,6 +91,21 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     if tainted.any():
         hazards.note_taint(core, access, position + bits.lowest(tainted))
     return True
+
+
+def read_flaws(
+    core: Core, access: Access, position: int, wanted: Vec, own: Vec, align: int
+) -> tuple[Vec, Vec]:
+    """Mark a load's defined bytes, and return its undefined and its tainted ones."""
+    known = own & ~bits.read(core.undefined, position, 256, align)
+    bits.mark(access.plane, position, known, True, 256, align)
+    return wanted & ~known, own & bits.read(core.stored, position, 256, align)
+
+
+def reaches_end(access: Access, buffer: Buffer, position: int) -> bool:
+    """Whether a site's window is already as wide as it can be for an access that hangs over the end."""
+    covered = access.end == buffer.end and access.buffer.address == buffer.address
+    return covered and access.start <= position and position + 256 > buffer.end
 
 
 def inside_window(access: Access, word: int, align: int) -> bool:
@@ -119,10 +152,17 @@ def store(
             if undefined[word_index]:
                 offset = 32 * word_index + trailing_zeros(undefined[word_index])
                 core.origins[position + offset >> 5] = hazards.lane_origin(core, load, offset, nbytes, site)
-    bits.mark(access.plane, position, active, True)
-    bits.mark(core.stored, position, active, True)
-    bits.mark(core.undefined, position, active, False)
-    bits.mark(core.undefined, position, undefined, True)
+    if align == 32:
+        mark_stored(core, access, position, active, undefined, 32)
+    else:
+        mark_stored(core, access, position, active, undefined, 1)
+
+
+def mark_stored(core: Core, access: Access, position: int, active: Vec, undefined: Vec, align: int) -> None:
+    bits.mark(access.plane, position, active, True, 256, align)
+    bits.mark(core.stored, position, active, True, 256, align)
+    bits.mark(core.undefined, position, active, False, 256, align)
+    bits.mark(core.undefined, position, undefined, True, 256, align)
 
 
 @native

@@ -34,7 +34,9 @@ def position(pointer: Pointer) -> Vec:
 def _outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
     """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
     yield from pointer.long_steps()
-    offset, size = (each.view(U64) for each in vec.match(pointer.quick_word - access.window, access.window_size))
+    offset, size = (
+        each.view(U64) for each in vec.match(pointer.quick_word - access.window, access.window_size)
+    )
     yield vec.call("fshr", offset, offset, align.bit_length() - 1) >= size
 
 
@@ -57,12 +59,14 @@ def load(
 
     def check() -> Any:
         core.transfer.store(vector.ACTIVE, used)
-        return vector.load(core, access, pointer.word, nbytes, align, site, register)
+        return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
 
     def obstacles() -> Iterator[Vec]:
         yield from _outside_window(access, pointer, align)
         if m.checks:
-            marks = planes.read(core.undefined, at, nbytes, align) | planes.read(core.stored, at, nbytes, align)
+            marks = planes.read(core.undefined, at, nbytes, align) | planes.read(
+                core.stored, at, nbytes, align
+            )
             yield (marks & used).any()
 
     def record() -> list[Vec]:
@@ -75,7 +79,12 @@ def load(
     data = core.ub.load(at, nbytes)
     if arrange:
         return Lanes(arrange(data), carry(lambda flaws: arrange(flaws[:nbytes]), shade))
-    return Lanes(data if nbytes == REGISTER_BYTES else data.take(min(index, nbytes) for index in range(REGISTER_BYTES)), shade)
+    return Lanes(
+        data
+        if nbytes == REGISTER_BYTES
+        else data.take(min(index, nbytes) for index in range(REGISTER_BYTES)),
+        shade,
+    )
 
 
 def store(
@@ -97,6 +106,9 @@ def store(
     core, access, at, site, data = m.core, m.new_access(), position(pointer), m.site, data.view(U8)
     nbytes = data.n or 1
 
+    # Flawed lanes are often all masked off by now, and such a store is as quick as any.
+    shade = shade.pinned()
+
     def active() -> Vec:
         return planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
 
@@ -104,7 +116,7 @@ def store(
         if m.checks:
             core.transfer.store(vector.UNDEFINED, (carry(arrange, shade) if arrange else shade).emit_bits())
         core.transfer.store(vector.ACTIVE, active())
-        vector.store(core, access, pointer.word, nbytes, align, site, register, shade.source_bits)
+        vector.store(core, access, pointer.slow_word, nbytes, align, site, register, shade.source_bits)
 
     def mark_all() -> list[Vec]:
         def mark() -> None:

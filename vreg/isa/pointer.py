@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 from vreg import dtypes
+from vreg.core import vector
 from vreg.core.addresses import BIAS, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
 from vreg.dtypes import U64, DType
 from vreg.faults import KernelError
@@ -15,11 +17,10 @@ from vreg.native.scalars import integer
 from vreg.native.values import Value
 from vreg.native.vec import Vec, where
 
-# A step is at most 2**40 elements of 8 bytes, and a normalised position at most 2**45 bytes, so this
+# A step is at most 2**44 bytes, and a normalised position at most 2**45 bytes, so this
 # many steps cannot carry into the tag.
-MAX_STEP = 2**40
 MAX_POSITION = 2**45
-MAX_STEPS = 8
+MAX_STEPS = 4
 SHORT_STEP = 2**29
 
 
@@ -44,10 +45,17 @@ class Pointer(Value):
 
     @property
     def word(self) -> Any:
+        return self._stepped(vector.stepped)
+
+    @property
+    def slow_word(self) -> Any:
+        """The word, for a rare path: by calls, which LLVM cannot spread into the loop round them."""
+        return self._stepped(vector.step)
+
+    def _stepped(self, step: Callable[..., Any]) -> Any:
         word = self.base
         for count, unit in self.steps:
-            near = _within(count, MAX_STEP * 8 // max(unit, 8))
-            word = word + where(near, count * unit, 0) | where(near, 0, WILD)
+            word = step(word, count, unit)
         return word
 
     @property

@@ -96,12 +96,18 @@ class Shade(NamedTuple):
         return self if self.bits is None else self._replace(bits=Deferred(change, self.bits))
 
     def pinned(self) -> Shade:
-        """Work out the bits now, if there are any, so that the data that they depend on need not be kept."""
+        """Work out the bits now, if there may be any: the flag becomes exact, and no data need be kept."""
         if self.flawed is None:
             return self
         memory = vec.scratch(8 * WORDS)
-        vec.aside(self.flawed, lambda: vec.store(memory, self.emit_bits()))
-        return Shade.kept(self.flawed, memory, self.sources)
+
+        def work_out() -> list[Vec]:
+            bits = self.emit_bits()
+            vec.store(memory, bits)
+            return [bits.any()]
+
+        (flawed,) = vec.aside(self.flawed, work_out, lambda: [const(0, BOOL)])
+        return Shade.kept(flawed, memory, self.sources)
 
     def only(self, wanted: Callable[[], Vec]) -> Shade:
         """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
