@@ -158,7 +158,7 @@ def AddByScatterVF(
             Reg.Gather(p, argmax, q.view(np.uint32), mask)
             Reg.Add(p, p, plane, mask)
             Reg.Adds(p, p, chunk.shift, mask)
-            Reg.Compares(inside, p.view(np.uint32), size, mask, cmp=vreg.CMPMODE.LT)  # negative is huge
+            Reg.Compares(inside, p.view(np.uint32), size, mask, mode=vreg.CMPMODE.LT)  # negative is huge
             gather_float(term, grad, q, inside)
 
             if not no_membar:  # the last register's windows may have hit the same pixels
