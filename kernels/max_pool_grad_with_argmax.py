@@ -135,7 +135,7 @@ def AddByScatterVF(
     spacing: int,
     no_membar: bool,
 ) -> None:
-    """Scatter does not accumulate, so the windows in one register are `spacing` apart and never collide."""
+    """Scatter does not accumulate, so each phase takes windows `spacing` apart, which never collide."""
     q, p, plane, windows = (
         Reg.RegTensor(np.int32),
         Reg.RegTensor(np.int32),
@@ -146,6 +146,8 @@ def AddByScatterVF(
     every, inside = Reg.CreateMask(np.int32, Reg.MaskPattern.ALL), Reg.MaskReg()
     Reg.Duplicate(windows, chunk.windows)
     for phase in range(min(spacing, chunk.count)):
+        if not no_membar:  # earlier phases may have hit the same pixels
+            Reg.LocalMemBar(Reg.MemType.VEC_STORE, Reg.MemType.VEC_LOAD)
         Reg.Arange(q, 0)
         Reg.Muls(q, q, spacing, every)
         Reg.Adds(q, q, phase, every)
@@ -160,9 +162,6 @@ def AddByScatterVF(
             Reg.Adds(p, p, chunk.shift, mask)
             Reg.Compares(inside, p.view(np.uint32), size, mask, mode=vreg.CMPMODE.LT)  # negative is huge
             gather_float(term, grad, q, inside)
-
-            if not no_membar:  # the last register's windows may have hit the same pixels
-                Reg.LocalMemBar(Reg.MemType.VEC_STORE, Reg.MemType.VEC_LOAD)
             Reg.Gather(total, dx, p.view(np.uint32), inside)
             Reg.Add(total, total, term, inside)
             Reg.Scatter(dx, total, p.view(np.uint32), inside)
