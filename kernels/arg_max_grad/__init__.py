@@ -66,7 +66,7 @@ def arg_max_grad(
     bug:        "row_stride", "stream_round_down" or "ub_budget" puts that upstream defect back.
     buffer_num: 1 turns double buffering off.
     """
-    var, indices, updates = map(as_tensor, (var, indices, updates))
+    var, indices, updates = as_tensor(var), as_tensor(indices), as_tensor(updates)
     tiling = compute_tiling(var.shape, var.dtype, dimension, merge_mode, bug, buffer_num)
     _check_operands(var, indices, updates, dimension % var.ndim)
     y = np.empty(var.shape, var.dtype)

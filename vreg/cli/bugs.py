@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,12 +27,13 @@ def bugs(name: str | None, as_json: bool) -> None:
 
     Exits with 1 if a bug goes unnoticed or a fix fails.
     """
-    from vreg.sweep.jobs import Job, command, host_cores, local_executor, run_jobs
+    from vreg.settings import HOST_CORES
+    from vreg.sweep.jobs import Job, command, local_executor, run_jobs
 
     with options.refusals(), redirect_stdout(sys.stderr):
         chosen = _choose(name)
         broken = [Job(bug.name, spec, bug.case, bug.name) for spec, bug in chosen]
-        workers = min(host_cores(), len({spec for spec, _ in chosen}))
+        workers = min(HOST_CORES, len({spec for spec, _ in chosen}))
         with local_executor(workers) as executor, progress_bar("bugs") as progress:
             results = run_jobs(broken + [replace(job, bug=None) for job in broken], executor, progress)
 
@@ -44,7 +44,6 @@ def bugs(name: str | None, as_json: bool) -> None:
             "caught": result.caught,
             "fixed_passes": fixed.verdict == "pass" and not fixed.caught,
             "summary": bug.summary,
-            "place": result.place,
             "command": command(job),
             "report": result.reason,
             "fixed_report": fixed.reason,
@@ -54,7 +53,7 @@ def bugs(name: str | None, as_json: bool) -> None:
         )
     ]
     (print_json if as_json else _print_reports if name else _print_overview)(records)
-    sys.exit(not all(record["caught"] and record["fixed_passes"] for record in records))
+    sys.exit(0 if all(record["caught"] and record["fixed_passes"] for record in records) else 1)
 
 
 def _choose(name: str | None) -> list[tuple[str, Bug]]:
@@ -74,13 +73,12 @@ def _choose(name: str | None) -> list[tuple[str, Bug]]:
 
 def _print_overview(records: list[dict[str, Any]]) -> None:
     print_table(
-        ("operator", "bug", "caught as", "at", "fix"),
+        ("operator", "bug", "caught as", "fix"),
         (
             (
                 record["operator"],
                 record["bug"],
                 record["caught"] or "NOT CAUGHT",
-                Path(record["place"] or "").name,
                 "passes" if record["fixed_passes"] else "FAILS",
             )
             for record in records

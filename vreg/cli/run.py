@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import textwrap
 from contextlib import redirect_stdout
@@ -99,7 +100,7 @@ def run(
         check_bug(found, bug)
         case = _case(found, bug, shape, dtype, files)
         case = replace(case, attrs={**case.attrs, **dict(attrs)}, cores=cores or case.cores, seed=seed)
-        chip = chip_for(case, vreg.get_options().chip)
+        chip = chip_for(case.cores, vreg.get_options().chip)
         with vreg.options(chip=chip, checks=checks):
             arguments = _arguments(found, case, files, memory_limit * options.MIB)
             trial = run_trial(found, arguments, bug)
@@ -111,7 +112,7 @@ def run(
     summary = _summary(found, arguments, tiling, trial) | {"cores": chip.cores, "checks": checks, "bug": bug}
     (print_json if as_json else _print_summary)(summary)
     _save(outputs, trial.outputs)
-    sys.exit(trial.verdict.failed)
+    sys.exit(int(trial.verdict.failed))
 
 
 def _case(
@@ -171,8 +172,6 @@ def _tiling(operator: Operator, arguments: Arguments, bug: str | None) -> dict[s
 
 def _plain(value: Any) -> Any:
     """The value as JSON can hold it."""
-    import math
-
     if isinstance(value, Enum):
         return value.name
     value = value.tolist() if hasattr(value, "shape") and hasattr(value, "flat") else value

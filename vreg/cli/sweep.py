@@ -67,15 +67,14 @@ def sweep(
 
     Exits with 1 on any fault or mismatch, else with 2 on bad usage or an unreadable row, else with 0.
     """
-    from dataclasses import replace
-
+    from vreg.settings import HOST_CORES
     from vreg.sweep import sweep_operator, sweep_sheet
     from vreg.sweep.catalog import find, installed, is_file
-    from vreg.sweep.jobs import host_cores, local_executor
+    from vreg.sweep.jobs import chip_for, local_executor
 
     options.check_distinct([junit] if junit else [], [Path(target.rpartition(":")[0]), Path(target)])
     limit = memory_limit * options.MIB
-    host = min(jobs or host_cores(), host_cores())
+    host = min(jobs or HOST_CORES, HOST_CORES)
     with options.refusals(), redirect_stdout(sys.stderr):
         if target in installed() or is_file(target) or (target.isidentifier() and not Path(target).exists()):
             _refuse("an operator", operator=operator, only=only)
@@ -87,11 +86,9 @@ def sweep(
             workers = min(host, _sheet_workers(target, only, limit))
             _refuse("a sheet", cases=cases, dtype=dtype is not None, attr=attrs)
             start = partial(sweep_sheet, operator=operator, only=only)
-        chip = vreg.get_options().chip
+        chip = chip_for(cores, vreg.get_options().chip)
         with (
-            vreg.options(
-                chip=replace(chip, cores=cores or chip.cores), checks=checks, threads=host // max(workers, 1)
-            ),
+            vreg.options(chip=chip, checks=checks, threads=host // max(workers, 1)),
             local_executor(workers) as executor,
             progress_bar(Path(target).name) as progress,
         ):
@@ -126,7 +123,7 @@ def _sheet_workers(path: str, only: tuple[str, ...], limit: int) -> int:
 
 
 def _explanation(result: Result) -> str:
-    return result.reason + (f"\nRepeat it with: {result.command}" if result.command else "")
+    return result.reason + (f"\nTo repeat a failure like it: {result.command}" if result.command else "")
 
 
 def _record(result: Result) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 Both sweeps take any `concurrent.futures.Executor`, such as a process pool or Dask's
 `client.get_executor()`. A worker finds the operator again by its name or its `file.py:name`.
-The caller's `vreg.options` (chip, checks and threads) apply in the workers too.
+The caller's `vreg.options` apply in the workers too.
 """
 
 import shlex

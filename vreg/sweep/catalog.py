@@ -37,6 +37,16 @@ def find(spec: str | Operator) -> Operator:
     return _from_entry_point(spec)
 
 
+def spec_of(operator: str | Operator) -> str:
+    """How a command line names the operator."""
+    if isinstance(operator, str):
+        return operator
+    if operator.name in installed() and find(operator.name) is operator:
+        return operator.name
+    source = getattr(sys.modules.get(operator.function.__module__), "__file__", None)
+    return f"{source or 'FILE.py'}:{operator.name}"
+
+
 def name_in_sheets(op_name: str) -> str:
     """The installed operator that runs a sheet's `op_name`."""
     if op_name in installed():

@@ -90,7 +90,8 @@ def _smaller(operator: Operator, case: Case) -> Iterator[Case]:
         if length == 1 and len(case.shape) - 1 in operator.ranks:
             yield replace(case, shape=before + after)
         # Remainders keep a length's alignment, on which many faults depend.
-        lengths = {1, 2, 3, 4, *BOUNDARIES, *(length % unit for unit in BOUNDARIES)}
+        alike = (length % unit + extra for unit in BOUNDARIES for extra in (0, unit))
+        lengths = {1, 2, 3, 4, *BOUNDARIES, *alike}
         for shorter in sorted(lengths | {length // 2, length * 7 // 8, length - 2, length - 1}):
             if 0 < shorter < length:
                 yield replace(case, shape=(*before, shorter, *after))

@@ -1,7 +1,6 @@
 """A case as a message that any worker can run, and its result as plain data."""
 
 import multiprocessing
-import os
 import shlex
 import signal
 import time
@@ -13,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-import vreg
 from vreg import dtypes
 from vreg.chip import Chip
 from vreg.faults import Fault, HazardWarning
 from vreg.operators import Arguments, Case, Operator, Row, Tensor, Tolerance
-from vreg.sweep.catalog import describe, find
+from vreg.settings import get_options, options
+from vreg.sweep.catalog import describe, find, spec_of
 from vreg.sweep.inputs import MEMORY_LIMIT, allocate, check_size, planned_bytes
 from vreg.sweep.literals import format_attribute
 from vreg.sweep.trial import Trial, Verdict, check_bug, run_trial
@@ -46,6 +45,10 @@ class Result:
 Progress = Callable[[int, int], None]
 
 
+def _settings() -> dict[str, Any]:
+    return {name: getattr(get_options(), name) for name in ("checks", "step", "threads", "chip")}
+
+
 @dataclass(frozen=True)
 class Job:
     """It carries the caller's options, which a worker would not otherwise see."""
@@ -57,13 +60,11 @@ class Job:
     seed: int = 0
     tolerances: tuple[Tolerance, ...] = ()
     memory_limit: int = MEMORY_LIMIT
-    chip: Chip = field(default_factory=lambda: vreg.get_options().chip)
-    checks: bool = field(default_factory=lambda: vreg.get_options().checks)
-    threads: int | None = field(default_factory=lambda: vreg.get_options().threads)
+    settings: dict[str, Any] = field(default_factory=_settings)
 
 
-def chip_for(case: Case, chip: Chip) -> Chip:
-    return chip if case.cores is None else replace(chip, cores=case.cores)
+def chip_for(cores: int | None, chip: Chip) -> Chip:
+    return chip if cores is None else replace(chip, cores=cores)
 
 
 def row_bytes(row: Row) -> int:
@@ -90,8 +91,8 @@ def run_job(job: Job) -> Result:
 def _try(job: Job) -> Trial:
     operator, case = find(job.operator), job.case
     check_bug(operator, job.bug)
-    chip = job.chip if isinstance(case, Row) else chip_for(case, job.chip)
-    with vreg.options(chip=chip, checks=job.checks, threads=job.threads):
+    chip = chip_for(None if isinstance(case, Row) else case.cores, job.settings["chip"])
+    with options(**job.settings | {"chip": chip}):
         if isinstance(case, Case):
             return run_trial(operator, _inputs(operator.case_arguments(case), case.seed, job), job.bug)
         check_size(row_bytes(case), job.memory_limit)
@@ -146,10 +147,6 @@ def run_jobs(
     ]
 
 
-def host_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def local_executor(workers: int) -> AbstractContextManager[Executor | None]:
     """Worker processes on this host, or none if one is enough. Ctrl-C ends them without a word."""
     if workers <= 1:
@@ -160,24 +157,16 @@ def local_executor(workers: int) -> AbstractContextManager[Executor | None]:
 
 def case_options(case: Case) -> list[str]:
     """The options of `vreg run` that give this case."""
-    options: list[Any] = [
-        "--shape",
-        ",".join(map(str, case.shape)) or "()",
-        "--dtype",
-        dtypes.name(case.dtype),
-    ]
+    words = ["--shape", ",".join(map(str, case.shape)) or "()", "--dtype", dtypes.name(case.dtype)]
     for name, value in case.attrs.items():
-        options += ["--attr", f"{name}={format_attribute(value)}"]
+        words += ["--attr", f"{name}={format_attribute(value)}"]
     if case.cores is not None:
-        options += ["--cores", case.cores]
-    if case.seed:
-        options += ["--seed", case.seed]
-    return list(map(str, options))
+        words += ["--cores", str(case.cores)]
+    return [*words, "--seed", str(case.seed)] if case.seed else words
 
 
 def command(job: Job) -> str:
     """The shell command that repeats a job whose case is a `Case`."""
     assert isinstance(job.case, Case)
-    spec = job.operator if isinstance(job.operator, str) else job.operator.name
-    extra = (["--bug", job.bug] if job.bug else []) + ([] if job.checks else ["--no-checks"])
-    return shlex.join(["vreg", "run", spec, *case_options(job.case), *extra])
+    extra = (["--bug", job.bug] if job.bug else []) + ([] if job.settings["checks"] else ["--no-checks"])
+    return shlex.join(["vreg", "run", spec_of(job.operator), *case_options(job.case), *extra])
