@@ -10,10 +10,12 @@ loaded, and its store is ordered after all that went through those.
 from vreg.checks import bits
 from vreg.checks.definedness import note_use, origin, origin_at
 from vreg.checks.ub_races import last_stamp, touch, touch_plane
-from vreg.core.addresses import PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
+from vreg.core.addresses import ARENA_MASK, PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
 from vreg.core.codes import Origin, Problem, Use
 from vreg.core.state import MAX_WARNINGS, Access, Buffer, Core, fail, place, stamp
-from vreg.native.functions import bit_count, native, trailing_zeros
+from vreg.dtypes import U32
+from vreg.native import vec
+from vreg.native.functions import bit_count, native, splat, trailing_zeros
 from vreg.native.vec import Vec
 
 REGISTER_BITS = 63
@@ -198,6 +200,8 @@ def culprit(core: Core, sources: int, half: int) -> Access:
         load = opened(core, index)
         flaws = load.flaws.load(half, 8)
         if load.flawed_size and load.register & sources and flaws.any():
+            if not (lanes & ~flaws).any():
+                return load
             score = 0
             for word in range(8):
                 score += bit_count(lanes[word] & flaws[word])
@@ -218,6 +222,19 @@ def lane_origin(core: Core, load: Access, offset: int, nbytes: int, site: int) -
     offset = bits.lowest(later if later.any() else flaws)
     word = load.flawed_word
     return origin_at(core, core.buffers[index_of(word)], position_of(word) + offset, load.site)
+
+
+def pass_origins(core: Core, position: int, undefined: Vec, nbytes: int, sources: int, site: int) -> None:
+    """Give an origin to each block in which a store leaves the `undefined` bytes."""
+    load = culprit(core, sources, 0)
+    origins = splat(lane_origin(core, load, bits.lowest(undefined), nbytes, site), U32, 8)
+    if load.address and load.flawed_size == nbytes:  # the blocks line up, and may differ
+        theirs = core.origins.load((load.flawed_word & ARENA_MASK) >> 5, 8)
+        own = bits.prefix(core.buffers[index_of(load.flawed_word)].end - position_of(load.flawed_word))
+        origins = vec.where(load.flaws.load(0, 8) & own != 0, vec.where(theirs != 0, theirs, origins), origins)
+    if position & 31:
+        undefined = bits.prefix((position & 31) + bits.highest(undefined) + 1)
+    core.origins.store(position >> 5, vec.where(undefined != 0, origins, core.origins.load(position >> 5, 8)))
 
 
 @native

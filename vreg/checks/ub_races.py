@@ -5,14 +5,14 @@ five comparisons. Only otherwise are the stamps of its own bytes looked at. Scal
 recorded: they are over before anything later is issued.
 """
 
-from vreg.checks.bits import FULL
+from vreg.checks.bits import FULL, first_set, first_unlike
 from vreg.checks.clocks import auto_synced, horizon
+from vreg.checks.stamps import first_later, stamp_at, stamp_plane, stamp_range
 from vreg.core.addresses import PLACE_MASK
 from vreg.core.codes import Problem, Use
-from vreg.core.state import Buffer, Core, Stamps, fail
-from vreg.dtypes import I64
-from vreg.native.functions import native, splat, trailing_zeros
-from vreg.native.structs import Ints, Words
+from vreg.core.state import Buffer, Core, fail
+from vreg.native.functions import native, trailing_zeros
+from vreg.native.structs import Words
 
 READS = (Use.V_READ, Use.MTE3_READ)
 WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)
@@ -29,45 +29,14 @@ def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
     return found
 
 
-def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
-    if last - first >= 4:
-        four = splat(stamp, I64, 4)
-        for index in range(first, last - 4, 4):
-            stamps.store(index, four)
-        stamps.store(last - 4, four)
-    else:
-        for index in range(first, last):
-            stamps[index] = stamp
-
-
 @native
 def flush(core: Core, buffer: Buffer, use: int) -> None:
     """Write the access that waits in a buffer's history to the stamps of its bytes."""
-    history, stamps = buffer.history[use], core.stamps[use]
+    history = buffer.history[use]
     for row in range(history.rows):
         start = history.start + row * history.pitch
-        end = start + history.length
-        first, last = (start + 31) >> 5, end >> 5
-        fill_stamps(stamps.blocks, first, last, history.latest)
-        if (start | end) & 31:
-            history.latest_partial = history.latest
-            fill_stamps(stamps.bytes, start, min(32 * first, end), history.latest)
-            fill_stamps(stamps.bytes, 32 * max(last, first), end, history.latest)
+        stamp_range(core.stamps[use], start, start + history.length, history.latest)
     history.rows = 0
-
-
-@native
-def first_above(stamps: Ints, first: int, last: int, bound: int) -> int:
-    four = splat(bound, I64, 4)
-    while first + 4 <= last and not (stamps.load(first, 4) > four).any():
-        first += 4
-    while first < last and stamps[first] <= bound:
-        first += 1
-    return first
-
-
-def stamp_at(stamps: Stamps, position: int) -> int:
-    return max(stamps.blocks[position >> 5], stamps.bytes[position])
 
 
 @native
@@ -85,9 +54,7 @@ def check_range(core: Core, buffer: Buffer, use: int, others: int, start: int, e
         history, stamps, bound = buffer.history[other], core.stamps[other], horizon(core, use, other)
         if history.rows:
             flush(core, buffer, other)
-        at = max(32 * first_above(stamps.blocks, start >> 5, (end + 31) >> 5, bound), start)
-        if history.latest_partial > bound:
-            at = first_above(stamps.bytes, start, min(at, end), bound)
+        at = first_later(stamps, start, end, bound)
         if at < end and not auto_synced(core, use, other):
             earlier, stop = stamp_at(stamps, at), at
             while stop < end and stamp_at(stamps, stop) == earlier:
@@ -136,22 +103,14 @@ def touch(
 def touch_plane(core: Core, buffer: Buffer, use: int, plane: Words, start: int, end: int, stamp: int) -> None:
     """Check and record an access to the bytes whose bits are set in `plane` between `start` and `end`."""
     others = unordered_uses(core, buffer, use)
-    history, stamps = buffer.history[use], core.stamps[use]
+    at = first_set(plane, start, end) if others else end
+    while at < end:
+        stop = first_unlike(plane, at, end, FULL)
+        check_range(core, buffer, use, others, at, stop, stamp)
+        at = first_set(plane, stop, end)
     flush(core, buffer, use)
-    history.latest = stamp
-    for block in range(start >> 5, (end + 31) >> 5):
-        bits = plane[block]
-        if bits == FULL and not others:
-            stamps.blocks[block] = stamp
-            continue
-        while bits:
-            first = trailing_zeros(bits)
-            last = trailing_zeros(bits + (1 << first))
-            bits &= -1 << last
-            if others:
-                check_range(core, buffer, use, others, 32 * block + first, 32 * block + last, stamp)
-            history.latest_partial = stamp
-            fill_stamps(stamps.bytes, 32 * block + first, 32 * block + last, stamp)
+    buffer.history[use].latest = stamp
+    stamp_plane(core.stamps[use], plane, start, end, stamp)
 
 
 @native
@@ -165,5 +124,5 @@ def retire(core: Core, buffer: Buffer) -> None:
 def inherit(core: Core, buffer: Buffer) -> None:
     for use in READS + WRITES:
         history = buffer.history[use]
-        history.latest = history.latest_partial = core.retired[use]
+        history.latest = core.retired[use]
         history.rows = 0

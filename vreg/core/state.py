@@ -39,7 +39,6 @@ class History(Struct):
     """One use of one buffer. Its last access waits here, as the next one usually replaces it."""
 
     latest: int
-    latest_partial: int  # the last stamp kept by the byte rather than by the block
     start: int
     length: int
     pitch: int
@@ -109,9 +108,10 @@ class Accesses(Array[Access]):
 
 
 class Stamps(Struct):
-    """When one use last touched each byte: the later of its block's stamp and its own."""
+    """When one use last touched each byte: see `vreg.checks.stamps`."""
 
     blocks: Ints = embedded(BLOCKS)
+    covered: Words = embedded(BLOCKS)
     bytes: Ints = embedded(POSITIONS)
 
 

@@ -147,11 +147,7 @@ def store(
         hazards.use_tainted(core, sources, site)
     hazards.check_store(core, access, position, active, sources | register)
     if undefined.any():
-        load = hazards.culprit(core, sources, UNDEFINED)
-        for word_index in range(8):
-            if undefined[word_index]:
-                offset = 32 * word_index + trailing_zeros(undefined[word_index])
-                core.origins[position + offset >> 5] = hazards.lane_origin(core, load, offset, nbytes, site)
+        hazards.pass_origins(core, position, undefined, nbytes, sources, site)
     if align == 32:
         mark_stored(core, access, position, active, undefined, 32)
     else:

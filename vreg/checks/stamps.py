@@ -1,0 +1,104 @@
+"""When one use last touched each byte of the UB.
+
+A block has a stamp, and a word that says which of its bytes that stamp covers. The others keep
+their older stamps by the byte, which is written only when a later access leaves them out.
+"""
+
+from vreg.checks.bits import FULL, fill_words
+from vreg.core.state import Stamps
+from vreg.dtypes import I64
+from vreg.native.context import intrinsic
+from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.structs import Ints, Words
+from vreg.native.vec import Vec, where
+
+
+def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
+    if last - first >= 4:
+        four = splat(stamp, I64, 4)
+        for index in range(first, last - 4, 4):
+            stamps.store(index, four)
+        stamps.store(last - 4, four)
+    else:
+        for index in range(first, last):
+            stamps[index] = stamp
+
+
+@native
+def keep_by_the_byte(stamps: Stamps, block: int, bits: int) -> None:
+    while bits:
+        first = trailing_zeros(bits)
+        last = trailing_zeros(bits + (1 << first))
+        fill_stamps(stamps.bytes, 32 * block + first, 32 * block + last, stamps.blocks[block])
+        bits &= -1 << last
+
+
+def stamp_block(stamps: Stamps, block: int, bits: int, stamp: int) -> None:
+    left_out = stamps.covered[block] & ~bits
+    if left_out and stamps.blocks[block] == stamp:
+        bits |= left_out
+    elif left_out:
+        keep_by_the_byte(stamps, block, left_out)
+    stamps.blocks[block], stamps.covered[block] = stamp, bits
+
+
+def bits_between(start: int, end: int) -> int:
+    """The bytes [start, end) of one block."""
+    return FULL << (start & 31) & FULL >> (-end & 31)
+
+
+def stamp_range(stamps: Stamps, start: int, end: int, stamp: int) -> None:
+    first, last = (start + 31) >> 5, end >> 5
+    if start & 31:
+        stamp_block(stamps, start >> 5, bits_between(start, min(32 * first, end)), stamp)
+    fill_stamps(stamps.blocks, first, last, stamp)
+    fill_words(stamps.covered, first, last, FULL)
+    if end & 31 and last >= first:
+        stamp_block(stamps, last, bits_between(0, end), stamp)
+
+
+@intrinsic
+def _stamp_eight(stamps: Stamps, block: int, bits: Vec, stamp: int) -> None:
+    stamps.covered.store(block, stamps.covered.load(block, 8) | bits)
+    stamps.blocks.store(block, where(bits != 0, splat(stamp, I64, 8), stamps.blocks.load(block, 8)))
+
+
+def stamp_plane(stamps: Stamps, plane: Words, start: int, end: int, stamp: int) -> None:
+    """Stamp the bytes whose bits are set in `plane`. It has none outside [start, end)."""
+    for block in range(start >> 5, (end + 31) >> 5, 8):
+        bits = plane.load(block, 8)
+        if where(bits != 0, stamps.covered.load(block, 8) & ~bits, 0).any():
+            for each in range(block, block + 8):
+                if plane[each]:
+                    stamp_block(stamps, each, plane[each], stamp)
+        elif bits.any():
+            _stamp_eight(stamps, block, bits, stamp)
+
+
+def stamp_at(stamps: Stamps, position: int) -> int:
+    covered = stamps.covered[position >> 5] >> (position & 31) & 1
+    return stamps.blocks[position >> 5] if covered else stamps.bytes[position]
+
+
+@native
+def first_above(stamps: Ints, first: int, last: int, bound: int) -> int:
+    four = splat(bound, I64, 4)
+    while first + 4 <= last and not (stamps.load(first, 4) > four).any():
+        first += 4
+    while first < last and stamps[first] <= bound:
+        first += 1
+    return first
+
+
+def first_later(stamps: Stamps, start: int, end: int, bound: int) -> int:
+    """The first byte of [start, end) with a stamp above `bound`, else `end`."""
+    while start < end:
+        start = max(32 * first_above(stamps.blocks, start >> 5, (end + 31) >> 5, bound), start)
+        if start < end:
+            stop = min((start | 31) + 1, end)
+            covered = stamps.covered[start >> 5] & bits_between(start, stop)
+            limit = (start & -32) + trailing_zeros(covered) if covered else stop
+            start = first_above(stamps.bytes, start, limit, bound)
+            if start < stop:
+                return start
+    return end
