@@ -89,6 +89,7 @@ from vreg.ascendc.system import (
     unroll,
 )
 from vreg.chip import Chip
+from vreg.cpp.function import load_cpp
 from vreg.dtypes import lanes
 from vreg.enums import (
     CMPMODE,

@@ -103,11 +103,15 @@ class Machine(Context):
     @contextmanager
     def vector_function(self) -> Iterator[None]:
         """The body of a vector function. Its caller brackets it with `vector.enter` and `vector.leave`."""
-        self.scope = VectorScope(len(self.frames), vec.match(self.core.ctrl)[0])
+        self.open_scope()
         try:
             yield
         finally:
             self.scope = None
+
+    def open_scope(self) -> None:
+        """For C++, whose `__VEC_SCOPE__` is opened in one block and closed in others."""
+        self.scope = VectorScope(len(self.frames), vec.match(self.core.ctrl)[0])
 
     def allocate(self, nbytes: int) -> Bytes:
         """Memory for a register or a queue. Each call site has its own."""

@@ -1,6 +1,7 @@
 """`@vreg.vf`."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from llvmlite import ir
@@ -28,6 +29,7 @@ class VectorFunction(Dispatcher):
     """A `__simd_vf__` function. Call it from a kernel with UB pointers, or from Python with arrays."""
 
     emits = True
+    is_scalar_code = False  # C++ that enters and leaves vector scopes of its own
 
     @property
     def is_interpreted(self) -> bool:
@@ -66,15 +68,18 @@ class VectorFunction(Dispatcher):
         for argument in arguments:
             _require_passable(name, argument)
         kind = kind_of(arguments, lifted=True)
-        key = self, kind, constant_shape(tuple(constants.values()))
+        callers = m.lines() if self.is_scalar_code else ()  # they are part of its sites
+        key = self, kind, constant_shape(tuple(constants.values())), callers
         if key not in m.vector_functions:
             m.vector_functions[key] = self._define(m, kind, constants)
-        vector.enter(m.core, m.site)
+        if not self.is_scalar_code:
+            vector.enter(m.core, m.site)
         vec.builder().call(
             m.vector_functions[key],
             [integer(m.core.address).ir, *(each.ir for each in parts(arguments, kind))],
         )
-        vector.leave(m.core)
+        if not self.is_scalar_code:
+            vector.leave(m.core)
 
     def emit_body(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         if lower_call(self.function, arguments, constants) is not None:
@@ -93,7 +98,7 @@ class VectorFunction(Dispatcher):
             function.linkage = "internal"
             function.attributes.add("noinline")
             words = (Vec(word, *part) for word, part in zip(function.args[1:], layout, strict=True))
-            with m.vector_function():
+            with nullcontext() if self.is_scalar_code else m.vector_function():
                 self.emit_body(m, build(kind, words), constants)
         return function
 

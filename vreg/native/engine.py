@@ -33,6 +33,12 @@ def _new_machine(effort: int) -> llvm.TargetMachine:
 _machine = functools.cache(_new_machine)
 
 
+def pass_builder() -> llvm.PassBuilder:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    return llvm.create_pass_builder(_machine(2), tuning)
+
+
 def optimize(source: str, *linked: str) -> llvm.ModuleRef:
     """The optimised module for the IR text `source`, with the modules `linked` linked in."""
     with LOCK:
@@ -44,9 +50,7 @@ def optimize(source: str, *linked: str) -> llvm.ModuleRef:
         for other in modules[1:]:
             module.link_in(other)
         module.verify()
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
-        passes = llvm.create_pass_builder(machine, tuning)
+        passes = pass_builder()
         passes.getModulePassManager().run(module, passes)
         return module
 

@@ -6,13 +6,15 @@ from typing import Any
 
 from vreg.core.addresses import PLACE_BITS, PLACE_MASK
 from vreg.core.codes import Origin, Problem
-from vreg.faults import HazardWarning
+from vreg.faults import Fault, HazardWarning
 from vreg.reports import bounds, races, synchronisation, undefined
 from vreg.reports.scene import Scene
 
 
 def _raised(scene: Scene, index: int, *_: int) -> BaseException:
     cls, arguments = scene.launch.program.errors[index]
+    if issubclass(cls, Fault):
+        return scene.fault(cls, " ".join(arguments), [("", "", scene.place)])
     error = cls(*arguments)
     error.add_note("\n".join([f"on core {scene.core.block}, at", *scene.rows(("", "", scene.place))]))
     return error

@@ -1,0 +1,81 @@
+"""Which exception one of clang's errors becomes: a gap in vreg, or a mistake in the C++."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from vreg.cpp.prune import Error
+from vreg.faults import KernelError, Located, NotModelled
+from vreg.native.context import Line
+
+UNKNOWN = re.compile(
+    r"(?:use of undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
+    r"(?: in (?:namespace |the global namespace)?'?([^';]*))?"
+)
+VENDOR_SCOPE = re.compile(r"(AscendC|platform|ops|Ops)\b|(LocalTensor|RegTensor)<")
+# What the vendor's compiler declares in every file, and the instructions under its own names.
+BUILT_IN = re.compile(
+    r"__\w+|(AscendC|Ops|cce)$|(asc|vector|PIPE|EVENT|[gs]et)_\w+|event_t|pipe_t|v[a-z]{2,}\d*\("
+)
+MAX_NOTES = 4
+AMBIGUOUS = (
+    "the name does not pick out one function. Give every template argument, as in ns::Scale<float>; "
+    "for one of several overloads, add the parameters' types, as in ns::Fill(float*, uint32_t)."
+)
+
+
+@dataclass
+class Diagnosis:
+    files: set[str]  # the user's own
+    missing: list[str]  # includes that were not found
+    uses_vendor_namespace: bool
+
+    def exception(self, error: Error) -> Located:
+        needed_by, error = error, error.root()
+        if "to 'Export'" in error.message:
+            return KernelError(AMBIGUOUS)
+        remarks = [(error.line, f"error: {error.message}")]
+        remarks += [(line, f"note: {note}") for line, note in error.notes if self._worth_showing(line, note)]
+        remarks = remarks[: 1 + MAX_NOTES]
+        if needed_by is not error and needed_by.line.filename in self.files:
+            remarks.append((needed_by.line, "note: needed here"))
+        place = next((line for line, _ in remarks if line.filename in self.files), None)
+        text = [self._remark(line, remark, quote=line is place) for line, remark in remarks]
+        unknown = UNKNOWN.match(error.message)
+        if unknown and place and self.missing:
+            text.append(f"Includes that were not found: {', '.join(self.missing)}. See include_dirs.")
+        if unknown and place and self._is_gap(unknown, place, error.message):
+            name = "::".join(filter(None, (unknown[2], unknown[1])))
+            return NotModelled("\n".join([f"the function needs {name}, which vreg lacks", *text]), *place)
+        return KernelError("\n".join(text), *place or ())
+
+    def _worth_showing(self, line: Line, note: str) -> bool:
+        return line.filename in self.files or (note.startswith("candidate") and "but" not in note)
+
+    def _remark(self, line: Line, remark: str, quote: bool) -> str:
+        if line.filename not in self.files:
+            return remark
+        source = f"\n    {source_line(line)}" if quote else ""
+        return f"{os.path.normpath(line.filename)}:{line.lineno}: {remark}{source}"
+
+    def _is_gap(self, unknown: re.Match[str], place: Line, message: str) -> bool:
+        """Whether the vendor's compiler may well know the name. vreg has no list of all that it does."""
+        name, scope = unknown[1], unknown[2]
+        if scope:
+            return bool(VENDOR_SCOPE.match(scope)) or (bool(self.missing) and "namespace" in message)
+        called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(place))
+        if BUILT_IN.match(name + "(" * bool(called)):
+            return True
+        if "did you mean" in message and not self.missing:
+            return False
+        if self.missing:
+            return bool(called) or name[0].isupper() or "type" in message
+        return self.uses_vendor_namespace and name[0].isupper()
+
+
+def source_line(line: Line) -> str:
+    try:
+        with open(line.filename, encoding="utf-8-sig", errors="replace") as file:
+            return next((text for lineno, text in enumerate(file, 1) if lineno == line.lineno), "").strip()
+    except OSError:
+        return ""

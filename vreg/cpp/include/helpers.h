@@ -1,0 +1,109 @@
+// The parts of the vendor's library, other than instructions, that vector functions use.
+namespace AscendC {
+constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512, ONE_BLOCK_SIZE = 32;
+constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256, ONE_BYTE_BIT_SIZE = 8, BLOCK_CUBE = 16, CUBE_MAX_SIZE = 256;
+constexpr int32_t DEFAULT_BLK_NUM = 8, DEFAULT_C0_SIZE = 32, DEFAULT_BLOCK_SIZE = 256, DEFAULT_BLK_STRIDE = 1;
+constexpr int32_t MAX_REPEAT_TIMES = 255, B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
+constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;
+constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8, DEFAULT_REPEAT_STRIDE = 8;
+constexpr uint32_t B64_DATA_NUM_PER_REPEAT = 32, ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8;
+constexpr uint32_t ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64, TOTAL_UB_SIZE = 248 * 1024;
+constexpr uint32_t F32_INF = 0x7F800000, F32_NEG_INF = 0xFF800000, F32_NAN = 0x7FC00000;
+
+constexpr uint32_t GetVecLen() { return VECTOR_REG_WIDTH; }
+constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
+constexpr uint32_t DivCeil(uint32_t n, uint32_t unit) { return (n + (unit - 1)) / unit; }
+constexpr uint32_t Ceil(uint32_t n, uint32_t unit) { return DivCeil(n, unit); }
+constexpr uint32_t ConstCeil(uint32_t n, uint32_t unit) { return DivCeil(n, unit); }
+constexpr uint32_t AlignUp(uint32_t n, uint32_t unit) { return unit * DivCeil(n, unit); }
+constexpr int32_t CeilDivision(int32_t n, int32_t unit) { return unit ? (n + (unit - 1)) / unit : 0; }
+
+template <class A, class B>
+struct IsSameType : std::is_same<A, B> {};
+template <bool condition, class Yes, class No>
+struct Conditional : std::conditional<condition, Yes, No> {};
+using TrueType = std::true_type;
+using FalseType = std::false_type;
+
+template <class T, class... Listed>
+constexpr bool SupportType() { return (std::is_same_v<T, Listed> || ...); }
+template <class T, int... sizes>
+constexpr bool SupportBytes() { return ((sizeof(T) == sizes) || ...); }
+
+template <class T>
+constexpr float ToFloat(const T& value) { return static_cast<float>(value); }
+inline bfloat16_t ToBfloat16(float value) { return static_cast<bfloat16_t>(value); }
+template <class From, class To = uint64_t>
+constexpr To GetScalarBitcodeValue(From value)
+{
+    return vreg::BitCast<To>(static_cast<vreg::Bits<sizeof(To)>>(vreg::BitCast<vreg::Bits<sizeof(From)>>(value)));
+}
+
+template <class T>
+struct NumericLimits {
+    static constexpr bool whole = std::is_integral_v<T>;
+    static constexpr int fraction = std::is_same_v<T, half> ? 10 : sizeof(T) == 2 ? 7 : 23;
+    static constexpr uint64_t sign = 1ull << (8 * sizeof(T) - 1), one = 1ull << fraction, infinity = sign - one;
+    static constexpr T Of(uint64_t bits) { return GetScalarBitcodeValue<uint64_t, T>(bits); }
+    static constexpr T Max() { return whole ? std::numeric_limits<T>::max() : Of(infinity - 1); }
+    static constexpr T Min() { return whole ? std::numeric_limits<T>::min() : Of(one); }
+    static constexpr T Lowest() { return whole ? Min() : Of(sign | (infinity - 1)); }
+    static constexpr T Infinity() { return Of(infinity); }
+    static constexpr T NegativeInfinity() { return Of(sign | infinity); }
+    static constexpr T QuietNaN() { return Of(infinity | one >> 1); }
+    static constexpr T SignalingNaN() { return Of(infinity | one >> 2); }
+    static constexpr T DeNormMin() { return Of(1); }
+};
+
+namespace Std {
+using namespace std;
+template <class T>
+using remove_cvref_t = std::remove_cv_t<std::remove_reference_t<T>>;
+template <class T, class... Listed>
+constexpr bool is_one_of_v = SupportType<T, Listed...>();
+template <class...>
+constexpr bool always_false_v = false;
+template <class A, class B>
+constexpr auto max(A a, B b) { return a > b ? a : b; }
+template <class A, class B>
+constexpr auto min(A a, B b) { return a < b ? a : b; }
+template <class A, class B>
+constexpr auto ceil_division(A n, B unit) { return (n + unit - 1) / unit; }
+template <class A, class B>
+constexpr auto ceil_align(A n, B unit) { return unit * ceil_division(n, unit); }
+template <size_t value>
+using Int = std::integral_constant<size_t, value>;
+}  // namespace Std
+
+// Class templates name this in their arguments. vreg has no arithmetic on shapes.
+template <class... Extents>
+struct Shape {};
+
+// A tensor is just its address here, which is what a wrapper of vector code asks of it.
+template <class T>
+struct LocalTensor {
+    using PrimType = T;
+    LocalTensor() {}
+    explicit LocalTensor(T* address) : address(address) {}
+    uint64_t GetPhyAddr(uint32_t offset = 0) const { return reinterpret_cast<uint64_t>(address + offset); }
+    LocalTensor operator[](uint32_t offset) const { return LocalTensor(address + offset); }
+    T GetValue(uint32_t index) const { return address[index]; }
+    void SetValue(uint32_t index, T value) const { address[index] = value; }
+    template <class U>
+    LocalTensor<U> ReinterpretCast() const { return LocalTensor<U>(reinterpret_cast<U*>(address)); }
+    T* address = nullptr;
+};
+
+template <auto function, class... Arguments>
+void VF_CALL(Arguments&&... arguments)
+{
+    __VEC_SCOPE__ { function(arguments...); }
+}
+}  // namespace AscendC
+
+template <auto function, class... Arguments>
+void asc_vf_call(Arguments&&... arguments)
+{
+    AscendC::VF_CALL<function>(arguments...);
+}

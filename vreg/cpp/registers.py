@@ -1,0 +1,115 @@
+"""The registers among a C++ function's variables."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from vreg.chip import REGISTER_BYTES
+from vreg.cpp.header import MASK_BYTES, REGISTERS
+from vreg.cpp.storage import Storage
+from vreg.dtypes import BOOL, U8
+from vreg.faults import KernelError, NotModelled, OutOfBounds
+from vreg.isa import tracing
+from vreg.isa.machine import machine
+from vreg.isa.registers import RegTensor, Slot
+from vreg.native import vec
+from vreg.native.structs import Bytes
+from vreg.native.vec import Vec
+
+
+class Place(NamedTuple):
+    kind: int  # in REGISTERS
+    address: int
+
+
+def _size(kind: int) -> int:
+    return REGISTER_BYTES if REGISTERS[kind] is RegTensor else MASK_BYTES
+
+
+class Registers:
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.slots: dict[tuple[int, Place], Slot] = {}  # by the vector scope's id
+        self.outer: list[Place] = []  # declared outside any vector scope, as the vendor allows
+        self.identities: dict[Any, object] = {}
+        self.declared: Counter[Any] = Counter()
+        self.choosing = False
+
+    def _places(self, kind: int, operand: str) -> list[Place]:
+        """Every place of the right shape that a pointer may refer to."""
+        if self.storage.in_ub(operand):
+            raise NotModelled("vreg cannot tell which register this is, as its address was kept in memory")
+        return [
+            Place(kind, target.address + offset)
+            for name, at in self.storage.targets(operand).items()
+            for target in [self.storage.object(name)]
+            for offset in (range(0, target.size, _size(kind)) if at is None else [at])
+        ]
+
+    def _unwritten(self, kind: int) -> Slot:
+        """A register's identity is its declaration, however often that is inlined."""
+        m = machine()
+        path = (m.lines(), kind)
+        self.declared[path] += 1
+        identity = (path[0][:1], kind, self.declared[path])
+        m.frames[-1].statement = self.identities.setdefault(identity, object())
+        cls: Any = REGISTERS[kind]
+        return (cls(U8) if cls is RegTensor else cls()).slot
+
+    def declare(self, kind: int, operand: str, address: Vec) -> None:
+        scope, places = machine().scope, self._places(kind, operand)
+        for name, at in self.storage.targets(operand).items():
+            target = self.storage.object(name)
+            target.registers.add((0, target.size) if at is None else (at, _size(kind)))
+        if scope is None:
+            self.outer += places
+            return
+        known = all((id(scope), place) in self.slots for place in places)
+        for place in places:
+            if (id(scope), place) not in self.slots:
+                self.slots[id(scope), place] = self._unwritten(kind)
+        if known:
+            self.find(kind, operand, address).write(self._unwritten(kind).read())
+            self.finish()
+
+    def open_scope(self) -> None:
+        """Registers do not outlive a vector function, so those from outside it start unwritten."""
+        for place in self.outer:
+            self.slots[id(machine().scope), place] = self._unwritten(place.kind)
+
+    def copy(self, target: Slot, source: Slot) -> None:
+        """Assignment is no instruction: the vendor's compiler just renames the value."""
+        target.write(source.read())
+        if machine().traces:
+            tracing.rename(source, target.identity)
+        self.finish()
+
+    def finish(self) -> None:
+        """After a register was chosen at run time, nobody knows which one has changed."""
+        if self.choosing:
+            machine().settle()
+        self.choosing = False
+
+    def find(self, kind: int, operand: str, address: Vec, plane: int = 0) -> Slot:
+        m = machine()
+        scope, step = id(m.inside("a register")), plane * REGISTER_BYTES
+        places = self._places(kind, operand)
+        found = {at: self.slots.get((scope, Place(kind, at + step))) for _, at in places}
+        slots = {at: slot for at, slot in found.items() if slot}
+        if not slots:
+            raise KernelError(f"this operand is not a {REGISTERS[kind].__name__} of this vector function")
+        first = next(iter(slots.values()))
+        if len(places) == 1 and None not in self.storage.targets(operand).values():
+            return first
+        m.settle()
+        self.choosing = True
+        bit, memory, valid = *vec.match(first.bit), *vec.match(first.memory.address), vec.const(0, BOOL)
+        for at, slot in slots.items():
+            here = address == at
+            bit, memory = vec.where(here, slot.bit, bit), vec.where(here, slot.memory.address, memory)
+            valid |= here
+        m.require(valid, OutOfBounds, "this index is outside its array of registers")
+        chosen = Slot(first.holds, bit, Bytes(memory))
+        chosen.identity = first.identity  # to the cycle model, they are all one register
+        return chosen
