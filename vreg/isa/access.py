@@ -20,7 +20,7 @@ from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.masks import Mask
 from vreg.isa.pointer import Pointer
-from vreg.isa.shade import CLEAN, Shade, carry
+from vreg.isa.shade import CLEAN, Resize, Shade, carry
 from vreg.native import vec
 from vreg.native.vec import Vec, const
 
@@ -78,7 +78,8 @@ def load(
     shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
-        return Lanes(arrange(data), carry(lambda flaws: arrange(flaws[:nbytes]), shade))
+        move = arrange if isinstance(arrange, Resize) else lambda flaws: arrange(flaws[:nbytes])
+        return Lanes(arrange(data), carry(move, shade))
     return Lanes(
         data
         if nbytes == REGISTER_BYTES

@@ -17,6 +17,7 @@ from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.pointer import Pointer
 from vreg.isa.registers import MaskReg, RegTensor
+from vreg.isa.shade import Resize
 from vreg.isa.table import Int32, instruction, names, require_option
 from vreg.native.context import direct
 from vreg.native.vec import Vec
@@ -36,10 +37,7 @@ def picking(width: int, element: Callable[[int], int]) -> access.Arrange:
 
 
 def widening(narrow: int, wide: int) -> Load:
-    def arrange(data: Vec) -> Vec:
-        return data.view(unsigned(narrow)).astype(unsigned(wide)).view(U8)
-
-    return Load(REGISTER_BYTES * narrow // wide, 32, arrange)
+    return Load(REGISTER_BYTES * narrow // wide, 32, Resize(narrow, wide))
 
 
 LOADS = {
@@ -141,10 +139,7 @@ def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist =
     shade = value.shade.only(lambda: active.active_bytes(width)) | active.lane_shade(width)
     if kept == width:
         return access.store(dst, data, shade, 32, register, active, width)
-
-    def pack(lanes: Vec) -> Vec:
-        return lanes.view(unsigned(width)).astype(unsigned(kept)).view(U8)
-
+    pack = Resize(width, kept)
     access.store(dst, pack(data), shade, 32, register, active.packed(width, kept), 1, pack)
 
 

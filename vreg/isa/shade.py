@@ -149,6 +149,37 @@ def undefined() -> Shade:
     return Shade(const(1, BOOL), const([0xFFFFFFFF] * WORDS + [0] * WORDS, U32))
 
 
+class Resize(NamedTuple):
+    """Zero-extends or truncates lanes of `old` bytes to `new`. Being common, it moves its bits directly."""
+
+    old: int
+    new: int
+
+    def __call__(self, data: Vec) -> Vec:
+        return data.view(unsigned(self.old)).astype(unsigned(self.new)).view(U8)
+
+    def move_bits(self, bits: Vec) -> Vec:
+        narrow, ratio = min(self), max(self) // min(self)
+        short, runs = unsigned(4 // ratio), [run for run in (8, 4, 2, 1) if narrow <= run < 32 // ratio]
+
+        def apart(run: int) -> int:
+            """Runs of `run` bits, each at the start of `ratio` times as many."""
+            return lane_starts(run * ratio) * ((1 << run) - 1)
+
+        if self.old < self.new:
+            bits = bits.view(short).take(half * WORDS * ratio + i for half in (0, 1) for i in range(WORDS))
+            bits = bits.astype(U32)
+            for run in runs:
+                bits = (bits | bits << run * (ratio - 1)) & apart(run)
+            return bits
+        for run in reversed(runs):
+            bits &= apart(run)
+            bits |= bits >> run * (ratio - 1)
+        places = (divmod(i, WORDS * ratio) for i in range(2 * WORDS * ratio))
+        order = (half * WORDS + i if i < WORDS else 2 * WORDS for half, i in places)
+        return bits.astype(short).take(order).view(U32)
+
+
 def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:
     """The sixteen words that follow from moving bytes. A loop over their two halves keeps the code short."""
     slots = [vec.scratch(8 * WORDS) for _ in range(len(planes) + 1)]
@@ -170,7 +201,9 @@ def carry(move: Callable[..., Vec], *shades: Shade) -> Shade:
     bytes. For an instruction that only moves data it is the very function that moves it. It is called
     later, on a rare path.
     """
-    return derived(functools.partial(carry_bits, move), *shades)
+    return derived(
+        move.move_bits if isinstance(move, Resize) else functools.partial(carry_bits, move), *shades
+    )
 
 
 def derived(compute: Callable[..., Vec], *shades: Shade) -> Shade:

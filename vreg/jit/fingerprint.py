@@ -1,12 +1,14 @@
 """Everything that a function's compiled code could depend on, found without compiling it.
 
-The text names the code in the disk cache. The lookups let a running process notice, in a few
+The digest names the code in the disk cache. The lookups let a running process notice, in a few
 microseconds, that a callee or a constant has been rebound.
 """
 
 import builtins
-import functools
+import hashlib
 import operator
+import os
+import sys
 from collections.abc import Callable, Iterator
 from enum import Enum
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
@@ -15,15 +17,23 @@ from typing import Any
 import numpy as np
 
 from vreg.isa.machine import is_library
+from vreg.native.lower import PYTEST_PREFIX
 
 PLAIN = (int, float, complex, str, bytes, range, type(None), type(...), np.generic, np.dtype, np.ufunc)
-# The cache's folder is named for the versions of these.
-FIXED_PACKAGES = ("builtins", "math", "operator", "numpy", "ml_dtypes", "enum", "typing")
+# The cache's folder is named for the versions of these, and of Python.
+FIXED_PACKAGES = ("builtins", "math", "numpy", "ml_dtypes")
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
 MISSING = object()
 
 
-def _is_fixed(module: str | None) -> bool:
-    return module == "vreg" or is_library(module) or (module or "").partition(".")[0] in FIXED_PACKAGES
+def _is_fixed(module: str) -> bool:
+    return module == "vreg" or is_library(module) or module.partition(".")[0] in FIXED_PACKAGES
+
+
+def _is_pythons_own(value: FunctionType | type) -> bool:
+    module = sys.modules.get(value.__module__.partition(".")[0])
+    home = getattr(module, "__file__", None) or ""
+    return home.startswith(STANDARD_LIBRARY) and "site-packages" not in home
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -41,6 +51,10 @@ def _attribute(holder: Any, name: str) -> Any:
     return MISSING
 
 
+def _slot(holder: Any, name: str) -> Any:
+    return getattr(holder, name, MISSING)
+
+
 def _cell_value(cell: Any, _: None) -> Any:
     try:
         return cell.cell_contents
@@ -56,6 +70,8 @@ def _item(container: Any, key: Any) -> Any:
 
 
 class Fingerprint:
+    """An object with a `fingerprint()` method is described by what that returns."""
+
     def __init__(self, *roots: Any) -> None:
         self.names: set[str] = set()
         count = -1
@@ -75,76 +91,78 @@ class Fingerprint:
         return "-" if value is MISSING else self.describe(value)
 
     def describe(self, value: Any) -> str:
-        if isinstance(value, Enum):
-            members = [(each.name, self.describe(each.value)) for each in type(value)]
-            return f"{value.name} of {self.describe(type(value))} {members}"
-        if isinstance(value, PLAIN):
-            bits = np.asarray(value).tobytes().hex() if isinstance(value, float | np.generic) else ""
-            return f"{type(value).__name__} {value!r} {bits}"
-        if isinstance(value, tuple):
-            return f"{self.describe(type(value))}({', '.join(map(self.describe, value))})"
-        if isinstance(value, set | frozenset):
-            return f"set {sorted(map(self.describe, value))}"
-        if id(value) in self.seen:
-            return f"#{self.seen[id(value)][0]}"
-        self.seen[id(value)] = len(self.seen), value
-        return self.describe_object(value)
+        return hashlib.sha256(ascii(self.traits(value)).encode()).hexdigest()
 
-    def describe_object(self, value: Any) -> str:
+    def traits(self, value: Any) -> Any:
+        if isinstance(value, PLAIN) and not isinstance(value, Enum):
+            bits = np.asarray(value).tobytes() if isinstance(value, float | np.generic) else None
+            return type(value).__name__, value, bits
+        if isinstance(value, tuple):
+            return self.describe(type(value)), [*map(self.describe, value)]
+        if isinstance(value, frozenset):
+            return sorted(map(self.describe, value))
+        if id(value) in self.seen:
+            return self.seen[id(value)][0]
+        self.seen[id(value)] = len(self.seen), value
         if hasattr(type(value), "fingerprint"):
             return self.describe(value.fingerprint())
-        if isinstance(value, ModuleType | FunctionType | BuiltinFunctionType | type):
-            module = value.__name__ if isinstance(value, ModuleType) else value.__module__
-            name = f"{module}.{getattr(value, '__qualname__', '')}"
-            if isinstance(value, FunctionType) and is_library(module):
-                return f"{name} {value.__code__.co_firstlineno} {self.describe_closure(value)}"
-            if _is_fixed(module) or isinstance(value, BuiltinFunctionType):
-                return name
-            if isinstance(value, FunctionType):
-                return self.describe_function(value)
-            fields = getattr(value, "_fields", ()), self.describe(getattr(value, "_field_defaults", None))
-            return f"{name} {fields} {self.describe_attributes(value)}"
-        if isinstance(value, MethodType):
-            return self.describe((value.__func__, value.__self__))
-        if isinstance(value, staticmethod | classmethod | property | functools.partial):
-            return self.describe(
-                [getattr(value, name, None) for name in ("__func__", "fget", "func", "args", "keywords")]
-            )
+        if isinstance(value, ModuleType):
+            return value.__name__, _is_fixed(value.__name__) or self.attributes(value)
+        if isinstance(value, FunctionType | BuiltinFunctionType | type):
+            return value.__module__, value.__qualname__, self.definition(value)
+        return self.describe(type(value)), self.contents(value)
+
+    def definition(self, value: Any) -> Any:
+        if isinstance(value, BuiltinFunctionType):
+            return None if isinstance(value.__self__, ModuleType) else self.describe(value.__self__)
+        if _is_fixed(value.__module__ or "") or (value.__module__ and _is_pythons_own(value)):
+            return isinstance(value, FunctionType) and (value.__code__.co_firstlineno, self.closure(value))
+        if isinstance(value, FunctionType):
+            return self.code(value), self.closure(value)
+        members = [*value] if issubclass(value, Enum) else getattr(value, "_field_defaults", None)
+        return getattr(value, "_fields", ()), self.describe(members), self.attributes(value)
+
+    def contents(self, value: Any) -> Any:
+        if isinstance(value, Enum):
+            return value.name, self.describe(value.value)
+        if isinstance(value, MethodType | staticmethod | classmethod | property):
+            return [self.describe(getattr(value, name, None)) for name in ("__func__", "__self__", "fget")]
+        if isinstance(value, set):
+            self.lookups.append((operator.eq, value, value.copy(), True))
+            return self.describe(frozenset(value))
         if isinstance(value, list | dict):
-            keys = [*value] if isinstance(value, dict) else range(len(value) + 1)
-            return str([(self.describe(key), self.look_up(_item, value, key)) for key in keys])
-        if hasattr(type(value), "emits"):
+            self.lookups.append((lambda items, size: len(items) == size, value, len(value), True))
+            keys = [*value] if isinstance(value, dict) else range(len(value))
+            return [(self.describe(key), self.look_up(_item, value, key)) for key in keys]
+        if hasattr(type(value), "emits"):  # an instruction
             return repr(value)
-        if isinstance(value, np.ndarray):
-            return "array"  # compiled code refuses it
+        if isinstance(value, np.ndarray):  # compiled code refuses it
+            return None
         slots = [name for name in sorted(self.names) if name in getattr(value, "__slots__", ())]
-        held = [
-            self.look_up(lambda holder, name: getattr(holder, name, MISSING), value, name) for name in slots
-        ]
-        wrapped = self.describe(getattr(value, "__dict__", {}).get("py_func"))
-        return f"{self.describe(type(value))} {self.describe_attributes(value)} {held} {wrapped}"
+        wrapped = self.describe(getattr(value, "__dict__", {}).get("py_func"))  # a Numba dispatcher
+        return self.attributes(value), [self.look_up(_slot, value, name) for name in slots], wrapped
 
-    def describe_attributes(self, holder: Any) -> str:
+    def attributes(self, holder: Any) -> Any:
         present = [name for name in sorted(self.names) if _attribute(holder, name) is not MISSING]
-        return str([(name, self.look_up(_attribute, holder, name)) for name in present])
+        return [(name, self.look_up(_attribute, holder, name)) for name in present]
 
-    def describe_function(self, function: FunctionType) -> str:
+    def closure(self, function: FunctionType) -> Any:
+        return [self.look_up(_cell_value, cell, None) for cell in function.__closure__ or ()]
+
+    def code(self, function: FunctionType) -> Any:
         parts: list[Any] = [
             self.look_up(getattr, function, name) for name in ("__defaults__", "__kwdefaults__")
         ]
         self.lookups.append((getattr, function, "__code__", function.__code__))
         for code in _codes(function.__code__):
             constants = tuple(each for each in code.co_consts if not isinstance(each, CodeType))
-            layout = code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_varnames, code.co_names
-            parts += [code.co_filename, code.co_firstlineno, code.co_linetable, code.co_code, layout]
+            parts += [code.co_filename, code.co_firstlineno, code.co_linetable, code.co_code, code.co_flags]
+            parts += [code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_names]
             parts.append(self.describe(constants))
             self.names.update(code.co_names, (each for each in constants if isinstance(each, str)))
             for name in code.co_names:
-                if name in function.__globals__:
+                if name in function.__globals__ and not name.startswith(PYTEST_PREFIX):
                     parts.append(self.look_up(dict.get, function.__globals__, name))
                 elif name in vars(builtins):
                     self.lookups.append((dict.get, function.__globals__, name, None))
-        return f"{parts} {self.describe_closure(function)}"
-
-    def describe_closure(self, function: FunctionType) -> list[str]:
-        return [self.look_up(_cell_value, cell, None) for cell in function.__closure__ or ()]
+        return parts

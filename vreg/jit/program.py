@@ -65,7 +65,7 @@ Body = Callable[[Any, Ints, Iterator[Vec]], None]
 
 
 def _located(error: Exception, m: Machine) -> Located:
-    lines = m.lines()
+    lines = tuple(dict.fromkeys(m.lines()))
     cls = NotModelled if isinstance(error, NotModelled) else KernelError
     text = [str(error) if isinstance(error, Located) else f"{type(error).__name__}: {error}"]
     for depth, (filename, lineno) in enumerate(lines):

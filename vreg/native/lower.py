@@ -23,6 +23,8 @@ from vreg.native.vec import Vec
 MAX_DEPTH = 32
 MAX_ATTEMPTS = 16
 RESULT = "$result"
+# pytest rewrites an `assert` so that, once it has failed, it builds a message with globals like these.
+PYTEST_PREFIX = "@py"
 
 C = TypeVar("C", bound=Context)
 
@@ -54,7 +56,7 @@ def lower_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, An
     """Inline a call of a Python function at the current builder."""
     frames = compiling.get().frames
     if len(frames) >= MAX_DEPTH:
-        raise KernelError(f"calls nest more than {MAX_DEPTH} deep; {function.__name__} may not be recursive")
+        raise KernelError(f"calls nest more than {MAX_DEPTH} deep; {function.__name__} cannot be recursive")
     parameters = bind(function, arguments, keywords)
     frames.append(Frame(function, function.__code__.co_firstlineno, {}))
     result = _Body(frames[-1], parameters).lower()
@@ -191,6 +193,9 @@ class _Body:
 
     def on_global(self, node: Any) -> Any:
         function = self.frame.function
+        if node.name.startswith(PYTEST_PREFIX):
+            self.context.settle()
+            self.context.throw(AssertionError)
         if node.name not in function.__code__.co_names:  # a helper that the front end put in
             return node.value
         for scope in (function.__globals__, vars(builtins)):

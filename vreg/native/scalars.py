@@ -13,7 +13,18 @@ from vreg.dtypes import BOOL, F64, I64, U64
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import compiling
-from vreg.native.values import NUMBER_RANKS, Cell, Value, build, is_constant, join, kind_of, number, parts
+from vreg.native.values import (
+    NUMBER_RANKS,
+    Cell,
+    Value,
+    build,
+    is_constant,
+    join,
+    kind_of,
+    leaves,
+    number,
+    parts,
+)
 from vreg.native.vec import Vec, where
 
 COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
@@ -120,15 +131,15 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
     if function is operator.contains and isinstance(a, tuple):
         return fold(operator.or_, [binary(operator.eq, item, b) for item in a], False)
     if function in (operator.is_, operator.is_not):
-        if not is_constant((a, b)) and not any(x is None or isinstance(x, Cell) for x in (a, b)):
+        if not is_constant((a, b)) and not any(x is None for x in (a, b)):
             raise KernelError("`is` compares with None; use == for numbers")
         return function(a, b)
     if isinstance(a, tuple) and isinstance(b, tuple) and function in COMPARISONS and not is_constant((a, b)):
         raise KernelError("compare tuples of run-time values item by item")
+    if any(isinstance(leaf, Cell) for x in (a, b) if isinstance(x, Value) for leaf in leaves(x)):
+        raise KernelError("registers have no operators; use an instruction such as Reg.Add")
     if any(isinstance(x, Value | tuple) for x in (a, b)) or is_constant((a, b)):
         return function(a, b)
-    if any(isinstance(x, Cell) for x in (a, b)):
-        raise KernelError("registers have no operators; use an instruction such as Reg.Add")
     if any(isinstance(x, Vec) and x.n for x in (a, b)):
         return function(a, b)
     return arithmetic(function, a, b)
