@@ -90,6 +90,8 @@ def _describe(kind: int, place: Place, first: int, second: int, cycles: int) -> 
     if kind == trace.BARRIER:
         return {"name": "barrier", "cat": "wait", "args": {"cycles": cycles}}
     args = {"cycles": cycles, "source": f"{place.filename}:{place.lineno}"}
+    if place.called_from:
+        args["called from"] = place.called_from
     if kind == trace.COPY:
         args |= {"bursts": first, "bytes": first * second}
     elif kind == r.COMPUTE:

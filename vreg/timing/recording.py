@@ -21,18 +21,20 @@ MEMORY_BYTES = 16 * 2**20
 
 
 class Place(NamedTuple):
-    """The line of a call site, and its text."""
+    """The line of a call site, its text, and the "file:line" that called its function if that is inlined."""
 
     filename: str
     lineno: int
     source: str
+    called_from: str
 
 
 def place_of(site: Site, launch_line: Line) -> Place:
     """A site with no line of its own is the call from Python."""
     filename, lineno = site.lines[0] if site.lines else launch_line
     source = linecache.getline(filename, lineno).strip()
-    return Place(filename, lineno, source or (f"Reg.{site.traced.family}" if site.traced else ""))
+    source = source or (f"Reg.{site.traced.family}" if site.traced else "")
+    return Place(filename, lineno, source, "".join(f"{name}:{number}" for name, number in site.lines[1:2]))
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ COMPUTE = 100
 ARITHMETIC, LOAD, STORE, FENCE = range(4)
 BY_FAST, BY_SLOW, BY_LOAD, BY_STORE, BY_FENCE, BY_STREAM = range(6)
 CONTIGUOUS, BLOCKS, BLOCK_INDEXED, INDEXED = range(4)
-SOURCES = 6
+SOURCES = 8
 UNITS = 6
 STEP = _fields(
     "queue latency interval unit ports vectors masks sources targets pattern width updates awaits",

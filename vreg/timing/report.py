@@ -6,7 +6,7 @@ from vreg.timing.parameters import PARAMETERS
 from vreg.timing.summary import Line, Summary
 
 SHOWN_LINES = 12
-SOURCE_WIDTH = 52
+SOURCE_WIDTH = 44
 
 
 def render(summary: Summary) -> str:
@@ -49,6 +49,7 @@ def _table(lines: list[Line]) -> list[str]:
     rows = [("share", "cycles", "count", "lanes", "bursts", "bytes", "line", "source")]
     for line in lines[:SHOWN_LINES]:
         place = f"{PurePath(line.filename).name}:{line.lineno}"
+        place += f" < {PurePath(line.called_from).name}" if line.called_from else ""
         rows.append(
             (
                 f"{line.cycles / whole:.1%}",

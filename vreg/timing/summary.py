@@ -23,6 +23,7 @@ class Line(NamedTuple):
     filename: str
     lineno: int
     source: str
+    called_from: str
     count: int  # type: ignore[assignment]
     cycles: int
     lane_use: float | None
@@ -101,7 +102,7 @@ def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summar
         bursts=totals["bursts"],
         short_bursts=totals["short_bursts"],
         assumed={name: values[name] for name in PARAMETERS if name in assumed},
-        lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.source)),
+        lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.called_from)),
     )
 
 

@@ -11,7 +11,7 @@ from vreg.isa.machine import Site
 from vreg.isa.tracing import RENAME
 from vreg.timing import frontend, pipeline, steps
 from vreg.timing import records as r
-from vreg.timing.compiled import entry, helper
+from vreg.timing.compiled import entry, helper, inlined
 
 # A resource limits a function when it is busy for this share of the time between start-up and drain.
 SATURATED = 0.75
@@ -51,7 +51,6 @@ class Work(NamedTuple):
     calendar: np.ndarray
     ready: np.ndarray
     state: np.ndarray
-    demands: np.ndarray
 
 
 class Digest(NamedTuple):
@@ -85,7 +84,6 @@ def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
         calendar=np.zeros(pipeline.HORIZON, pipeline.DAY),
         ready=np.empty((4, 256), np.int32),
         state=np.zeros(1, pipeline.STATE),
-        demands=np.empty(r.DEPENDENCES),
     )
     events = np.empty(len(records), r.EVENT)
     tallies, limits = np.zeros(len(program.sites), r.TALLY), np.zeros(len(r.LIMITS), np.int64)
@@ -157,34 +155,56 @@ def _time(
     spills = frontend.allocate(operations, table, work.live, tallies, figures)
     decoded = frontend.schedule(operations, work.marks[:marks], table, work, figures)
     cycles = pipeline.run(operations, table, work, figures) - figures.first_dispatch
-    work.demands[r.FRONT_END] = max(decoded - figures.first_dispatch, count / figures.dispatch_width)
-    limits[_attribute(operations, table, work, figures, tallies, cycles)] += cycles
+    limit = _limit(operations, table, decoded - figures.first_dispatch, cycles, figures)
+    _charge(operations, table, limit, cycles, tallies)
+    limits[limit] += cycles
     limits[r.SPILLS] += spills
     return cycles + spills, instructions
 
 
 @helper
-def _attribute(operations: Any, table: Any, work: Any, figures: Any, tallies: Any, cycles: int) -> int:
-    """Charges each cycle to the oldest unfinished operation's site. Returns what limited the function."""
+def _limit(operations: Any, table: Any, decoding: int, cycles: int, figures: Any) -> int:
+    """The busiest resource if it is saturated; otherwise instructions were waiting for each other."""
     arithmetic = slow = cross_lane = loads = stores = 0
-    done = figures.first_dispatch
-    for position in range(len(operations)):
-        operation = operations[work.order[position]]
-        step = table[operation.step]
-        end = max(done, operation.issued + step.latency)
-        tallies[operation.site].cycles += end - done
-        done = end
+    for index in range(len(operations)):
+        step = table[operations[index].step]
         arithmetic += step.queue == r.ARITHMETIC
         slow += step.interval * (step.unit == steps.DIVIDER)
         cross_lane += step.interval * (step.unit == steps.CROSS_LANE)
-        loads += operation.busy * (step.queue == r.LOAD)
-        stores += operation.busy * (step.queue == r.STORE)
-    demands = work.demands
-    demands[r.PORTS] = arithmetic / 2
-    demands[r.SLOW] = max(slow / 2, cross_lane)
-    demands[r.ACCESSES] = max(stores, loads / 2 + stores * (loads > stores))
-    limit, most = r.DEPENDENCES, SATURATED * cycles
-    for resource in range(len(demands)):
-        if demands[resource] > most:
-            limit, most = resource, demands[resource]
+        loads += operations[index].busy * (step.queue == r.LOAD)
+        stores += operations[index].busy * (step.queue == r.STORE)
+    limit, most = r.DEPENDENCES, SATURATED * max(cycles - steps.ACCESS_LATENCY, 0)
+    for resource, demand in (
+        (r.PORTS, arithmetic / 2),
+        (r.SLOW, max(slow / 2, float(cross_lane))),
+        (r.ACCESSES, max(float(stores), loads / 2 + stores * (loads > stores))),
+        (r.FRONT_END, max(float(decoding), len(operations) / figures.dispatch_width)),
+    ):
+        if demand > most:
+            limit, most = resource, demand
     return limit
+
+
+@helper
+def _charge(operations: Any, table: Any, limit: int, cycles: int, tallies: Any) -> None:
+    """Shares the cycles among the operations' sites, by their demand on what limits the function."""
+    total = 0
+    for index in range(len(operations)):
+        total += _demand(operations[index], table[operations[index].step], limit)
+    rate, so_far, charged = cycles / max(total, 1), 0, 0
+    for index in range(len(operations)):
+        so_far += _demand(operations[index], table[operations[index].step], limit)
+        due = int(so_far * rate + 0.5)
+        tallies[operations[index].site].cycles += due - charged
+        charged = due
+
+
+@inlined
+def _demand(operation: Any, step: Any, limit: int) -> int:
+    if limit == r.PORTS:
+        return step.queue == r.ARITHMETIC
+    if limit == r.SLOW:
+        return step.interval * (step.unit == steps.DIVIDER or step.unit == steps.CROSS_LANE)
+    if limit == r.ACCESSES:
+        return operation.busy * (step.queue == r.LOAD or step.queue == r.STORE)
+    return 1 if limit == r.FRONT_END else step.latency + operation.busy - 1

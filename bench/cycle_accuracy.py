@@ -1,0 +1,122 @@
+"""The cycle model's error on published vector functions, beside VfSimulator's.
+
+python bench/cycle_accuracy.py CASES.jsonl [--json] [--each]
+"""
+
+import hashlib
+import json
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import IO, Any
+
+import click
+from case_functions import Node, operations, run_case
+
+import vreg
+from vreg.cli.output import print_json, print_table, printable, say
+
+SEED = 950
+# These are in nearly every body, so they do not tell families apart.
+COMMON = {"CreateMask", "UpdateMask", "LoadAlign", "StoreAlign", "Duplicate"}
+
+
+def predict(case: Node) -> int:
+    with vreg.profile() as profile:
+        run_case(case)
+    return profile.cycles
+
+
+def family(case: Node) -> str:
+    """Cases that differ only in shape, type or unrolling are one family."""
+    return "+".join(sorted({node["op"] for node, _ in operations(case["body"])} - COMMON))
+
+
+def held_out(cases: list[Node]) -> list[Node]:
+    """The cases that the model was not fitted on: families in a seeded order, until each group gave a third."""
+    families = defaultdict(list)
+    for case in cases:
+        families[family(case)].append(case)
+    sizes, taken = Counter(map(group, cases)), Counter[str]()
+    chosen = []
+    for name in sorted(families, key=lambda name: hashlib.sha256(f"{SEED}:{name}".encode()).digest()):
+        first = group(families[name][0])
+        if 3 * taken[first] < sizes[first]:
+            chosen += families[name]
+            taken.update(map(group, families[name]))
+    return chosen
+
+
+def group(case: Node) -> str:
+    return str(case.get("group", "cases"))
+
+
+def errors(cases: list[Node], key: str) -> list[float]:
+    return [abs(case[key] / case["cycles"] - 1) for case in cases if case.get(key) is not None]
+
+
+def row(name: str, cases: list[Node]) -> list[Any]:
+    cells: list[Any] = [name, len(cases)]
+    for key in ("vreg", "vfsim_prediction"):
+        found = errors(cases, key)
+        cells += [len(found), *((f"{fmean(found):.1%}", f"{max(found):.1%}") if found else ("-", "-"))]
+    return cells
+
+
+def rows(cases: list[Node]) -> Iterator[list[Any]]:
+    for name in dict.fromkeys(map(group, cases)):
+        yield row(name, [case for case in cases if group(case) == name])
+    yield row("all", cases)
+    unseen = held_out(cases)
+    yield row("held out", unseen)
+    yield row("the rest", [case for case in cases if all(case is not other for other in unseen)])
+    for key, name in (("vfsim_prediction", "VfSimulator"), ("vfsim_newer_published", "its successor")):
+        if predicted := [case for case in cases if case.get(key) is not None]:
+            yield row(f"those of {name}", [case | {"vfsim_prediction": case[key]} for case in predicted])
+
+
+def read(file: IO[str]) -> list[Node]:
+    cases: dict[str, Node] = {}
+    for number, line in enumerate(file, 1):
+        try:
+            if line.strip():
+                case = json.loads(line)
+                if missing := [key for key in ("id", "buffers", "body") if key not in case]:
+                    raise ValueError(f"it has no {missing[0]}")
+                if cases.setdefault(case["id"], case) is not case:
+                    raise ValueError(f"the id {case['id']!r} is used twice")
+        except (ValueError, TypeError) as error:
+            raise click.UsageError(f"line {number} is not a case: {error}") from None
+    return list(cases.values())
+
+
+@click.command()
+@click.argument("file", metavar="CASES.jsonl", type=click.File(encoding="utf-8-sig"))
+@click.option("--json", "as_json", is_flag=True, help="Print only {id: predicted cycles}.")
+@click.option("--each", is_flag=True, help="Print every case too.")
+def main(file: IO[str], as_json: bool, each: bool) -> None:
+    """Runs each case as a vector function under vreg.profile(), and compares the cycles."""
+    cases = read(file)
+    if not as_json and not all(case.get("cycles") for case in cases):
+        raise click.UsageError("a case has no reference `cycles`; --json prints predictions alone")
+    for case in cases:
+        try:
+            case["vreg"] = predict(case)
+        except (vreg.KernelError, vreg.NotModelled, vreg.Fault, ValueError, LookupError, TypeError) as error:
+            click.echo(printable(f"{case['id']} is not predicted: {type(error).__name__}: {error}"), err=True)
+            case["vreg"] = None
+    if as_json:
+        print_json({case["id"]: case["vreg"] for case in cases})
+    else:
+        if each:
+            keys = ("id", "cycles", "vreg", "vfsim_prediction")
+            print_table(("case", "reference", "vreg", "VfSimulator"), ([c.get(k) or "-" for k in keys] for c in cases))
+            say()
+        headings = ("group", "cases", "vreg", "mean error", "max", "VfSimulator", "mean error", "max")
+        print_table(headings, rows(cases))
+    sys.exit(any(case["vreg"] is None for case in cases))
+
+
+if __name__ == "__main__":
+    main()
