@@ -97,7 +97,12 @@ FAMILIES = {
 }
 # The destination's and the sources' types, where there is no choice.
 FIXED_TYPES = {"MulsCast": ("f2", "f4"), "Histograms": ("u2", "u1")}
-DISTS = {"LoadAlign": Reg.LoadDist, "StoreAlign": Reg.StoreDist, "LoadMask": Reg.MaskDist, "StoreMask": Reg.MaskDist}
+DISTS = {
+    "LoadAlign": Reg.LoadDist,
+    "StoreAlign": Reg.StoreDist,
+    "LoadMask": Reg.MaskDist,
+    "StoreMask": Reg.MaskDist,
+}
 KINDS = {"f": "float", "s": "int", "u": "uint", "b": "uint", "bf": "bfloat"}
 
 
@@ -232,8 +237,12 @@ class _Writer:
         governing = node.get("mask") or (masks.pop() if "p" in form and len(masks) > form.count("m") else "")
         supply = {"V": dst, "M": dst, "v": vectors, "m": masks, "p": [governing]}
         labels = [supply[letter].pop(0) if supply.get(letter) else "" for letter in form]
-        self.is_mask |= {label: letter == "M" for letter, label in zip(form, labels, strict=True) if letter in "VM"}
-        return [label or ("unread" if letter in "VM" else "") for letter, label in zip(form, labels, strict=True)]
+        self.is_mask |= {
+            label: letter == "M" for letter, label in zip(form, labels, strict=True) if letter in "VM"
+        }
+        return [
+            label or ("unread" if letter in "VM" else "") for letter, label in zip(form, labels, strict=True)
+        ]
 
     def form(self, node: Node) -> tuple[str, str]:
         """The op that the node stands for, which its operands may refine, and its operands."""
@@ -281,9 +290,15 @@ def _types(op: str, node: Node, form: str) -> list[np.dtype[Any]]:
         return [np.dtype(f"u{size // 2 if op == 'Pack' else size * 2}"), np.dtype(f"u{size}")]
     if op == "ExpSub":
         return [np.dtype("f4"), *[np.dtype("f2" if dtype.itemsize == 2 else "f4")] * 3]
-    if "mem" in node and (bits := re.search(r"_B(8|16|32)$", node.get("dist", ""))) and "PACK" not in node["dist"]:
+    if (
+        "mem" in node
+        and (bits := re.search(r"_B(8|16|32)$", node.get("dist", "")))
+        and "PACK" not in node["dist"]
+    ):
         dtype = dtype if dtype.itemsize * 8 == int(bits[1]) else _dtype(f"u{bits[1]}")
-    typed = op not in ("Gather", "LoadMask", "StoreMask") and ("v" in form.lower() or "a" in form or form == "M")
+    typed = op not in ("Gather", "LoadMask", "StoreMask") and (
+        "v" in form.lower() or "a" in form or form == "M"
+    )
     dtype = _supported(name, dtype, FAMILIES.get(op, name)) if typed or "Interleave" in op else dtype
     types = [dtype] * len(form)
     if op in ("Gather", "Scatter"):

@@ -3,10 +3,8 @@
 python bench/cycle_accuracy.py CASES.jsonl [--json] [--each]
 """
 
-import hashlib
 import json
 import sys
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 from typing import IO, Any
@@ -17,9 +15,28 @@ from case_functions import Node, operations, run_case
 import vreg
 from vreg.cli.output import print_json, print_table, printable, say
 
-SEED = 950
 # These are in nearly every body, so they do not tell families apart.
 COMMON = {"CreateMask", "UpdateMask", "LoadAlign", "StoreAlign", "Duplicate"}
+# The families that the model was fitted on. The others were set aside before any fitting: in the order of
+# sha256("950:" + family), each family was taken unless its group had already given a third of its cases.
+FITTED = {
+    "",
+    "Abs+Adds+Div+Exp+Mul+Muls+Sub",
+    "Add",
+    "Add+Adds",
+    "Add+Adds+LocalMemBar+Muls",
+    "Add+Div+ExpSub+LocalMemBar+Max+ReduceMax+ReduceSum",
+    "Add+LocalMemBar",
+    "Add+Mul",
+    "Adds",
+    "Adds+Div+Exp+Mul+Muls",
+    "Div",
+    "LoadMask+Select",
+    "Max",
+    "Max+ReduceMax+StoreUnAlign+StoreUnAlignPost",
+    "Mins",
+    "Sqrt",
+}
 
 
 def predict(case: Node) -> int:
@@ -31,21 +48,6 @@ def predict(case: Node) -> int:
 def family(case: Node) -> str:
     """Cases that differ only in shape, type or unrolling are one family."""
     return "+".join(sorted({node["op"] for node, _ in operations(case["body"])} - COMMON))
-
-
-def held_out(cases: list[Node]) -> list[Node]:
-    """The cases that the model was not fitted on: families in a seeded order, until each group gave a third."""
-    families = defaultdict(list)
-    for case in cases:
-        families[family(case)].append(case)
-    sizes, taken = Counter(map(group, cases)), Counter[str]()
-    chosen = []
-    for name in sorted(families, key=lambda name: hashlib.sha256(f"{SEED}:{name}".encode()).digest()):
-        first = group(families[name][0])
-        if 3 * taken[first] < sizes[first]:
-            chosen += families[name]
-            taken.update(map(group, families[name]))
-    return chosen
 
 
 def group(case: Node) -> str:
@@ -68,9 +70,8 @@ def rows(cases: list[Node]) -> Iterator[list[Any]]:
     for name in dict.fromkeys(map(group, cases)):
         yield row(name, [case for case in cases if group(case) == name])
     yield row("all", cases)
-    unseen = held_out(cases)
-    yield row("held out", unseen)
-    yield row("the rest", [case for case in cases if all(case is not other for other in unseen)])
+    yield row("fitted on", [case for case in cases if family(case) in FITTED])
+    yield row("held out", [case for case in cases if family(case) not in FITTED])
     for key, name in (("vfsim_prediction", "VfSimulator"), ("vfsim_newer_published", "its successor")):
         if predicted := [case for case in cases if case.get(key) is not None]:
             yield row(f"those of {name}", [case | {"vfsim_prediction": case[key]} for case in predicted])
@@ -111,7 +112,9 @@ def main(file: IO[str], as_json: bool, each: bool) -> None:
     else:
         if each:
             keys = ("id", "cycles", "vreg", "vfsim_prediction")
-            print_table(("case", "reference", "vreg", "VfSimulator"), ([c.get(k) or "-" for k in keys] for c in cases))
+            print_table(
+                ("case", "reference", "vreg", "VfSimulator"), ([c.get(k) or "-" for k in keys] for c in cases)
+            )
             say()
         headings = ("group", "cases", "vreg", "mean error", "max", "VfSimulator", "mean error", "max")
         print_table(headings, rows(cases))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import textwrap
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -64,6 +64,10 @@ def _read_input(text: str) -> tuple[str, Path, np.ndarray]:
 @click.option(
     "--output", "outputs", type=options.WRITABLE, multiple=True, help="Save an output as .npy; once for each."
 )
+@click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
+@click.option(
+    "--trace", type=options.WRITABLE, help="Save the modelled timeline as JSON, for ui.perfetto.dev."
+)
 @options.seed
 @options.memory_limit
 @options.as_json
@@ -77,6 +81,8 @@ def run(
     bug: str | None,
     inputs: tuple[tuple[str, Path, np.ndarray], ...],
     outputs: tuple[Path, ...],
+    profiled: bool,
+    trace: Path | None,
     seed: int,
     memory_limit: int,
     as_json: bool,
@@ -92,7 +98,7 @@ def run(
     from vreg.sweep.jobs import chip_for
     from vreg.sweep.trial import Verdict, check_bug, run_trial
 
-    options.check_distinct(outputs, [path for _, path, _ in inputs])
+    options.check_distinct([*outputs, *filter(None, [trace])], [path for _, path, _ in inputs])
     files = {name: array for name, _, array in inputs}
     # What an operator prints must not get into the JSON.
     with options.refusals(), redirect_stdout(sys.stderr if as_json else sys.stdout):
@@ -103,15 +109,22 @@ def run(
         chip = chip_for(case.cores, vreg.get_options().chip)
         with vreg.options(chip=chip, checks=checks):
             arguments = _arguments(found, case, files, memory_limit * options.MIB)
-            trial = run_trial(found, arguments, bug)
+            with vreg.profile() if profiled or trace else nullcontext() as profile:
+                trial = run_trial(found, arguments, bug)
             if trial.verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED):
                 sources = "".join(f"\n  {name} is from {path}" for name, path, _ in inputs)
                 raise ValueError(trial.reason + sources)
             tiling = _tiling(found, arguments, bug)
 
     summary = _summary(found, arguments, tiling, trial) | {"cores": chip.cores, "checks": checks, "bug": bug}
+    if profile and as_json:
+        summary["profile"] = profile.as_dict()
     (print_json if as_json else _print_summary)(summary)
+    if profiled and not as_json:
+        say(f"\n{profile}")
     _save(outputs, trial.outputs)
+    if profile and trace:
+        options.write_file(trace, profile.write_trace)
     sys.exit(int(trial.verdict.failed))
 
 

@@ -1,6 +1,7 @@
 """A Python function's control-flow graph, from Numba's bytecode front end."""
 
 import functools
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
@@ -44,7 +45,7 @@ def _graph(code: CodeType, filename: str) -> Graph:
     except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
         cause = str(error).splitlines()[0]
         raise KernelError(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None
-    blocks = dict(sorted(translated.blocks.items()))
+    blocks = _whole_heads(dict(sorted(translated.blocks.items())))
     cfg = analysis.compute_cfg_from_blocks(blocks)
     uses = analysis.compute_use_defs(blocks)
     loops = {
@@ -53,6 +54,17 @@ def _graph(code: CodeType, filename: str) -> Graph:
     }
     live = analysis.compute_live_map(cfg, blocks, uses.usemap, uses.defmap)
     return Graph(blocks, live, loops, tuple(translated.arg_names))
+
+
+def _whole_heads(blocks: dict[int, Any]) -> dict[int, Any]:
+    """A long `for` loop starts with EXTENDED_ARG, which Numba makes a block of its own. Rejoin the two."""
+    for label, following in itertools.pairwise(list(blocks)):
+        body = blocks[label].body if label in blocks else ()
+        if len(body) == 1 and body[0].get_targets() == [following] and advanced_iterator(blocks[following]):
+            others = (block for other, block in blocks.items() if other != label)
+            if not any(following in block.terminator.get_targets() for block in others):
+                blocks[label] = blocks.pop(following)
+    return blocks
 
 
 def advanced_iterator(block: Any) -> str | None:

@@ -21,12 +21,12 @@ NAMES = {
 }
 
 
-def write(file: IO[str], launches: Iterable[Launch], events: IO[bytes], megahertz: float) -> None:
+def write(file: IO[bytes], launches: Iterable[Launch], events: IO[bytes], megahertz: float) -> None:
     """`events` holds those of each launch in turn."""
-    file.write('{"displayTimeUnit": "ns", "traceEvents": [')
+    file.write(b'{"displayTimeUnit": "ns", "traceEvents": [')
     for number, entry in enumerate(_entries(launches, events, megahertz)):
-        file.write(",\n" * (number > 0) + json.dumps(entry))
-    file.write("]}\n")
+        file.write(b",\n" * (number > 0) + json.dumps(entry).encode())
+    file.write(b"]}\n")
 
 
 def _entries(launches: Iterable[Launch], events: IO[bytes], megahertz: float) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -52,7 +52,11 @@ class Profile:
 
     def save_trace(self, path: str | os.PathLike[str]) -> None:
         """Writes the timeline of every pipe and core as JSON that ui.perfetto.dev opens."""
-        with self._lock, open(path, "w", encoding="ascii") as file:
+        with open(path, "wb") as file:
+            self.write_trace(file)
+
+    def write_trace(self, file: IO[bytes]) -> None:
+        with self._lock:
             self._events.seek(0)
             perfetto.write(file, self._launches, self._events, self._memory.megahertz)
 
