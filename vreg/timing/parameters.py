@@ -19,7 +19,7 @@ class Parameter(NamedTuple):
     vendor:         stated in Huawei's asc-devkit documentation.
     simulator logs: inferred by VfSimulator's authors from logs of the vendor's simulator.
     derived:        worked out from published chip measurements; `meaning` says which.
-    fitted:         chosen to match the published cycle counts, without the held-out families.
+    fitted:         chosen to match published cycle counts (not the held-out families) or chip times.
     assumed:        nothing is published. A report lists these when the run depends on them.
     """
 
@@ -60,7 +60,7 @@ VECTOR = {
 
 MEMORY = {
     "megahertz": Parameter(1650, VENDOR, "clock of a vector core"),
-    "launch": Parameter(3300, DERIVED, "a kernel's launch: task time less pipe times in a short softmax"),
+    "launch": Parameter(6100, FITTED, "launch and cold start: midway between a bare copy's and a softmax's"),
     "issue": Parameter(2, ASSUMED, "scalar time to issue a copy, a vector function or a flag"),
     "scalar_access": Parameter(10, DERIVED, "a GetValue or SetValue, from the vendor's scalar add"),
     "sync_all": Parameter(600, ASSUMED, "SyncAll once the last core has arrived"),
