@@ -6,13 +6,17 @@ python bench/cycle_accuracy.py CASES.jsonl [--json] [--each]
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import fmean
 from typing import IO, Any
 
 import click
-from case_functions import Node, operations, run_case
+
+if not __package__:  # run as a file rather than with -m
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 import vreg
+from bench.case_functions import Node, operations, run_case
 from vreg.cli.output import print_json, print_table, printable, say
 
 # These are in nearly every body, so they do not tell families apart.
