@@ -65,6 +65,12 @@ def test_inputs_keep_to_their_ranges():
     assert np.isnan(x).any() and np.signbit(x).any() and np.isinf(x).any() and (x < 2).mean() > 0.9
 
 
+@pytest.mark.parametrize("size", [0, 1, 2_500_000])
+def test_an_input_of_any_size_is_filled_to_its_end(size):
+    x = allocate({"x": Tensor((size,), "f4", 1, 2, (3, 4))}, 0)["x"]
+    assert x.shape == (size,) and (x >= 1).all() and (size == 0 or x[-999:].max() >= 3)
+
+
 def test_inputs_are_seeded_and_may_depend_on_each_other():
     plan = {"x": Tensor((9,), "f4"), "k": 2, "y": Tensor((9,), "f4", make=lambda rng, a: a["x"] * a["k"])}
     assert (allocate(plan, 1)["y"] == 2 * allocate(plan, 1)["x"]).all()

@@ -114,7 +114,7 @@ memory_limit = click.option(
     "--memory-limit",
     type=click.IntRange(1),
     metavar="MIB",
-    default=1024,
+    default=2048,
     show_default=True,
     help="Refuse a case whose tensors take more.",
 )

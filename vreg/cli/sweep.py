@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from vreg.sweep import Result
 
 DRAWN_CASES = 200
-CASES_PER_WORKER = 4  # fewer are not worth starting a process for
+# Fewer than these are not worth starting a process for.
+CASES_PER_WORKER, ROWS_PER_WORKER = 25, 2
 NAMES_SHOWN = 3
 
 
@@ -111,7 +112,7 @@ def _refuse(kind: str, **given: Any) -> None:
 
 
 def _sheet_workers(path: str, only: tuple[str, ...], limit: int) -> int:
-    """As many as have enough rows, and as can hold the largest rows at once in twice the memory limit."""
+    """As many as have enough rows, and as can hold the largest rows at once within the memory limit."""
     from itertools import accumulate
 
     from vreg.sweep.jobs import row_bytes
@@ -119,7 +120,7 @@ def _sheet_workers(path: str, only: tuple[str, ...], limit: int) -> int:
 
     rows = [row for row in read_sheet(path) if isinstance(row, SheetCase) and (not only or row.name in only)]
     sizes = sorted((size for row in rows if (size := row_bytes(row.row)) <= limit), reverse=True)
-    return min(sum(total <= 2 * limit for total in accumulate(sizes)), len(sizes) // CASES_PER_WORKER)
+    return min(sum(total <= limit for total in accumulate(sizes)), len(sizes) // ROWS_PER_WORKER)
 
 
 def _explanation(result: Result) -> str:
@@ -147,7 +148,8 @@ def _print_results(results: list[Result]) -> None:
             say(f"    Likewise {len(others)} more{listed}")
         say()
     counts = Counter(result.verdict for result in results)
-    say(f"{len(results)} cases: " + ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict))
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
+    say(f"{len(results)} case{'s' * (len(results) > 1)}: {tally}")
 
 
 def _write_junit(path: Path, target: str, results: list[Result]) -> None:

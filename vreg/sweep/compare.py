@@ -7,8 +7,9 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.operators import Tolerance
-from vreg.sweep.inputs import CHUNK, is_float
+from vreg.sweep.inputs import is_float
 
+CHUNK = 2**18  # elements compared at once, so that no float64 copy of a large output exists
 FP4_PAIRS = (dtypes.E2M1X2, dtypes.E1M2X2)
 
 

@@ -8,8 +8,10 @@ import numpy as np
 from vreg.dtypes import DType
 from vreg.operators import Arguments, Tensor
 
-MEMORY_LIMIT = 2**30
-CHUNK = 2**18  # elements drawn at once, so that no float64 copy of a large input exists
+MEMORY_LIMIT = 2**31
+# A larger input repeats its first so many elements, since drawing them would take longer than the kernel.
+# The number is prime, so no stride or tile lines up with it.
+PERIOD = 1_048_573
 SPECIAL_SHARE = 50  # each special value takes about one element in so many
 
 
@@ -40,16 +42,22 @@ def is_float(dtype: DType) -> bool:
 def random_array(tensor: Tensor, rng: np.random.Generator) -> np.ndarray:
     array = np.empty(tensor.shape, tensor.dtype)
     flat = array.reshape(-1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        _fill(flat[:PERIOD], tensor, rng)
+    for start in range(PERIOD, flat.size, PERIOD):
+        flat[start : start + PERIOD] = flat[: min(PERIOD, flat.size - start)]
+    return array
+
+
+def _fill(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> None:
     if tensor.dtype.names:  # a type that NumPy cannot compute on: any bits
         flat.view(np.uint8)[:] = rng.integers(0, 256, flat.nbytes, np.uint8)
-        return array
-    with np.errstate(over="ignore", invalid="ignore"):
-        special = (_fill_floats if is_float(tensor.dtype) else _fill_integers)(flat, tensor, rng)
-        if special and flat.size:
-            count = max(flat.size // SPECIAL_SHARE * len(special), len(special))
-            places = rng.choice(flat.size, min(count, flat.size), replace=False)
-            flat[places] = np.resize(np.array(special).astype(tensor.dtype), places.size)
-    return array
+        return
+    special = (_fill_floats if is_float(tensor.dtype) else _fill_integers)(flat, tensor, rng)
+    if special:
+        count = min(max(flat.size // SPECIAL_SHARE, 1) * len(special), flat.size)
+        values = np.resize(np.array(special).astype(tensor.dtype), count)
+        flat[rng.choice(flat.size, count, replace=False)] = values
 
 
 def _bounds(tensor: Tensor, default: int, least: float, most: float) -> list[float]:
@@ -66,10 +74,8 @@ def _fill_floats(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> 
         return list(tensor.special)
     largest = float(ml_dtypes.finfo(flat.dtype).max)
     low, high = _bounds(tensor, 2, -largest, largest)
-    for start in range(0, flat.size, CHUNK):
-        part = flat[start : start + CHUNK]
-        share = rng.random(part.size)
-        part[:] = low if low == high else low * (1 - share) + high * share
+    share = rng.random(flat.size)
+    flat[:] = low if low == high else low * (1 - share) + high * share
     return [*tensor.special, *unbounded]
 
 
@@ -78,7 +84,5 @@ def _fill_integers(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -
     least, most = (int(info.min), int(info.max)) if info else (0, 1)
     low, high = map(int, _bounds(tensor, 100, least, most))
     wide = np.uint64 if flat.dtype == np.uint64 else np.int64
-    for start in range(0, flat.size, CHUNK):
-        part = flat[start : start + CHUNK]
-        part[:] = rng.integers(low, high, part.size, wide, endpoint=True)
+    flat[:] = rng.integers(low, high, flat.size, wide, endpoint=True)
     return [int(min(max(x, least), most)) for x in tensor.special if x == x]
