@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from ml_dtypes import bfloat16
-from numpy.typing import ArrayLike
 
 import vreg
 from vreg import Reg
@@ -132,7 +131,7 @@ def gelu_kernel(y: vreg.Pointer, x: vreg.Pointer, t: Tiling, *, tanh: bool) -> N
         copy_out(out_queue, y + start, count)
 
 
-def gelu(x: ArrayLike, approximate: str = "none") -> np.ndarray:
+def gelu(x: np.ndarray, approximate: str = "none") -> np.ndarray:
     """GELU of a float32, float16 or bfloat16 array, computed in float32. `approximate` may be "tanh"."""
     x = check_dtype("x", x, DTYPES)
     check_choice("approximate", approximate, APPROXIMATIONS)

@@ -1,7 +1,7 @@
 """Softmax along the last axis, for rows of any length.
 
-A tile is several short rows, or a piece of one long row. A first pass over a row's tiles keeps its
-running maximum and its sum of exponentials; a second pass divides by that sum.
+A tile is several short rows, or a piece of one long row. One vector function keeps each row's running
+maximum and sum of exponentials, and another divides by that sum. A long row is therefore copied in twice.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from ml_dtypes import bfloat16
-from numpy.typing import ArrayLike
 
 import vreg
 from vreg import Reg
@@ -125,23 +124,27 @@ def softmax_kernel(y: vreg.Pointer, x: vreg.Pointer, t: Tiling) -> None:
         rows = min(t.tile_rows, t.rows - row)
         vreg.Duplicate(maxima, LOWEST, rows)
         vreg.Duplicate(sums, 0.0, rows)
-        for sweep in range(2):
+        one_tile = t.length <= t.pitch
+        if not one_tile:
             for col in range(0, t.length, t.pitch):
-                start, cols = row * t.length + col, min(t.pitch, t.length - col)
-                spare = t.pitch - cols
-                copy_in(in_queue, x + start, cols, rows, ub_gap=spare * x.itemsize // BLOCK)
+                cols = min(t.pitch, t.length - col)
+                copy_in(in_queue, x + (row * t.length + col), cols)
                 src = in_queue.DeQue(x.dtype)
-                if sweep == 0:
-                    StatisticsVF(maxima, sums, src, rows, cols, t.pitch)
-                else:
-                    dst = out_queue.AllocTensor(y.dtype)
-                    NormaliseVF(dst, src, maxima, sums, rows, cols, t.pitch)
-                    out_queue.EnQue(dst)
-                    copy_out(out_queue, y + start, cols, rows, ub_gap=spare * y.itemsize // BLOCK)
+                StatisticsVF(maxima, sums, src, rows, cols, t.pitch)
                 in_queue.FreeTensor(src)
+        for col in range(0, t.length, t.pitch):
+            start, cols = row * t.length + col, min(t.pitch, t.length - col)
+            copy_in(in_queue, x + start, cols, rows, ub_gap=(t.pitch - cols) * x.itemsize // BLOCK)
+            src, dst = in_queue.DeQue(x.dtype), out_queue.AllocTensor(y.dtype)
+            if one_tile:
+                StatisticsVF(maxima, sums, src, rows, cols, t.pitch)
+            NormaliseVF(dst, src, maxima, sums, rows, cols, t.pitch)
+            out_queue.EnQue(dst)
+            in_queue.FreeTensor(src)
+            copy_out(out_queue, y + start, cols, rows, ub_gap=(t.pitch - cols) * y.itemsize // BLOCK)
 
 
-def softmax(x: ArrayLike, half_to_float: bool = False) -> np.ndarray:
+def softmax(x: np.ndarray, half_to_float: bool = False) -> np.ndarray:
     """Softmax of a float32, float16 or bfloat16 array, computed in float32.
 
     The result has x's type, or float32 with `half_to_float`.

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from vreg.kernels.arg_max_grad.kernel import Bugs, arg_max_grad_kernel
 from vreg.kernels.arg_max_grad.tiling import DTYPES, MergeMode, Tiling, compute_tiling, declared_ub_bytes
 from vreg.kernels.arg_max_grad.vector import (
@@ -48,9 +47,9 @@ def reference(var: np.ndarray, indices: np.ndarray, updates: np.ndarray, dimensi
 
 
 def arg_max_grad(
-    var: ArrayLike,
-    indices: ArrayLike,
-    updates: ArrayLike,
+    var: np.ndarray,
+    indices: np.ndarray,
+    updates: np.ndarray,
     dimension: int,
     merge_mode: MergeMode | int | str | None = None,
     bug: str | None = None,

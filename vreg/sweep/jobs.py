@@ -92,7 +92,7 @@ def _try(job: Job) -> Trial:
     operator, case = find(job.operator), job.case
     check_bug(operator, job.bug)
     chip = chip_for(None if isinstance(case, Row) else case.cores, job.settings["chip"])
-    with options(**job.settings | {"chip": chip}):
+    with options(**job.settings), options(chip=chip):
         if isinstance(case, Case):
             return run_trial(operator, _inputs(operator.case_arguments(case), case.seed, job), job.bug)
         check_size(row_bytes(case), job.memory_limit)
