@@ -55,7 +55,7 @@ def reference(x: np.ndarray, approximate: str = "none") -> np.ndarray:
 
 
 class Tiling(NamedTuple):
-    count: int
+    size: int
     tile: int  # elements
     block_dim: int
 
@@ -121,8 +121,8 @@ def gelu_kernel(y: vreg.Pointer, x: vreg.Pointer, t: Tiling, *, tanh: bool) -> N
     in_queue, out_queue = vreg.TQue(vreg.TPosition.VECIN, 1), vreg.TQue(vreg.TPosition.VECOUT, 1)
     pipe.InitBuffer(in_queue, 2, t.tile * x.itemsize)
     pipe.InitBuffer(out_queue, 2, t.tile * y.itemsize)
-    for start in range(vreg.GetBlockIdx() * t.tile, t.count, vreg.GetBlockNum() * t.tile):
-        count = min(t.tile, t.count - start)
+    for start in range(vreg.GetBlockIdx() * t.tile, t.size, vreg.GetBlockNum() * t.tile):
+        count = min(t.tile, t.size - start)
         copy_in(in_queue, x + start, count)
         src, dst = in_queue.DeQue(x.dtype), out_queue.AllocTensor(y.dtype)
         GeluVF(dst, src, count, tanh=tanh)

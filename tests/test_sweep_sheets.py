@@ -163,14 +163,17 @@ def test_an_executor_gives_the_same_results_and_sees_the_callers_options(sweep):
         assert {result.verdict for result in sweep_operator(poison, executor, cases=5)} == {"pass"}
 
 
-def test_worker_processes_load_an_operator_from_its_file(tmp_path):
+def test_worker_processes_load_an_operator_from_its_file_and_may_die(tmp_path):
     path = tmp_path / "elsewhere.py"
     path.write_text(
         "import os\nfrom vreg.operators import Operator\n"
-        f"OP = Operator(lambda x: os.getpid() != {os.getpid()}, lambda x: True)"
+        f"OP = Operator(lambda x: os.getpid() != {os.getpid()}, lambda x: True)\n"
+        "EXIT = Operator(lambda x: os._exit(1), lambda x: x)"
     )
     with local_executor(2) as executor:
-        assert {result.verdict for result in sweep_operator(f"{path}:OP", executor, cases=4)} == {"pass"}
+        assert {result.verdict for result in sweep_operator(f"{path}:OP", executor, cases=1100)} == {"pass"}
+        for result in sweep_operator(f"{path}:EXIT", executor, cases=3):
+            assert result.verdict == "fault" and "a worker failed" in result.reason
 
 
 def test_an_operator_that_works_in_place_does_not_change_the_references_input():

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+
+import vreg
 from vreg.kernels.arg_max_grad.kernel import Bugs, arg_max_grad_kernel
 from vreg.kernels.arg_max_grad.tiling import DTYPES, MergeMode, Tiling, compute_tiling, declared_ub_bytes
 from vreg.kernels.arg_max_grad.vector import (
@@ -19,8 +21,6 @@ from vreg.kernels.arg_max_grad.vector import (
     TileAppendUnalignVF,
 )
 from vreg.kernels.tiles import as_tensor, check_axis
-
-import vreg
 from vreg.operators import Arguments, Bug, Case, Operator, Shape, Tensor
 
 __all__ = [

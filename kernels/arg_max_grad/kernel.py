@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+
+import vreg
 from vreg.kernels.arg_max_grad.tiling import INDEX_BYTES, MergeMode, Tiling
 from vreg.kernels.arg_max_grad.vector import (
     ArgMaxGradSelectRowsVF,
@@ -14,8 +16,6 @@ from vreg.kernels.arg_max_grad.vector import (
     TileAppendUnalignVF,
 )
 from vreg.kernels.tiles import BLOCK, LANES, copy_in, copy_out
-
-import vreg
 
 INDICES_PER_BLOCK = BLOCK // INDEX_BYTES
 

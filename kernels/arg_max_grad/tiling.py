@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
-from vreg.kernels.tiles import BLOCK, LANES, ceil_div, check_axis, check_choice, round_up
 
 import vreg
+from vreg.kernels.tiles import BLOCK, LANES, ceil_div, check_axis, check_choice, round_up
 
 DTYPES = tuple(map(np.dtype, (np.float32, np.float16, ml_dtypes.bfloat16, np.int32, np.int8)))
 BUG_NAMES = ("row_stride", "stream_round_down", "ub_budget")

@@ -8,10 +8,10 @@ from __future__ import annotations
 from enum import Enum
 
 import numpy as np
-from vreg.kernels.tiles import load_float, store_float
 
 import vreg
 from vreg import Reg
+from vreg.kernels.tiles import load_float, store_float
 
 
 class AssistSrc(Enum):

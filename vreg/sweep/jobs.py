@@ -4,9 +4,9 @@ import multiprocessing
 import shlex
 import signal
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from vreg.chip import Chip
 from vreg.faults import Fault, HazardWarning
 from vreg.operators import Arguments, Case, Operator, Row, Tensor, Tolerance
 from vreg.settings import get_options, options
-from vreg.sweep.catalog import describe, find, spec_of
+from vreg.sweep.catalog import find, spec_of
 from vreg.sweep.inputs import MEMORY_LIMIT, allocate, check_size, planned_bytes
 from vreg.sweep.literals import format_attribute
 from vreg.sweep.trial import Trial, Verdict, check_bug, run_trial
@@ -43,6 +43,7 @@ class Result:
 
 
 Progress = Callable[[int, int], None]
+BATCH = 1024  # jobs submitted at once
 
 
 def _settings() -> dict[str, Any]:
@@ -124,27 +125,43 @@ def run_jobs(
     jobs: Sequence[Job], executor: Executor | None, progress: Progress | None = None
 ) -> list[Result]:
     """The results in the jobs' order. Without an executor they are run here, one after another."""
-    advance = progress or (lambda done, total: None)
-    advance(0, len(jobs))
+    results: dict[int, Result] = {}
+    if progress:
+        progress(0, len(jobs))
+    with closing(_finished(jobs, executor)) as finished:
+        for number, result in finished:
+            results[number] = result
+            if progress:
+                progress(len(results), len(jobs))
+    return [results[number] for number in range(len(jobs))]
+
+
+def _finished(jobs: Sequence[Job], executor: Executor | None) -> Generator[tuple[int, Result], None, None]:
+    """Each job's number and result, as it ends. Closing the generator cancels the jobs that still wait."""
     if executor is None:
-        results = []
-        for job in jobs:
-            results.append(run_job(job))
-            advance(len(results), len(jobs))
-        return results
-    futures = [executor.submit(run_job, job) for job in jobs]
+        yield from enumerate(map(run_job, jobs))
+        return
+    for start in range(0, len(jobs), BATCH):
+        futures = {_submit(executor, job): n for n, job in enumerate(jobs[start : start + BATCH], start)}
+        try:
+            for future in as_completed(futures):
+                number = futures[future]
+                if error := future.exception():
+                    yield number, Result(jobs[number].name, Verdict.FAULT, f"a worker failed: {error!r}")
+                else:
+                    yield number, future.result()
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+def _submit(executor: Executor, job: Job) -> Future[Result]:
     try:
-        for done, _ in enumerate(as_completed(futures), 1):
-            advance(done, len(jobs))
-    finally:
-        for future in futures:
-            future.cancel()
-    return [
-        Result(job.name, Verdict.FAULT, f"its worker failed: {describe(error)}")
-        if (error := future.exception())
-        else future.result()
-        for job, future in zip(jobs, futures, strict=True)
-    ]
+        return executor.submit(run_job, job)
+    except BrokenExecutor as error:  # an earlier job ended its process
+        future: Future[Result] = Future()
+        future.set_exception(error)
+        return future
 
 
 def local_executor(workers: int) -> AbstractContextManager[Executor | None]:
