@@ -65,7 +65,9 @@ OPERATORS: dict[tuple[str, str], Callable[[Row], Any]] = {
 def compare(row: Row, run: Callable[[Row], Any]) -> dict[str, tuple[float, float]]:
     """The modelled and the measured microseconds of each column that the row has."""
     # A whole UB, as the vendor's add keeps six tiles in it. No checks, as its copy benchmark races.
-    chip = vreg.Chip(cores=int(row["cores"]), ub_size=256 * 1024 if row["kernel"] == "add" else vreg.Chip.ub_size)
+    chip = vreg.Chip(
+        cores=int(row["cores"]), ub_size=256 * 1024 if row["kernel"] == "add" else vreg.Chip.ub_size
+    )
     with vreg.options(chip=chip, checks=row["record"] != "dma"), vreg.profile() as profile:
         run(row)
     busy = profile.summary.busy
@@ -81,7 +83,10 @@ def table(rows: list[Row], runs: dict[tuple[str, str], Callable[[Row], Any]]) ->
         if run := runs.get((row["kernel"], row["variant"])):
             times = compare(row, run)
             pairs = (times.get(column, (math.nan,) * 2) for column in COLUMNS)
-            cells = [f"{ours:.4g} / {chip:.4g} ({ours / chip - 1:+.0%})" if chip > 0 else "" for ours, chip in pairs]
+            cells = [
+                f"{ours:.4g} / {chip:.4g} ({ours / chip - 1:+.0%})" if chip > 0 else ""
+                for ours, chip in pairs
+            ]
             yield [*(row[key] for key in ("kernel", "shape", "cores", "tile_elements", "variant")), *cells]
 
 
@@ -91,7 +96,9 @@ def main(file: IO[str]) -> None:
     """Prints modelled / measured microseconds: the whole task's, and each pipe's busy time on a mean core."""
     rows = list(csv.DictReader(file))
     for title, runs in (("port", PORTS), ("vreg's operator", OPERATORS)):
-        print_table((title, "shape", "cores", "tile", "variant", "task", "V", "MTE2", "MTE3"), table(rows, runs))
+        print_table(
+            (title, "shape", "cores", "tile", "variant", "task", "V", "MTE2", "MTE3"), table(rows, runs)
+        )
 
 
 if __name__ == "__main__":

@@ -5,14 +5,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-import numpy as np
-
 from vreg.core import trace
 from vreg.core.codes import S
 from vreg.timing import records as r
-from vreg.timing.recording import Launch, Place
+from vreg.timing.recording import Place, Recording
 
-BATCH = 1 << 14
 NAMES = {
     trace.COPY: "copy",
     r.COMPUTE: "vector function",
@@ -21,39 +18,31 @@ NAMES = {
 }
 
 
-def write(file: IO[bytes], launches: Iterable[Launch], events: IO[bytes], megahertz: float) -> None:
-    """`events` holds those of each launch in turn."""
+def write(file: IO[bytes], launches: Iterable[Recording], megahertz: float) -> None:
     file.write(b'{"displayTimeUnit": "ns", "traceEvents": [')
-    for number, entry in enumerate(_entries(launches, events, megahertz)):
+    for number, entry in enumerate(_entries(launches, megahertz)):
         file.write(b",\n" * (number > 0) + json.dumps(entry).encode())
     file.write(b"]}\n")
 
 
-def _entries(launches: Iterable[Launch], events: IO[bytes], megahertz: float) -> Iterator[dict[str, Any]]:
+def _entries(launches: Iterable[Recording], megahertz: float) -> Iterator[dict[str, Any]]:
     def span(start: float, end: float) -> dict[str, Any]:
         # Whole nanoseconds, or the viewer's own rounding would make neighbours overlap.
         first, last = round(start * 1000 / megahertz), round(end * 1000 / megahertz)
         return {"ph": "X", "ts": first / 1000, "dur": (last - first) / 1000}
 
     yield {"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "launches"}}
-    origin = named = 0
+    origin, named = 0.0, 0
     for launch in launches:
-        whole = span(origin, origin + launch.cycles)
-        yield {
-            **whole,
-            "name": launch.place(0).source or "launch",
-            "pid": 1,
-            "tid": 1,
-            "args": {"cycles": launch.cycles},
-        }
-        for core, count in enumerate(np.diff(launch.bounds).tolist()):
-            if core == named:
-                yield from _names(core)
-                named += 1
-            offset = origin + launch.overhead
-            for pipe, start, end, details in _slices(launch, events, count):
-                yield span(offset + start, offset + end) | _track(core, pipe) | details
-        origin += launch.cycles
+        for core in range(named, len(launch.pipes)):
+            yield from _names(core)
+        named = max(named, len(launch.pipes))
+        start = origin + launch.overhead
+        details = {"name": launch.place(0).source or "launch", "args": {"cycles": launch.cycles}}
+        yield span(origin, start + launch.span) | {"pid": 1, "tid": 1} | details
+        for core, pipe, begin, end, details in _slices(launch):
+            yield span(start + begin, start + end) | _track(core, pipe) | details
+        origin = start + launch.span
 
 
 def _track(core: int, pipe: int) -> dict[str, int]:
@@ -68,25 +57,25 @@ def _names(core: int) -> Iterator[dict[str, Any]]:
         yield {"ph": "M", "name": "thread_name", **_track(core, pipe), "args": {"name": name}}
 
 
-def _slices(
-    launch: Launch, events: IO[bytes], count: int
-) -> Iterator[tuple[int, float, float, dict[str, Any]]]:
-    """One core's work and waits. A copy that overlaps the one before is shown from where that one ends."""
-    shown, place = [0.0] * len(r.PIPES), functools.cache(launch.place)
-    for first in range(0, count, BATCH):
-        batch = np.frombuffer(events.read(min(BATCH, count - first) * r.EVENT.itemsize), r.EVENT)
-        for kind, pipe, site, one, other, start, end in batch[batch["kind"] != trace.PUBLISH].tolist():
+def _slices(launch: Recording) -> Iterator[tuple[int, int, float, float, dict[str, Any]]]:
+    """Each core's work and waits. A copy that overlaps the one before is shown from where that one ends."""
+    shown: dict[tuple[int, int], float] = {}
+    place = functools.cache(launch.place)
+    for core, events in launch.timed_events():
+        for kind, pipe, site, first, second, start, end in events[events["kind"] != trace.PUBLISH].tolist():
             pipe = S if pipe == trace.ALL else pipe
-            start = max(start, shown[pipe])
-            if end <= start:
-                continue
-            shown[pipe] = end
-            yield pipe, start, end, _describe(kind, place(site), one, other, round(end - start))
+            start = max(start, shown.get((core, pipe), 0.0))
+            if end > start:
+                shown[core, pipe] = end
+                cycles = round(end - start)
+                if kind == trace.WAIT:
+                    details = {"name": f"wait for {r.PIPES[site]}", "cat": "wait", "args": {"cycles": cycles}}
+                else:
+                    details = _describe(kind, place(site), first, second, cycles)
+                yield core, pipe, start, end, details
 
 
 def _describe(kind: int, place: Place, first: int, second: int, cycles: int) -> dict[str, Any]:
-    if kind == trace.WAIT:
-        return {"name": f"wait for {r.PIPES[first]}", "cat": "wait", "args": {"cycles": cycles}}
     if kind == trace.BARRIER:
         return {"name": "barrier", "cat": "wait", "args": {"cycles": cycles}}
     args = {"cycles": cycles, "source": f"{place.filename}:{place.lineno}"}

@@ -1,19 +1,15 @@
 """The object that `vreg.profile()` gives."""
 
 import os
-import threading
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import IO, Any
-
-import numpy as np
 
 from vreg.isa.machine import Site
 from vreg.native.context import Line
 from vreg.timing import parameters, perfetto, report
-from vreg.timing.recording import Launch, Recording, spool
+from vreg.timing.recording import Recording, Store
 from vreg.timing.summary import Summary, summarise
 
 
@@ -22,10 +18,8 @@ class Profile:
 
     def __init__(self, figures: Mapping[str, float]) -> None:
         self._vector, self._memory = parameters.figures(figures)
-        self._launches: list[Launch] = []
-        self._events = spool()
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._events.close)
+        self._launches: list[Recording] = []
+        self._store = Store()
 
     @property
     def summary(self) -> Summary:
@@ -56,9 +50,7 @@ class Profile:
             self.write_trace(file)
 
     def write_trace(self, file: IO[bytes]) -> None:
-        with self._lock:
-            self._events.seek(0)
-            perfetto.write(file, self._launches, self._events, self._memory.megahertz)
+        perfetto.write(file, self._launches, self._memory.megahertz)
 
     def __str__(self) -> str:
         return report.render(self.summary)
@@ -71,11 +63,7 @@ class Profile:
         self, sites: Sequence[Site], line: Line, cores: int, inputs: int, is_kernel: bool
     ) -> Iterator[Recording]:
         """For the launcher: records one launch, and adds it to the profile unless it raises."""
-        with closing(Recording(sites, line, self._vector)) as recording:
-            yield recording
-            launch, events = recording.finish(cores, inputs, self._memory, is_kernel)
-        with self._lock:
-            self._launches.append(launch)
-            self._events.seek(0, os.SEEK_END)
-            for piece in np.array_split(events[: launch.bounds[-1]], 1 + len(events) // 2**16):
-                self._events.write(piece.view(np.uint8).data)
+        recording = Recording(sites, line, is_kernel, self._store, (self._vector, self._memory))
+        yield recording
+        recording.finish(cores, inputs)
+        self._launches.append(recording)

@@ -60,7 +60,9 @@ PORTS, SLOW, ACCESSES, FRONT_END, DEPENDENCES, SPILLS, START_UP = range(7)
 TALLIES = ("count", "instructions", "lanes", "capacity", "cycles", "bursts", "short_bursts", "bytes")
 TALLY = np.dtype([(name, "i8") for name in TALLIES])
 
-# One piece of work, or of synchronisation, on a core's timeline. A WAIT's `second` is the PUBLISH event
-# that it waits for, or -1, and once it is over its `first` is that event's pipe.
-# A COMPUTE's `first` is its cycles, and `second` its instructions.
+# Totals for a launch: bytes from and to GM, SyncAll calls, and how many tokens a core has.
+TOTALS = READ, WRITTEN, SYNC_ALLS, TOKENS = range(4)
+
+# One piece of work, or of synchronisation, on a core's timeline. A COMPUTE's `first` is its cycles, and
+# `second` its instructions. A WAIT's `site` is the pipe that it waits for.
 EVENT = np.dtype([*RECORD.descr, ("start", "f8"), ("end", "f8")])

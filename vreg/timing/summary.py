@@ -11,7 +11,7 @@ from vreg.core.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
 from vreg.timing import steps
 from vreg.timing.parameters import PARAMETERS
-from vreg.timing.recording import Launch, Place
+from vreg.timing.recording import Place, Recording
 from vreg.timing.vector import SATURATED
 
 PIPE_LIMITS = {S: "the scalar pipe", MTE2: "copies from GM (MTE2)", MTE3: "copies to GM (MTE3)"}
@@ -63,7 +63,7 @@ class Summary:
     lines: list[Line]
 
 
-def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summary:
+def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Summary:
     """`values` are the figures that the model ran with."""
     cycles = sum(launch.cycles for launch in launches)
     pipes = sum((launch.pipes["busy"].mean(axis=0) for launch in launches), np.zeros(len(r.PIPES)))
@@ -97,8 +97,8 @@ def summarise(launches: Sequence[Launch], values: Mapping[str, float]) -> Summar
         vector_time={name: time for name, time in zip(r.LIMITS, vector_time.tolist(), strict=True) if time},
         instructions=totals["instructions"],
         lane_use=_lane_use(totals),
-        bytes_read=sum(launch.read for launch in launches),
-        bytes_written=sum(launch.written for launch in launches),
+        bytes_read=sum(launch.traffic.read for launch in launches),
+        bytes_written=sum(launch.traffic.written for launch in launches),
         bursts=totals["bursts"],
         short_bursts=totals["short_bursts"],
         assumed={name: values[name] for name in PARAMETERS if name in assumed},
@@ -110,9 +110,9 @@ def _lane_use(sums: Counter[str]) -> float | None:
     return sums["lanes"] / sums["capacity"] if sums["capacity"] else None
 
 
-def _limit(launch: Launch) -> str:
+def _limit(launch: Recording) -> str:
     """The shared memory, or else the busiest pipe of the core that ends last, if either is saturated."""
-    if launch.memory_busy > SATURATED * launch.span:
+    if launch.traffic.memory_busy(launch.figures) > SATURATED * launch.span:
         return "the bandwidth of GM and L2"
     busy = launch.pipes["busy"][launch.pipes["done"].max(axis=1).argmax()]
     pipe = int(busy.argmax())
@@ -125,12 +125,12 @@ def _limit(launch: Launch) -> str:
     return f"the vector pipe: {r.LIMITS[launch.limits.argmax()]}"
 
 
-def _assumed(launch: Launch) -> set[str | None]:
+def _assumed(launch: Recording) -> set[str | None]:
     used = [launch.sites[number].traced for number in np.flatnonzero(launch.tallies["count"]).tolist()]
     names = {steps.assumption(instruction) for instruction in used if instruction}
     conditions = {
         "issue": launch.is_kernel,
-        "sync_all": launch.synchronises,
+        "sync_all": launch.sync_alls,
         "short_burst": launch.tallies["short_bursts"].any(),
     }
     return names | {name for name, holds in conditions.items() if holds}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg.core import trace
-from vreg.core.codes import V
+from vreg.core.codes import MTE2, V
 from vreg.isa.machine import Site
 from vreg.isa.tracing import RENAME
 from vreg.timing import frontend, pipeline, steps
@@ -64,6 +64,7 @@ class Digest(NamedTuple):
     events: np.ndarray
     tallies: np.ndarray
     limits: np.ndarray
+    totals: np.ndarray
 
 
 def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
@@ -85,12 +86,13 @@ def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
         ready=np.empty((4, 256), np.int32),
         state=np.zeros(1, pipeline.STATE),
     )
-    events = np.empty(len(records), r.EVENT)
+    events = np.empty(len(records), r.RECORD)
     tallies, limits = np.zeros(len(program.sites), r.TALLY), np.zeros(len(r.LIMITS), np.int64)
+    totals = np.zeros(len(r.TOTALS), np.int64)
     used, caller, count = _digest(
-        records, caller, program.sites, program.steps, work, program.figures, events, tallies, limits
+        records, caller, program.sites, program.steps, work, program.figures, events, tallies, limits, totals
     )
-    return Digest(used, caller, events[:count], tallies, limits)
+    return Digest(used, caller, events[:count], tallies, limits, totals)
 
 
 @entry
@@ -104,6 +106,7 @@ def _digest(
     events: Any,
     tallies: Any,
     limits: Any,
+    totals: Any,
 ) -> tuple[int, int, int]:
     index = count = 0
     while index < len(records):
@@ -127,22 +130,26 @@ def _digest(
             tallies[event.site].cycles += overhead
             index, caller = end + finished, -1 if finished else event.site
         else:
-            _count(record, tallies)
+            _count(record, tallies, totals)
             index += 1
         count += 1
     return index, caller, count
 
 
-@helper
-def _count(record: Any, tallies: Any) -> None:
-    if record.kind == trace.COPY or record.kind == trace.SCALAR_ACCESS:
-        tallies[record.site].count += 1
-    if record.kind == trace.COPY:
-        tally = tallies[record.site]
-        tally.bytes += np.int64(record.first) * record.second
+@inlined
+def _count(record: Any, tallies: Any, totals: Any) -> None:
+    tally = tallies[record.site]
+    tally.count += record.kind == trace.COPY or record.kind == trace.SCALAR_ACCESS
+    totals[r.SYNC_ALLS] += record.kind == trace.SYNC_ALL
+    if record.kind == trace.PUBLISH or record.kind == trace.WAIT:
+        totals[r.TOKENS] = max(totals[r.TOKENS], record.first + 1)
+    elif record.kind == trace.COPY:
+        nbytes = np.int64(record.first) * record.second
+        tally.bytes += nbytes
         if record.small != V:
             tally.bursts += record.first
             tally.short_bursts += record.first * (record.second < SHORT_BURST_BYTES)
+            totals[r.READ if record.small == MTE2 else r.WRITTEN] += nbytes
 
 
 @helper
