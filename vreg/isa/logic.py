@@ -13,9 +13,9 @@ from vreg.faults import KernelError
 from vreg.isa.lanes import Lanes
 from vreg.isa.lanewise import ZEROES, ZEROING, deliver, elements, lane_width, lanewise
 from vreg.isa.registers import MaskReg, RegTensor
-from vreg.isa.shade import CLEAN, WORDS, Shade, compress, fill_groups, lane_starts
+from vreg.isa.shade import WORDS, Shade, compress, derived, fill_groups, lane_starts
 from vreg.isa.table import Int16, instruction
-from vreg.native.vec import Vec, branch, maximum, minimum, where
+from vreg.native.vec import Vec, maximum, minimum, where
 
 BITS = (BOOL, *INTEGERS)
 
@@ -36,19 +36,15 @@ def _bitwise(
 
 def _absorbed(absorbing: int, x: Vec, x_shade: Shade, y: Vec, y_shade: Shade) -> Shade:
     """The joint shade, less the bytes that a sound `absorbing` byte of either operand decides alone."""
-    shade = x_shade | y_shade
-    if shade.flawed is None:
-        return shade
 
-    def remaining() -> list[Vec]:
-        bits = shade.fields()[1]
-        for data, own in ((x, x_shade), (y, y_shade)):
+    def remaining(x_bits: Vec, y_bits: Vec) -> Vec:
+        bits = x_bits | y_bits
+        for data, flaws in ((x, x_bits), (y, y_bits)):
             decides = compress((data.view(U8) == absorbing).astype(I8) * -1).take([*range(WORDS)] * 2)
-            flaws = own.fields()[1]
             bits &= ~decides | flaws | flaws.take([*range(WORDS, 2 * WORDS), *range(WORDS)])
-        return [bits]
+        return bits
 
-    return shade._replace(bits=branch(shade.flawed, remaining, lambda: [CLEAN.fields()[1]], rare=True)[0])
+    return derived(remaining, x_shade, y_shade).pinned()
 
 
 @instruction(dtypes=BITS, options=ZEROES)
@@ -125,14 +121,13 @@ def _shift_by_scalar(dst: RegTensor, src: RegTensor, count: Vec, mask: MaskReg, 
 def _shifted_flaws(bits: Vec, leftward: Vec, width: int, has_sign: bool) -> Vec:
     """Each byte's flaw goes to the one or two bytes that its bits land in."""
     starts, lane = lane_starts(width), (1 << width) - 1
-    moved = bits.like(0)
+    signs = fill_groups(bits >> width - 1 & starts, width) if has_sign else bits.like(0)
+    moved = signs & starts << width - 1
     for nbytes in (leftward >> 3, leftward + 7 >> 3):
         up, down = (minimum(maximum(n, 0), width).astype(U32) for n in (nbytes, -nbytes))
         moved |= bits << up >> down & ((lane << up & lane) >> down) * starts
-    if not has_sign:
-        return moved
-    signs = fill_groups(bits >> width - 1 & starts, width)
-    return moved | signs & where(leftward < 0, bits.like(-1), starts << width - 1)
+        moved |= signs & ~((lane >> down) * starts)
+    return moved
 
 
 @instruction(dtypes=INTEGERS, mixed=True, options=ZEROES)

@@ -41,7 +41,7 @@ def _flushes(who: str, mode: Any, dtype: DType) -> bool:
     if isinstance(mode, MaskMergeMode):
         require_option(who, "mode", mode, [ZEROING])
         return True
-    family = type(type(mode)().algo)
+    family: Any = type(type(mode)().algo)
     require_option(who, "mrgMode", mode.mrgMode, [ZEROING])
     require_option(who, "algo", mode.algo, list(family))
     chosen = {mode.algo.name: mode.algo}
