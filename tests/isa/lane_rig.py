@@ -63,8 +63,7 @@ def loaded(pointer):
     return register
 
 
-@vreg.vf
-def run_case(out, rows, scalars, rounds, chosen, victim, *, cases):
+def run_case(out, rows, scalars, rounds, chosen, victim, cases):
     never_written, one, zero = Reg.RegTensor(np.uint8), Reg.RegTensor(np.uint8), Reg.RegTensor(np.uint8)
     Reg.Duplicate(one, 1)
     Reg.Duplicate(zero, 0)
@@ -95,7 +94,8 @@ class Result(NamedTuple):
 
 class Rig:
     def __init__(self, cases):
-        self.cases, self.names = tuple(cases.values()), list(cases)
+        self.cases, self.names = (table := tuple(cases.values())), list(cases)
+        self.function = vreg.vf(lambda *arguments: run_case(*arguments, table))
 
     def run(self, name, x, y=None, old=None, mask=True, carry=False, scalar=None, ctrl=WRAPPING, **flaws):
         """`mask` and `carry` have a flag for each bit of each round.
@@ -117,7 +117,7 @@ class Rig:
         with vreg.options(chip=vreg.Chip(ctrl=ctrl)):
             for first in range(0, len(rows), ROUNDS):
                 part, given = out[first : first + ROUNDS], rows[first : first + ROUNDS]
-                run_case(part, given, scalars, len(part), number, victim, cases=self.cases)
+                self.function(part, given, scalars, len(part), number, victim)
         return Result(kinds[0].elements(out), out[:, 2].astype(bool))
 
     def undefined(self, name, x, **operands):

@@ -77,4 +77,4 @@ def test_every_usable_row_holds(shared):
         rows = [row for row in csv.DictReader(file) if not row["note"].startswith(("typo", "unclear"))]
     rows = [row for row in rows if "Reduce" not in row["op"]]
     assert [list(row.values()) for row in rows if not holds(row)] == []
-    assert len(rows) == 0
+    assert len(rows) == 8148

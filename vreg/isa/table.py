@@ -78,7 +78,9 @@ def names(dtypes: Iterable[DType]) -> str:
 def require_option(instruction: str, what: str, value: Enum, choices: Collection[Enum]) -> None:
     if value not in choices:
         listed = ", ".join(choice.name for choice in choices)
-        raise KernelError(f"Reg.{instruction} has no {what} {value.name} here; it has {listed}")
+        raise KernelError(
+            f"Reg.{instruction} has no {what} {getattr(value, 'name', value)} here; it has {listed}"
+        )
 
 
 @dataclass(frozen=True)
