@@ -51,6 +51,7 @@ def _field(startBit: Any, endBit: Any) -> int:
 def SetCtrlSpr(value: int, *, startBit: int, endBit: int) -> None:
     """Write bits `startBit` to `endBit` of the control register, which decide saturation."""
     core, field = machine().outside("SetCtrlSpr"), _field(startBit, endBit)
+    machine().note_ctrl_change()
     core.set_field("ctrl", core.ctrl & ~field | whole(value, I64) << startBit & field)
 
 

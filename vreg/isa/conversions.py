@@ -6,6 +6,7 @@ import numpy as np
 
 from vreg.dtypes import (
     BF16,
+    BOOL,
     E1M2X2,
     E2M1X2,
     E4M3,
@@ -32,9 +33,9 @@ from vreg.enums import RoundMode, SatMode
 from vreg.isa import hifloat8
 from vreg.isa.formats import FORMATS, narrow, saturate, widen
 from vreg.isa.rounding import HYBRID, ODD, RINT, ROUND, TRUNC, USUAL_MODES, drop_bits, integral
-from vreg.isa.saturation import cast_saturates, fp8_keeps_nan
+from vreg.isa.saturation import Ctrl, Flag, cast_saturates, either, fp8_keeps_nan
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, branch, call, const, maximum, minimum, where
+from vreg.native.vec import Vec, call, const, match, maximum, minimum, where
 
 NIBBLES = (I4X2, E2M1X2, E1M2X2)
 TARGETS: dict[DType, tuple[DType, ...]] = {
@@ -89,7 +90,7 @@ def choices(source: DType, target: DType) -> Choices:
     return Choices(modes, target not in NIBBLES and (source, target) != (F16, BF16))
 
 
-def convert(x: Vec, source: DType, target: DType, mode: RoundMode, sat: SatMode, ctrl: Vec) -> Vec:
+def convert(x: Vec, source: DType, target: DType, mode: RoundMode, sat: SatMode, ctrl: Ctrl) -> Vec:
     """Each lane converted. A 4-bit value has a byte to itself, on both sides."""
     offered = choices(source, target)
     mode = mode if offered.rounding else RINT
@@ -104,15 +105,19 @@ def convert(x: Vec, source: DType, target: DType, mode: RoundMode, sat: SatMode,
         return narrow(_to_float32(x, mode), target, mode if source == I16 else RINT)
     if target == HIF8:
         assert saturating is not None
-        return hifloat8.encode(x, source, mode, saturating)
+        return hifloat8.encode(x, source, mode, _scalar(saturating))
     value = hifloat8.decode(x) if source == HIF8 else widen(x, source)
     if _is_integer(target):
-        return _to_integer(value, target, mode, saturating)
+        return _to_integer(value, target, mode, True if saturating is None else saturating)
     if saturating is None:
         return narrow(value, target, mode)
     if target in (E4M3, E5M2):
-        return _to_fp8(value, target, saturating, fp8_keeps_nan(ctrl))
+        return _to_fp8(value, target, _scalar(saturating), _scalar(fp8_keeps_nan(ctrl)))
     return saturate(narrow(value, target, mode), target, saturating)
+
+
+def _scalar(flag: Flag) -> Vec:
+    return match(flag, dtype=BOOL)[0]
 
 
 def _e8m0(x: Vec, target: DType) -> Vec:
@@ -130,10 +135,11 @@ def _low_bits(x: Vec, target: DType) -> Vec:
     return (x & 15 if target == I4X2 else x).astype(carrier(target))
 
 
-def _resize(x: Vec, target: DType, saturating: Vec | None) -> Vec:
+def _resize(x: Vec, target: DType, saturating: Flag | None) -> Vec:
     (floor, ceiling), (low, high) = _range(x.dtype), _range(target)
     if saturating is None:
         return (maximum(x, 0) if floor < low else x).astype(target)
+    saturating = _scalar(saturating)
     x = minimum(x, where(saturating, const(high, x.dtype), ceiling))
     return _low_bits(maximum(x, where(saturating, const(max(low, floor), x.dtype), floor)), target)
 
@@ -153,7 +159,7 @@ def _to_float32(x: Vec, mode: RoundMode) -> Vec:
     return piecewise(rounded, x, width=8)
 
 
-def _to_integer(x: Vec, target: DType, mode: RoundMode, saturating: Vec | None) -> Vec:
+def _to_integer(x: Vec, target: DType, mode: RoundMode, saturating: Flag) -> Vec:
     """NaN gives 0 and infinities clamp. Other values out of range clamp or keep their low bits."""
     low, high = _range(target)
     wide = signed(max(4, target.itemsize))
@@ -176,14 +182,10 @@ def _to_integer(x: Vec, target: DType, mode: RoundMode, saturating: Vec | None) 
         special = where(piece > 0, high, where(piece < 0, low, low_bits.like(0)))
         return where(abs(piece) < np.inf, low_bits, special)
 
-    def usual() -> list[Vec]:
-        return [piecewise(clamped, x, width=8) if wide == I64 else clamped(x)]
+    def usual() -> Vec:
+        return piecewise(clamped, x, width=8) if wide == I64 else clamped(x)
 
-    if saturating is None:
-        return _low_bits(usual()[0], target)
-    return _low_bits(
-        branch(~saturating, lambda: [piecewise(wrapped, x, width=8)], usual, rare=True)[0], target
-    )
+    return _low_bits(either(saturating, True, usual, lambda: piecewise(wrapped, x, width=8)), target)
 
 
 def _to_fp8(x: Vec, target: DType, saturating: Vec, keep_nan: Vec) -> Vec:

@@ -11,9 +11,10 @@ from llvmlite import ir
 from vreg.dtypes import BF16, E1M2X2, E2M1X2, E4M3, E5M2, F16, F32, I16, I32, U16, U32, DType, carrier, signed
 from vreg.enums import RoundMode
 from vreg.isa.rounding import CEIL, FLOOR, ODD, RINT, TRUNC, drop_bits
+from vreg.isa.saturation import Flag, either
 from vreg.native import engine
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, branch, builder, llvm_type, maximum, minimum, where
+from vreg.native.vec import Vec, builder, llvm_type, maximum, minimum, opaque, where
 
 
 class Format(NamedTuple):
@@ -63,7 +64,9 @@ def widen(bits: Vec, dtype: DType) -> Vec:
         return widen(bits.astype(U16) << 8, F16)
     if dtype == F16 and engine.has_feature("f16c"):
         half = builder().bitcast(bits.ir, _half_type(bits.n))
-        return Vec(builder().fpext(half, llvm_type(F32, bits.n)), F32, bits.n)
+        value = Vec(builder().fpext(half, llvm_type(F32, bits.n)), F32, bits.n)
+        # LLVM would move rounding and the like back into `half`, and then do them a lane at a time.
+        return value if bits.n is None else opaque(value)
     return piecewise(lambda piece: _decode(piece.astype(I32), FORMATS[dtype]), bits)
 
 
@@ -143,7 +146,7 @@ def flush(x: Vec, dtype: DType) -> Vec:
     return where(bits & form.largest + 1 == 0, bits & form.sign, bits).view(x.dtype)
 
 
-def saturate(bits: Vec, dtype: DType, enabled: Vec) -> Vec:
+def saturate(bits: Vec, dtype: DType, enabled: Flag) -> Vec:
     """Half or bfloat16 bits with infinities clamped and NaNs zeroed, if the scalar `enabled` is set."""
     form = FORMATS[dtype]
 
@@ -152,4 +155,4 @@ def saturate(bits: Vec, dtype: DType, enabled: Vec) -> Vec:
         clamped = minimum(code & form.nan, form.largest) | code & form.sign
         return where(is_nan(piece, dtype), 0, clamped).view(U16)
 
-    return branch(enabled, lambda: [piecewise(clamp, bits)], lambda: [bits], rare=True)[0]
+    return either(enabled, False, lambda: piecewise(clamp, bits), lambda: bits)

@@ -9,21 +9,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vreg import dtypes
 from vreg.checks.hazards import REGISTER_BITS
+from vreg.chip import Chip
 from vreg.core import interrupts, trace
 from vreg.core.addresses import SITE_BITS
 from vreg.core.codes import Problem
 from vreg.core.state import MAX_ACCESSES, Access, Core, fail
-from vreg.dtypes import F64, DType
+from vreg.dtypes import F64, I64, DType
 from vreg.faults import KernelError, NotModelled
 from vreg.isa.elements import static_cast
 from vreg.native import vec
 from vreg.native.context import Context, Line, compiling
 from vreg.native.lower import Diverged
 from vreg.native.structs import Bytes
+from vreg.native.values import Dynamic
 from vreg.native.vec import Vec
 
 if TYPE_CHECKING:
     from vreg.isa.registers import Slot
+
+CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
 
 
 class Site(NamedTuple):
@@ -57,8 +61,10 @@ class Machine(Context):
 
     core: Core
 
-    def __init__(self, checks: bool, traces: bool = False) -> None:
+    def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
+        """With `usual_ctrl`, the program is only run with the default `Chip.ctrl`."""
         super().__init__()
+        self.usual_ctrl, self.assumed_ctrl = usual_ctrl, False
         self.checks, self.traces = checks, traces
         # While a traced instruction is emitted: how it has used each register.
         self.touched: dict[Slot, set[str]] | None = None
@@ -96,9 +102,18 @@ class Machine(Context):
         return self.core
 
     @property
-    def ctrl(self) -> Vec:
-        """The CTRL register, which a vector function cannot change."""
-        return self.inside("CTRL").ctrl
+    def ctrl(self) -> Vec | int:
+        """The CTRL register, which a vector function cannot change. It is a constant in most programs."""
+        scope = self.inside("CTRL")
+        if not self.usual_ctrl or CTRL_CHANGES in self.guesses:
+            return scope.ctrl
+        self.assumed_ctrl = True
+        return Chip.ctrl
+
+    def note_ctrl_change(self) -> None:
+        """Code that took CTRL for a constant may run after this point, so it has to be compiled again."""
+        self.guesses[CTRL_CHANGES] = Dynamic(I64)
+        self.guessed_wrong |= self.assumed_ctrl
 
     @contextmanager
     def vector_function(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ hosts: the formulas use only IEEE operations, never fuse them, and give the chip
 Operands and results are carriers of `dtype`. With `ftz`, subnormals count as zero, coming and going.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from vreg.dtypes import BF16, F16, F32, F64, I32, DType
 from vreg.isa.formats import INFINITY, NAN, flush, narrow, raw, widen
 from vreg.native import engine
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, call, maximum, minimum, where
+from vreg.native.vec import Vec, branch, call, maximum, minimum, where
 
 # ln 2 in two parts. The first has nine bits, so that its product with an exponent is exact.
 LN2_HIGH = 355 / 512
@@ -135,16 +136,28 @@ def fma(x: Vec, y: Vec, z: Vec, dtype: DType) -> Vec:
     if dtype == F32 and (engine.has_feature("fma") or engine.has_feature("neon")):
         return call("fma", x, y, z)
 
-    def formula(*pieces: Vec) -> Vec:
+    def formula(working: DType, *pieces: Vec) -> Vec:
         # The product is exact in the working type. Rounding to odd there makes the second rounding right.
-        a, b, c = (widen(piece, dtype).astype(F32 if dtype == F16 else F64) for piece in pieces)
+        a, b, c = (widen(piece, dtype).astype(working) for piece in pieces)
         total = _add_to_odd(a * b, c)
         near = total.astype(F32)
-        if dtype == BF16:
+        if (dtype, working) == (BF16, F64):
             near = _to_odd(near, total - near.astype(F64))
         return narrow(near, dtype)
 
-    return piecewise(formula, x, y, z)
+    def within(working: DType) -> list[Vec]:
+        return [piecewise(functools.partial(formula, working), x, y, z)]
+
+    if dtype != BF16:
+        return within(F32 if dtype == F16 else F64)[0]
+    return branch(_is_extreme(x, y), lambda: within(F64), lambda: within(F32), rare=True)[0]
+
+
+def _is_extreme(x: Vec, y: Vec) -> Vec:
+    """Whether any product of these bfloat16s is nonzero and near either end of float32's range."""
+    a, b = x & 0x7FFF, y & 0x7FFF
+    above_least = where(minimum(a, b) == 0, 0, a + b - (254 - 100 << 7))
+    return above_least.reduce("umax") > 200 << 7
 
 
 def _add_to_odd(x: Vec, y: Vec) -> Vec:
@@ -156,5 +169,6 @@ def _add_to_odd(x: Vec, y: Vec) -> Vec:
 def _to_odd(near: Vec, error: Vec) -> Vec:
     """`near + error` rounded to odd, given that `near` is its nearest float. A NaN error counts as none."""
     bits = raw(near)
-    toward_zero = bits - ((bits < 0) ^ (error < 0)).astype(bits.dtype)
+    opposite = raw(error.astype(near.dtype)) ^ bits < 0
+    toward_zero = bits - opposite.astype(bits.dtype)
     return where(abs(error) > 0, toward_zero | 1, bits).view(near.dtype)

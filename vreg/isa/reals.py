@@ -9,9 +9,9 @@ import numpy as np
 from vreg.dtypes import F16, F32, F64, FLOATS, I32, DType, signed, unsigned
 from vreg.isa import maths
 from vreg.isa.formats import FORMATS, NAN, is_nan, narrow, raw, saturate, widen
-from vreg.isa.saturation import half_saturates, integers_saturate
+from vreg.isa.saturation import Ctrl, either, half_saturates, integers_saturate
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, branch, call, maximum, minimum, where
+from vreg.native.vec import Vec, call, maximum, minimum, where
 
 Binary = Callable[[Vec, Vec], Vec]
 
@@ -20,7 +20,7 @@ class Real(NamedTuple):
     """The arithmetic of one integer or float type, under the CTRL register `ctrl`."""
 
     dtype: DType
-    ctrl: Vec
+    ctrl: Ctrl
 
     def settle(self, y: Vec) -> Vec:
         """A result after half saturation, if that is on."""
@@ -50,7 +50,7 @@ class Real(NamedTuple):
             return maximum(minimum(exact, np.iinfo(dtype).max), np.iinfo(dtype).min).astype(dtype)
 
         saturating = integers_saturate(self.ctrl)
-        return branch(saturating, lambda: [piecewise(clamped, x, y)], lambda: [operation(x, y)], rare=True)[0]
+        return either(saturating, False, lambda: piecewise(clamped, x, y), lambda: operation(x, y))
 
     def divide(self, x: Vec, y: Vec, ftz: bool = True) -> Vec:
         if self.dtype in FLOATS:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from vreg.chip import Chip
 from vreg.core.launch import Launch
 from vreg.core.recorded import RecordedLaunch
 from vreg.faults import KernelError
@@ -103,7 +104,7 @@ class Dispatcher:
         return found[1]
 
     def compiled(self, shapes: tuple[Any, ...], constants: dict[str, Any], options: Options) -> Loaded:
-        mode = options.checks, bool(options.profiles)
+        mode = options.checks, bool(options.profiles), options.chip.ctrl == Chip.ctrl
 
         def make(fingerprint: str) -> Loaded:
             return program.load(

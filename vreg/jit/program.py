@@ -39,8 +39,8 @@ class Program(NamedTuple):
 class ModuleMachine(Machine):
     """A machine that emits into one LLVM module, which has a function for each vector function."""
 
-    def __init__(self, checks: bool, traces: bool = False) -> None:
-        super().__init__(checks, traces)
+    def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
+        super().__init__(checks, traces, usual_ctrl)
         self.module = ir.Module()
         self.vector_functions: dict[Any, ir.Function] = {}
         self.extra: Any = None
