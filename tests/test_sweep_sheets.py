@@ -52,7 +52,7 @@ ROWS = [
     ({"attributes": "{'factor': 13}"}, "fault", "vreg.Race: unlucky"),
     ({"attributes": "{'factor': None}"}, "fault", "TypeError"),
     ({"input_dtypes": "('int8',)"}, "unsupported", "int8 is not covered"),
-    ({"input_dtypes": "('uint1',)"}, "unsupported", "uint1"),
+    ({"input_dtypes": "('uint3',)"}, "unsupported", "uint3"),
     ({"output_dtypes": "('float16',)"}, "unsupported", "float16"),
     ({"attributes": "{'axis': 1}"}, "unsupported", "axis"),
     ({"input_shapes": "(((2,), (3,)),)"}, "unsupported", "list of tensors"),
