@@ -65,7 +65,7 @@ def _pointer_shape(name: str, dtype: np.dtype, space: Space, index: int) -> Comp
 
 
 def _layout(array: np.ndarray) -> tuple[Any, ...]:
-    return array.__array_interface__["data"][0], array.shape, array.strides, array.dtype
+    return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
 class Arguments:
@@ -105,7 +105,7 @@ class Arguments:
             array = original
         else:
             array = self._contiguous(original)
-        address, size = array.__array_interface__["data"][0], array.nbytes
+        address, size = array.ctypes.data, array.nbytes
         for number, tensor in enumerate(self.tensors, 1):
             if tensor.address == address and tensor.array.nbytes == size and size:  # the same array again
                 tensor.flags &= flags
