@@ -69,14 +69,14 @@ class Launch:
         for number, tensor in enumerate(tensors, 1):
             at = TENSORS_OFFSET + number * TENSOR.size
             TENSOR.pack_into(
-                core.launch.pages, at, tensor.address, tensor.array.nbytes, tensor.flags, tensor.base
+                core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base
             )
         return self._attach(core)
 
     def _attach(self, core: CoreMemory) -> CoreMemory:
         state = core.state
         state.launch, state.warning_count, state.recorder = self.first.launch.address, 0, self.recorder
-        state.interruptible = threading.current_thread() is threading.main_thread()
+        state.interruptible = threading.get_ident() == threading.main_thread().ident
         return core
 
     def _release(self, core: CoreMemory) -> None:

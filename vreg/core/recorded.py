@@ -26,7 +26,7 @@ class RecordedLaunch(Launch):
     @contextmanager
     def _recording(self, is_kernel: bool) -> Iterator[None]:
         tensors = self.arguments.tensors
-        inputs = sum(tensor.array.nbytes for tensor in tensors if not tensor.flags & STARTS_UNDEFINED)
+        inputs = sum(tensor.size for tensor in tensors if not tensor.flags & STARTS_UNDEFINED)
         details = self.program.sites, self.line, self.options.chip.cores, inputs, is_kernel
         self.failure: BaseException | None = None
         with ExitStack() as stack:

@@ -18,6 +18,7 @@ class HostTensor:
     original: np.ndarray
     array: np.ndarray
     address: int
+    size: int
     flags: int
     base: int = 0
 
@@ -27,7 +28,7 @@ def lay_out_ub(tensors: list[HostTensor], ub_size: int) -> None:
     top = 0
     for tensor in tensors:
         tensor.base = MARGIN + top
-        top += round_up(tensor.array.nbytes, 32)
+        top += round_up(tensor.size, 32)
     if top > ub_size:
         raise ValueError(
             f"the arrays take {top} bytes, and the UB holds {ub_size}. "
@@ -43,12 +44,12 @@ def lay_out_gm(tensors: list[HostTensor], written: Any) -> int:
         if not regions or tensor.address >= end:
             regions.append([])
         regions[-1].append(tensor)
-        end = max(end, tensor.address + tensor.array.nbytes)
+        end = max(end, tensor.address + tensor.size)
     top, targets = 0, {id(tensors[index - 1]) for index in written}
     for region in regions:
         if any(id(tensor) in targets for tensor in region):
             for tensor in region:
                 tensor.flags |= WATCHED
                 tensor.base = top + tensor.address - region[0].address
-            top = round_up(max(tensor.base + tensor.array.nbytes for tensor in region) + 1, 1 << CHUNK_BITS)
+            top = round_up(max(tensor.base + tensor.size for tensor in region) + 1, 1 << CHUNK_BITS)
     return top

@@ -65,20 +65,21 @@ class Dispatcher:
         self, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """The run-time arguments and the compile-time constants, by name."""
-        if (
-            len(arguments) == len(self.names)
-            and not self.is_variadic
-            and keywords.keys() == {*self.constant_names}
-        ):
-            values, constants = dict(zip(self.names, arguments, strict=True)), keywords
-        else:
-            try:
-                bound = self.signature.bind(*arguments, **keywords)
-            except TypeError as error:
-                raise TypeError(f"{self.function.__name__}(): {error}") from None
-            bound.apply_defaults()
-            values, constants = {name: bound.arguments[name] for name in self.names}, bound.arguments
-        return values, {name: admit(constants[name]) for name in self.constant_names}
+        if len(arguments) == len(self.names) and not self.is_variadic:
+            if not (keywords or self.constant_names):
+                return dict(zip(self.names, arguments)), keywords  # noqa: B905 (strict= is slow)
+            if keywords.keys() == {*self.constant_names}:
+                return self._split(dict(zip(self.names, arguments, strict=True)) | keywords)
+        try:
+            bound = self.signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{self.function.__name__}(): {error}") from None
+        bound.apply_defaults()
+        return self._split(bound.arguments)
+
+    def _split(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        values = {name: given[name] for name in self.names}
+        return values, {name: admit(given[name]) for name in self.constant_names}
 
     def positional(self, values: list[Any]) -> tuple[Any, ...]:
         return (*values[:-1], *values[-1]) if self.is_variadic else tuple(values)

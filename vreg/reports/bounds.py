@@ -104,7 +104,7 @@ def outside_tensor(scene: Scene, use: int, word: int, start: int, end: int, *_: 
         note = "The workspace has 0 bytes. Give vreg.Workspace a size, or test `p.is_null` first."
         return scene.fault(OutOfBounds, f"a {verb(use)} through a null pointer", rows, note, errcode=errcode)
     tensor = scene.tensors[index_of(word) - 1]
-    headline, size = f"a {verb(use)} leaves the GM tensor `{tensor.name}`", tensor.array.nbytes
+    headline, size = f"a {verb(use)} leaves the GM tensor `{tensor.name}`", tensor.size
     if start >= FAR // 2:
         return scene.fault(OutOfBounds, headline, rows, WILD_ADVICE, errcode=errcode)
     advice = "Check the last tile's length and the last core's share."

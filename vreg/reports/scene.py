@@ -109,4 +109,4 @@ class Scene:
     def tensor_at(self, address: int) -> Any:
         """The watched tensor that holds an address."""
         starts = [each for each in self.tensors if each.flags & WATCHED and each.base <= address]
-        return max(starts, key=lambda each: (address < each.base + each.array.nbytes, each.base))
+        return max(starts, key=lambda each: (address < each.base + each.size, each.base))

@@ -75,7 +75,7 @@ def unwritten(scene: Scene, index: int, start: int, end: int, missing: int, orig
             f" The workspace {nulls} has 0 bytes, so it is null, and a kernel may return at once on that."
         )
     size, first, last = tensor.array.itemsize, start - tensor.base, end - tensor.base
-    count = f"{missing} of its {plural(tensor.array.nbytes, 'byte')} are missing. " * bool(missing)
+    count = f"{missing} of its {plural(tensor.size, 'byte')} are missing. " * bool(missing)
     scene.core.block = 0
     return scene.fault(
         UnwrittenOutput,
