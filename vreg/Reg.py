@@ -29,20 +29,25 @@ from vreg.enums import (
     StoreDist,
 )
 from vreg.isa import (
+    addressing,
     aligned,
     arithmetic,
     carries,
     cast,
+    counting,
     fused,
     indexed,
     logic,
+    mask_access,
     mask_logic,
     mask_making,
     precision,
+    rearranging,
     reductions,
     selection,
     unaligned,
 )
+from vreg.isa.addressing import AddrReg
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.table import TABLE
 from vreg.isa.unaligned import UnalignReg

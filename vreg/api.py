@@ -88,6 +88,7 @@ from vreg.ascendc.system import (
     static_cast,
     unroll,
 )
+from vreg.ascendc.vector_mask import ResetMask, SetMaskCount, SetMaskNorm, SetVectorMask
 from vreg.chip import Chip
 from vreg.cpp.function import load_cpp
 from vreg.dtypes import lanes
@@ -106,6 +107,7 @@ from vreg.enums import (
     Log2Algo,
     Log10Algo,
     LogAlgo,
+    MaskMode,
     PaddingMode,
     Pipe,
     ReciprocalAlgo,
@@ -130,6 +132,7 @@ from vreg.faults import (
     UninitializedRead,
     UnwrittenOutput,
 )
+from vreg.isa.counting import GetSpr
 from vreg.isa.pointer import Pointer
 from vreg.jit.arguments import Out, Workspace
 from vreg.jit.kernel import callee, kernel

@@ -48,6 +48,8 @@ UNSIGNED = (U8, U16, U32, U64)
 INTEGERS = SIGNED + UNSIGNED
 FLOATS = (F16, BF16, F32)
 COMPLEX = (C32, C64)
+B16_AND_B32 = tuple(dtype for dtype in ELEMENTS if dtype.itemsize in (2, 4))
+UP_TO_32_BITS = tuple(dtype for dtype in ELEMENTS if dtype.itemsize <= 4)
 
 PACKED = {np.dtype(ml_dtypes.float4_e2m1fn): E2M1X2, np.dtype(ml_dtypes.int4): I4X2}
 

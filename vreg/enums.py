@@ -268,6 +268,11 @@ class HardEvent(Option):
     MTE3_MTE2 = 11
 
 
+class MaskMode(Option):
+    NORMAL = 0
+    COUNTER = 1
+
+
 class PaddingMode(Option):
     Normal = 0
     Compact = 1

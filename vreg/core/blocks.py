@@ -26,6 +26,7 @@ def begin(core: Core, block: int) -> None:
     core.block, core.checks, core.poison, core.ctrl = block, launch.checks, launch.poison, launch.ctrl
     core.ub_end, core.fuel, core.recorded = MARGIN + launch.ub_size, FUEL, 0
     core.ar = core.pad_is_set = core.loop_modes[0].inner = core.loop_modes[1].inner = 0
+    core.squeezed = core.squeeze_place = 0
     core.vector_mask[0] = core.vector_mask[1] = -1
     fill(core.ones_then_zeros, 0xFF, 256)
     buffers.release_all(core)

@@ -110,3 +110,5 @@ class Misuse(IntEnum):
     ATOMIC_LEFT_ON = auto()
     TOO_MANY_BLOCKS = auto()
     SKIPPED_SYNC_ALL = auto()
+    SQUEEZED_TWICE = auto()
+    NOT_SQUEEZED = auto()

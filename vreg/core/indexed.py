@@ -298,8 +298,3 @@ def scatter_flaws(core: Core, word: int, width: int, size: int, scale: int, site
                 note_use(buffer, at, at + 1)
                 offset = lane * width + trailing_zeros(undefined)
                 core.origins[at >> 5] = hazards.lane_origin(core, load, offset, 256, site)
-
-
-@native
-def require_base(core: Core, word: int, use: int, site: int) -> None:
-    require_aligned(core, word, BLOCK, use, site)

@@ -218,6 +218,8 @@ class Core(Struct):
     caller: int  # the place of the call of the running vector function
     ctrl: int
     ar: int
+    squeezed: int  # the bytes that the last Squeeze added to AR
+    squeeze_place: int  # of that Squeeze, until its store
     vector_mask: Ints = embedded(2)
     marked_buffers: int  # a bit for each buffer that the vector function has touched
     open_count: int

@@ -189,3 +189,8 @@ def prime(core: Core, word: int, align: int, site: int) -> None:
     """Check the start of a stream of unaligned loads. Its bytes are checked as they are loaded."""
     require_aligned(core, word, align, Use.V_READ, site)
     require_in_ub(core, word, position_of(word), position_of(word), Use.V_READ, site)
+
+
+@native
+def check_alignment(core: Core, word: int, align: int, use: int, site: int) -> None:
+    require_aligned(core, word, align, use, site)

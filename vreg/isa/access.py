@@ -14,6 +14,7 @@ from vreg.checks import hazards
 from vreg.chip import REGISTER_BYTES
 from vreg.core import vector
 from vreg.core.addresses import ARENA_MASK
+from vreg.core.codes import Use
 from vreg.core.state import Access
 from vreg.dtypes import BOOL, U8, U64
 from vreg.isa.lanes import Lanes
@@ -103,9 +104,24 @@ def store(
     With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no flaws but those that are
     stored. If `arrange` made `data` out of a register, `shade` is that register's.
     """
+    data = data.view(U8)
+    check_store(pointer, data.n or 1, shade, align, register, mask, width, arrange)
+    _write(position(pointer), data, mask, width)
+
+
+def check_store(
+    pointer: Pointer,
+    nbytes: int,
+    shade: Shade,
+    align: int,
+    register: Any,
+    mask: Mask | None = None,
+    width: int = 1,
+    arrange: Arrange | None = None,
+) -> None:
+    """All of `store` but moving the data."""
     m = machine()
-    core, access, at, site, data = m.core, m.new_access(), position(pointer), m.site, data.view(U8)
-    nbytes = data.n or 1
+    core, access, at, site = m.core, m.new_access(), position(pointer), m.site
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
     shade = shade.pinned()
@@ -143,7 +159,6 @@ def store(
                 yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
 
     vec.aside(obstacles(), check)
-    _write(at, data, mask, width)
 
 
 def _write(at: Vec, data: Vec, mask: Mask | None, width: int) -> None:
@@ -157,6 +172,13 @@ def _write(at: Vec, data: Vec, mask: Mask | None, width: int) -> None:
         ub.store(at, data & lanes | ub.load(at, nbytes) & ~lanes)
 
     vec.branch(~mask.covers(width, nbytes), some_lanes, lambda: ub.store(at, data), rare=True)
+
+
+def require_aligned(pointer: Pointer, align: int, use: Use) -> None:
+    """For an address that `load` and `store` do not see."""
+    m = machine()
+    misaligned = pointer.quick_word & align - 1 != 0
+    m.rarely(misaligned, lambda: vector.check_alignment(m.core, pointer.word, align, use, m.site))
 
 
 def use(shade: Shade, must_be_defined: bool) -> None:

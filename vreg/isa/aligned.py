@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vreg import dtypes
 from vreg.checks import hazards
 from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import U8, unsigned
+from vreg.dtypes import U8, U32, unsigned
 from vreg.enums import LoadDist, MemType, PostLiteral, StoreDist
 from vreg.faults import KernelError
 from vreg.isa import access, tracing
+from vreg.isa.addressing import AddrReg, displaced
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
+from vreg.isa.masks import Mask
 from vreg.isa.pointer import Pointer
+from vreg.isa.rearranging import require_distinct
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.shade import Resize
+from vreg.isa.shuffles import HALVES, alternate, deinterleaved, interleaved, unpacked_mask
 from vreg.isa.table import Int32, instruction, names, require_option
 from vreg.native.context import direct
-from vreg.native.vec import Vec
+from vreg.native.vec import Vec, const
 
 UPDATE = PostLiteral.POST_MODE_UPDATE
 
@@ -68,6 +72,10 @@ FIRSTS = {
     StoreDist.DIST_FIRST_ELEMENT_B16: 2,
     StoreDist.DIST_FIRST_ELEMENT_B32: 4,
 }
+DOWNSAMPLES = {LoadDist.DIST_DS_B8: 1, LoadDist.DIST_DS_B16: 2}
+DEINTERLEAVES = {LoadDist.DIST_DINTLV_B8: 1, LoadDist.DIST_DINTLV_B16: 2, LoadDist.DIST_DINTLV_B32: 4}
+INTERLEAVES = {StoreDist.DIST_INTLV_B8: 1, StoreDist.DIST_INTLV_B16: 2, StoreDist.DIST_INTLV_B32: 4}
+SINGLE_LOADS = (*LOADS, *DOWNSAMPLES)
 STORES = (StoreDist.DIST_NORM, *NORMS, *FIRSTS, *PACKS)
 
 
@@ -83,16 +91,42 @@ def advanced(pointer: Pointer, stride: Vec, mode: PostLiteral) -> Pointer:
     return pointer + stride if mode is UPDATE else pointer
 
 
-@instruction(aliases=["DataCopy"], mixed=True, options={"dist": LOADS})
+def _load_two(src: Pointer, register: Any, wanted: Vec | None = None) -> tuple[Lanes, Lanes]:
+    first, second = (
+        access.load(src.moved(half, REGISTER_BYTES), REGISTER_BYTES, 32, register, wanted=wanted)
+        for half in HALVES
+    )
+    return first, second
+
+
+def require_single(who: str, *registers: RegTensor) -> None:
+    if any(len(register.slots) == 2 for register in registers):
+        raise KernelError(f"this form of Reg.{who} takes no RegTraitNumTwo register")
+
+
+@instruction(aliases=["DataCopy"], mixed=True, options={"dist": SINGLE_LOADS})
 def LoadAlign(dst: RegTensor, src: Pointer, *, dist: LoadDist = LoadDist.DIST_NORM) -> None:
-    """Load a whole register; there is no mask. `dist` broadcasts, repeats or zero-extends elements."""
+    """Load a whole register; there is no mask. `dist` broadcasts, repeats, skips or zero-extends elements.
+
+    A RegTraitNumTwo pair loads 512 bytes.
+    """
     if "UNPACK" not in dist.name:
         require_same_type("LoadAlign", dst, src)
-    form = LOADS[dist]
-    dst.write(access.load(src, form.nbytes, form.align, dst.slot.bit, form.arrange))
+    register = dst.slots[0].bit
+    if len(dst.slots) == 2:
+        require_option("LoadAlign", "dist", dist, [LoadDist.DIST_NORM])
+        loaded = _load_two(src, register)
+        for phase, slot in enumerate(dst.slots):
+            slot.write(deinterleaved(*loaded, dst.itemsize // 2, phase))
+    elif dist in DOWNSAMPLES:
+        width = DOWNSAMPLES[dist]
+        dst.write(deinterleaved(*_load_two(src, register, const(alternate(width), U32, 8)), width, 0))
+    else:
+        form = LOADS[dist]
+        dst.write(access.load(src, form.nbytes, form.align, register, form.arrange))
 
 
-@LoadAlign.overload(aliases=["DataCopy"], mixed=True, options={"dist": LOADS, "postMode": [UPDATE]})
+@LoadAlign.overload(aliases=["DataCopy"], mixed=True, options={"dist": SINGLE_LOADS, "postMode": [UPDATE]})
 def _load_and_advance(
     dst: RegTensor,
     src: Pointer,
@@ -104,6 +138,46 @@ def _load_and_advance(
     """Load from `src`, and return it advanced by `stride` elements."""
     LoadAlign(dst, src, dist=dist)
     return src + stride
+
+
+@LoadAlign.overload(aliases=["DataCopy"], mixed=True, options={"dist": SINGLE_LOADS})
+def _load_at(dst: RegTensor, src: Pointer, offset: AddrReg, *, dist: LoadDist = LoadDist.DIST_NORM) -> None:
+    """Load from `src` plus an address register."""
+    require_single("LoadAlign", dst)
+    LoadAlign(dst, displaced(src, offset), dist=dist)
+
+
+@LoadAlign.overload(family="LoadAlign.dual", aliases=["DataCopy"], options={"dist": DEINTERLEAVES})
+def _load_dual(dst0: RegTensor, dst1: RegTensor, src: Pointer, *, dist: LoadDist) -> None:
+    """Load 512 bytes: the even elements to dst0, and the odd to dst1."""
+    require_single("LoadAlign", dst0, dst1)
+    require_distinct("LoadAlign", dst0, dst1)
+    loaded = _load_two(src, dst0.slot.bit | dst1.slot.bit)
+    for phase, dst in enumerate((dst0, dst1)):
+        dst.write(deinterleaved(*loaded, DEINTERLEAVES[dist], phase))
+
+
+@LoadAlign.overload(
+    family="LoadAlign.dual", aliases=["DataCopy"], options={"dist": DEINTERLEAVES, "postMode": [UPDATE]}
+)
+def _load_dual_and_advance(
+    dst0: RegTensor,
+    dst1: RegTensor,
+    src: Pointer,
+    stride: Int32,
+    *,
+    postMode: PostLiteral = UPDATE,
+    dist: LoadDist,
+) -> Pointer:
+    """Load two registers from `src`, and return it advanced by `stride` elements."""
+    LoadAlign(dst0, dst1, src, dist=dist)
+    return src + stride
+
+
+@LoadAlign.overload(family="LoadAlign.dual", aliases=["DataCopy"], options={"dist": DEINTERLEAVES})
+def _load_dual_at(dst0: RegTensor, dst1: RegTensor, src: Pointer, offset: AddrReg, *, dist: LoadDist) -> None:
+    """Load two registers from `src` plus an address register."""
+    LoadAlign(dst0, dst1, displaced(src, offset), dist=dist)
 
 
 @direct
@@ -126,15 +200,31 @@ def load_active(dst: RegTensor, src: Pointer, mask: MaskReg, width: int | None =
 
 @instruction(aliases=["DataCopy"], mixed=True, options={"dist": STORES})
 def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist = StoreDist.DIST_NORM) -> None:
-    """Store the active lanes, or their low parts packed together. FIRST_ELEMENT ignores the mask."""
+    """Store the active lanes, or their low parts packed together. FIRST_ELEMENT ignores the mask.
+
+    The mask is read at the width in the name of `dist`. A RegTraitNumTwo pair stores up to 512 bytes.
+    """
     if dist not in PACKS:
         require_same_type("StoreAlign", src, dst)
-    value: Lanes = src.read()
-    active, register = mask.read(), src.slot.bit
-    if dist in FIRSTS:
-        size = FIRSTS[dist]
-        return access.store(dst, value.data()[:size], value.shade.only(lambda: prefix(size)), size, register)
-    width, kept = PACKS.get(dist) or (NORMS.get(dist, src.itemsize),) * 2
+    active, register = mask.read(), src.slots[0].bit
+    if len(src.slots) == 2:
+        require_option("StoreAlign", "dist", dist, [StoreDist.DIST_NORM])
+        (low, high), width = (slot.read() for slot in src.slots), src.itemsize // 2
+        for half in HALVES:
+            value, lanes = interleaved(low, high, width, half), unpacked_mask(active, half, width)
+            _store_lanes(dst.moved(half, REGISTER_BYTES), value, register, lanes, 2 * width, 2 * width)
+    elif dist in FIRSTS:
+        value, size = src.read(), FIRSTS[dist]
+        access.store(dst, value.data()[:size], value.shade.only(lambda: prefix(size)), size, register)
+    else:
+        width = NORMS.get(dist, src.itemsize)
+        if src.itemsize == 8 and width == 4:  # the vendor's library doubles a 64-bit mask's lanes
+            width = 8
+        _store_lanes(dst, src.read(), register, active, *PACKS.get(dist, (width, width)))
+
+
+def _store_lanes(dst: Pointer, value: Lanes, register: Any, active: Mask, width: int, kept: int) -> None:
+    """Store the low `kept` bytes of each active lane of `width`."""
     data = value.data_under(active, width)
     shade = value.shade.only(lambda: active.active_bytes(width)) | active.lane_shade(width)
     if kept == width:
@@ -156,6 +246,35 @@ def _store_and_advance(
     """Store to `dst`, and return it advanced by `stride` elements."""
     StoreAlign(dst, src, mask, dist=dist)
     return dst + stride
+
+
+@StoreAlign.overload(aliases=["DataCopy"], mixed=True, options={"dist": STORES})
+def _store_at(
+    dst: Pointer, src: RegTensor, offset: AddrReg, mask: MaskReg, *, dist: StoreDist = StoreDist.DIST_NORM
+) -> None:
+    """Store to `dst` plus an address register."""
+    require_single("StoreAlign", src)
+    StoreAlign(displaced(dst, offset), src, mask, dist=dist)
+
+
+@StoreAlign.overload(family="StoreAlign.dual", aliases=["DataCopy"], options={"dist": INTERLEAVES})
+def _store_dual(dst: Pointer, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, dist: StoreDist) -> None:
+    """Store two registers interleaved. It always writes 512 bytes: the mask is ignored."""
+    require_single("StoreAlign", src0, src1)
+    x, y = src0.read(), src1.read()
+    for half in HALVES:
+        value = interleaved(x, y, INTERLEAVES[dist], half)
+        access.store(
+            dst.moved(half, REGISTER_BYTES), value.data(), value.shade, 32, src0.slot.bit | src1.slot.bit
+        )
+
+
+@StoreAlign.overload(family="StoreAlign.dual", aliases=["DataCopy"], options={"dist": INTERLEAVES})
+def _store_dual_at(
+    dst: Pointer, src0: RegTensor, src1: RegTensor, offset: AddrReg, mask: MaskReg, *, dist: StoreDist
+) -> None:
+    """Store two registers to `dst` plus an address register."""
+    StoreAlign(displaced(dst, offset), src0, src1, mask, dist=dist)
 
 
 def _pairs(

@@ -9,28 +9,23 @@ from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.core import indexed, vector
 from vreg.core.codes import Use
 from vreg.core.indexed import FORMS, Form
-from vreg.dtypes import ELEMENTS, I32, U16, U32, U64, name
+from vreg.dtypes import ELEMENTS, I32, U16, U32, U64, UP_TO_32_BITS, name
+from vreg.enums import DataCopyMode, PostLiteral
 from vreg.faults import KernelError
 from vreg.isa import access
-from vreg.isa.aligned import require_same_type
+from vreg.isa.aligned import UPDATE, LoadAlign, StoreAlign, require_same_type
 from vreg.isa.lanes import Lanes
 from vreg.isa.lanewise import lane_width
 from vreg.isa.machine import machine
-from vreg.isa.mask_logic import moved_shade, spaced_groups
 from vreg.isa.masks import Mask
 from vreg.isa.pointer import Pointer
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.shade import CLEAN, WORDS, Shade
-from vreg.isa.table import instruction, names
-from vreg.native import vec
+from vreg.isa.shuffles import moved_shade, spaced_groups
+from vreg.isa.table import UInt16, UInt32, instruction, names
 from vreg.native.vec import Vec, const
 
 BLOCKS = Form(BLOCK_BYTES, BLOCK_BYTES)
-
-
-def require_base(base: Pointer, use: Use) -> None:
-    m = machine()
-    m.rarely(base.word & BLOCK_BYTES - 1 != 0, lambda: indexed.require_base(m.core, base.word, use, m.site))
 
 
 def _hand_over(form: Form, index: Vec, mask: Mask, width: int) -> None:
@@ -131,7 +126,7 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
             f"Reg.Gather of {name(baseAddr.dtype)} gives {8 * max(baseAddr.itemsize, 2)}-bit lanes, not {name(dst.dtype)}"
         )
     active = mask.read()
-    require_base(baseAddr, Use.V_READ)
+    access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
     form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
     for half, slot in enumerate(dst.slots):
         value = gather(baseAddr.moved(half, 4), form, lanes, baseAddr.itemsize, active, form.width, slot.bit)
@@ -147,7 +142,7 @@ def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) 
     """
     require_same_type("Scatter", src, baseAddr)
     active = mask.read()
-    require_base(baseAddr, Use.V_WRITE)
+    access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_WRITE)
     form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
     for half, slot in enumerate(src.slots):
         base = baseAddr.moved(half, 4)
@@ -171,9 +166,75 @@ def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) 
         return bits.take([0] * WORDS) & const([1 << 4 * block for block in range(WORDS)], U32)
 
     blocks = whole_blocks(by_block(given.bits()) != 0, moved_shade(by_block, given.shade))
-    require_base(baseAddr, Use.V_READ)
+    access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
     used = offsets.shade.only(lambda: given.active_bytes(4)[:1].take([0] + [1] * (WORDS - 1)))
     access.use(used, must_be_defined=True)
     value = gather(baseAddr, BLOCKS, offsets.data(U32)[:WORDS], 1, blocks, 4, dst.slot.bit)
     value.shade |= Shade(sources=used.sources)
     dst.write(value)
+
+
+def _block_offsets(stride: Vec) -> Vec:
+    return const(range(0, REGISTER_BYTES, BLOCK_BYTES), U32) * stride.astype(U32)
+
+
+@LoadAlign.overload(family="LoadAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _load_blocks(
+    dst: RegTensor, src: Pointer, dataBlockStride: UInt16, mask: MaskReg, *, dataMode: DataCopyMode
+) -> None:
+    """Load eight blocks, `dataBlockStride` blocks apart. One with no active lane is not read, and gives zeros."""
+    given, width = mask.read(), dst.itemsize
+    blocks = whole_blocks(given.active_bytes(width) != 0, given.lane_shade(width))
+    access.require_aligned(src, BLOCK_BYTES, Use.V_READ)
+    dst.write(gather(src, BLOCKS, _block_offsets(dataBlockStride), 1, blocks, 4, dst.slot.bit, strict=False))
+
+
+@StoreAlign.overload(family="StoreAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _store_blocks(
+    dst: Pointer, src: RegTensor, dataBlockStride: UInt16, mask: MaskReg, *, dataMode: DataCopyMode
+) -> None:
+    """Store the active lanes of eight blocks, `dataBlockStride` blocks apart."""
+    value, active = src.read(), mask.read()
+    access.require_aligned(dst, BLOCK_BYTES, Use.V_WRITE)
+    scatter(dst, BLOCKS, _block_offsets(dataBlockStride), 1, active, src.itemsize, value, src.slot.bit)
+
+
+def _repeat(pointer: Pointer, repeatStride: Vec, postMode: PostLiteral) -> tuple[Pointer, Pointer]:
+    """The address that is accessed, and the one that is returned."""
+    if postMode is UPDATE:
+        return pointer, pointer.moved(repeatStride & 0xFFFF, BLOCK_BYTES)
+    return pointer.moved(repeatStride, BLOCK_BYTES), pointer
+
+
+@LoadAlign.overload(family="LoadAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _load_blocks_and_advance(
+    dst: RegTensor,
+    src: Pointer,
+    dataBlockStride: UInt16,
+    repeatStride: UInt32,
+    mask: MaskReg,
+    *,
+    dataMode: DataCopyMode,
+    postMode: PostLiteral = UPDATE,
+) -> Pointer:
+    """The same, returning `src` advanced by `repeatStride` blocks. POST_MODE_NORMAL loads from there instead."""
+    accessed, returned = _repeat(src, repeatStride, postMode)
+    LoadAlign(dst, accessed, dataBlockStride, mask, dataMode=dataMode)
+    return returned
+
+
+@StoreAlign.overload(family="StoreAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _store_blocks_and_advance(
+    dst: Pointer,
+    src: RegTensor,
+    dataBlockStride: UInt16,
+    repeatStride: UInt32,
+    mask: MaskReg,
+    *,
+    dataMode: DataCopyMode,
+    postMode: PostLiteral = UPDATE,
+) -> Pointer:
+    """The same, returning `dst` advanced by `repeatStride` blocks. POST_MODE_NORMAL stores there instead."""
+    accessed, returned = _repeat(dst, repeatStride, postMode)
+    StoreAlign(accessed, src, dataBlockStride, mask, dataMode=dataMode)
+    return returned

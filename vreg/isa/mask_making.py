@@ -5,11 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import C32, U32, DType
+from vreg.dtypes import B16_AND_B32, C32, U32, DType
 from vreg.enums import MaskPattern, RegTrait
 from vreg.faults import KernelError
+from vreg.isa.machine import machine
+from vreg.isa.mask_access import mask_from_bytes
 from vreg.isa.masks import Mask, PrefixMask
-from vreg.isa.registers import MaskReg
+from vreg.isa.registers import MaskReg, RegTensor
+from vreg.isa.shuffles import repeated_bits
 from vreg.isa.table import Type, UInt32, instruction
 from vreg.native import vec
 from vreg.native.vec import Vec, const
@@ -48,3 +51,22 @@ def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[Ma
     width = mask_width(dtype, regTrait)
     active = vec.minimum(count, REGISTER_BYTES // width)
     return MaskReg.holding(PrefixMask(active * width, width)), count - active
+
+
+@instruction(dtypes=B16_AND_B32)
+def MoveMask(dtype: Type) -> MaskReg:
+    """A mask of the lanes that vreg.SetVectorMask enabled, with every bit of each lane set."""
+    words = machine().core.vector_mask.load(0, 2).view(U32)
+    return MaskReg.holding(Mask(repeated_bits(words[: 8 // dtype.itemsize], dtype.itemsize)))
+
+
+@instruction(dtypes=B16_AND_B32)
+def MaskGenWithRegTensor(dst: MaskReg, src: RegTensor, *, offset: int) -> None:
+    """A mask from piece `offset` of src, which has a bit for each lane: 16 bytes for b16, and 8 for b32."""
+    width = src.itemsize
+    size = 32 // width
+    if not 0 <= offset < REGISTER_BYTES // size:
+        raise KernelError(
+            f"Reg.MaskGenWithRegTensor takes an offset from 0 to {REGISTER_BYTES // size - 1}, not {offset}"
+        )
+    dst.write(mask_from_bytes(src.read(), offset * size, size, lambda words: repeated_bits(words, width)))

@@ -88,12 +88,14 @@ class Overload:
     """`dtypes` limits the first typed operand. Unless `mixed`, all typed operands must have its type.
 
     `options` limits keywords to some members of their enumerations. `preset` fixes keywords, for an old name.
+    With `outside`, it is called round vector functions rather than in one.
     """
 
     define: Callable[..., Any]
     family: str
     dtypes: Collection[DType] = types.ELEMENTS
     mixed: bool = False
+    outside: bool = False
     options: Mapping[str, Collection[Enum]] = field(default_factory=dict)
     preset: Mapping[str, Any] = field(default_factory=dict)
 
@@ -194,7 +196,7 @@ class Instruction:
         if compiling.get() is None:
             return interpret(self, arguments, keywords)
         name = self.__name__
-        machine().inside(f"Reg.{name}")
+        (machine().outside if self.overloads[0].outside else machine().inside)(f"Reg.{name}")
         for key, value in keywords.items():
             if isinstance(value, tuple) and not is_constant(value):
                 raise KernelError(f"Reg.{name}: {key}= must be a compile-time constant")

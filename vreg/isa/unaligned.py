@@ -3,35 +3,39 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+from vreg.checks import bits as planes
 from vreg.checks.bits import prefix, short_prefix
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.core import vector
 from vreg.core.addresses import PLACE_BITS
-from vreg.core.codes import Limit, Origin, Problem
+from vreg.core.codes import Limit, Origin, Problem, Use
 from vreg.core.state import BLOCKS
-from vreg.dtypes import I64, U8, U32, U64
+from vreg.dtypes import B16_AND_B32, I64, U8, U32, U64
 from vreg.enums import PostLiteral
 from vreg.isa import access
-from vreg.isa.aligned import UPDATE, advanced
+from vreg.isa.addressing import AddrReg, Offset, displaced
+from vreg.isa.aligned import UPDATE, advanced, require_single
+from vreg.isa.counting import take_squeezed
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
+from vreg.isa.mask_access import bytes_of_mask
 from vreg.isa.masks import SHADE_LAYOUT, Mask
 from vreg.isa.pointer import Pointer
-from vreg.isa.registers import Register, RegTensor, new_slots
-from vreg.isa.shade import CLEAN, Shade, carry, undefined
+from vreg.isa.registers import MaskReg, Register, RegTensor, new_slots
+from vreg.isa.shade import CLEAN, WORDS, Shade, undefined
+from vreg.isa.shuffles import deinterleaved, interleaved, moved_shade
 from vreg.isa.table import Int32, UInt32, instruction
 from vreg.native import vec
+from vreg.native.structs import Words
 from vreg.native.values import Dynamic
 from vreg.native.vec import Vec, const
 
 
 @dataclass
 class Held:
-    """A block of a stream. For a load, `mark` is the block's address.
-
-    For a store it is the first byte that waits to be written, and 32 if none does.
-    """
+    """A block of a stream. For stores, `mark` is the first byte that waits to be written, and 32 if none does."""
 
     LAYOUT = (Dynamic(U8, BLOCK_BYTES), Dynamic(I64), *SHADE_LAYOUT)
 
@@ -44,6 +48,10 @@ class Held:
         return cls(
             poison.splat(BLOCK_BYTES), const(BLOCK_BYTES, I64), undefined().only(lambda: prefix(BLOCK_BYTES))
         )
+
+    @classmethod
+    def empty(cls) -> Held:
+        return cls(const(0, U8, BLOCK_BYTES), const(BLOCK_BYTES, I64))
 
     @classmethod
     def from_fields(cls, fields: tuple[Vec, ...], shade: Shade) -> Held:
@@ -66,17 +74,8 @@ def _block_of(pointer: Pointer) -> Pointer:
 
 
 def _prime(ureg: UnalignReg, pointer: Pointer) -> None:
-    block = _block_of(pointer)
-    ureg.write(Held(machine().core.ub.load(access.position(block), BLOCK_BYTES), block.word))
-
-
-def _spliced(head: Vec, rest: Vec, at: Vec, start: Vec | int, nbytes: int) -> Vec:
-    """`nbytes` from `start` of the sequence: `at` bytes of the block `head`, then `rest`."""
-    memory = vec.scratch(2 * BLOCK_BYTES + REGISTER_BYTES)
-    vec.store(vec.offset(memory, REGISTER_BYTES), const(0, U8, 2 * BLOCK_BYTES))
-    vec.store(memory, head[:BLOCK_BYTES])
-    vec.store(vec.offset(memory, at), rest)
-    return vec.load(vec.offset(memory, start), U8, nbytes)
+    block = machine().core.ub.load(access.position(pointer) & -BLOCK_BYTES, BLOCK_BYTES)
+    ureg.write(Held(block, const(BLOCK_BYTES, I64)))
 
 
 @instruction(aliases=["DataCopyUnAlignPre"])
@@ -87,47 +86,100 @@ def LoadUnAlignPre(ureg: UnalignReg, src: Pointer) -> None:
     _prime(ureg, src)
 
 
-def load_unaligned(register: int, ureg: UnalignReg, src: Pointer, stride: Vec | int) -> Lanes:
+@LoadUnAlignPre.overload(aliases=["DataCopyUnAlignPre"])
+def _prime_at(ureg: UnalignReg, src: Pointer, areg: AddrReg) -> None:
+    """The same, at `src` plus an address register."""
+    LoadUnAlignPre(ureg, displaced(src, areg))
+
+
+def load_unaligned(register: Any, ureg: UnalignReg, src: Pointer, stride: Vec | int) -> Lanes:
     """The 256 bytes at `src`. The stream goes on `stride` bytes later."""
     held: Held = ureg.read()
-    ub, skew, block = machine().core.ub, src.word & BLOCK_BYTES - 1, _block_of(src)
+    ub, skew, at = machine().core.ub, src.word & BLOCK_BYTES - 1, access.position(src)
     value = access.load(src, REGISTER_BYTES, src.itemsize, register)
-    stale = (skew != 0) & (
-        (held.block ^ ub.load(access.position(block), BLOCK_BYTES)).any() | (held.mark != block.word)
-    )
+    stale = (skew != 0) & (held.block ^ ub.load(at & -BLOCK_BYTES, BLOCK_BYTES)).any()
 
-    def with_stale_head() -> list[Vec]:
-        at = access.position(block)
-        head = _spliced(
-            held.block, ub.load(at + BLOCK_BYTES, BLOCK_BYTES), skew.like(BLOCK_BYTES), skew, BLOCK_BYTES
-        )
-        return [head, *(value.shade | held.shade.only(lambda: short_prefix(BLOCK_BYTES - skew))).fields()[:2]]
+    def stale_head() -> list[Vec]:
+        memory = vec.scratch(2 * BLOCK_BYTES)
+        vec.store(memory, vec.concat(held.block, ub.load((at & -BLOCK_BYTES) + BLOCK_BYTES, BLOCK_BYTES)))
+        return [vec.load(vec.offset(memory, skew), U8, BLOCK_BYTES)]
 
-    head, flawed, bits = vec.branch(
-        stale,
-        with_stale_head,
-        lambda: [ub.load(access.position(src), BLOCK_BYTES), *value.shade.fields()[:2]],
-        rare=True,
-    )
+    (head,) = vec.aside([stale], stale_head, lambda: [ub.load(at, BLOCK_BYTES)])
     data = value.data()
     _prime(ureg, src.moved(stride, 1))
     blocks = (data[start : start + BLOCK_BYTES] for start in range(BLOCK_BYTES, REGISTER_BYTES, BLOCK_BYTES))
-    return Lanes(vec.concat(head, *blocks), Shade(flawed, bits, value.shade.sources))
+    unprimed = held.shade.only(lambda: short_prefix(-skew & BLOCK_BYTES - 1))
+    return Lanes(vec.concat(head, *blocks), value.shade | unprimed)
 
 
 @instruction(aliases=["DataCopyUnAlign"])
 def LoadUnAlign(dst: RegTensor, ureg: UnalignReg, src: Pointer) -> None:
     """Load 256 bytes from any element. The bytes up to the next block come from `ureg`, stale or not."""
+    require_single("LoadUnAlign", dst)
     dst.write(load_unaligned(dst.slot.bit, ureg, src, REGISTER_BYTES))
 
 
-@LoadUnAlign.overload(aliases=["DataCopyUnAlign"])
+def _split(nbytes: Vec) -> tuple[Vec, Vec]:
+    """How the vendor's library shares a pair's stride between two instructions."""
+    first = vec.minimum(nbytes, REGISTER_BYTES)
+    return first, nbytes - first
+
+
+@LoadUnAlign.overload(aliases=["DataCopyUnAlign"], options={"postMode": [UPDATE]})
 def _load_and_advance(
     dst: RegTensor, ureg: UnalignReg, src: Pointer, stride: UInt32, *, postMode: PostLiteral = UPDATE
 ) -> Pointer:
-    """The same, returning `src` advanced by `stride` elements."""
-    dst.write(load_unaligned(dst.slot.bit, ureg, src, stride * src.itemsize))
-    return advanced(src, stride, postMode)
+    """The same, returning `src` advanced by `stride` elements. A RegTraitNumTwo pair takes two loads."""
+    register, nbytes = dst.slots[0].bit, stride * src.itemsize
+    if len(dst.slots) == 1:
+        dst.write(load_unaligned(register, ureg, src, nbytes))
+    else:
+        first, second = _split(nbytes)
+        x = load_unaligned(register, ureg, src, first)
+        y = load_unaligned(register, ureg, src.moved(first, 1), second)
+        for phase, slot in enumerate(dst.slots):
+            slot.write(deinterleaved(x, y, dst.itemsize // 2, phase))
+    return src + stride
+
+
+@LoadUnAlign.overload(aliases=["DataCopyUnAlign"])
+def _load_at(dst: RegTensor, ureg: UnalignReg, src: Pointer, areg: AddrReg, inc: UInt32) -> Pointer:
+    """Load from `src` plus an address register, and return `src`. `inc` is not used."""
+    LoadUnAlign(dst, ureg, displaced(src, areg))
+    return src
+
+
+@instruction()
+def Load(dst: RegTensor, src: Pointer) -> None:
+    """Load 256 bytes from any element, with no stream to keep."""
+    require_single("Load", dst)
+    dst.write(access.load(src, REGISTER_BYTES, src.itemsize, dst.slot.bit))
+
+
+class SpanMask(Mask):
+    """The bytes from `start` up to `end`."""
+
+    def __init__(self, start: Vec, end: Vec) -> None:
+        self.start, self.end, self.shade = start, end, CLEAN
+
+    def bits(self) -> Vec:
+        return short_prefix(self.end) & ~short_prefix(self.start)
+
+    def covers(self, width: int, nbytes: int) -> Vec:
+        return (self.start == 0) & (self.end >= nbytes)
+
+    def merged(self, new: Vec, old: Vec) -> Vec:
+        """Of one block, `new` inside the span and `old` outside."""
+        ones = machine().core.ones_then_zeros
+        below_end, below_start = (
+            ones.load(REGISTER_BYTES - at, BLOCK_BYTES) for at in (self.end, self.start)
+        )
+        return old ^ (old ^ new) & below_end & ~below_start
+
+
+def _waiting(held: Held, skew: Vec) -> SpanMask:
+    """The held bytes that go before an address `skew` bytes into its block."""
+    return SpanMask(vec.minimum(held.mark.view(U64), skew.view(U64)).view(I64), skew)
 
 
 def _blame(end: Pointer, origin: Vec) -> None:
@@ -138,45 +190,89 @@ def _blame(end: Pointer, origin: Vec) -> None:
         m.core.origins.store(vec.where(end.word & BLOCK_BYTES - 1 != 0, block, 0), origin.astype(U32))
 
 
-def store_unaligned(dst: Pointer, value: Lanes, register: int, ureg: UnalignReg, nbytes: Vec) -> None:
+def _append(at: Vec, data: Vec, nbytes: Vec, head: Vec, waiting: SpanMask) -> Vec:
+    """Write the waiting bytes of `head` and then `nbytes` of `data`, but keep back and return the last block.
+
+    The data goes straight to its place in pieces of a block, and what those overshoot is put back.
+    """
+    ub, start, last, size = machine().core.ub, at & -BLOCK_BYTES, at + nbytes & -BLOCK_BYTES, data.n or 1
+    saved = ub.load(last, 2 * BLOCK_BYTES)
+    ub.store(start, waiting.merged(head, ub.load(start, BLOCK_BYTES)))
+
+    def some_pieces() -> None:
+        memory = vec.scratch(size)
+        vec.store(memory, data)
+
+        def piece(index: Vec) -> None:
+            ub.store(
+                at + index * BLOCK_BYTES, vec.load(vec.offset(memory, index * BLOCK_BYTES), U8, BLOCK_BYTES)
+            )
+
+        vec.repeat(nbytes + (BLOCK_BYTES - 1) >> 5, piece)
+
+    if size <= BLOCK_BYTES:
+        ub.store(at, data)
+    else:
+        vec.branch(nbytes > size - BLOCK_BYTES, lambda: ub.store(at, data), some_pieces)
+    tail = ub.load(last, BLOCK_BYTES)
+    ub.store(last, saved)
+    return tail
+
+
+def _joined_shade(old: Shade, new: Shade, skew: Vec, start: Vec | int, nbytes: int) -> Shade:
+    """The flaws of `nbytes` from the block at `start`, where `new` follows `skew` bytes of `old`."""
+
+    def join(head: Vec, rest: Vec) -> Vec:
+        plane = Words.at(vec.scratch(8 * WORDS))
+        plane.store(0, head.take(range(2 * WORDS)))
+        planes.mark(plane, skew, rest, True)
+        return planes.read(plane, vec.match(start)[0], nbytes, BLOCK_BYTES)
+
+    return moved_shade(join, old, new)
+
+
+def store_unaligned(dst: Pointer, value: Lanes, register: Any, held: Held, nbytes: Vec) -> Held:
     """Add the first `nbytes` of `value` to a stream: write whole blocks, and hold the rest."""
     m = machine()
-    held: Held = ureg.read()
     m.rarely(nbytes > REGISTER_BYTES, lambda: m.fail(Problem.OVER_LIMIT, Limit.STORE_COUNT, nbytes))
+    access.require_aligned(dst, dst.itemsize, Use.V_WRITE)
     skew = dst.word & BLOCK_BYTES - 1
-    first, whole = vec.minimum(held.mark.view(U64), skew.view(U64)).view(I64), skew + nbytes & -BLOCK_BYTES
-    active = Mask(short_prefix(whole) & ~short_prefix(first))
-    data, old = value.data(), held.shade.only(lambda: short_prefix(skew) & ~short_prefix(first))
-    old = old._replace(flawed=None if old.flawed is None else old.flawed & (first < skew))
-    new = value.shade.only(lambda: short_prefix(nbytes))
-
-    def written(head: Vec, rest: Vec) -> Vec:
-        return _spliced(head, rest, skew, 0, REGISTER_BYTES)
-
-    def kept(head: Vec, rest: Vec) -> Vec:
-        return _spliced(head, rest, skew, whole, BLOCK_BYTES)
-
-    access.store(
-        _block_of(dst),
-        written(held.block, data),
-        carry(written, old, new).only(active.bits),
-        32,
-        register,
-        active,
+    waiting, whole = _waiting(held, skew), skew + nbytes & -BLOCK_BYTES
+    old, new = held.shade.only(waiting.bits), value.shade.only(lambda: short_prefix(nbytes))
+    written = SpanMask(waiting.start, whole)
+    shade = _joined_shade(old, new, skew, 0, REGISTER_BYTES).only(written.bits)
+    vec.branch(
+        whole != 0, lambda: access.check_store(_block_of(dst), REGISTER_BYTES, shade, 32, register, written)
     )
-    tail = carry(kept, old, new)
-    mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, first, 0))
-    ureg.write(Held(kept(held.block, data), mark, tail._replace(sources=tail.sources | register)))
+    tail = _append(access.position(dst), value.data(), nbytes, held.block, waiting)
     _blame(dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS)
+    mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, waiting.start, 0))
+    flaws = _joined_shade(old, new, skew, whole, BLOCK_BYTES).pinned()
+    return Held(tail, mark, flaws._replace(sources=flaws.sources | register))
 
 
-def flush(end: Pointer, ureg: UnalignReg) -> None:
-    held: Held = ureg.read()
-    skew = end.word & BLOCK_BYTES - 1
-    active = Mask(short_prefix(skew) & ~short_prefix(vec.minimum(held.mark.view(U64), BLOCK_BYTES).view(I64)))
+def flush(end: Pointer, held: Held, register: Any) -> Held:
+    """Write the tail of a stream that ends at `end`."""
+    ub, block, waiting = machine().core.ub, _block_of(end), _waiting(held, end.word & BLOCK_BYTES - 1)
+
+    def write() -> None:
+        at = access.position(block)
+        access.check_store(block, BLOCK_BYTES, held.shade.only(waiting.bits), 32, register, waiting)
+        ub.store(at, waiting.merged(held.block, ub.load(at, BLOCK_BYTES)))
+
     _blame(end, const(Origin.NEVER_WRITTEN, I64))
-    access.store(_block_of(end), held.block, held.shade.only(active.bits), 32, ureg.slot.bit, active)
-    ureg.write(Held(held.block, const(BLOCK_BYTES, I64)))
+    vec.branch(waiting.start < waiting.end, write)
+    return Held.empty()
+
+
+def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec) -> Held:
+    values, register = [slot.read() for slot in src.slots], src.slots[0].bit
+    if len(values) == 1:
+        return store_unaligned(dst, values[0], register, held, nbytes)
+    for half, size in enumerate(_split(nbytes)):
+        held = store_unaligned(dst, interleaved(*values, src.itemsize // 2, half), register, held, size)
+        dst = dst.moved(size, 1)
+    return held
 
 
 @instruction(aliases=["DataCopyUnAlign"], options={"postMode": [UPDATE]})
@@ -187,8 +283,53 @@ def StoreUnAlign(
 
     Only whole blocks are written. The rest waits in `ureg` for the next store, or for StoreUnAlignPost.
     """
-    store_unaligned(dst, src.read(), src.slot.bit, ureg, count * dst.itemsize)
+    ureg.write(_store_register(dst, src, ureg.read(), count * dst.itemsize))
     return dst + count
+
+
+@StoreUnAlign.overload(
+    family="StoreUnAlign.areg", aliases=["DataCopyUnAlign"], options={"postMode": [UPDATE]}
+)
+def _store_at(
+    dst: Pointer, src: RegTensor, ureg: UnalignReg, areg: AddrReg, *, postMode: PostLiteral = UPDATE
+) -> Pointer:
+    """Store at `dst` plus an address register as many lanes as its innermost stride, at most all.
+
+    The register moves to their end, and `dst` is returned.
+    """
+    require_single("StoreUnAlign", src)
+    offset: Offset = areg.read()
+    nbytes = vec.minimum(offset.step, REGISTER_BYTES)
+    ureg.write(_store_register(displaced(dst, areg), src, ureg.read(), nbytes))
+    areg.write(Offset(offset.nbytes + nbytes, offset.step))
+    return dst
+
+
+@StoreUnAlign.overload(family="StoreUnAlign.ar", aliases=["DataCopyUnAlign"])
+def _store_squeezed(
+    dst: Pointer, src: RegTensor, ureg: UnalignReg, *, postMode: PostLiteral = UPDATE
+) -> None:
+    """Store the lanes that the last Squeeze kept, so that they end AR bytes after `dst`.
+
+    POST_MODE_NORMAL then takes their size out of AR again.
+    """
+    require_single("StoreUnAlign", src)
+    core, nbytes = machine().core, take_squeezed()
+    start = core.ar - nbytes
+    ureg.write(_store_register(dst.moved(start, 1), src, ureg.read(), nbytes))
+    if postMode is not UPDATE:
+        core.set_field("ar", start)
+
+
+@StoreUnAlign.overload(family="StoreUnAlign.mask", aliases=["DataCopyUnAlign"], dtypes=B16_AND_B32)
+def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
+    """Store one bit for each lane, 16 bytes for b16 and 8 for b32, and return `dst` moved past them."""
+    nbytes = const(size := BLOCK_BYTES // dst.itemsize, I64)
+    access.require_aligned(dst, size, Use.V_WRITE)
+    ureg.write(
+        store_unaligned(dst, bytes_of_mask(src.read(), dst.itemsize), src.slot.bit, ureg.read(), nbytes)
+    )
+    return dst.moved(size, 1)
 
 
 @instruction(aliases=["DataCopyUnAlignPost"])
@@ -199,5 +340,30 @@ def StoreUnAlignPost(
 
     The stream ends at `dst`; with POST_MODE_NORMAL it ends at `dst + stride`, and `dst` is returned.
     """
-    flush(dst if postMode is UPDATE else dst + stride, ureg)
+    ureg.write(flush(dst if postMode is UPDATE else dst + stride, ureg.read(), ureg.slot.bit))
     return advanced(dst, stride, postMode)
+
+
+@StoreUnAlignPost.overload(family="StoreUnAlignPost.areg", aliases=["DataCopyUnAlignPost"])
+def _finish_at(dst: Pointer, ureg: UnalignReg, areg: AddrReg) -> Pointer:
+    """Write the tail of a stream that ends at `dst` plus an address register, and return `dst`."""
+    StoreUnAlignPost(displaced(dst, areg), ureg, 0)
+    return dst
+
+
+@StoreUnAlignPost.overload(family="StoreUnAlignPost.ar", aliases=["DataCopyUnAlignPost"])
+def _finish_squeezed(dst: Pointer, ureg: UnalignReg) -> None:
+    """Write the tail of a stream that ends AR bytes after `dst`."""
+    StoreUnAlignPost(dst.moved(machine().core.ar, 1), ureg, 0)
+
+
+@instruction()
+def Store(dst: Pointer, src: RegTensor) -> None:
+    """Store 256 bytes at any element, with no stream to keep."""
+    Store(dst, src, REGISTER_BYTES // dst.itemsize)
+
+
+@Store.overload()
+def _store_some(dst: Pointer, src: RegTensor, count: UInt32) -> None:
+    """Store the first `count` lanes at any element."""
+    flush(dst + count, _store_register(dst, src, Held.empty(), count * dst.itemsize), src.slots[0].bit)

@@ -7,8 +7,9 @@ follows the unrolled size. Long or seldom-run formulas therefore go through memo
 from collections.abc import Callable
 
 import numpy as np
+from llvmlite import ir
 
-from vreg.dtypes import I64
+from vreg.dtypes import I64, DType
 from vreg.native.vec import Vec, load, offset, repeat, scratch, store, table
 
 
@@ -37,9 +38,14 @@ def piecewise(formula: Callable[..., Vec], *operands: Vec, width: int | None = 1
 
 def lookup(values: np.ndarray, index: Vec) -> Vec:
     """`values[index]` for each lane of an index that is known to be in range."""
+    return lookup_at(table(values), values.dtype, index)
+
+
+def lookup_at(address: ir.Value, dtype: DType, index: Vec) -> Vec:
+    """`lookup` in the array of `dtype` at `address`."""
 
     def entry(i: Vec) -> Vec:
-        return load(offset(table(values), i.astype(I64) * values.itemsize), values.dtype)
+        return load(offset(address, i.astype(I64) * dtype.itemsize), dtype)
 
     def entries(piece: Vec) -> Vec:
         if piece.n is None:

@@ -115,6 +115,15 @@ ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
         "atomic mode is still on when the kernel ends",
         "The next kernel's copies to GM would accumulate. Call SetAtomicNone.",
     ),
+    Misuse.SQUEEZED_TWICE: lambda s, first, *_: Account(
+        "two Squeezes with STORE_REG have no StoreUnAlign between them",
+        "Follow each with one StoreUnAlign(dst, src, ureg), or use NO_STORE_REG.",
+        ("first", first),
+    ),
+    Misuse.NOT_SQUEEZED: lambda s, *_: Account(
+        "a StoreUnAlign takes its count from AR, but no Squeeze has set one",
+        "Put one Squeeze with store=Reg.GatherMaskMode.STORE_REG before each such store, or pass a count.",
+    ),
     Misuse.TOO_MANY_BLOCKS: _too_many,
     Misuse.SKIPPED_SYNC_ALL: _skipped,
 }
