@@ -35,30 +35,35 @@ from vreg.native.vec import Vec, const
 
 @dataclass
 class Held:
-    """A block of a stream. For stores, `mark` is the first byte that waits to be written, and 32 if none does."""
+    """A block of a stream.
 
-    LAYOUT = (Dynamic(U8, BLOCK_BYTES), Dynamic(I64), *SHADE_LAYOUT)
+    For stores, `mark` is the first byte that waits to be written, and 32 if none does. `through` has the
+    bits of the registers that the waiting bytes came through, whose order their store keeps.
+    """
+
+    LAYOUT = (Dynamic(U8, BLOCK_BYTES), Dynamic(I64), Dynamic(I64), *SHADE_LAYOUT)
 
     block: Vec
     mark: Vec
+    through: Vec
     shade: Shade = CLEAN
 
     @classmethod
-    def unwritten(cls, poison: Vec) -> Held:
-        return cls(
-            poison.splat(BLOCK_BYTES), const(BLOCK_BYTES, I64), undefined().only(lambda: prefix(BLOCK_BYTES))
-        )
+    def idle(cls, block: Vec | None = None, shade: Shade = CLEAN) -> Held:
+        """With no byte waiting."""
+        block = const(0, U8, BLOCK_BYTES) if block is None else block
+        return cls(block, const(BLOCK_BYTES, I64), const(0, I64), shade)
 
     @classmethod
-    def empty(cls) -> Held:
-        return cls(const(0, U8, BLOCK_BYTES), const(BLOCK_BYTES, I64))
+    def unwritten(cls, poison: Vec) -> Held:
+        return cls.idle(poison.splat(BLOCK_BYTES), undefined().only(lambda: prefix(BLOCK_BYTES)))
 
     @classmethod
     def from_fields(cls, fields: tuple[Vec, ...], shade: Shade) -> Held:
-        return cls(fields[0], fields[1], shade)
+        return cls(fields[0], fields[1], fields[2], shade)
 
     def fields(self) -> tuple[Vec, ...]:
-        return self.block, self.mark
+        return self.block, self.mark, self.through
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -75,7 +80,7 @@ def _block_of(pointer: Pointer) -> Pointer:
 
 def _prime(ureg: UnalignReg, pointer: Pointer) -> None:
     block = machine().core.ub.load(access.position(pointer) & -BLOCK_BYTES, BLOCK_BYTES)
-    ureg.write(Held(block, const(BLOCK_BYTES, I64)))
+    ureg.write(Held.idle(block))
 
 
 @instruction(aliases=["DataCopyUnAlignPre"])
@@ -247,32 +252,37 @@ def store_unaligned(dst: Pointer, value: Lanes, register: Any, held: Held, nbyte
     tail = _append(access.position(dst), value.data(), nbytes, held.block, waiting)
     _blame(dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS)
     mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, waiting.start, 0))
-    flaws = _joined_shade(old, new, skew, whole, BLOCK_BYTES).pinned()
-    return Held(tail, mark, flaws._replace(sources=flaws.sources | register))
+    return Held(
+        tail, mark, vec.match(register)[0], _joined_shade(old, new, skew, whole, BLOCK_BYTES).pinned()
+    )
 
 
-def flush(end: Pointer, held: Held, register: Any) -> Held:
+def flush(end: Pointer, held: Held) -> Held:
     """Write the tail of a stream that ends at `end`."""
     ub, block, waiting = machine().core.ub, _block_of(end), _waiting(held, end.word & BLOCK_BYTES - 1)
 
     def write() -> None:
         at = access.position(block)
-        access.check_store(block, BLOCK_BYTES, held.shade.only(waiting.bits), 32, register, waiting)
+        access.check_store(block, BLOCK_BYTES, held.shade.only(waiting.bits), 32, held.through, waiting)
         ub.store(at, waiting.merged(held.block, ub.load(at, BLOCK_BYTES)))
 
     _blame(end, const(Origin.NEVER_WRITTEN, I64))
     vec.branch(waiting.start < waiting.end, write)
-    return Held.empty()
+    return Held.idle()
 
 
-def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec) -> Held:
-    values, register = [slot.read() for slot in src.slots], src.slots[0].bit
+def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec, register: Any) -> Held:
+    values = [slot.read() for slot in src.slots]
     if len(values) == 1:
         return store_unaligned(dst, values[0], register, held, nbytes)
     for half, size in enumerate(_split(nbytes)):
         held = store_unaligned(dst, interleaved(*values, src.itemsize // 2, half), register, held, size)
         dst = dst.moved(size, 1)
     return held
+
+
+def _continue(dst: Pointer, src: RegTensor, ureg: UnalignReg, nbytes: Vec) -> None:
+    ureg.write(_store_register(dst, src, ureg.read(), nbytes, src.slots[0].bit | ureg.slot.bit))
 
 
 @instruction(aliases=["DataCopyUnAlign"], options={"postMode": [UPDATE]})
@@ -283,7 +293,7 @@ def StoreUnAlign(
 
     Only whole blocks are written. The rest waits in `ureg` for the next store, or for StoreUnAlignPost.
     """
-    ureg.write(_store_register(dst, src, ureg.read(), count * dst.itemsize))
+    _continue(dst, src, ureg, count * dst.itemsize)
     return dst + count
 
 
@@ -300,7 +310,7 @@ def _store_at(
     require_single("StoreUnAlign", src)
     offset: Offset = areg.read()
     nbytes = vec.minimum(offset.step, REGISTER_BYTES)
-    ureg.write(_store_register(displaced(dst, areg), src, ureg.read(), nbytes))
+    _continue(displaced(dst, areg), src, ureg, nbytes)
     areg.write(Offset(offset.nbytes + nbytes, offset.step))
     return dst
 
@@ -316,7 +326,7 @@ def _store_squeezed(
     require_single("StoreUnAlign", src)
     core, nbytes = machine().core, take_squeezed()
     start = core.ar - nbytes
-    ureg.write(_store_register(dst.moved(start, 1), src, ureg.read(), nbytes))
+    _continue(dst.moved(start, 1), src, ureg, nbytes)
     if postMode is not UPDATE:
         core.set_field("ar", start)
 
@@ -327,7 +337,9 @@ def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
     nbytes = const(size := BLOCK_BYTES // dst.itemsize, I64)
     access.require_aligned(dst, size, Use.V_WRITE)
     ureg.write(
-        store_unaligned(dst, bytes_of_mask(src.read(), dst.itemsize), src.slot.bit, ureg.read(), nbytes)
+        store_unaligned(
+            dst, bytes_of_mask(src.read(), dst.itemsize), src.slot.bit | ureg.slot.bit, ureg.read(), nbytes
+        )
     )
     return dst.moved(size, 1)
 
@@ -340,7 +352,7 @@ def StoreUnAlignPost(
 
     The stream ends at `dst`; with POST_MODE_NORMAL it ends at `dst + stride`, and `dst` is returned.
     """
-    ureg.write(flush(dst if postMode is UPDATE else dst + stride, ureg.read(), ureg.slot.bit))
+    ureg.write(flush(dst if postMode is UPDATE else dst + stride, ureg.read()))
     return advanced(dst, stride, postMode)
 
 
@@ -366,4 +378,4 @@ def Store(dst: Pointer, src: RegTensor) -> None:
 @Store.overload()
 def _store_some(dst: Pointer, src: RegTensor, count: UInt32) -> None:
     """Store the first `count` lanes at any element."""
-    flush(dst + count, _store_register(dst, src, Held.empty(), count * dst.itemsize), src.slots[0].bit)
+    flush(dst + count, _store_register(dst, src, Held.idle(), count * dst.itemsize, src.slots[0].bit))
