@@ -107,7 +107,7 @@ def load_streams(tile, numbers):
 
 
 def test_random_load_streams():
-    """After a jump with no LoadUnAlignPre, the first bytes come from the block that the stream had reached."""
+    """After a jump with no Pre, the first bytes come from the block that the stream had reached."""
     rng = np.random.default_rng(1)
     for image in images(7, 90):
         start, stride = rng.integers(40), rng.choice([128, 0, rng.integers(129)])

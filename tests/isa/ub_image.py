@@ -51,7 +51,7 @@ def run(body, image, *numbers):
 
 
 def random_image(rng, holes=0.0):
-    """Random bytes, a share of them undefined. The masks are defined: half, most, few and half of their bits."""
+    """Random bytes, a share of them undefined. The masks are defined, and of different densities."""
     image = rng.integers(0, 256, SIZE).astype(np.uint16)
     image[X:OUT][rng.random(OUT - X) < holes] = UNDEFINED
     for number, share in enumerate(rng.permutation([0.5, 0.95, 0.05, 0.5])):

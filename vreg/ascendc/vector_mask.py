@@ -19,7 +19,7 @@ COUNTER_BIT = 56
 def SetVectorMask(
     dtype: Any, maskHigh: int, maskLow: int | None = None, *, mode: MaskMode = MaskMode.NORMAL
 ) -> None:
-    """`SetVectorMask(T, high, low)` sets all 128 bits, and `SetVectorMask(T, n)` the first n, or a COUNTER of n."""
+    """`(T, high, low)` gives all 128 bits. `(T, n)` sets the first n, or a COUNTER of n."""
     words, lanes = machine().outside("SetVectorMask").vector_mask, dtypes.lanes(dtype)
     counts = expect(mode, MaskMode, "the mode") is MaskMode.COUNTER
     if maskLow is not None:

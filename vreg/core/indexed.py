@@ -282,7 +282,7 @@ def scatter(
 
 @native
 def scatter_flaws(core: Core, word: int, width: int, size: int, scale: int, site: int, sources: int) -> None:
-    """Follow `scatter` with the flaws in `core.transfer`. A lane whose mask bit is undefined may be inactive."""
+    """Follow `scatter` with the flaws in `core.transfer`. A doubtful mask bit spoils even an idle lane."""
     if core.transfer.load(TAINTED, 8).any():
         hazards.use_tainted(core, sources, site)
     buffer, load = owner(core, word), hazards.culprit(core, sources, UNDEFINED)

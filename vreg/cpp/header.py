@@ -168,6 +168,8 @@ def _definition(number: int, form: Form) -> str:
             name = next(name for name, each in form.operands.items() if each is Pointer)
             takes.append(f"{name} = static_cast<T_{name}*>(vreg_take_pointer());")
             updated.add(name)
+        elif not form.operands:
+            returns, ending = "int64_t", "return vreg_take_integer();"
         else:
             name = next(name for name, each in form.operands.items() if each != Type)
             takes.append(f"{name} = vreg_take_integer();")

@@ -82,7 +82,8 @@ STORES = (StoreDist.DIST_NORM, *NORMS, *FIRSTS, *PACKS)
 def require_same_type(name: str, register: RegTensor, pointer: Pointer) -> None:
     if register.dtype != pointer.dtype:
         raise KernelError(
-            f"Reg.{name} needs a register and a pointer of one type, not {names([register.dtype, pointer.dtype])}. "
+            f"Reg.{name} needs a register and a pointer of one type, "
+            f"not {names([register.dtype, pointer.dtype])}. "
             f"Reinterpret with r.view({dtypes.name(pointer.dtype)})."
         )
 

@@ -41,7 +41,7 @@ def lane_bits(bits: Vec, width: int) -> Vec:
 
 
 def _each_group(mask: Mask, width: int, table: np.ndarray, emit: Callable[[Vec, Vec, Vec], None]) -> Vec:
-    """Emit `emit(group, row of table, active lanes before the group)` in a loop, and return the active count."""
+    """Loop over `emit(group, its row of table, active lanes before it)`. Returns the active count."""
     enabled, before = vec.scratch(32), vec.scratch(8)
     vec.store(enabled, lane_bits(mask.bits(), width))
     vec.store(before, const(0, I64))
@@ -190,7 +190,10 @@ def _running_totals(counts: Vec) -> Vec:
 def Histograms(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: HistogramsBinType, type: HistogramsType
 ) -> None:
-    """Add to dst[n] how many active uint8 lanes equal n (BIN0) or 128 + n (BIN1); with ACCUMULATE, are at most that."""
+    """Add to dst[n] the number of active uint8 lanes that equal n (BIN0) or 128 + n (BIN1).
+
+    ACCUMULATE counts the lanes that are at most that value.
+    """
     if src.dtype != U8:
         raise KernelError(f"Reg.Histograms counts uint8, not {name(src.dtype)}")
     value, active, old = src.read(), mask.read(), dst.read()

@@ -69,13 +69,13 @@ def scatter(
     register: Any,
     ordered: Any = 0,
 ) -> None:
-    """Each active lane to `scale * index` bytes after `base`. It follows the loads of the registers `ordered`."""
+    """Each active lane to `scale * index` bytes after `base`, after the loads through `ordered`."""
     m = machine()
     core, site = m.core, m.site
     shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
     if form.size < form.width:
         shade = shade.map(lambda bits: bits & 0x5555_5555)
-    sources = shade.source_bits
+    sources: Any = shade.source_bits
     _hand_over(form, index, mask, width)
     core.transfer.store(indexed.DATA, value.data_under(mask, width))
     indexed.scatter(
@@ -91,7 +91,7 @@ def scatter(
 
 
 def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask) -> tuple[Form, Vec, Any]:
-    """The form of one machine register's access, its checked indices, and the registers that they came from."""
+    """The form of one machine register's access, its checked indices, and their source registers."""
     wanted = {1: [U16], 2: [U16], 4: [U32], 8: [U32, U64]}[base.itemsize]
     if index.dtype not in wanted:
         raise KernelError(
@@ -123,7 +123,8 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
     """
     if dst.itemsize != max(baseAddr.itemsize, 2):
         raise KernelError(
-            f"Reg.Gather of {name(baseAddr.dtype)} gives {8 * max(baseAddr.itemsize, 2)}-bit lanes, not {name(dst.dtype)}"
+            f"Reg.Gather of {name(baseAddr.dtype)} gives {8 * max(baseAddr.itemsize, 2)}-bit lanes, "
+            f"not {name(dst.dtype)}"
         )
     active = mask.read()
     access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
@@ -150,13 +151,13 @@ def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) 
 
 
 def whole_blocks(on: Vec, flaws: Shade) -> Mask:
-    """The mask of each block whose lane of the eight `on` is set. `flaws` has a nonzero word for a doubtful one."""
+    """The mask of the blocks that are `on`. `flaws` has a nonzero word for each doubtful one."""
     return Mask(on.astype(U32) * -1, flaws.map(lambda bits: (bits != 0).astype(U32) * -1))
 
 
 @instruction(aliases=["DataCopyGatherB"], mixed=True)
 def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
-    """Block j of dst is the 32 bytes that start index[j] bytes after baseAddr, or 0 if mask bit 4j is clear."""
+    """Block j of dst is the block index[j] bytes after baseAddr, or 0 if mask bit 4j is clear."""
     require_same_type("GatherB", dst, baseAddr)
     if index.dtype != U32:
         raise KernelError(f"Reg.GatherB takes byte offsets of uint32, not {name(index.dtype)}")
@@ -182,7 +183,7 @@ def _block_offsets(stride: Vec) -> Vec:
 def _load_blocks(
     dst: RegTensor, src: Pointer, dataBlockStride: UInt16, mask: MaskReg, *, dataMode: DataCopyMode
 ) -> None:
-    """Load eight blocks, `dataBlockStride` blocks apart. One with no active lane is not read, and gives zeros."""
+    """Load eight blocks, `dataBlockStride` blocks apart. One with no active lane is zeroed, not read."""
     given, width = mask.read(), dst.itemsize
     blocks = whole_blocks(given.active_bytes(width) != 0, given.lane_shade(width))
     access.require_aligned(src, BLOCK_BYTES, Use.V_READ)
@@ -217,7 +218,7 @@ def _load_blocks_and_advance(
     dataMode: DataCopyMode,
     postMode: PostLiteral = UPDATE,
 ) -> Pointer:
-    """The same, returning `src` advanced by `repeatStride` blocks. POST_MODE_NORMAL loads from there instead."""
+    """The same, returning `src` plus `repeatStride` blocks. POST_MODE_NORMAL loads from there instead."""
     accessed, returned = _repeat(src, repeatStride, postMode)
     LoadAlign(dst, accessed, dataBlockStride, mask, dataMode=dataMode)
     return returned
@@ -234,7 +235,7 @@ def _store_blocks_and_advance(
     dataMode: DataCopyMode,
     postMode: PostLiteral = UPDATE,
 ) -> Pointer:
-    """The same, returning `dst` advanced by `repeatStride` blocks. POST_MODE_NORMAL stores there instead."""
+    """The same, returning `dst` plus `repeatStride` blocks. POST_MODE_NORMAL stores there instead."""
     accessed, returned = _repeat(dst, repeatStride, postMode)
     StoreAlign(accessed, src, dataBlockStride, mask, dataMode=dataMode)
     return returned

@@ -149,5 +149,5 @@ def Interleave(dtype: Type, dst0: MaskReg, dst1: MaskReg, src0: MaskReg, src1: M
 
 @instruction(family="DeInterleave.mask", aliases=["MaskDeInterleave"], dtypes=UP_TO_32_BITS)
 def DeInterleave(dtype: Type, dst0: MaskReg, dst1: MaskReg, src0: MaskReg, src1: MaskReg) -> None:
-    """The even lanes of src0 and then src1 go to dst0, and the odd to dst1, each lane with all of its bits."""
+    """The even lanes of src0 and then src1 go to dst0, and the odd to dst1, each with all of its bits."""
     _shuffle_two("DeInterleave", deinterleaved_bits, dtype.itemsize, dst0, dst1, src0, src1)

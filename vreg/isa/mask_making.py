@@ -38,7 +38,7 @@ def _pattern(pattern: MaskPattern, count: int) -> np.ndarray:
 
 @instruction()
 def CreateMask(dtype: Type, mode: MaskPattern = MaskPattern.ALL, regTrait: RegTrait = ONE) -> MaskReg:
-    """A mask of all lanes, the first n (VLn), every third or fourth (M3, M4), half (H), a quarter (Q) or none."""
+    """All lanes, the first n (VLn), every third or fourth (M3, M4), half (H), a quarter (Q) or none."""
     width = mask_width(dtype, regTrait)
     bits = np.zeros(REGISTER_BYTES, bool)
     bits[::width] = _pattern(mode, REGISTER_BYTES // width)

@@ -98,7 +98,7 @@ class Pointer(Value):
         return super().replaced(**changes, **({} if word is None else {"base": word, "steps": ()}))
 
     @intrinsic
-    def __add__(self, count: int) -> Pointer:
+    def __add__(self, count: int | Vec) -> Pointer:
         return self.moved(count, self.itemsize)
 
     __radd__ = __getitem__ = __add__

@@ -51,13 +51,13 @@ def _shuffle_two(who: str, shuffle: Callable[[Lanes, Lanes, int, int], Lanes], *
 
 @instruction()
 def Interleave(dst0: RegTensor, dst1: RegTensor, src0: RegTensor, src1: RegTensor) -> None:
-    """dst0 and then dst1 hold src0[0], src1[0], src0[1], src1[1] and so on. 64-bit types need RegTraitNumTwo."""
+    """dst0 and then dst1 hold src0[0], src1[0], src0[1], src1[1] and so on. 64-bit types need pairs."""
     _shuffle_two("Interleave", interleaved, dst0, dst1, src0, src1)
 
 
 @instruction()
 def DeInterleave(dst0: RegTensor, dst1: RegTensor, src0: RegTensor, src1: RegTensor) -> None:
-    """The even lanes of src0 and then src1 go to dst0, and the odd to dst1. 64-bit types need RegTraitNumTwo."""
+    """The even lanes of src0 and then src1 go to dst0, and the odd to dst1. 64-bit types need pairs."""
     _shuffle_two("DeInterleave", deinterleaved, dst0, dst1, src0, src1)
 
 
@@ -73,7 +73,7 @@ def _require_pair(
 
 @instruction(dtypes=(U8, U16, U32), mixed=True)
 def Pack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
-    """The low half of each lane of src, in one half of dst; the other half is zeroed. A pair fills all of dst."""
+    """The low half of each lane of src, in one half of dst, and zeros in the other. A pair fills dst."""
     _require_pair("Pack", PACKED, dst, src, part)
     value, size = src.slots[0].read(), dst.itemsize
     if len(src.slots) == 2:

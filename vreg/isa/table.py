@@ -204,6 +204,8 @@ class Instruction:
             operands = overload.match(arguments, keywords)
             if operands is not None:
                 overload.check(name, operands)
+                if overload.outside:
+                    return overload.define(**operands)
                 return tracing.emit(overload.family, overload.define, operands)
         given = [*map(_described, arguments), *(f"{key}={value}" for key, value in keywords.items())]
         forms = "".join(f"\n  {overload.spelled(name)}" for overload in self.overloads)

@@ -276,7 +276,9 @@ def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec, regis
     if len(values) == 1:
         return store_unaligned(dst, values[0], register, held, nbytes)
     for half, size in enumerate(_split(nbytes)):
-        held = store_unaligned(dst, interleaved(*values, src.itemsize // 2, half), register, held, size)
+        held = store_unaligned(
+            dst, interleaved(values[0], values[1], src.itemsize // 2, half), register, held, size
+        )
         dst = dst.moved(size, 1)
     return held
 
