@@ -24,12 +24,14 @@ def best_of(*contenders: Callable[[], Any], rounds: int = 15) -> list[float]:
     return best
 
 
-def per_repeat(*contenders: Callable[[int], Any], rounds: int = 25) -> list[float]:
+def per_repeat(
+    *contenders: Callable[[int], Any], rounds: int = 25, seconds: float = ROUND_SECONDS
+) -> list[float]:
     """Seconds for one repetition of each `run(repeats)`, without what a call costs whatever it repeats."""
     counts = []
     for run in contenders:
         once, more = best_of(lambda run=run: run(1), lambda run=run: run(33), rounds=3)
-        counts.append(int(np.clip(32 * ROUND_SECONDS / max(more - once, 1e-7), 8, 20000)))
+        counts.append(int(np.clip(32 * seconds / max(more - once, 1e-7), 8, 20000)))
     runs = [
         lambda run=run, n=n: run(n)
         for run, count in zip(contenders, counts, strict=True)

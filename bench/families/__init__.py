@@ -1,0 +1,1 @@
+"""A vector function and a plain loop for every family of instructions."""
