@@ -134,10 +134,10 @@ def _template(form: Form) -> tuple[list[str], list[str]]:
     vectors = [name for name in typed if form.operands[name] is RegTensor]
     parameters += [f"class T_{name}" for name in typed if name not in named and name not in vectors]
     parameters += [f"class R_{name}" for name in vectors]
-    if vectors:
-        parameters.append(
-            f"std::enable_if_t<{' && '.join(f'vreg::isVector<R_{v}>' for v in vectors)}, int> = 0"
-        )
+    conditions = [f"vreg::isVector<R_{name}>" for name in vectors]
+    conditions += [f"(vreg::CodeOf<T_{name}>() >= 0)" for name in typed if form.operands[name] == Scalar]
+    if conditions:
+        parameters.append(f"std::enable_if_t<{' && '.join(conditions)}, int> = 0")
     return parameters, assertions
 
 
