@@ -89,6 +89,7 @@ GAPS = {
 MISTAKES = {
     "undeclared identifier 'cuont'": "void F(float* y) { *y = cuont; }",
     r"expected '\)'": "void F(float* y) { *y = (1 + 2; }",
+    "redefinition": "void G(int*) {} void G(__ubuf__ int*) {} void F(__ubuf__ int* y) { G(y); }",
     "no such chip": "#error no such chip",
     "G is recursive": "int G(int n) { return n ? n * G(n - 1) : 1; } void F(int* y) { *y = G(*y); }",
     "inside a vector function": "void F(float* y) { Reg::RegTensor<float> v; Reg::LoadAlign(v, y); }",
@@ -138,7 +139,7 @@ def test_a_file_as_an_editor_saved_it(tmp_path):
 
 def test_the_cache_follows_every_header(tmp_path, monkeypatch):
     runs, run = [], clang._run
-    monkeypatch.setattr(clang, "_run", lambda command: runs.append(command) or run(command))
+    monkeypatch.setattr(clang, "_run", lambda *call: runs.append(call) or run(*call))
     source, common = tmp_path / "op" / "source", tmp_path / "common"
     source.mkdir(parents=True)
     common.mkdir()
@@ -164,6 +165,19 @@ def test_the_cache_follows_every_header(tmp_path, monkeypatch):
     (common / "b.h").write_text("#define B 10")  # was missing
     assert value(c=100) == 113
     assert value() == 13
+
+
+def test_a_header_that_counts_on_its_installed_place_and_its_includer(tmp_path):
+    files = {
+        "common/inc/op_kernel/platform.h": "namespace platform { constexpr int GetVRegSize() { return 7; } }",
+        "norm/base/op_kernel/arch35/base.h": '#include "../inc/platform.h"\nconstexpr int BASE = 10;',
+        "norm/mine/op_kernel/arch35/mine.h": '#include "../../base/arch35/base.h"\n'
+        "void F(float* y) { *y = BASE + platform::GetVRegSize() + GetVecLen(); }",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert value_of(vreg.load_cpp(tmp_path / name, "F")) == 10 + 7 + 256
 
 
 def test_without_a_compiler_the_error_says_what_to_install(tmp_path, monkeypatch):

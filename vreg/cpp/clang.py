@@ -52,16 +52,18 @@ class Clang:
     def preprocess(self, source: Path, options: Sequence[str]) -> tuple[bytes, list[Diagnostic]]:
         """The text with its includes and macros expanded. Includes that are missing are skipped."""
         skip_missing = ("-MD", "-MF", str(source.with_suffix(".d")), "-Xclang", "-MG")
-        return _run([*self.preprocessor, "-E", *LANGUAGE, *MESSAGES, *skip_missing, *options, str(source)])
+        return _run([*self.preprocessor, "-E", *LANGUAGE, *MESSAGES, *skip_missing, *options], source)
 
     def compile(self, source: Path) -> tuple[bytes, list[Diagnostic]]:
         """The IR of preprocessed text. Errors are placed in that text, whatever its line markers say."""
-        return _run([*self.compiler, *LANGUAGE, *MESSAGES, *CODE, "-o", "-", str(source)])
+        return _run([*self.compiler, *LANGUAGE, *MESSAGES, *CODE, "-o", "-"], source)
 
 
-def _run(command: list[str]) -> tuple[bytes, list[Diagnostic]]:
+def _run(command: list[str], source: Path) -> tuple[bytes, list[Diagnostic]]:
+    # zig would leave a folder in the user's cache on every run.
+    environment = os.environ | dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(source.parent))
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS)
+        done = subprocess.run([*command, source], stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         raise KernelError(f"the C++ compiler did not finish in {SECONDS} s") from None
     output = os.fsdecode(done.stderr)

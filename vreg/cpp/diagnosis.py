@@ -41,7 +41,9 @@ class Diagnosis:
             remarks.append((needed_by.line, "note: needed here"))
         place = next((line for line, _ in remarks if line.filename in self.files), None)
         text = [self._remark(line, remark, quote=line is place) for line, remark in remarks]
-        unknown = UNKNOWN.match(error.message)
+        unknown = UNKNOWN.match(error.message) if place == error.line else None
+        if place and self.missing and error.message == "expected namespace name":
+            unknown = re.search(r"namespace\s+([\w:]+)()", source_line(place))
         if unknown and place and self.missing:
             text.append(f"Includes that were not found: {', '.join(self.missing)}. See include_dirs.")
         if unknown and place and self._is_gap(unknown, place, error.message):
@@ -69,7 +71,7 @@ class Diagnosis:
         if "did you mean" in message and not self.missing:
             return False
         if self.missing:
-            return bool(called) or name[0].isupper() or "type" in message
+            return bool(called) or not name.islower() or "identifier" not in message
         return self.uses_vendor_namespace and name[0].isupper()
 
 

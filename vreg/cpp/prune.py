@@ -157,6 +157,12 @@ class Pruner:
             if blamed not in repaired and self._break(blamed, position):
                 repaired.add(blamed)
                 self.broken.setdefault(blamed, error)
+            # vreg does not tell UB pointers from others, so overloads on that collide. Neither may be used.
+            for note in diagnostic.notes:
+                other = self.outline.root.at(place(note))
+                if note.message.startswith("previous definition") and _in_body(other, other.end):
+                    self._break(other, other.end)
+                    self.broken.setdefault(other, error)
         return error
 
     def _record(self, diagnostic: Diagnostic, place: "_Places") -> Error:

@@ -11,11 +11,13 @@ from vreg.cpp.storage import Storage
 from vreg.dtypes import BOOL, U8
 from vreg.faults import KernelError, NotModelled, OutOfBounds
 from vreg.isa import tracing
-from vreg.isa.machine import machine
+from vreg.isa.machine import VectorScope, machine
 from vreg.isa.registers import RegTensor, Slot
 from vreg.native import vec
 from vreg.native.structs import Bytes
 from vreg.native.vec import Vec
+
+MAX_ARRAY = 128
 
 
 class Place(NamedTuple):
@@ -30,7 +32,7 @@ def _size(kind: int) -> int:
 class Registers:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self.slots: dict[tuple[int, Place], Slot] = {}  # by the vector scope's id
+        self.slots: dict[tuple[VectorScope | None, Place], Slot] = {}
         self.outer: list[Place] = []  # declared outside any vector scope, as the vendor allows
         self.identities: dict[Any, object] = {}
         self.declared: Counter[Any] = Counter()
@@ -61,14 +63,17 @@ class Registers:
         scope, places = machine().scope, self._places(kind, operand)
         for name, at in self.storage.targets(operand).items():
             target = self.storage.object(name)
-            target.registers.add((0, target.size) if at is None else (at, _size(kind)))
+            target.has_register_array |= at is None
+            target.registers |= set() if at is None else {(at, _size(kind))}
+        if len(places) > MAX_ARRAY:
+            raise NotModelled(f"an array may hold {MAX_ARRAY} registers")
         if scope is None:
             self.outer += places
             return
-        known = all((id(scope), place) in self.slots for place in places)
+        known = all((scope, place) in self.slots for place in places)
         for place in places:
-            if (id(scope), place) not in self.slots:
-                self.slots[id(scope), place] = self._unwritten(kind)
+            if (scope, place) not in self.slots:
+                self.slots[scope, place] = self._unwritten(kind)
         if known:
             self.find(kind, operand, address).write(self._unwritten(kind).read())
             self.finish()
@@ -76,7 +81,7 @@ class Registers:
     def open_scope(self) -> None:
         """Registers do not outlive a vector function, so those from outside it start unwritten."""
         for place in self.outer:
-            self.slots[id(machine().scope), place] = self._unwritten(place.kind)
+            self.slots[machine().scope, place] = self._unwritten(place.kind)
 
     def copy(self, target: Slot, source: Slot) -> None:
         """Assignment is no instruction: the vendor's compiler just renames the value."""
@@ -93,7 +98,7 @@ class Registers:
 
     def find(self, kind: int, operand: str, address: Vec, plane: int = 0) -> Slot:
         m = machine()
-        scope, step = id(m.inside("a register")), plane * REGISTER_BYTES
+        scope, step = m.inside("a register"), plane * REGISTER_BYTES
         places = self._places(kind, operand)
         found = {at: self.slots.get((scope, Place(kind, at + step))) for _, at in places}
         slots = {at: slot for at, slot in found.items() if slot}

@@ -28,7 +28,8 @@ from vreg.native.vec import Vec, const
 TRAPS = {
     "@llvm.ubsantrap(i8 3)": (ZeroDivisionError, "integer division by zero"),
     "@llvm.ubsantrap(i8 11)": (KernelError, "this function ends without returning a value"),
-    "@llvm.trap()": (KernelError, "the function trapped"),
+    "@llvm.trap()": (AssertionError, "an assertion failed"),
+    "@__assert_fail(": (AssertionError, "an assertion failed"),
 }
 
 
@@ -274,6 +275,8 @@ class Replay:
 
     def execute(self, instruction: Instruction) -> None:
         result, opcode, operands, *_ = instruction
+        if "addrspace" in opcode + operands:
+            raise NotModelled("vreg runs C++ on the UB alone; use GM from a @vreg.kernel that calls it")
         handler = getattr(self, f"on_{opcode}", None)
         if opcode == "alloca":
             value: Any = self.allocate(str(result), operands)
@@ -367,9 +370,9 @@ class Replay:
             return self.enter() if arguments else self.leave()
         if symbol.startswith("vreg_"):
             return getattr(self.calls, symbol.removeprefix("vreg_"))(*arguments)
-        if call[0] in TRAPS:
+        if trap := next((trap for start, trap in TRAPS.items() if call[0].startswith(start)), None):
             self.machine.settle()
-            return self.machine.throw(*TRAPS[call[0]])
+            return self.machine.throw(*trap)
         if symbol.startswith(("llvm.memset.", "llvm.memcpy.", "llvm.memmove.")):
             return self.move("memset" in symbol, arguments)
         if INTRINSICS.fullmatch(symbol):

@@ -65,6 +65,7 @@ class Object:
     size: int
     host: Any = None
     registers: set[tuple[int, int]] = field(default_factory=set)  # the offset and the size of each
+    has_register_array: bool = False  # at offsets that vary
 
 
 class Storage:
@@ -152,8 +153,10 @@ class Storage:
             target = self.object(name)
             if writes and name.startswith("@"):
                 raise KernelError("this writes to a constant")
-            if any(at is None or start <= at < start + size for start, size in target.registers):
+            if any(at is not None and start <= at < start + size for start, size in target.registers):
                 raise KernelError("a register has no address; only instructions can reach its lanes")
+            if target.has_register_array or (target.registers and at is None):
+                raise NotModelled("vreg does not model a struct that mixes registers, scalars and arrays")
             offset = address - target.address
             here = (count <= target.size) & (offset.astype(U64) <= target.size - count)
             host = vec.where(here, vec.match(self._memory(target).address)[0] + offset, host)

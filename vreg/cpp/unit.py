@@ -100,9 +100,19 @@ def _watch(request: Request, files: set[str], missing: list[str], since: float) 
 
 
 def _relocated(request: Request, name: str) -> list[str]:
-    """Operators include "../inc/x.h" by their layout once installed, not by that of their source."""
-    climbs = name.startswith("../") and name.count("..") <= MAX_CLIMB
-    return [os.path.join(folder, os.path.basename(name)) for folder in request.include_dirs if climbs]
+    """Where the file of an include that climbs with `../` may be, if it is not where it says.
+
+    CANN's operators include each other by their layout once installed, which has no `op_kernel` folders
+    and has the shared headers in `inc`.
+    """
+    path = Path(re.sub(r"^(\.\./)+", "", name))
+    if not name.startswith("../") or name.count("..") > MAX_CLIMB or not path.name:
+        return []
+    operator, *rest = path.parts
+    source = Path("common/inc" if operator == "inc" else operator, "op_kernel", *rest)
+    roots = [*map(Path, request.include_dirs), *Path(request.path).parents[:MAX_CLIMB]]
+    by_name = [os.path.join(folder, path.name) for folder in request.include_dirs]
+    return [*(str(root / source) for root in roots), *by_name]
 
 
 def _main(request: Request) -> str:

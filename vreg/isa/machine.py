@@ -43,7 +43,7 @@ def is_library(module: str | None) -> bool:
     return (module or "").startswith("vreg.") and not (module or "").startswith("vreg.kernels")
 
 
-@dataclass
+@dataclass(eq=False)
 class VectorScope:
     """One vector function."""
 

@@ -14,7 +14,7 @@ T Leaf(int parameter)
         return T(Leaf<typename T::PrimType*>(parameter));
     } else if constexpr (std::is_pointer_v<T>) {
         using Element = std::remove_pointer_t<T>;
-        static_assert(CodeOf<Element>() >= 0 || std::is_void_v<Element>, "vreg cannot pass a pointer to this type");
+        static_assert(CodeOf<Element>() >= 0 || std::is_void_v<Element>, "vreg can pass only UB pointers to element types");
         return reinterpret_cast<T>(vreg_argument(parameter, CodeOf<Element>(), 1));
     } else {
         return FromWord<T>(vreg_argument(parameter, CodeOf<T>(), 0));

@@ -30,14 +30,17 @@
 #define LAUNCH_BOUND(...)
 #define __ubuf__
 #define __local_mem__
-#define __gm__
-#define __cbuf__
-#define GM_ADDR uint8_t*
+#define __gm__ __attribute__((address_space(1)))
+#define __cbuf__ __attribute__((address_space(2)))
+#define GM_ADDR __gm__ uint8_t*
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
 #define ASCEND_IS_NOT_AIV constexpr(false)
 #define ASCEND_IS_NOT_AIC constexpr(true)
 #define ASCENDC_ASSERT(...)
+#define ascendc_assert(condition, ...) ((condition) ? void() : __builtin_trap())
+#undef assert
+#define assert ascendc_assert
 #define KERNEL_LOG(...)
 #define likely(x) (x)
 #define unlikely(x) (x)
