@@ -61,9 +61,17 @@ class Clang:
 
 def _run(command: list[str], source: Path) -> tuple[bytes, list[Diagnostic]]:
     # zig would leave a folder in the user's cache on every run.
-    environment = os.environ | dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(source.parent))
+    environment = os.environ | dict.fromkeys(
+        ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(source.parent)
+    )
     try:
-        done = subprocess.run([*command, source], stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=SECONDS)
+        done = subprocess.run(
+            [*command, source],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment,
+            timeout=SECONDS,
+        )
     except subprocess.TimeoutExpired:
         raise KernelError(f"the C++ compiler did not finish in {SECONDS} s") from None
     output = os.fsdecode(done.stderr)

@@ -178,6 +178,7 @@ class Pruner:
             each
             for each in self.broken
             if not each.start <= position < each.end
+            and each.names != {"operator"}
             and (not _in_body(each, self.edits[each][0]) or each.uses & {"constexpr", "auto"})
         ]
         named = set(re.findall(r"'(\w+)'", diagnostic.message)[:1])
@@ -186,7 +187,7 @@ class Pruner:
         found = [
             *(each for each in suspects if each.names & named),
             *(each for each in suspects if each in noted),
-            *(each for each in suspects if each.names & words and position < self.entry),
+            *(each for each in suspects if each.names & words and (position < self.entry or each.tail)),
         ]
         return self.broken[found[0]] if found else None
 
