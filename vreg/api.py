@@ -67,6 +67,7 @@ from vreg.ascendc.counted import (
     Subs,
 )
 from vreg.ascendc.counted_cast import Cast
+from vreg.ascendc.counted_masks import Compare, Compares, Select
 from vreg.ascendc.flags import (
     AllocMutexID,
     DataCacheCleanAndInvalid,
@@ -94,6 +95,7 @@ from vreg.cpp.function import load_cpp
 from vreg.dtypes import lanes
 from vreg.enums import (
     CMPMODE,
+    SELMODE,
     CacheLine,
     DataCopyMVType,
     DcciDst,
@@ -144,6 +146,7 @@ PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL = Pipe
 EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 = range(8)
 
 MicroAPI = Reg
+CompareScalar = Compares
 Fill = InitGlobalMemory
 DisableDmaAtomic = SetAtomicNone
 

@@ -20,6 +20,12 @@ class CMPMODE(Option):
     NE = 5
 
 
+class SELMODE(Option):
+    VSEL_CMPMASK_SPR = 0
+    VSEL_TENSOR_SCALAR_MODE = 1
+    VSEL_TENSOR_TENSOR_MODE = 2
+
+
 class RoundMode(Option):
     CAST_NONE = 0
     CAST_RINT = 1

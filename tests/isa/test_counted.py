@@ -120,6 +120,35 @@ def test_each_call_computes_count_elements_and_leaves_the_rest(dtype):
             assert_same(got, want, *operands, ulps=name in ("Exp", "Ln"), label=name)
 
 
+def compare(d, x, y, n):
+    vreg.Compare(d.ReinterpretCast(np.uint8), x, y, vreg.CMPMODE.LT, n)
+
+
+def clamp_from_below(d, x, y, n):
+    bits = y.ReinterpretCast(np.uint8)
+    vreg.CompareScalar(bits, x, 3, vreg.CMPMODE.GT, n)
+    vreg.Select(d, bits, x, 3, vreg.SELMODE.VSEL_TENSOR_SCALAR_MODE, n)
+
+
+def select_by_first_bits(d, x, y, n):
+    vreg.Select(d, y.ReinterpretCast(np.uint8), x, y, vreg.SELMODE.VSEL_CMPMASK_SPR, n)
+
+
+@pytest.mark.parametrize(
+    "dtype, lanes", [(np.int8, 256), (np.float16, 128), (np.float32, 64), (np.int64, 64)]
+)
+def test_compare_and_select_keep_a_bit_for_each_element(dtype, lanes):
+    calls, count = (compare, clamp_from_below, select_by_first_bits), 2 * lanes + 9
+    d, x, y = operands = [sample(dtype, ROOM // np.dtype(dtype).itemsize, seed) for seed in range(3)]
+    bits, clamped, chosen = (result(calls, ((dtype, dtype),) * 3, i, operands, count) for i in range(3))
+    want, written = d.view(np.uint8).copy(), 3 * lanes
+    want[: written // 8] = np.packbits((x < y)[:written] & (np.arange(written) < count), bitorder="little")
+    assert_same(bits, want)
+    first = np.resize(np.unpackbits(y.view(np.uint8), bitorder="little")[:lanes], len(x))
+    for got, picked in ((clamped, np.where(x > 3, x, dtype(3))), (chosen, np.where(first, x, y))):
+        assert_same(got.view(dtype), np.concatenate([picked[:count], d[count:]]))
+
+
 CASTS = [
     ("half", "float", "CAST_NONE"),
     ("float", "half", "CAST_NONE"),
