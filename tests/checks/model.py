@@ -1,0 +1,241 @@
+"""A slow, obvious model of a launch: every access is kept, as a set of bytes, and compared with every other.
+
+A byte is a pair of a buffer's or tensor's name and an offset. An undefined byte has no value. Order is kept
+as sets too: each pipe has the set of accesses that are over before its next one starts.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from checks.programs import BUFFER_BYTES, EVENTS, Op
+from vreg import AlignmentFault, OutOfBounds, Race, SyncFault, UninitializedRead
+
+PIPES = ("S", "V", "MTE2", "MTE3")
+TENSORS = ("data", "work")
+QUEUE_PIPES = (("MTE2", "V"), ("V", "MTE3"))
+BETWEEN_CORES = "between cores"
+
+
+class Step(NamedTuple):
+    op: Op
+    buffer: int = 0
+    offset: int = 0
+    other: int = 0
+    other_offset: int = 0
+    n: int = 0
+    rows: int = 1
+    gm_gap: int = 0
+    ub_gap: int = 0
+    value: int = 0
+
+
+@dataclass(eq=False)
+class Access:
+    pipe: str
+    kind: str
+    bytes: set
+
+    def conflicts(self, other):
+        return (self.kind != other.kind or self.kind == "write") and not self.bytes.isdisjoint(other.bytes)
+
+
+@dataclass
+class Plan:
+    """What a step would do. If there are `faults`, vreg may raise any of them."""
+
+    faults: set = field(default_factory=set)
+    accesses: list = field(default_factory=list)
+    writes: dict = field(default_factory=dict)
+
+
+def span(name, start, length):
+    return [(name, at) for at in range(start, start + length)]
+
+
+def cache_lines(access):
+    return {(name, at // 64) for name, at in access.bytes if name in TENSORS}
+
+
+def conflict_between_cores(one, other):
+    shared = any(name in TENSORS for name, _ in one.bytes & other.bytes)
+    if shared and one.conflicts(other):
+        return True
+    scalar_write = any((each.pipe, each.kind) == ("S", "write") for each in (one, other))
+    return scalar_write and "read" not in (one.kind, other.kind) and cache_lines(one) & cache_lines(other)
+
+
+class Core:
+    def __init__(self, gm, gm_bytes):
+        self.gm, self.gm_bytes, self.ub = gm, gm_bytes, {}
+        self.program, self.accesses = [], []
+        self.over = {pipe: set() for pipe in PIPES}
+        self.flags, self.holders, self.unlocks = {}, {}, defaultdict(list)
+        self.free, self.queued, self.next = {0, 1, 2, 3}, [[], []], [0, 0]
+        self.filled, self.freed = defaultdict(set), defaultdict(set)
+
+    def memory(self, byte):
+        return self.gm if byte[0] in TENSORS else self.ub
+
+    def value(self, byte):
+        return self.memory(byte).get(byte)
+
+    def done_by(self, pipe):
+        return self.over[pipe] | {each for each in self.accesses if each.pipe == pipe}
+
+    def wait(self, pipe, done):
+        for each in PIPES if pipe == "S" else [pipe]:  # the scalar pipe issues all later work
+            self.over[each] |= done
+
+    def is_ordered(self, earlier, later):
+        in_order = earlier.pipe == later.pipe and later.pipe in ("S", "V")
+        return in_order or (earlier.pipe, earlier.kind) == ("S", "read") or earlier in self.over[later.pipe]
+
+    def touch(self, plan, pipe, kind, where):
+        plan.accesses.append(access := Access(pipe, kind, set(where)))
+        if any(not 0 <= at < (self.gm_bytes if name in TENSORS else BUFFER_BYTES) for name, at in where):
+            plan.faults.add(OutOfBounds)
+        if any(each.conflicts(access) and not self.is_ordered(each, access) for each in self.accesses):
+            plan.faults.add(Race)
+
+    def require_defined(self, plan, where):
+        if any(self.value(byte) is None for byte in where):
+            plan.faults.add(UninitializedRead)
+
+    def plan(self, s):
+        plan = Plan()
+        if s.op <= Op.MOVE and (s.offset % 32 or (s.op in (Op.COPY_WITHIN, Op.ADD, Op.MOVE) and s.other_offset % 32)):
+            plan.faults.add(AlignmentFault)
+        if s.op <= Op.ATOMIC_OUT:
+            self.plan_copy(plan, s)
+        elif s.op <= Op.MOVE:
+            self.plan_vector(plan, s)
+        elif s.op <= Op.ADD_GM:
+            self.plan_scalar(plan, s)
+        elif self.is_misuse(s):
+            plan.faults.add(SyncFault)
+        return plan
+
+    def plan_copy(self, plan, s):
+        ub, gm, filler, width = [], [], [], -(-s.n // 32) * 32
+        for row in range(1 if s.op == Op.ATOMIC_OUT else s.rows):
+            start = s.offset + row * (width + 32 * s.ub_gap)
+            ub += span(s.buffer, start, s.n)
+            filler += span(s.buffer, start + s.n, width - s.n)
+            gm += span(TENSORS[s.other & 1], s.other_offset + row * (s.n + s.gm_gap), s.n)
+        if s.op == Op.COPY_IN:
+            self.touch(plan, "MTE2", "read", gm)
+            self.touch(plan, "MTE2", "write", ub + filler)
+            plan.writes = dict(zip(ub, map(self.value, gm), strict=True)) | dict.fromkeys(filler)
+            return
+        atomic = s.op == Op.ATOMIC_OUT
+        self.touch(plan, "MTE3", "read", ub)
+        self.touch(plan, "MTE3", "atomic" if atomic else "write", gm)
+        self.require_defined(plan, ub + gm * atomic)
+        if not plan.faults:
+            for target, source in zip(gm, ub, strict=True):
+                plan.writes[target] = (self.value(source) + (self.value(target) if atomic else 0)) % 256
+
+    def plan_vector(self, plan, s):
+        count = s.n // 32 * 32 if s.op == Op.COPY_WITHIN else s.n
+        target, source = span(s.buffer, s.offset, count), span(s.other, s.other_offset, count)
+        values = [self.value(byte) for byte in source]
+        if s.op == Op.FILL:
+            values = [s.value] * count
+        elif s.op == Op.COPY_WITHIN:
+            self.touch(plan, "V", "read", source)
+        else:  # undefined lanes, and those past the buffer, race with nothing
+            loaded = span(s.other, s.other_offset, 256) if s.op == Op.MOVE else source
+            self.touch(plan, "V", "read", [byte for byte in loaded if self.value(byte) is not None])
+        if s.op == Op.ADD:
+            values = [None if each is None else (each + s.value) % 256 for each in values]
+        self.touch(plan, "V", "write", target)
+        plan.writes = dict(zip(target, values, strict=True))
+
+    def plan_scalar(self, plan, s):
+        byte = (s.buffer, s.offset) if s.op <= Op.WRITE_UB else (TENSORS[s.other & 1], s.other_offset)
+        if s.op in (Op.WRITE_UB, Op.WRITE_GM):
+            self.touch(plan, "S", "write", [byte])
+            plan.writes[byte] = s.value
+            return
+        where = span(*byte, 4 if s.op == Op.ADD_GM else 1)
+        if byte[1] % len(where):
+            plan.faults.add(AlignmentFault)
+        self.touch(plan, "S", "atomic" if s.op == Op.ADD_GM else "read", where)
+        self.require_defined(plan, where)
+
+    def is_misuse(self, s):
+        if s.op in (Op.ENQUE, Op.FREE):
+            held = s.buffer // 2 == s.n and s.buffer not in self.free and s.buffer not in self.queued[s.n]
+            return not held or (s.op == Op.ENQUE and len(self.queued[s.n]) == 1)
+        return {
+            Op.SET: lambda: (s.n, s.value) in self.flags,
+            Op.WAIT: lambda: (s.n, s.value) not in self.flags,
+            Op.LOCK: lambda: s.value in self.holders,
+            Op.UNLOCK: lambda: self.holders.get(s.value) != s.n,
+            Op.ALLOC: lambda: not self.free & {2 * s.n, 2 * s.n + 1},
+            Op.DEQUE: lambda: not self.queued[s.n],
+        }.get(s.op, bool)()
+
+    def apply(self, s, plan):
+        self.program.append(s)
+        self.accesses += plan.accesses
+        for byte, value in plan.writes.items():
+            self.memory(byte)[byte] = value
+        if s.op == Op.SET:
+            self.flags[s.n, s.value] = self.done_by(EVENTS[s.n].name.split("_")[0])
+        elif s.op == Op.WAIT:
+            self.wait(EVENTS[s.n].name.split("_")[1], self.flags.pop((s.n, s.value)))
+        elif s.op == Op.SYNC_ALL or (s.op == Op.BARRIER and s.n == 0):
+            self.wait("S", set(self.accesses))
+        elif s.op == Op.BARRIER:
+            self.wait(PIPES[s.n], self.done_by(PIPES[s.n]))
+        elif s.op == Op.LOCK:
+            self.holders[s.value] = s.n
+            for pipe, done in self.unlocks[s.value]:
+                self.wait(PIPES[s.n], set() if pipe == s.n else done)
+        elif s.op == Op.UNLOCK:
+            self.unlocks[s.value].append((self.holders.pop(s.value), self.done_by(PIPES[s.n])))
+        elif Op.ALLOC <= s.op <= Op.FREE:
+            self.apply_to_queue(s, *QUEUE_PIPES[s.n])
+
+    def apply_to_queue(self, s, producer, consumer):
+        if s.op == Op.ALLOC:
+            buffer = 2 * s.n + self.next[s.n]
+            buffer = buffer if buffer in self.free else buffer ^ 1
+            self.free.remove(buffer)
+            self.next[s.n] = 1 - buffer % 2
+            self.wait(producer, self.freed[buffer])
+            self.ub = {byte: value for byte, value in self.ub.items() if byte[0] != buffer}
+        elif s.op == Op.ENQUE:
+            self.queued[s.n].append(s.buffer)
+            self.filled[s.buffer] = self.done_by(producer)
+        elif s.op == Op.DEQUE:
+            self.wait(consumer, self.filled[self.queued[s.n].pop(0)])
+        else:
+            self.free.add(s.buffer)
+            self.freed[s.buffer] = self.done_by(consumer)
+
+    def tidy_end(self):
+        """The steps that leave no flag up and no mutex held."""
+        waits = [Step(Op.WAIT, n=event, value=number) for event, number in self.flags]
+        return waits + [Step(Op.UNLOCK, n=pipe, value=number) for number, pipe in self.holders.items()]
+
+
+class Launch:
+    def __init__(self, cores, data, first):
+        """Only the bytes of `data` from `first` on are modelled."""
+        self.gm = dict(zip(span("data", first, len(data) - first), data[first:].tolist(), strict=True))
+        self.cores = [Core(self.gm, len(data)) for _ in range(cores)]
+
+    def plan(self, core, step):
+        plan = self.cores[core].plan(step)
+        theirs = [each for other in self.cores if other is not self.cores[core] for each in other.accesses]
+        if any(conflict_between_cores(mine, each) for mine in plan.accesses for each in theirs):
+            plan.faults.add(BETWEEN_CORES)
+        return plan
+
+    def sync_all(self):
+        for core in self.cores:
+            core.apply(Step(Op.SYNC_ALL), Plan())
+            core.accesses = []

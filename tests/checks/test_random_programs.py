@@ -1,0 +1,112 @@
+"""Random programs get the model's verdict.
+
+A program grows a step at a time. A step that the model accepts stays. One that it refuses is run after all
+the others, must raise one of the model's faults at its own line, and is dropped. The finished program must
+run clean and leave the model's values.
+"""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import vreg
+from checks import programs
+from checks.model import BETWEEN_CORES, Launch, Step
+from checks.programs import BUFFER_BYTES, EVENTS, LINES, Op
+
+# The accesses lie on both sides of 64 KiB, where the checker's record of GM starts a new chunk.
+FIRST, GM_BYTES = 65536 - 320, 65536 + 320
+DATA = np.random.default_rng(0).integers(0, 256, GM_BYTES, np.uint8)
+ACCESSES = [Op.COPY_IN] * 5 + [Op.COPY_OUT] * 5 + [Op.FILL] * 2 + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.ADD_GM]
+
+
+def draw_access(rng, longest):
+    op = rng.choice(ACCESSES)
+    buffer, other = rng.choice([0, 1, 2, 3, 4, 4, 4, 5]), rng.choice([0, 1, 2, 3, 4, 4, 4, 5])
+    offset = 32 * rng.choice([0, 0, 1, 2, rng.randrange(BUFFER_BYTES // 32)])
+    if op in (Op.READ_UB, Op.WRITE_UB) or rng.random() < 0.01:
+        offset += rng.randrange(32)
+    n = rng.choice([rng.randint(1, longest), rng.randint(1, min(longest, 32)), longest])
+    if op in (Op.COPY_WITHIN, Op.ADD, Op.MOVE):
+        other_offset = offset if buffer == other else 32 * rng.choice([0, 0, 1, 2, rng.randrange(16)])
+        n = max(n, 32) if op == Op.COPY_WITHIN else n
+    else:
+        other_offset = rng.randrange(FIRST, GM_BYTES) & rng.choice([-1, -4, -4])
+    gm_gap = rng.choice([0, 0, rng.randrange(40), -rng.randint(0, n) * (op == Op.COPY_IN)])
+    rows, ub_gap = rng.choice([1, 1, 1, 2, 3]), rng.choice([0, 0, 1])
+    return [Step(op, buffer, offset, other, other_offset, n, rows, gm_gap, ub_gap, rng.randrange(256))]
+
+
+def draw_synchronisation(rng):
+    event, pipe, queue, number = rng.randrange(len(EVENTS)), rng.randrange(4), rng.randrange(2), rng.randrange(2)
+    flag = [Step(op, n=event, value=number) for op in (Op.SET, Op.WAIT)]
+    lock = [Step(op, n=pipe, value=number) for op in (Op.LOCK, Op.UNLOCK)]
+    buffer = rng.randrange(6) if rng.random() < 0.05 else 2 * queue + rng.randrange(2)
+    queued = [Step(rng.choice([Op.ALLOC, Op.ENQUE, Op.DEQUE, Op.FREE]), buffer, n=queue)]
+    barrier = [Step(Op.BARRIER, n=pipe)]
+    return rng.choice([flag] * 3 + [[rng.choice(flag)], lock, [rng.choice(lock)], barrier] + [queued] * 3)
+
+
+def run(model, core=None, step=None):
+    lists = [each.program + [step] * (i == core) + each.tidy_end() for i, each in enumerate(model.cores)]
+    data = DATA.copy()
+    programs.run(lists, data, GM_BYTES, sync_all=any(each.op == Op.SYNC_ALL for each in lists[0]))
+    return data
+
+
+def check_refused(model, core, step, faults):
+    with pytest.raises(vreg.Fault) as caught:
+        run(model, core, step)
+    fault = caught.value
+    found = BETWEEN_CORES if str(fault).startswith("cores ") else type(fault)
+    assert found in faults, (step, faults, str(fault))
+    assert f"programs.py:{LINES[step.op]}" in str(fault), (step, str(fault))
+    if found is not BETWEEN_CORES:
+        assert fault.core == core
+        assert fault.lineno == LINES[step.op] or step.op == Op.MOVE
+    return found
+
+
+def grow(seed, cores, steps, longest, synchronised, phases=1):
+    rng, model, verdicts = random.Random(seed), Launch(cores, DATA, FIRST), Counter()
+    for count in range(1, steps):
+        if count % (steps // phases) == 0:
+            model.sync_all()
+        core = rng.randrange(cores)
+        for step in draw_synchronisation(rng) if rng.random() < synchronised else draw_access(rng, longest):
+            plan = model.plan(core, step)
+            if plan.faults:
+                verdicts[check_refused(model, core, step, plan.faults)] += 1
+            else:
+                model.cores[core].apply(step, plan)
+                verdicts[None] += 1
+    expected = [model.gm["data", at] for at in range(FIRST, GM_BYTES)]
+    assert run(model)[FIRST:].tolist() == expected
+    with vreg.options(checks=False):
+        assert phases > 1 or run(model)[FIRST:].tolist() == expected
+    return verdicts
+
+
+def test_one_core():
+    verdicts = sum((grow(seed, 1, 150, 160, 0.4) for seed in range(30)), Counter())
+    kinds = (None, vreg.Race, vreg.SyncFault, vreg.OutOfBounds, vreg.UninitializedRead, vreg.AlignmentFault)
+    assert all(verdicts[kind] > 20 for kind in kinds), verdicts
+
+
+def test_one_core_with_so_many_small_copies_that_its_record_of_gm_is_compacted():
+    verdicts = sum((grow(seed, 1, 1500, 4, 0.1) for seed in range(2)), Counter())
+    assert verdicts[vreg.Race] > 100, verdicts
+
+
+@pytest.mark.parametrize(("cores", "phases", "threads"), [(2, 1, 1), (5, 1, 2), (2, 4, 2), (4, 3, 1)])
+def test_several_cores(cores, phases, threads):
+    with vreg.options(threads=threads):
+        verdicts = sum((grow(seed, cores, 120, 48, 0.3, phases) for seed in range(6)), Counter())
+    assert verdicts[BETWEEN_CORES] > 5 and verdicts[vreg.Race] > 0, verdicts
+
+
+def test_step_mode():
+    with vreg.options(step=True):
+        assert grow(0, 2, 24, 48, 0.3).total() > 20
