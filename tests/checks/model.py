@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from checks.programs import BUFFER_BYTES, EVENTS, Op
+
 from vreg import AlignmentFault, OutOfBounds, Race, SyncFault, UninitializedRead
 
 PIPES = ("S", "V", "MTE2", "MTE3")
@@ -104,7 +105,9 @@ class Core:
 
     def plan(self, s):
         plan = Plan()
-        if s.op <= Op.MOVE and (s.offset % 32 or (s.op in (Op.COPY_WITHIN, Op.ADD, Op.MOVE) and s.other_offset % 32)):
+        if s.op <= Op.MOVE and (
+            s.offset % 32 or (s.op in (Op.COPY_WITHIN, Op.ADD, Op.MOVE) and s.other_offset % 32)
+        ):
             plan.faults.add(AlignmentFault)
         if s.op <= Op.ATOMIC_OUT:
             self.plan_copy(plan, s)

@@ -3,9 +3,9 @@
 from enum import IntEnum, auto
 
 import numpy as np
+from checks.support import NO_PAD, VECIN, VECOUT, exactly, marked_lines, queue, scratch
 
 import vreg
-from checks.support import NO_PAD, VECIN, VECOUT, exactly, marked_lines, queue, scratch
 from vreg import Reg
 
 U8 = np.uint8
@@ -76,7 +76,8 @@ def interpret(table, steps, data, work, *, sync_all):
             vreg.DataCopyPad(gm, ub, vreg.DataCopyExtParams(rows, n, ub_gap, gm_gap))  # COPY_OUT
         elif op == Op.ATOMIC_OUT:
             vreg.SetAtomicAdd(np.int8)
-            vreg.DataCopyPad(gm.ReinterpretCast(np.int8), ub.ReinterpretCast(np.int8), exactly(n, 1))  # ATOMIC_OUT
+            target, terms = gm.ReinterpretCast(np.int8), ub.ReinterpretCast(np.int8)
+            vreg.DataCopyPad(target, terms, exactly(n, 1))  # ATOMIC_OUT
             vreg.SetAtomicNone()
         elif op == Op.COPY_WITHIN:
             vreg.DataCopy(ub, source, n)  # COPY_WITHIN

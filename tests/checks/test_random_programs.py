@@ -10,16 +10,21 @@ from collections import Counter
 
 import numpy as np
 import pytest
-
-import vreg
 from checks import programs
 from checks.model import BETWEEN_CORES, Launch, Step
 from checks.programs import BUFFER_BYTES, EVENTS, LINES, Op
 
+import vreg
+
 # The accesses lie on both sides of 64 KiB, where the checker's record of GM starts a new chunk.
 FIRST, GM_BYTES = 65536 - 320, 65536 + 320
 DATA = np.random.default_rng(0).integers(0, 256, GM_BYTES, np.uint8)
-ACCESSES = [Op.COPY_IN] * 5 + [Op.COPY_OUT] * 5 + [Op.FILL] * 2 + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.ADD_GM]
+ACCESSES = (
+    [Op.COPY_IN] * 5
+    + [Op.COPY_OUT] * 5
+    + [Op.FILL] * 2
+    + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.ADD_GM]
+)
 
 
 def draw_access(rng, longest):
@@ -40,7 +45,12 @@ def draw_access(rng, longest):
 
 
 def draw_synchronisation(rng):
-    event, pipe, queue, number = rng.randrange(len(EVENTS)), rng.randrange(4), rng.randrange(2), rng.randrange(2)
+    event, pipe, queue, number = (
+        rng.randrange(len(EVENTS)),
+        rng.randrange(4),
+        rng.randrange(2),
+        rng.randrange(2),
+    )
     flag = [Step(op, n=event, value=number) for op in (Op.SET, Op.WAIT)]
     lock = [Step(op, n=pipe, value=number) for op in (Op.LOCK, Op.UNLOCK)]
     buffer = rng.randrange(6) if rng.random() < 0.05 else 2 * queue + rng.randrange(2)

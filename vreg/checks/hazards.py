@@ -8,6 +8,7 @@ loaded, and its store is ordered after all that went through those.
 """
 
 from vreg.checks import bits
+from vreg.checks.clocks import tick
 from vreg.checks.definedness import note_use, origin, origin_at
 from vreg.checks.ub_races import last_stamp, touch, touch_plane
 from vreg.core.addresses import ARENA_MASK, PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
@@ -99,19 +100,23 @@ def fence(core: Core, access: Access) -> None:
 
 @native
 def barrier(core: Core, orders: int) -> None:
-    """LocalMemBar. Ordering earlier stores before later loads also orders the loads that fed the stores."""
+    """LocalMemBar. One that waits for earlier stores has thereby waited for the loads that fed them."""
     fed = 0
     for index in range(core.open_count):
-        fed |= opened(core, index).sources if opened(core, index).end else 0
+        fed |= opened(core, index).sources
+        if orders != LOAD_STORE:
+            opened(core, index).sources = 0
     for index in range(core.open_count):
         access = opened(core, index)
-        is_store = access.use == Use.V_WRITE
+        is_load = access.use == Use.V_READ
+        with_stores = not is_load or access.register & fed != 0
         if access.end:
-            if orders & (STORE_STORE if is_store else LOAD_STORE):
+            if (orders & LOAD_STORE and is_load) or (orders & STORE_STORE and with_stores):
                 commit(core, access)
-            elif orders & STORE_LOAD and (is_store or access.register & fed):
+            elif orders & STORE_LOAD and with_stores:
                 fence(core, access)
                 commit(core, access)
+    tick(core)  # so that stamps tell which of two stores came later
     clear_marks(core, orders)
     for index in range(core.open_count):
         access = opened(core, index)
@@ -133,24 +138,34 @@ def finish(core: Core, record: bool) -> None:
     core.open_count = core.marked_buffers = core.caller = 0
 
 
-def marked(access: Access, position: int) -> bool:
-    return access.plane[position >> 5] >> (position & 31) & 1 != 0
+def _blame(core: Core, load: Access, store: Access, position: int, lanes: Vec) -> None:
+    if store.register & load.register:
+        load.own_store = place(core, store.site)
+    else:
+        load.foreign_store, load.foreign_position = place(core, store.site), position + bits.lowest(lanes)
+        load.foreign.store(0, load.foreign.load(0, 8) | lanes)
 
 
 @native
-def note_taint(core: Core, load: Access, position: int) -> None:
-    """Remember which store wrote the byte at `position` that `load` has just read."""
-    load.tainted_position, load.tainting_place, load.tainting_register = position, 0, 0
+def note_taint(core: Core, load: Access, position: int, first: int, last: int) -> None:
+    """Find the stores that tainted bytes [first, last) of a load, whose byte 0 would be at `position`."""
+    left = lanes = load.loaded.load(8, 8) & bits.prefix(last) & ~bits.prefix(first)
     for index in range(core.open_count):
         store = opened(core, index)
-        if store.use == Use.V_WRITE and marked(store, position):
-            if not load.tainting_place or not store.register & load.register:
-                load.tainting_place, load.tainting_register = place(core, store.site), store.register
-    if not load.tainting_place:  # a store-to-store barrier has committed it
-        load.tainting_place = last_stamp(core, load.buffer, Use.V_WRITE, position) & PLACE_MASK
+        if store.use == Use.V_WRITE and position < store.end and store.start < position + 256:
+            shared = lanes & bits.read(store.plane, position)
+            if shared.any():
+                _blame(core, load, store, position, shared)
+                left &= ~shared
+    while left.any():  # a store-to-store barrier has committed their stores
+        byte = bits.lowest(left)
+        later = left & ~bits.prefix(byte + 1)
+        where = last_stamp(core, load.buffer, Use.V_WRITE, position + byte) & PLACE_MASK
         for index in range(core.open_count):
-            if place(core, opened(core, index).site) == load.tainting_place:
-                load.tainting_register = opened(core, index).register
+            store = opened(core, index)
+            if store.use == Use.V_WRITE and place(core, store.site) == where:
+                _blame(core, load, store, position, left & ~later)
+        left = later
 
 
 def check_store(core: Core, store: Access, position: int, active: Vec, ordered: int) -> None:
@@ -194,7 +209,7 @@ def check_store(core: Core, store: Access, position: int, active: Vec, ordered: 
 
 @native
 def culprit(core: Core, sources: int, half: int) -> Access:
-    """The load that best explains the flawed lanes in `core.transfer`; `half` is 0 if undefined, 8 if tainted."""
+    """The load that best explains the flaws in `core.transfer`; `half` is 0 if undefined, 8 if tainted."""
     lanes, best, best_score = core.transfer.load(half, 8), Access(0), -1
     for index in range(core.open_count):
         load = opened(core, index)
@@ -205,7 +220,7 @@ def culprit(core: Core, sources: int, half: int) -> Access:
             score = 0
             for word in range(8):
                 score += bit_count(lanes[word] & flaws[word])
-            if score > best_score:
+            if score > best_score or (score == best_score and load.flawed_turn > best.flawed_turn):
                 best, best_score = load, score
     return best
 
@@ -231,7 +246,9 @@ def pass_origins(core: Core, position: int, undefined: Vec, nbytes: int, sources
     if load.address and load.flawed_size == nbytes:  # the blocks line up, and may differ
         theirs = core.origins.load((load.flawed_word & ARENA_MASK) >> 5, 8)
         own = bits.prefix(core.buffers[index_of(load.flawed_word)].end - position_of(load.flawed_word))
-        origins = vec.where(load.flaws.load(0, 8) & own != 0, vec.where(theirs != 0, theirs, origins), origins)
+        origins = vec.where(
+            load.flaws.load(0, 8) & own != 0, vec.where(theirs != 0, theirs, origins), origins
+        )
     if position & 31:
         undefined = bits.prefix((position & 31) + bits.highest(undefined) + 1)
     core.origins.store(position >> 5, vec.where(undefined != 0, origins, core.origins.load(position >> 5, 8)))
@@ -239,25 +256,26 @@ def pass_origins(core: Core, position: int, undefined: Vec, nbytes: int, sources
 
 @native
 def use_tainted(core: Core, sources: int, site: int) -> None:
-    """The lanes in the second half of `core.transfer` are tainted, and the instruction at `site` uses them."""
+    """The instruction at `site` uses the tainted lanes in the second half of `core.transfer`."""
     load = culprit(core, sources, 8)
     if not load.address:
         return
     where = place(core, load.site)
-    if not load.tainting_register & load.register:
-        tag, at = index_of(load.flawed_word), load.tainted_position
+    foreign = load.foreign.load(0, 8)
+    if foreign.any() and (core.transfer.load(8, 8) & (foreign | ~load.flaws.load(8, 8))).any():
+        at, user = load.foreign_position, place(core, site)
         fail(
             core,
             Problem.HAZARD,
             where,
             Use.V_READ,
             Use.V_WRITE,
-            load.tainting_place,
-            tag,
+            load.foreign_store,
+            load.buffer.tag,
             at,
-            place(core, site),
+            user,
         )
-    warning = load.tainting_place << PLACE_BITS | where
+    warning = load.own_store << PLACE_BITS | where
     for index in range(core.warning_count):
         if core.warnings[index] == warning:
             return

@@ -5,7 +5,7 @@ from vreg.core import buffers, sync, trace
 from vreg.core.addresses import MARGIN, PLACE_MASK
 from vreg.core.codes import Misuse, Problem, Use
 from vreg.core.interrupts import FUEL
-from vreg.core.state import MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED, Core, fail, misuse
+from vreg.core.state import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, fail, misuse
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
 
 
@@ -30,6 +30,7 @@ def begin(core: Core, block: int) -> None:
     core.vector_mask[0] = core.vector_mask[1] = -1
     fill(core.ones_then_zeros, 0xFF, 256)
     buffers.release_all(core)
+    core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
     spans.reserve(core, core.gm, launch.watched_size)
 

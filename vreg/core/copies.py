@@ -352,6 +352,7 @@ def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, si
     sync.set_flag(core, event, number, site)
     sync.wait_flag(core, event, number, site)
     for done in range(0, nbytes, size):
+        spend(core, 1)  # loop mode can make the copies do nothing, however many they are
         copy_out(
             core,
             target + done,

@@ -172,7 +172,7 @@ def _gather(core: Core, access: Access, form: Form, word: int, scale: int, site:
 @native
 def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> bool:
     """Mark a load's lanes one by one, and put their flaws in `access.loaded`."""
-    buffer, first_undefined, first_tainted = owner(core, word), -1, -1
+    buffer, first_undefined = owner(core, word), -1
     access.loaded.store(UNDEFINED, splat(0, U32, 16))
     for lane in range(256 // width):
         at, wanted = core.transfer[PLACES + lane], _lane_bits(core, ACTIVE, width, size, lane)
@@ -184,17 +184,17 @@ def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) ->
         access.loaded[TAINTED + (lane * width >> 5)] |= tainted << (lane * width & 31)
         if wanted & ~known and first_undefined < 0:
             first_undefined = lane
-        if tainted and first_tainted < 0:
-            first_tainted = at + trailing_zeros(tainted)
-    if first_undefined < 0 and first_tainted < 0:
+    if not access.loaded.load(UNDEFINED, 16).any():
         return False
     # The first undefined lane explains them all: it is kept as if a contiguous load had made it.
     lane = max(first_undefined, 0)
-    note_flaws(access, word - position_of(word) + core.transfer[PLACES + lane] - lane * width, 256)
+    note_flaws(core, access, word - position_of(word) + core.transfer[PLACES + lane] - lane * width, 256)
     if first_undefined >= 0:
         access.flaws.store(UNDEFINED, access.loaded.load(UNDEFINED, 8) & bits.prefix((lane + 1) * width))
-    if first_tainted >= 0:
-        hazards.note_taint(core, access, first_tainted)
+    for lane in range(256 // width):
+        if access.loaded[TAINTED + (lane * width >> 5)] >> (lane * width & 31) & (1 << size) - 1:
+            byte = lane * width
+            hazards.note_taint(core, access, core.transfer[PLACES + lane] - byte, byte, byte + size)
     return True
 
 

@@ -44,6 +44,7 @@ def initialise(core: Core, queue: Queue, count: int, nbytes: int, site: int) -> 
     for slot in range(count):
         buffer = queue.buffers[slot]
         buffer.queue, buffer.state, buffer.state_place = queue.address, FREE, 0
+        buffer.producer, buffer.consumer = queue.producer, queue.consumer
         buffer.freed.seen.store(0, splat(0, I64, 4))
         buffer.filled.seen.store(0, splat(0, I64, 4))
 
@@ -56,9 +57,9 @@ def require_ready(core: Core, queue: Queue, site: int) -> None:
 def held_buffer(core: Core, queue: Queue, word: int, site: int) -> Buffer:
     require_ready(core, queue, site)
     buffer = buffers.owner(core, word)
-    if buffer.queue != queue.address:
+    if core.checks and buffer.queue != queue.address:
         misuse(core, Misuse.FOREIGN_TENSOR, site, queue.buffers[0].tag, buffer.tag)
-    if buffer.state != HELD:
+    if core.checks and buffer.state != HELD:
         rule = Misuse.ALREADY_FREE if buffer.state == FREE else Misuse.STILL_QUEUED
         misuse(core, rule, site, buffer.tag, buffer.state_place)
     return buffer
@@ -83,7 +84,7 @@ def allocate(core: Core, queue: Queue, site: int) -> int:
 @native
 def enqueue(core: Core, queue: Queue, word: int, site: int) -> None:
     buffer = held_buffer(core, queue, word, site)
-    if queue.size == queue.depth and queue.depth:
+    if core.checks and queue.size == queue.depth and queue.depth:
         misuse(
             core, Misuse.QUEUE_FULL, site, buffer.tag, Buffer(queue.ring[queue.head]).state_place, queue.depth
         )

@@ -63,6 +63,8 @@ class Buffer(Struct):
     fenced_end: int
     fenced_registers: int
     queue: int
+    producer: int  # the queue's two pipes, for reports
+    consumer: int
     slot: int
     state: int
     state_place: int
@@ -95,9 +97,11 @@ class Access(Struct):
     # Its last load that had undefined or tainted lanes, kept to explain them later.
     flawed_word: int
     flawed_size: int
-    tainting_place: int
-    tainting_register: int
-    tainted_position: int
+    flawed_turn: int  # the `Core.flawed_loads` of that load
+    own_store: int  # the place of a store that tainted it through the same register
+    foreign_store: int  # and of one through another, which wrote `foreign_position`
+    foreign_position: int
+    foreign: Words = embedded(8)  # the lanes that other registers tainted
     flaws: Words = embedded(16)
     loaded: Words = embedded(16)  # the flaws of its last load, if that had any
     plane: Words = embedded(BLOCKS)
@@ -222,6 +226,7 @@ class Core(Struct):
     squeeze_place: int  # of that Squeeze, until its store
     vector_mask: Ints = embedded(2)
     marked_buffers: int  # a bit for each buffer that the vector function has touched
+    flawed_loads: int
     open_count: int
     open: Ints = embedded(MAX_ACCESSES)
 

@@ -50,9 +50,9 @@ def free_event(core: Core, event: int, take: bool, site: int) -> int:
 
 @native
 def release_event(core: Core, event: int, number: int, site: int) -> None:
-    if not 0 <= number < EVENT_IDS or not core.events_held[event] >> number & 1:
+    if not 0 <= number < EVENT_IDS or (core.checks and not core.events_held[event] >> number & 1):
         misuse(core, Misuse.EVENT_NOT_HELD, site, event, number)
-    core.events_held[event] ^= 1 << number
+    core.events_held[event] &= ~(1 << number)
 
 
 @native
@@ -103,9 +103,9 @@ def allocate_mutex(core: Core, site: int) -> int:
 
 @native
 def release_mutex(core: Core, number: int, site: int) -> None:
-    if not 0 <= number < MUTEX_IDS or not core.mutexes_held >> number & 1:
+    if not 0 <= number < MUTEX_IDS or (core.checks and not core.mutexes_held >> number & 1):
         misuse(core, Misuse.MUTEX_ID, site, number)
-    core.mutexes_held ^= 1 << number
+    core.mutexes_held &= ~(1 << number)
 
 
 def mutex(core: Core, number: int, pipe: int) -> Flag:
@@ -119,7 +119,7 @@ def lock(core: Core, pipe: int, number: int, site: int) -> None:
         misuse(core, Misuse.MUTEX_ID, site, number)
     core.mutexes_used |= 1 << number
     for other in PIPES:
-        if mutex(core, number, other).place:
+        if core.checks and mutex(core, number, other).place:
             misuse(core, Misuse.LOCKED_TWICE, site, number, other, mutex(core, number, other).place)
         if other != pipe:
             clocks.wait(core, pipe, mutex(core, number, other).clock)
@@ -128,7 +128,7 @@ def lock(core: Core, pipe: int, number: int, site: int) -> None:
 
 @native
 def unlock(core: Core, pipe: int, number: int, site: int) -> None:
-    if not 0 <= number < MUTEX_IDS or not mutex(core, number, pipe).place:
+    if not 0 <= number < MUTEX_IDS or (core.checks and not mutex(core, number, pipe).place):
         misuse(core, Misuse.NOT_LOCKED, site, number, pipe)
     mutex(core, number, pipe).place = 0
     clocks.publish(core, pipe, mutex(core, number, pipe).clock)

@@ -8,7 +8,7 @@ from typing import Any
 
 from vreg.checks import bits, hazards
 from vreg.core import trace
-from vreg.core.addresses import MARGIN, MAX_STEP, SITE_BITS, WILD, position_of
+from vreg.core.addresses import MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.core.codes import Use
 from vreg.core.state import Access, Buffer, Core
@@ -73,6 +73,8 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     if not inside_window(access, word, align):
         require_aligned(core, word, align, Use.V_READ, site)
         require_in_ub(core, word, position, position + nbytes, Use.V_READ, site)
+        if index_of(word) and not buffer.tag:  # a load may leave its buffer, but not outlive it
+            require_inside(core, word, position, position + nbytes, Use.V_READ, site)
         if not reaches_end(access, buffer, position):
             widen(core, access, buffer, word, nbytes, align)
     if not core.checks:
@@ -87,9 +89,9 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     access.loaded.store(TAINTED, tainted)
     if not (undefined | tainted).any():
         return False
-    note_flaws(access, word, nbytes)
+    note_flaws(core, access, word, nbytes)
     if tainted.any():
-        hazards.note_taint(core, access, position + bits.lowest(tainted))
+        hazards.note_taint(core, access, position, 0, nbytes)
     return True
 
 
@@ -113,7 +115,7 @@ def inside_window(access: Access, word: int, align: int) -> bool:
     return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
 
 
-def note_flaws(access: Access, word: int, nbytes: int) -> None:
+def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
     """Keep each sort of flaw until this site loads another of that sort."""
     for half in (UNDEFINED, TAINTED):
         flaws = access.loaded.load(half, 8)
@@ -121,6 +123,10 @@ def note_flaws(access: Access, word: int, nbytes: int) -> None:
             access.flaws.store(half, flaws)
     if access.loaded.load(UNDEFINED, 8).any() or not access.flawed_size:
         access.flawed_word, access.flawed_size = word, nbytes
+    if access.loaded.load(TAINTED, 8).any():
+        access.foreign.store(0, bits.prefix(0))
+    core.flawed_loads += 1
+    access.flawed_turn = core.flawed_loads
 
 
 @native

@@ -152,6 +152,8 @@ def check_store(
         yield from _outside_window(access, pointer, align)
         if m.checks:
             yield shade.flag
+            if isinstance(shade.sources, Vec):  # a site's first store notes them, if they cannot change
+                access.set_field("sources", access.sources | shade.sources)
             yield access.buffer.loaders & ~(shade.source_bits | register) != 0
             if mask is None:
                 yield from mark_all()

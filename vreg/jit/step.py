@@ -138,8 +138,8 @@ class Stepper:
         self.accesses: dict[Any, int] = {}
         self.access_count = 0
 
-    def user_frames(self) -> list[FrameType]:
-        frames, frame = [], sys._getframe(2)
+    def user_frames(self, frame: FrameType) -> list[FrameType]:
+        frames = []
         while frame is not self.base and frame.f_back:
             if not is_library(frame.f_globals.get("__name__")):
                 frames.append(frame)
@@ -147,7 +147,7 @@ class Stepper:
         return frames
 
     def __call__(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        frames, launch = self.user_frames(), self.launch
+        frames, launch = self.user_frames(sys._getframe(1)), self.launch
         lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
         path = tuple((frame.f_code, frame.f_lasti) for frame in frames)
         words: list[int] = []
@@ -198,7 +198,7 @@ class Stepper:
 
     @contextmanager
     def vector_function(self, caller: FrameType) -> Iterator[None]:
-        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in self.user_frames())
+        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in self.user_frames(caller))
         self.run(vector.enter, self.launch.site_of(lines))
         outer, self.base, self.in_vf = self.base, caller, True
         self.registers, self.accesses, self.access_count = {}, {}, 0

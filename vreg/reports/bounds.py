@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from vreg.chip import REGISTER_BYTES
 from vreg.core import copies
 from vreg.core.addresses import FAR, MARGIN, index_of, position_of, tag_of
 from vreg.core.codes import MTE2, MTE3, Limit, Problem, S, Use, V
 from vreg.core.state import MAX_BUFFERS
 from vreg.faults import AlignmentFault, Fault, OutOfBounds
-from vreg.reports.scene import Scene, access_row, plural, span, verb
+from vreg.reports.scene import Scene, access_row, an_access, plural, span
 
 WILD_ADVICE = "Look for an offset that is negative, huge or wrapped round as an unsigned number."
 
@@ -17,7 +18,7 @@ def _is_live(scene: Scene, word: int) -> bool:
 
 
 def misaligned(scene: Scene, use: int, word: int, align: int, *_: int) -> Fault:
-    position = position_of(word)
+    position, unaligned = position_of(word), "LoadUnAlign" if use == Use.V_READ else "StoreUnAlign"
     errcode, headline, advice = {
         S: (
             263,
@@ -27,7 +28,7 @@ def misaligned(scene: Scene, use: int, word: int, align: int, *_: int) -> Fault:
         V: (
             340,
             "the address for VEC to access UB is not aligned",
-            f"Pad each row to a multiple of {align} bytes, or use Reg.{'Load' if use == Use.V_READ else 'Store'}UnAlign.",
+            f"Pad each row to a multiple of {align} bytes, or use Reg.{unaligned}.",
         ),
     }.get(
         use & 3,
@@ -73,44 +74,47 @@ def _outside(
         notes = [f"{scene.ub_address(tag, start)}. The access covers {span(first, last)} of its {size}."]
         if errcode and first >= 0:
             notes.append(f"The UB ends at {scene.core.ub_end - MARGIN:#x}.")
-        if first < 0:
+        if first < 0 or first > 2**31:
             notes.append(WILD_ADVICE)
         elif use == Use.V_READ and not errcode:
             notes.append("A gather reads wherever its active indices point. Check them and the mask.")
-        elif use == Use.V_READ:
+        elif use == Use.V_READ and errcode and 32 < end - start <= REGISTER_BYTES:
             notes.append(
                 "A load takes no mask and reads a whole register. Leave room for it after the last buffer."
             )
         else:
-            notes.append(
-                f"Check the offset, the row pitch and the mask or count; or give the buffer {last} bytes."
-            )
+            larger = "" if errcode else f"; or give the buffer {last} bytes"
+            notes.append(f"Check the offset, the row pitch and the mask or count{larger}.")
     return scene.fault(OutOfBounds, headline, rows, *notes, errcode=errcode)
 
 
 def outside_buffer(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
-    name = scene.buffer_name(tag_of(word)) if _is_live(scene, word) else "its buffer"
-    return _outside(scene, use, word, start, end, f"a {access_row(use, 0)[0]} leaves {name}", None)
+    what = f"leaves {scene.buffer_name(tag_of(word))}" if _is_live(scene, word) else "outlives its buffer"
+    return _outside(scene, use, word, start, end, f"{an_access(use)} {what}", None)
 
 
 def outside_ub(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
     errcode = {S: 263, V: 341, MTE2: 82, MTE3: 81}[use & 3]
-    return _outside(scene, use, word, start, end, f"a {access_row(use, 0)[0]} leaves the UB", errcode)
+    return _outside(scene, use, word, start, end, f"{an_access(use)} leaves the UB", errcode)
 
 
 def outside_tensor(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
     rows, errcode = [access_row(use, scene.place)], 264 if use & 3 == S else 95
     if not index_of(word):
         note = "The workspace has 0 bytes. Give vreg.Workspace a size, or test `p.is_null` first."
-        return scene.fault(OutOfBounds, f"a {verb(use)} through a null pointer", rows, note, errcode=errcode)
+        return scene.fault(
+            OutOfBounds, f"{an_access(use)} goes through a null pointer", rows, note, errcode=errcode
+        )
     tensor = scene.tensors[index_of(word) - 1]
-    headline, size = f"a {verb(use)} leaves the GM tensor `{tensor.name}`", tensor.size
+    headline, size = f"{an_access(use)} leaves the GM tensor `{tensor.name}`", tensor.size
     if start >= FAR // 2:
         return scene.fault(OutOfBounds, headline, rows, WILD_ADVICE, errcode=errcode)
     advice = "Check the last tile's length and the last core's share."
-    if start < 0:
+    if start < 0 or start > size + 2**31:
         advice = WILD_ADVICE
-    elif end - size < 32 and use & 3 != S:
+    elif use & 3 == S:
+        advice = f"Check the index: the tensor has {plural(tensor.array.size, 'element')}."
+    elif start < size and end - size < 32 and (end - start) % 32 == 0:
         advice = "Copy the exact length with DataCopyPad rather than a length rounded up."
     return scene.fault(
         OutOfBounds, headline, rows, f"The access covers {span(start, end)} of its {size}.", advice
@@ -140,7 +144,8 @@ LIMITS: dict[int, tuple[int | None, str]] = {
     Limit.WIDE_PADDING: (78, "a 64-bit type can only be padded with 0, not with the bits {:#x}"),
     Limit.LOOP_MODE: (
         78,
-        "{} is out of range for loop mode: sizes and UB strides are below 2**21, and the latter multiples of 32",
+        "{} is out of range for loop mode: "
+        "sizes and UB strides are below 2**21, and the latter multiples of 32",
     ),
     Limit.BUFFER_LENGTH: (None, "InitBuffer needs a length above 0, not {}"),
     Limit.BUFFER_COUNT: (None, f"InitBuffer would make {{}} buffers, and a core has 1 to {MAX_BUFFERS}"),
@@ -156,13 +161,14 @@ def over_limit(scene: Scene, limit: int, value: int, *_: int) -> Fault:
 
 def ub_full(scene: Scene, count: int, size: int, used: int, limit: int, *_: int) -> Fault:
     subject = scene.launch.program.sites[scene.place].subject
+    name = f"`{subject}`" if subject else "It"
     buffers = scene.core.buffers[1 : scene.core.buffer_count + 1]
     sizes = ", ".join(f"{scene.buffer_name(each.tag)} {each.end - each.start}" for each in buffers)
     return scene.fault(
         OutOfBounds,
         f"InitBuffer needs {used + count * size} bytes of UB, and the kernel has {limit}",
         [("", "", scene.place)],
-        f"{f'`{subject}`' if subject else 'It'} takes {count} x {size} bytes, after {used} in {plural(len(buffers), 'buffer')}"
+        f"{name} takes {count} x {size} bytes, after {used} in {plural(len(buffers), 'buffer')}"
         + (f": {sizes}." if sizes else "."),
         "Count every buffer in the tiling's budget, each rounded up to 32 bytes.",
     )
@@ -175,7 +181,8 @@ def scratch_outside(scene: Scene, start: int, size: int, declared: int, *_: int)
         if size
         else "no UB is left for InitGlobalMemory's scratch",
         [("", "", scene.place)],
-        f"It fills {size} bytes above the {start} that InitBuffer has taken, and the kernel declares {declared}.",
+        f"It fills {size} bytes above the {start} that InitBuffer has taken, "
+        f"and the kernel declares {declared}.",
         "Call InitGlobalMemory before InitBuffer.",
     )
 

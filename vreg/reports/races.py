@@ -2,40 +2,63 @@
 
 from typing import Any
 
-from vreg.core.addresses import PLACE_BITS
+from vreg.core.addresses import MAX_OWNERS, PLACE_BITS, PLACE_MASK
 from vreg.core.codes import PIPE_NAMES, Problem, Use
+from vreg.core.state import SCRATCH
 from vreg.faults import Fault, Race
-from vreg.reports.scene import PIPE_WORDS, Scene, access_row, span, verb
+from vreg.reports.scene import Scene, access_row, span, verb
+
+ACTORS = ("the scalar pipe", "the vector pipe", "a copy from GM", "a copy to GM")
+MAY = {"read": "read", "write": "overwrite", "atomic": "update"}
+HAS = {"read": "read", "write": "written", "atomic": "updated"}
 
 
-def _between_pipes(scene: Scene, use: int, earlier_use: int, earlier: int, name: str, extent: str) -> Fault:
-    source, target = PIPE_NAMES[earlier_use & 3], PIPE_NAMES[use & 3]
-    action = "read" if verb(use) == "read" else "overwrite"
-    first = "an earlier one" if source == target else PIPE_WORDS[earlier_use & 3]
-    headline = f"{PIPE_WORDS[use & 3]} may {action} {name} before {first} has {'read' if verb(earlier_use) == 'read' else 'written'} it"
+def _cure(scene: Scene, source: int, target: int, earlier: int) -> str:
+    first, second, line = PIPE_NAMES[source], PIPE_NAMES[target], scene.outermost(earlier)
     if source == target:
-        advice = f"Copies on one pipe may overlap. Add PipeBarrier(PIPE_{source}) after {scene.outermost(earlier)}."
-    else:
-        advice = (
-            f"Nothing orders {source} before {target} here. "
-            f"Add SetFlag and WaitFlag with HardEvent.{source}_{target} after {scene.outermost(earlier)}."
-        )
+        return f"Copies on one pipe may overtake each other. Add PipeBarrier(PIPE_{first}) after {line}."
+    return (
+        f"Nothing orders {first} before {second} here. "
+        f"Add SetFlag and WaitFlag with HardEvent.{first}_{second} after {line}."
+    )
+
+
+def _between_pipes(
+    scene: Scene, use: int, earlier_use: int, earlier: int, name: str, extent: str, hint: str = ""
+) -> Fault:
+    source, target = earlier_use & 3, use & 3
+    first = "an earlier one" if source == target else ACTORS[source]
+    headline = f"{ACTORS[target]} may {MAY[verb(use)]} {name} before {first} has {HAS[verb(earlier_use)]} it"
     rows = [access_row(earlier_use, earlier), access_row(use, scene.place)]
-    return scene.fault(Race, headline, rows, advice, extent=extent)
+    return scene.fault(Race, headline, rows, hint, _cure(scene, source, target, earlier), extent=extent)
+
+
+def _hint(scene: Scene, tag: int, source: int, target: int, earlier: int) -> str:
+    """Why the user may have thought that the two were ordered, or did not touch the same bytes."""
+    buffer = scene.buffer(tag)
+    if tag % MAX_OWNERS == SCRATCH or earlier & PLACE_MASK == scene.buffer(SCRATCH).place:
+        return (
+            "InitGlobalMemory copies from scratch in the unallocated UB, and does not wait for those copies."
+        )
+    if not buffer.queue or source == target:
+        return ""
+    if (source, target) == (buffer.producer, buffer.consumer):
+        return "The queue would order them if the tensor went through EnQue and DeQue in between."
+    if (target, source) == (buffer.producer, buffer.consumer):
+        return "The queue would order them if FreeTensor and AllocTensor came in between."
+    return f"This queue orders only {PIPE_NAMES[buffer.producer]} and {PIPE_NAMES[buffer.consumer]}."
 
 
 def in_ub(scene: Scene, use: int, earlier_use: int, earlier: int, tag: int, start: int, end: int) -> Fault:
-    base = scene.buffer(tag).start
-    return _between_pipes(
-        scene, use, earlier_use, earlier, scene.buffer_name(tag), span(start - base, end - base)
-    )
+    base, hint = scene.buffer(tag).start, _hint(scene, tag, earlier_use & 3, use & 3, earlier)
+    extent = span(start - base, end - base)
+    return _between_pipes(scene, use, earlier_use, earlier, scene.buffer_name(tag), extent, hint)
 
 
 def in_gm(scene: Scene, use: int, earlier_use: int, earlier: int, start: int, end: int, *_: int) -> Fault:
     tensor = scene.tensor_at(start)
-    return _between_pipes(
-        scene, use, earlier_use, earlier, f"`{tensor.name}`", span(start - tensor.base, end - tensor.base)
-    )
+    extent = span(start - tensor.base, end - tensor.base)
+    return _between_pipes(scene, use, earlier_use, earlier, f"`{tensor.name}`", extent)
 
 
 def between_cores(scene: Scene, use: int, other_use: int, other: int, start: int, end: int, *_: int) -> Fault:
@@ -64,7 +87,10 @@ def in_vector_function(
     scene: Scene, use: int, earlier_use: int, earlier: int, tag: int, position: int, user: int
 ) -> Fault:
     rows = [access_row(earlier_use, earlier), access_row(use, scene.place)]
-    headline = f"a {rows[1][0]} may overtake an earlier {rows[0][0]} of {scene.buffer_name(tag)} in one vector function"
+    headline = (
+        f"a {rows[1][0]} may overtake an earlier {rows[0][0]} of {scene.buffer_name(tag)} "
+        "in one vector function"
+    )
     rows += [("used", "V", user)] * bool(user)
     advice = f"Accesses through different registers are not ordered. {_barrier(earlier_use, use)}"
     return scene.fault(Race, headline, rows, advice, extent=f"byte {position - scene.buffer(tag).start}")

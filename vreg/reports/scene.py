@@ -12,8 +12,6 @@ from vreg.native.context import Line
 
 Row = tuple[str, str, int]  # what was done, the pipe, and the place
 
-PIPE_WORDS = ("the scalar pipe", "the vector pipe", "the copy in", "the copy out")
-
 
 def verb(use: int) -> str:
     return "atomic" if use in (Use.S_ATOMIC, Use.MTE3_ATOMIC) else "read" if use < Use.S_WRITE else "write"
@@ -22,6 +20,11 @@ def verb(use: int) -> str:
 def access_row(use: int, place: int) -> Row:
     vector = {Use.V_READ: "load", Use.V_WRITE: "store"}
     return vector.get(use, verb(use)), PIPE_NAMES[use & 3], place  # type: ignore[call-overload]
+
+
+def an_access(use: int) -> str:
+    noun = access_row(use, 0)[0]
+    return "an atomic update" if noun == "atomic" else f"a {noun}"
 
 
 def span(start: int, end: int) -> str:
@@ -78,16 +81,19 @@ class Scene:
         *notes: str,
         errcode: int | None = None,
         extent: str = "",
+        place: int = 0,
     ) -> Fault:
+        """The fault is located at `place`, by default where it was noticed."""
         prefix = "" if errcode is None else f"errcode {errcode}, "
         title = f"{prefix}{headline} (core {self.core.block}{', ' * bool(extent)}{extent})"
         text = "\n".join([title, *self.rows(*rows), *filter(None, notes)])
-        return cls(text, *self.lines(self.place)[0], core=self.core.block, errcode=errcode)
+        return cls(text, *self.lines(place or self.place)[0], core=self.core.block, errcode=errcode)
 
     def buffer(self, tag: int) -> Any:
         return self.core.buffers[tag % MAX_OWNERS]
 
-    def buffer_name(self, tag: int) -> str:
+    def owner_name(self, tag: int) -> str:
+        """The queue, TBuf or array that a buffer belongs to."""
         buffer, index = self.buffer(tag), tag % MAX_OWNERS
         if index == SCRATCH:
             return "InitGlobalMemory's scratch"
@@ -96,15 +102,19 @@ class Scene:
         if not buffer.place:
             return f"`{self.tensors[index - 1].name}`"
         subject = self.launch.program.sites[buffer.place].subject
-        name = f"`{subject}`" if subject else f"the buffer from {self.where(buffer.place)}"
-        siblings = buffer.slot or (buffer.queue and self.core.buffers[index + 1].queue == buffer.queue)
+        kind = "queue" if buffer.queue else "buffer"
+        return f"`{subject}`" if subject else f"the {kind} from {self.where(buffer.place)}"
+
+    def buffer_name(self, tag: int) -> str:
+        buffer, name = self.buffer(tag), self.owner_name(tag)
+        siblings = buffer.slot or (buffer.queue and self.buffer(tag + 1).queue == buffer.queue)
         return f"buffer {buffer.slot} of {name}" if siblings else name
 
     def ub_address(self, tag: int, position: int) -> str:
         """Such as: UB address 0x1c14 is `assist` + 20 bytes."""
         offset = position - self.buffer(tag).start
-        sign = "-" if offset < 0 else "+"
-        return f"UB address {position - MARGIN:#x} is {self.buffer_name(tag)} {sign} {plural(abs(offset), 'byte')}"
+        distance = f"{'-' if offset < 0 else '+'} {plural(abs(offset), 'byte')}"
+        return f"UB address {position - MARGIN:#x} is {self.buffer_name(tag)} {distance}"
 
     def tensor_at(self, address: int) -> Any:
         """The watched tensor that holds an address."""

@@ -43,7 +43,8 @@ ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
     ),
     Misuse.SET_TWICE: lambda s, event, number, first: Account(
         f"flag {number} of {_event(event)} is set twice with no WaitFlag between",
-        "Wait for the first, or use another id. FetchEventID gives the same id each time; AllocEventID does not.",
+        "Wait for the first, or use another id. "
+        "FetchEventID gives the same id each time; AllocEventID does not.",
         ("set", first),
     ),
     Misuse.SET_LEFT: lambda s, event, number, _: Account(
@@ -88,11 +89,11 @@ ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
         ("waiting", waiting),
     ),
     Misuse.QUEUE_EMPTY: lambda s, tag, *_: Account(
-        f"DeQue finds nothing in {s.buffer_name(tag).removeprefix('buffer 0 of ')}",
+        f"DeQue finds nothing in {s.owner_name(tag)}",
         "Each DeQue needs one earlier EnQue.",
     ),
     Misuse.FOREIGN_TENSOR: lambda s, own, tag, _: Account(
-        f"a tensor in {s.buffer_name(tag)} does not belong to {s.buffer_name(own).removeprefix('buffer 0 of ')}",
+        f"a tensor in {s.buffer_name(tag)} does not belong to {s.owner_name(own)}",
         "Give a tensor back to the queue that allocated it.",
     ),
     Misuse.ALREADY_FREE: lambda s, tag, freed, _: Account(

@@ -8,23 +8,39 @@ from vreg.faults import Fault, UninitializedRead, UnwrittenOutput
 from vreg.reports.scene import Row, Scene, access_row, plural, span
 
 ORIGINS = {
-    Origin.NEVER_WRITTEN: "It comes from bytes of {} that were never written. Fill them first, or mask those lanes off.",
-    Origin.PAST_BUFFER: "It was read past the end of {}. Mask those lanes off before they are stored or reduced.",
+    Origin.NEVER_WRITTEN: (
+        "It comes from bytes of {} that were never written. Fill them first, or mask those lanes off."
+    ),
+    Origin.PAST_BUFFER: (
+        "It was read past the end of {}. Mask those lanes off before they are stored or reduced."
+    ),
     Origin.REGISTER: "It comes from a register or mask that was never written.",
-    Origin.FILLER: "It is copy filler, which rounds a burst up to 32 bytes. Mask it off, or ask for padding with isPad and rightPadding.",
-    Origin.ROUNDED_DOWN: "DataCopy rounded its count down to 32 bytes and left this tail out. Use DataCopyPad or an unaligned store.",
-    Origin.HELD_TAIL: "It is a tail that was left in an unaligned-store register. End the stream with Reg.StoreUnAlignPost.",
-    Origin.UNWRITTEN_GM: "It was copied from GM that was never written. A workspace or a vreg.Out starts undefined.",
+    Origin.FILLER: (
+        "It is copy filler, which rounds a burst up to 32 bytes. "
+        "Mask it off, or ask for padding with isPad and rightPadding."
+    ),
+    Origin.ROUNDED_DOWN: (
+        "DataCopy rounded its count down to 32 bytes and left this tail out. "
+        "Use DataCopyPad or an unaligned store."
+    ),
+    Origin.HELD_TAIL: (
+        "It is a tail that was left in an unaligned-store register. End the stream with Reg.StoreUnAlignPost."
+    ),
+    Origin.UNWRITTEN_GM: (
+        "It was copied from GM that was never written. A workspace or a vreg.Out starts undefined."
+    ),
 }
 
 
 def _origin(scene: Scene, origin: int) -> tuple[list[Row], str]:
     kind, place = Origin(origin >> PLACE_BITS), origin & PLACE_MASK
-    name = ""
-    if kind in (Origin.NEVER_WRITTEN, Origin.PAST_BUFFER):
-        index, place = divmod(place, 1 << SITE_BITS)
-        name = scene.buffer_name(index)
-    return [("origin", "", place)] * bool(place), ORIGINS[kind].format(name)
+    if kind not in (Origin.NEVER_WRITTEN, Origin.PAST_BUFFER):
+        return [("origin", "", place)] * bool(place), ORIGINS[kind]
+    index, load = divmod(place, 1 << SITE_BITS)
+    buffer, cause = scene.buffer(index), ORIGINS[kind].format(scene.buffer_name(index))
+    if kind == Origin.NEVER_WRITTEN and buffer.queue:
+        cause += " What a buffer held before AllocTensor does not count."
+    return [row for row in [("origin", "", load), ("buffer", "", buffer.place)] if row[2]], cause
 
 
 def in_ub(scene: Scene, use: int, tag: int, position: int, origin: int, *_: int) -> Fault:
@@ -83,6 +99,7 @@ def unwritten(scene: Scene, index: int, start: int, end: int, missing: int, orig
         [("launch", "", 0), *rows],
         f"{count}The first gap is {span(first, last)}, from element {first // size}.",
         cause.strip() or "Check the last tile, the last core's share and any early return.",
+        place=rows[0][2] if rows else 0,
     )
 
 
