@@ -351,8 +351,7 @@ def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, si
     number = sync.free_event(core, event, False, site)
     sync.set_flag(core, event, number, site)
     sync.wait_flag(core, event, number, site)
-    for done in range(0, nbytes, size):
-        spend(core, 1)  # loop mode can make the copies do nothing, however many they are
+    for done in range(0, nbytes if repetitions(core.loop_modes[OUTWARD]) else 0, size):
         copy_out(
             core,
             target + done,
