@@ -160,6 +160,13 @@ def test_a_sweep_finds_row_stride_and_shrinks_it():
     assert report["fault"]["errcode"] == 340 and np.prod(report["inputs"]["var"]["shape"]) == 4
 
 
+def test_a_sweep_finds_tmp_stride_and_shrinks_it():
+    fixed = "--dtype bfloat16 --attr dst_type=int8 --cases 30 -j 1"
+    command = repeat_commands(vreg(f"sweep dequant_swiglu_quant --bug tmp_stride {fixed}", 1).stdout)[0]
+    report = json.loads(vreg(f"{command} --json", 1).stdout)
+    assert report["fault"]["class"] == "OutOfBounds" and np.prod(report["inputs"]["x"]["shape"]) == 4
+
+
 def test_a_sweep_shrinks_a_mismatch():
     (command,) = repeat_commands(vreg("sweep plain.py:ODD --cases 40 -j 1 --junit out.xml", 1).stdout)
     assert re.fullmatch("run plain.py:ODD --shape (2,1|9) --dtype float32 --cores 1", command)
@@ -174,6 +181,12 @@ def test_bugs_reports_what_was_caught():
         ("arg_max_grad", "ub_budget", "OutOfBounds", True),
     ]
     assert "vreg.Duplicate(assist + row * inner" in vreg("bugs row_stride").stdout
+
+
+def test_every_installed_bug_is_caught_and_every_fix_passes():
+    table = vreg("bugs").stdout
+    assert re.search(r"reduce_sum +empty_workspace +UnwrittenOutput +passes", table)
+    assert re.search(r"max_pool_grad_with_argmax +no_membar +HazardWarning +passes", table)
 
 
 def test_bugs_fails_when_one_goes_unnoticed():
