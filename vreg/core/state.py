@@ -192,7 +192,6 @@ class LoopModes(Array[LoopMode]):
 
 
 class Core(Struct):
-    # The large arrays come first, which keeps them aligned.
     ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)
     undefined: Words = embedded(BLOCKS)
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since

@@ -25,6 +25,8 @@ from vreg.native.values import Value
 from vreg.native.vec import Vec
 
 T = TypeVar("T")
+CACHE_LINE = 64
+ALIGNED_FROM = 512  # arrays this large are read by the vector, and start on a cache line
 
 
 @dataclass(frozen=True)
@@ -138,15 +140,24 @@ def ctype(cls: Any) -> Any:
     """The ctypes twin of a struct, or of an array's item. Pointers are plain integers there."""
     if not isinstance(cls, type):
         return {U8: ctypes.c_uint8, U32: ctypes.c_uint32, I64: ctypes.c_int64}[cls]
-    fields = []
+    fields: list[tuple[str, Any]] = []
     for name, annotation in _annotations(cls).items():
         mark = vars(cls)["_embedded"].get(name)
         if mark is None:
             fields.append((name, ctypes.c_int64))
         else:
             held = ctype(annotation) if mark.length is None else ctype(annotation.item) * mark.length
+            if ctypes.sizeof(held) >= ALIGNED_FROM:
+                fields.append(_padding(fields))
             fields.append((name, held))
+    if any(name.startswith("_") for name, _ in fields):
+        fields.append(_padding(fields))
     return type(cls.__name__, (ctypes.Structure,), {"_fields_": fields})
+
+
+def _padding(fields: list[tuple[str, Any]]) -> tuple[str, Any]:
+    size = sum(ctypes.sizeof(held) for _, held in fields)
+    return f"_padding{len(fields)}", ctypes.c_uint8 * (-size % CACHE_LINE)
 
 
 @functools.cache
