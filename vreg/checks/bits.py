@@ -29,13 +29,17 @@ def short_prefix(count: Vec) -> Vec:
     return vec.load(vec.offset(vec.table(PREFIXES), count * 32), U32, 8)
 
 
+def _words_from(plane: Words, position: Any, align: int) -> Words:
+    return Words(plane.address + (position >> 3)) if align == 32 else plane + (position >> 5)
+
+
 @intrinsic
 def read(plane: Words, position: Any, nbytes: int = 256, align: int = 1) -> Vec:
     """The bits of `nbytes` bytes, zero-extended to 256. `position` is a multiple of `align`."""
-    block, words = position >> 5, (nbytes + 31) // 32
-    bits = plane.load(block, words)
+    cells, words = _words_from(plane, position, align), (nbytes + 31) // 32
+    bits = cells.load(0, words)
     if align < 32:
-        above = plane.load(block + 1, words) if nbytes > align else bits.like(0)
+        above = cells.load(1, words) if nbytes > align else bits.like(0)
         bits = vec.call("fshr", above, bits, position.astype(U32))
     bits = bits.take(min(word, words) for word in range(8)) if words < 8 else bits
     return bits & prefix(nbytes) if nbytes % 32 else bits
@@ -44,17 +48,17 @@ def read(plane: Words, position: Any, nbytes: int = 256, align: int = 1) -> Vec:
 @intrinsic
 def mark(plane: Words, position: Any, bits: Vec, on: bool, nbytes: int = 256, align: int = 1) -> None:
     """Set or clear `bits`, which cover `nbytes` bytes from `position`."""
-    block, words = position >> 5, (nbytes + 31) // 32
+    cells, words = _words_from(plane, position, align), (nbytes + 31) // 32
     bits = bits[:words]
-    pieces = [(block, bits)]
+    pieces = [(0, bits)]
     if align < 32:
         shift = position.astype(U32)
-        pieces = [(block, vec.call("fshl", bits, bits.take([words, *range(words - 1)]), shift))]
+        pieces = [(0, vec.call("fshl", bits, bits.take([words, *range(words - 1)]), shift))]
         if nbytes > align:
-            pieces.append((block + words, vec.call("fshl", 0, bits[words - 1 :], shift)))
+            pieces.append((words, vec.call("fshl", 0, bits[words - 1 :], shift)))
     for index, piece in pieces:
-        old = plane.load(index, piece.n)
-        plane.store(index, old | piece if on else old & ~piece)
+        old = cells.load(index, piece.n)
+        cells.store(index, old | piece if on else old & ~piece)
 
 
 @intrinsic

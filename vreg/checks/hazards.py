@@ -19,8 +19,8 @@ from vreg.native import vec
 from vreg.native.functions import bit_count, native, splat, trailing_zeros
 from vreg.native.vec import Vec
 
-REGISTER_BITS = 63
-LOADED = -(1 << 63)  # among a value's sources if it comes from any load
+REGISTER_BITS = 62  # those above LOADED
+LOADED = 1  # among a value's sources if it comes from any load
 
 # What a barrier orders.
 STORE_LOAD, LOAD_STORE, STORE_STORE = 1, 2, 4

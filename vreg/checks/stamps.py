@@ -10,7 +10,7 @@ from vreg.dtypes import I64
 from vreg.native.context import intrinsic
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.structs import Ints, Words
-from vreg.native.vec import Vec, where
+from vreg.native.vec import Vec, opaque, where
 
 
 def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
@@ -60,7 +60,8 @@ def stamp_range(stamps: Stamps, start: int, end: int, stamp: int) -> None:
 @intrinsic
 def _stamp_eight(stamps: Stamps, block: int, bits: Vec, stamp: int) -> None:
     stamps.covered.store(block, stamps.covered.load(block, 8) | bits)
-    stamps.blocks.store(block, where(bits != 0, splat(stamp, I64, 8), stamps.blocks.load(block, 8)))
+    idle = opaque((bits == 0).astype(I64) * -1)  # a select would become a masked move, which is slower
+    stamps.blocks.store(block, stamps.blocks.load(block, 8) & idle | splat(stamp, I64, 8) & ~idle)
 
 
 def stamp_plane(stamps: Stamps, plane: Words, start: int, end: int, stamp: int) -> None:

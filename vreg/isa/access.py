@@ -1,7 +1,6 @@
 """The two ways that any instruction touches the UB, with the quick halves of their checks.
 
-Data moves at an address that is masked into the core's own memory, so it is safe whatever the checks
-find, and need not depend on them.
+A check that fails does not return, so data moves only at addresses that are in the UB.
 """
 
 from __future__ import annotations
@@ -16,7 +15,7 @@ from vreg.core import vector
 from vreg.core.addresses import ARENA_MASK
 from vreg.core.codes import Use
 from vreg.core.state import Access
-from vreg.dtypes import BOOL, U8, U64
+from vreg.dtypes import BOOL, I64, U8, U32, U64
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.masks import Mask
@@ -30,6 +29,11 @@ Arrange = Callable[[Vec], Vec]
 
 def position(pointer: Pointer) -> Vec:
     return pointer.quick_word & ARENA_MASK
+
+
+def _checked_position(pointer: Pointer) -> Vec:
+    """A cheaper `position`, once an access is known to be in the UB."""
+    return pointer.quick_word.astype(U32).astype(I64)
 
 
 def _outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
@@ -55,7 +59,7 @@ def load(
     for each byte that is put to use; the others race with nothing and count as defined.
     """
     m = machine()
-    core, access, at, site = m.core, m.new_access(), position(pointer), m.site
+    core, access, at, site = m.core, m.new_access(), _checked_position(pointer), m.site
     used = planes.prefix(nbytes) if wanted is None else wanted
 
     def check() -> Any:
@@ -106,7 +110,7 @@ def store(
     """
     data = data.view(U8)
     check_store(pointer, data.n or 1, shade, align, register, mask, width, arrange)
-    _write(position(pointer), data, mask, width)
+    _write(pointer, data, mask, width)
 
 
 def check_store(
@@ -121,7 +125,7 @@ def check_store(
 ) -> None:
     """All of `store` but moving the data."""
     m = machine()
-    core, access, at, site = m.core, m.new_access(), position(pointer), m.site
+    core, access, at, site = m.core, m.new_access(), _checked_position(pointer), m.site
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
     shade = shade.pinned()
@@ -163,17 +167,18 @@ def check_store(
     vec.aside(obstacles(), check)
 
 
-def _write(at: Vec, data: Vec, mask: Mask | None, width: int) -> None:
+def _write(pointer: Pointer, data: Vec, mask: Mask | None, width: int) -> None:
     ub, nbytes = machine().core.ub, data.n or 1
     if mask is None:
-        return ub.store(at, data)
+        return ub.store(_checked_position(pointer), data)
 
     def some_lanes() -> None:
         # Written as a select, this would become a masked move, which is slower.
         lanes = vec.opaque(mask.lanes(width)).view(U8)[:nbytes]
+        at = position(pointer)  # with no active lane, it may be anything
         ub.store(at, data & lanes | ub.load(at, nbytes) & ~lanes)
 
-    vec.branch(~mask.covers(width, nbytes), some_lanes, lambda: ub.store(at, data), rare=True)
+    vec.branch(~mask.covers(width, nbytes), some_lanes, lambda: _write(pointer, data, None, width), rare=True)
 
 
 def require_aligned(pointer: Pointer, align: int, use: Use) -> None:

@@ -137,7 +137,7 @@ class Machine(Context):
         registers = self.inside("a register").registers
         if identity is None:
             identity = id(self.frames[-1].statement)
-        return 1 << registers.setdefault(identity, len(registers)) % REGISTER_BITS
+        return 2 << registers.setdefault(identity, len(registers)) % REGISTER_BITS
 
     def new_access(self) -> Access:
         """The record of one load or store site."""

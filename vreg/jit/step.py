@@ -85,7 +85,7 @@ class CallMachine(ModuleMachine):
             return super().register_bit(identity)
         self.inside("a register")
         self.registers_used += identity is None
-        return vec.const(1, self.memory.dtype) << (self.first_register if identity is None else 0)
+        return vec.const(2, self.memory.dtype) << (self.first_register if identity is None else 0)
 
     def new_access(self) -> Access:
         if not self.at_top:
