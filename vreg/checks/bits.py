@@ -120,6 +120,22 @@ def blend_words(count: Any, new: Vec, old: Vec) -> Vec:
     return new & chosen | old & ~chosen
 
 
+def words_below(plane: Words, block: int, last: int) -> Vec:
+    """Eight words from `block`, with 0 for any from `last` on."""
+    return blend_words(last - block, plane.load(block, 8), splat(0, U32, 8))
+
+
+def blocks_of(start: int, end: int) -> tuple[int, int]:
+    return start >> 5, (end + 31) >> 5
+
+
+def combine(plane: Words, other: Words, first: int, last: int, on: bool) -> None:
+    """Set or clear the bits that `other` has in blocks [first, last)."""
+    for block in range(first, last, 8):
+        old, new = plane.load(block, 8), words_below(other, block, last)
+        plane.store(block, old | new if on else old & ~new)
+
+
 def clear_blocks(plane: Words, start: int, end: int) -> None:
     """Clear every block that [start, end) touches."""
     fill_words(plane, start >> 5, (end + 31) >> 5, 0)

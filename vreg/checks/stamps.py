@@ -4,13 +4,16 @@ A block has a stamp, and a word that says which of its bytes that stamp covers. 
 their older stamps by the byte, which is written only when a later access leaves them out.
 """
 
-from vreg.checks.bits import FULL, fill_words
+from typing import Any
+
+from vreg.checks.bits import FULL, blocks_of, fill_words, words_below
 from vreg.core.state import Stamps
-from vreg.dtypes import I64
+from vreg.dtypes import I64, U8
 from vreg.native.context import intrinsic
 from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.scalars import integer
 from vreg.native.structs import Ints, Words
-from vreg.native.vec import Vec, opaque, where
+from vreg.native.vec import Vec, const, opaque, where
 
 
 def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
@@ -24,13 +27,21 @@ def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
             stamps[index] = stamp
 
 
+@intrinsic
+def _chosen(bits: Any, offset: int) -> Vec:
+    """All ones for each of the four bytes from `offset` whose bit is set."""
+    return opaque(
+        (bits.splat(4) & const([1 << offset + lane for lane in range(4)], I64) != 0).astype(I64) * -1
+    )
+
+
 @native
 def keep_by_the_byte(stamps: Stamps, block: int, bits: int) -> None:
-    while bits:
-        first = trailing_zeros(bits)
-        last = trailing_zeros(bits + (1 << first))
-        fill_stamps(stamps.bytes, 32 * block + first, 32 * block + last, stamps.blocks[block])
-        bits &= -1 << last
+    """A loop over the runs of `bits` would mispredict each one of a scatter."""
+    stamp, row = splat(stamps.blocks[block], I64, 4), stamps.bytes + 32 * block
+    for offset in (0, 4, 8, 12, 16, 20, 24, 28):
+        chosen = _chosen(bits, offset)
+        row.store(offset, stamp & chosen | row.load(offset, 4) & ~chosen)
 
 
 def stamp_block(stamps: Stamps, block: int, bits: int, stamp: int) -> None:
@@ -58,22 +69,32 @@ def stamp_range(stamps: Stamps, start: int, end: int, stamp: int) -> None:
 
 
 @intrinsic
-def _stamp_eight(stamps: Stamps, block: int, bits: Vec, stamp: int) -> None:
-    stamps.covered.store(block, stamps.covered.load(block, 8) | bits)
+def _left_out(stamps: Stamps, block: int, bits: Vec, stamp: int) -> tuple[Vec, Any]:
+    """The bytes of eight blocks that keep an older stamp, and a bit for each block that has some."""
+    older = (bits != 0) & (stamps.blocks.load(block, 8) != splat(stamp, I64, 8))
+    left_out = where(older, stamps.covered.load(block, 8) & ~bits, 0)
+    return left_out, integer((left_out != 0).view(U8, scalar=True))
+
+
+@intrinsic
+def _stamp_eight(stamps: Stamps, block: int, bits: Vec, left_out: Vec, stamp: int) -> None:
+    stamps.covered.store(block, stamps.covered.load(block, 8) & ~left_out | bits)
     idle = opaque((bits == 0).astype(I64) * -1)  # a select would become a masked move, which is slower
     stamps.blocks.store(block, stamps.blocks.load(block, 8) & idle | splat(stamp, I64, 8) & ~idle)
 
 
 def stamp_plane(stamps: Stamps, plane: Words, start: int, end: int, stamp: int) -> None:
-    """Stamp the bytes whose bits are set in `plane`. It has none outside [start, end)."""
-    for block in range(start >> 5, (end + 31) >> 5, 8):
-        bits = plane.load(block, 8)
-        if where(bits != 0, stamps.covered.load(block, 8) & ~bits, 0).any():
-            for each in range(block, block + 8):
-                if plane[each]:
-                    stamp_block(stamps, each, plane[each], stamp)
-        elif bits.any():
-            _stamp_eight(stamps, block, bits, stamp)
+    """Stamp the bytes whose bits are set in `plane`, in the blocks that [start, end) touches."""
+    first, last = blocks_of(start, end)
+    for block in range(first, last, 8):
+        bits = words_below(plane, block, last)
+        if bits.any():
+            left_out, which = _left_out(stamps, block, bits, stamp)
+            while which:
+                each = block + trailing_zeros(which)
+                keep_by_the_byte(stamps, each, stamps.covered[each] & ~plane[each])
+                which &= which - 1
+            _stamp_eight(stamps, block, bits, left_out, stamp)
 
 
 def stamp_at(stamps: Stamps, position: int) -> int:

@@ -5,13 +5,13 @@ five comparisons. Only otherwise are the stamps of its own bytes looked at. Scal
 recorded: they are over before anything later is issued.
 """
 
-from vreg.checks.bits import FULL, first_set, first_unlike
+from vreg.checks.bits import FULL, blocks_of, combine, fill_words, first_set, first_unlike
 from vreg.checks.clocks import auto_synced, horizon
 from vreg.checks.stamps import first_later, stamp_at, stamp_plane, stamp_range
 from vreg.core.addresses import PLACE_MASK
 from vreg.core.codes import Problem, Use
-from vreg.core.state import Buffer, Core, fail
-from vreg.native.functions import native, trailing_zeros
+from vreg.core.state import SCATTERED, Buffer, Core, fail
+from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
 
 READS = (Use.V_READ, Use.MTE3_READ)
@@ -32,10 +32,13 @@ def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
 @native
 def flush(core: Core, buffer: Buffer, use: int) -> None:
     """Write the access that waits in a buffer's history to the stamps of its bytes."""
-    history = buffer.history[use]
+    history, stamps = buffer.history[use], core.stamps[use]
     for row in range(history.rows):
         start = history.start + row * history.pitch
-        stamp_range(core.stamps[use], start, start + history.length, history.latest)
+        if history.pitch == SCATTERED:
+            stamp_plane(stamps, stamps.waiting, start, start + history.length, history.latest)
+        else:
+            stamp_range(stamps, start, start + history.length, history.latest)
     history.rows = 0
 
 
@@ -73,7 +76,8 @@ def record(
         )
         if rows == 1:
             replaced = start <= old_start and old_end <= start + length
-            if not replaced and history.rows == 1 and history.latest == stamp and start == old_end:
+            unbroken = history.rows == 1 and history.pitch != SCATTERED
+            if not replaced and unbroken and history.latest == stamp and start == old_end:
                 start, length, replaced = old_start, length + history.length, True
         else:
             replaced = start == old_start and pitch == history.pitch
@@ -81,6 +85,28 @@ def record(
         if not replaced:
             flush(core, buffer, use)
     history.start, history.length, history.pitch, history.rows = start, length, pitch, rows
+    history.latest = stamp
+
+
+def record_plane(
+    core: Core, buffer: Buffer, use: int, plane: Words, start: int, end: int, stamp: int
+) -> None:
+    history, waiting = buffer.history[use], core.stamps[use].waiting
+    first, last = blocks_of(start, end)
+    if history.rows and history.pitch == SCATTERED:
+        old_start, old_end = history.start, history.start + history.length
+        old_first, old_last = blocks_of(old_start, old_end)
+        if history.latest == stamp:  # one access, in the parts that barriers cut it into
+            fill_words(waiting, first, old_first, 0)
+            fill_words(waiting, old_last, last, 0)
+            combine(waiting, plane, first, last, True)
+            history.start = min(start, old_start)
+            history.length = max(end, old_end) - history.start
+            return
+        combine(waiting, plane, max(first, old_first), min(last, old_last), False)  # these need no old stamp
+    flush(core, buffer, use)
+    copy(waiting + first, plane + first, 4 * (last - first))
+    history.start, history.length, history.pitch, history.rows = start, end - start, SCATTERED, 1
     history.latest = stamp
 
 
@@ -108,9 +134,7 @@ def touch_plane(core: Core, buffer: Buffer, use: int, plane: Words, start: int, 
         stop = first_unlike(plane, at, end, FULL)
         check_range(core, buffer, use, others, at, stop, stamp)
         at = first_set(plane, stop, end)
-    flush(core, buffer, use)
-    buffer.history[use].latest = stamp
-    stamp_plane(core.stamps[use], plane, start, end, stamp)
+    record_plane(core, buffer, use, plane, start, end, stamp)
 
 
 @native

@@ -16,6 +16,7 @@ SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
 MUTEX_IDS = 28
 MAX_WARNINGS = 16
+SCATTERED = -1
 RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
 
 # A tensor's flags.
@@ -41,7 +42,7 @@ class History(Struct):
     latest: int
     start: int
     length: int
-    pitch: int
+    pitch: int  # SCATTERED if it is only some of the bytes of its one row
     rows: int  # 0 if no access is waiting
 
 
@@ -117,6 +118,7 @@ class Stamps(Struct):
     blocks: Ints = embedded(BLOCKS)
     covered: Words = embedded(BLOCKS)
     bytes: Ints = embedded(POSITIONS)
+    waiting: Words = embedded(BLOCKS)  # the bytes of each buffer's SCATTERED access
 
 
 class StampsByUse(Array[Stamps]):
