@@ -65,8 +65,10 @@ def tile_pass(outer: int, length: int, inner: int, capacity: int, cores: int, ma
     if inner == 1:  # a tile's rows run along `length`
         tile_inner, tile_length = 1, max(1, min(length, capacity))
         pitch = slab = round_up(tile_length, 16)
-    else:  # they run along `inner`, and are long enough for an efficient copy
-        tile_inner = min(inner, capacity, max(1024, capacity // max(length, 1) // LANES * LANES))
+    else:  # they run along `inner`: shared out among the cores, but long enough for an efficient copy
+        share = round_up(ceil_div(inner, ceil_div(cores, outer)), LANES)
+        fits = capacity // max(length, 1) // LANES * LANES
+        tile_inner = min(inner, capacity, max(share, 256), max(fits, 1024))
         pitch = round_up(tile_inner, 16)
         tile_length = max(1, min(length, capacity // pitch))
         slab = tile_length * pitch
@@ -75,7 +77,8 @@ def tile_pass(outer: int, length: int, inner: int, capacity: int, cores: int, ma
 
     tiles = ceil_div(outer, tile_outer) * ceil_div(inner, tile_inner)
     steps = max(1, ceil_div(length, tile_length))
-    group_steps = ceil_div(steps, max(1, cores // tiles)) if may_group else steps
+    # A second pass pays only if most of the cores would be idle without it.
+    group_steps = ceil_div(steps, cores // tiles) if may_group and tiles <= max(1, cores // 8) else steps
     groups, group_length = ceil_div(steps, group_steps), group_steps * tile_length
     return Pass(outer, length, inner, groups, group_length, tile_outer, tile_length, tile_inner, pitch)
 
