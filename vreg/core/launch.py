@@ -2,13 +2,14 @@
 
 import array
 import ctypes
+import functools
 import struct
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from vreg import reports
-from vreg.core import blocks, runtime
+from vreg.core import blocks, runtime, workers
 from vreg.core.codes import Misuse, Problem
 from vreg.core.rendezvous import Rendezvous
 from vreg.core.runtime import CoreMemory
@@ -178,7 +179,7 @@ class Launch:
         started = 0
         try:
             for pair in zip(tasks, done, strict=True):
-                threading.Thread(target=serve, args=pair, daemon=True).start()
+                workers.start(functools.partial(serve, *pair))
                 started += 1
             here()
         except BaseException as error:

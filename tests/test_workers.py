@@ -1,0 +1,35 @@
+import multiprocessing
+import threading
+
+import pytest
+
+from vreg.core import workers
+
+
+def meet(count):
+    """Runs `count` tasks that can only finish together, and returns their threads."""
+    barrier, threads = threading.Barrier(count + 1, timeout=60), set()
+
+    def task():
+        threads.add(threading.current_thread())
+        barrier.wait()
+
+    for _ in range(count):
+        workers.start(task)
+    barrier.wait()
+    return threads
+
+
+def test_tasks_run_at_once_on_threads_that_are_used_again():
+    rounds = [meet(8) for _ in range(50)]
+    assert all(len(threads) == 8 for threads in rounds)
+    assert len(set().union(*rounds)) < 8 * 25
+
+
+@pytest.mark.filterwarnings("ignore:This process.*multi-threaded")
+def test_a_forked_child_starts_threads_of_its_own():
+    meet(8)
+    child = multiprocessing.get_context("fork").Process(target=meet, args=(8,))
+    child.start()
+    child.join()
+    assert child.exitcode == 0
