@@ -1,16 +1,16 @@
 """Each shipped operator but ArgMaxGrad, with every check on, beside its whole NumPy reference.
 
-python bench/operators.py [NAME ...]
+python -m bench.operators [NAME ...]
 """
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import click
 
 import vreg
+from bench.harness import best_of
 from vreg.operators import Case, named_by
 from vreg.sweep.catalog import find
 from vreg.sweep.inputs import allocate
@@ -36,6 +36,7 @@ CASES = {
     "reduce_sum": [
         Case((4096, 4096), "float32", {"axes": [1]}),
         Case((4096, 4096), "float32", {"axes": [0]}),
+        Case((8192, 8192), "float32", {"axes": [0, 1]}),
         Case((4096, 4096), "bfloat16", {"axes": [0, 1]}),
         Case((64, 50, 60, 83), "float16", {"axes": [0, 2]}),
         Case((1000000, 10), "float32", {"axes": [1]}),
@@ -43,7 +44,9 @@ CASES = {
     "scatter_add": [
         Case((10000, 256), "float32", {"count": 30000}),
         Case((100, 8192), "float16", {"count": 1000}),
-        Case((10000, 8), "int32", {"count": 500000}),
+        Case((10000, 16), "int32", {"count": 300000}),
+        Case((200000, 64), "float32", {"count": 1000}),
+        Case((100000,), "float32", {"count": 1000000}),
     ],
     "scatter_nd": [Case((100, 100, 512), "float32", {"depth": 2, "count": 10000})],
     "scatter_nd_add": [Case((100, 100, 512), "bfloat16", {"depth": 2, "count": 10000})],
@@ -62,12 +65,6 @@ class Timing(NamedTuple):
         return self.seconds / self.numpy_seconds
 
 
-def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
 def measure(name: str, case: Case, repeats: int) -> Timing:
     operator = find(name)
     arguments = allocate(operator.case_arguments(case), case.seed)
@@ -76,9 +73,7 @@ def measure(name: str, case: Case, repeats: int) -> Timing:
         raise RuntimeError(f"{name} on {case}: {trial.reason}")
     emulated = partial(operator.function, **arguments)
     plain = partial(operator.reference, **named_by(operator.reference, arguments))
-    # They take turns, so that a busy spell on the host slows both.
-    times = [(seconds(emulated), seconds(plain)) for _ in range(repeats)]
-    return Timing(name, " ".join(case_options(case)), *map(min, zip(*times, strict=True)))
+    return Timing(name, " ".join(case_options(case)), *best_of(emulated, plain, rounds=repeats))
 
 
 def rows(names: Sequence[str] = (), repeats: int = 5, threads: int | None = None) -> Iterator[Timing]:

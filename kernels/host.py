@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from vreg.kernels.tiles import as_tensor, check_choice
 
 import vreg
+from vreg.kernels.tiles import as_tensor, check_choice
 from vreg.operators import Bug, Row, Tensor
 
 

@@ -1,13 +1,12 @@
 """InplaceIndexAdd: adds scaled slices to `var` along any axis. The kernel is in scatter_rows."""
 
-import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+
 from vreg.kernels import scatter_rows
 from vreg.kernels.host import accumulator, check_dtype, check_shape
 from vreg.kernels.tiles import check_axis
-
 from vreg.operators import Arguments, Case, Shape, Tensor
 
 

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from ml_dtypes import bfloat16
+
+import vreg
+from vreg import Reg
 from vreg.kernels.host import check_bug, check_dtype, check_shape, required_inputs, usable_ub
 from vreg.kernels.pipes import sync
 from vreg.kernels.pooling import Axis, Pair, check_argmax, forward_argmax, pooling_axes
 from vreg.kernels.tiles import LANES, WIDEN, ceil_div, check_choice, copy_in, copy_out, round_up
-
-import vreg
-from vreg import Reg
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance, named_by
 
 DTYPES = (np.float32, np.float16, bfloat16)
@@ -94,7 +94,7 @@ def windows_of(t: Tiling, first: int, last: int) -> tuple[int, int]:
 class Chunk(NamedTuple):
     """Some windows in the UB. Window q adds to `dx[argmax[q] + (first + q) // windows * pixels + shift]`."""
 
-    count: int
+    length: int
     first: int
     windows: int  # per plane
     pixels: int  # per plane
@@ -108,7 +108,7 @@ class Chunk(NamedTuple):
 def add_by_scalar(
     dx: vreg.Pointer, size: int, grad: vreg.Pointer, argmax: vreg.Pointer, chunk: Chunk
 ) -> None:
-    for q in range(chunk.count):
+    for q in range(chunk.length):
         p = argmax.GetValue(q) + (chunk.first + q) // chunk.windows * chunk.pixels + chunk.shift
         if 0 <= p < size:
             dx.SetValue(p, dx.GetValue(p) + vreg.static_cast(np.float32, grad.GetValue(q)))
@@ -145,13 +145,13 @@ def AddByScatterVF(
     term, total = Reg.RegTensor(np.float32), Reg.RegTensor(np.float32)
     every, inside = Reg.CreateMask(np.int32, Reg.MaskPattern.ALL), Reg.MaskReg()
     Reg.Duplicate(windows, chunk.windows)
-    for phase in range(min(spacing, chunk.count)):
+    for phase in range(min(spacing, chunk.length)):
         if not no_membar:  # earlier phases may have hit the same pixels
             Reg.LocalMemBar(Reg.MemType.VEC_STORE, Reg.MemType.VEC_LOAD)
         Reg.Arange(q, 0)
         Reg.Muls(q, q, spacing, every)
         Reg.Adds(q, q, phase, every)
-        left = (chunk.count - phase + spacing - 1) // spacing
+        left = (chunk.length - phase + spacing - 1) // spacing
         for _ in range((left + LANES - 1) // LANES):
             mask, left = Reg.UpdateMask(np.int32, left)
             Reg.Adds(plane, q, chunk.first, mask)

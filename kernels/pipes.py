@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from vreg.kernels.tiles import BLOCK, copy_in, copy_out
-
 import vreg
+from vreg.kernels.tiles import BLOCK, copy_in, copy_out
 
 
 @vreg.callee

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
 from vreg.kernels.host import integers
 from vreg.kernels.tiles import ceil_div, check_choice
 

@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from ml_dtypes import bfloat16
-from vreg.kernels.host import accumulator, check_bug, check_dtype, integers, usable_ub
-from vreg.kernels.pipes import copy_rows_in, copy_rows_out
-from vreg.kernels.tiles import LANES, ceil_div, check_choice, copy_out, load_float, round_up
 
 import vreg
 from vreg import Reg
+from vreg.kernels.host import accumulator, check_bug, check_dtype, integers, usable_ub
+from vreg.kernels.pipes import copy_rows_in, copy_rows_out
+from vreg.kernels.tiles import LANES, ceil_div, check_choice, copy_out, load_float, round_up
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Tolerance
 
 DTYPES = (np.float32, np.float16, bfloat16, np.int32)

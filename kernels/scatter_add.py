@@ -1,11 +1,10 @@
 """ScatterAdd: adds slices to `var` along its first axis. The kernel is in scatter_rows."""
 
-import math
 
 import numpy as np
+
 from vreg.kernels import scatter_rows
 from vreg.kernels.host import check_dtype, required_inputs
-
 from vreg.operators import Arguments, Row, Shape, Tensor
 
 

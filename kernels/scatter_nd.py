@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+
 from vreg.kernels import scatter_nd_add, scatter_rows
 from vreg.kernels.host import check_dtype, integers, required_inputs
-
-from vreg.operators import Arguments, Row, Shape
+from vreg.operators import Arguments, Row, Shape, Tensor
 
 
 def reference(indices: np.ndarray, updates: np.ndarray, shape: Sequence[int]) -> np.ndarray:
@@ -25,12 +25,17 @@ def scatter_nd(
     return scatter_nd_add.scatter_nd_add(zeros, indices, updates, bug=bug)
 
 
+def _shape_input(shape: Shape, dtype: np.dtype) -> Tensor:
+    """The lengths as an input array. It is planned as the output, so that the memory limit counts that."""
+    return Tensor(shape, dtype, make=lambda *_: np.array(shape, np.int64))
+
+
 def _arguments(
     shape: Shape, dtype: np.dtype, count: int = 8, depth: int = 1, index_dtype: str = "int32"
 ) -> Arguments:
     """A case's shape is the output's."""
     given = scatter_nd_add.arguments(shape, dtype, count, depth, index_dtype)
-    return {"indices": given["indices"], "updates": given["updates"], "shape": shape}
+    return {"indices": given["indices"], "updates": given["updates"], "shape": _shape_input(shape, dtype)}
 
 
 def _from_row(row: Row) -> Arguments:
@@ -38,7 +43,8 @@ def _from_row(row: Row) -> Arguments:
     indices, updates = required_inputs(row, 2)
     if "shape" not in row.attrs:
         raise ValueError("the row's attributes do not give the values of the shape")
-    return {"indices": indices, "updates": updates, **scatter_rows.without_locking(row)}
+    shape = _shape_input(integers("shape", row.attrs["shape"]), updates.dtype)
+    return {"indices": indices, "updates": updates, **scatter_rows.without_locking(row), "shape": shape}
 
 
 OPERATOR = scatter_rows.describe(

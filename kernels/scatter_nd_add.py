@@ -1,11 +1,10 @@
 """ScatterNdAdd: adds slices to `var` at coordinates along its first axes. The kernel is in scatter_rows."""
 
-import math
 
 import numpy as np
+
 from vreg.kernels import scatter_rows
 from vreg.kernels.host import check_dtype, required_inputs
-
 from vreg.operators import Arguments, Case, Row, Shape, Tensor
 
 

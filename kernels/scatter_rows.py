@@ -23,6 +23,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from ml_dtypes import bfloat16
 from numpy.typing import ArrayLike
+
+import vreg
+from vreg import Reg
 from vreg.kernels.host import accumulator, check_dtype, check_shape, usable_ub
 from vreg.kernels.pipes import copy_rows_in, sync
 from vreg.kernels.tiles import (
@@ -36,9 +39,6 @@ from vreg.kernels.tiles import (
     round_up,
     store_float,
 )
-
-import vreg
-from vreg import Reg
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance
 
 DTYPES = (np.float32, np.float16, bfloat16, np.int32, np.int16, np.int8, np.uint8, np.bool_)
@@ -70,11 +70,11 @@ class Tiling(NamedTuple):
     capacity: int  # 32-bit values in a buffer
     height: int  # var is [height, width]
     width: int
-    count: int  # updates is [count, width]
+    updates: int  # rows of them
     groups: int
-    group_count: int
+    group_updates: int
     by_scalar: bool
-    tile_count: int  # a tile of updates is [tile_count, tile_width], with rows `pitch` apart
+    tile_updates: int  # a tile of updates is [tile_updates, tile_width], with rows `pitch` apart
     tile_width: int
     pitch: int
     slot_height: int
@@ -96,12 +96,12 @@ def compute_tiling(height: int, width: int, count: int, itemsize: int) -> Tiling
     strips = max(ceil_div(width, capacity), min(chip.cores, width // 2048))
     tile_width = min(width, round_up(ceil_div(width, strips), LANES))
     strips = ceil_div(width, tile_width)
-    group_count = ceil_div(count, max(1, min(chip.cores // strips, ceil_div(count, 2 * height + 32))))
-    groups = ceil_div(count, group_count)
+    group_updates = ceil_div(count, max(1, min(chip.cores // strips, ceil_div(count, 2 * height + 32))))
+    groups = ceil_div(count, group_updates)
     pitch = round_up(tile_width, BLOCK // itemsize)
 
     jobs = max(groups * (slots if by_scalar else strips), slots * ceil_div(width, capacity))
-    sizes = (height, width, count, groups, group_count)
+    sizes = (height, width, count, groups, group_updates)
     tiles = (by_scalar, capacity // pitch, tile_width, pitch)
     return Tiling(min(chip.cores, jobs), ub_bytes, capacity, *sizes, *tiles, slot_height, slots)
 
@@ -182,9 +182,9 @@ def sum_by_copies(
     vreg.SetAtomicAdd(sums.dtype)
     for job in range(vreg.GetBlockIdx(), t.groups * strips, vreg.GetBlockNum()):
         group, col = job // strips, job % strips * t.tile_width
-        cols, end = min(t.tile_width, t.width - col), min((group + 1) * t.group_count, t.count)
-        for start in range(group * t.group_count, end, t.tile_count):
-            count = min(t.tile_count, end - start)
+        cols, end = min(t.tile_width, t.width - col), min((group + 1) * t.group_updates, t.updates)
+        for start in range(group * t.group_updates, end, t.tile_updates):
+            count = min(t.tile_updates, end - start)
             copy_rows_in(inq, updates + start * t.width + col, count, cols, t.width, t.pitch)
             tile, terms = inq.DeQue(updates.dtype), outq.AllocTensor(sums.dtype)
             WidenVF(terms, tile, alpha, count * t.pitch)
@@ -220,7 +220,7 @@ def sum_by_scalar(
         table = outq.AllocTensor(sums.dtype)
         vreg.Duplicate(table, 0, height * t.width)
         sync(vreg.HardEvent.V_S)
-        for i in range(group * t.group_count, min((group + 1) * t.group_count, t.count)):
+        for i in range(group * t.group_updates, min((group + 1) * t.group_updates, t.updates)):
             row = rows.GetValue(i) - first
             if 0 <= row < height:
                 used = True
@@ -347,13 +347,13 @@ def added_at(
     var: np.ndarray, coordinates: np.ndarray, updates: ArrayLike, alpha: float = 1, bug: str | None = None
 ) -> np.ndarray:
     """A copy of `var` with updates added at coordinates [..., depth] along its first `depth` axes."""
-    updates = check_dtype("updates", updates, [var.dtype])
+    slices = check_dtype("updates", updates, [var.dtype])
     depth = coordinates.shape[-1]
-    check_shape("updates", updates, coordinates.shape[:-1] + var.shape[depth:])
+    check_shape("updates", slices, coordinates.shape[:-1] + var.shape[depth:])
     rows = row_numbers(coordinates, var.shape[:depth])
     result = var.copy()
     height, width = math.prod(var.shape[:depth]), math.prod(var.shape[depth:])
-    add_rows(result.reshape(height, width), rows, updates, alpha, bug)
+    add_rows(result.reshape(height, width), rows, slices, alpha, bug)
     return result
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from vreg.kernels.tiles import check_choice
 
 import vreg
+from vreg.kernels.tiles import check_choice
 
 INT8, E5M2, E4M3 = map(np.dtype, (np.int8, ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn))
 E2M1, E1M2 = np.dtype(vreg.fp4x2_e2m1_t), np.dtype(vreg.fp4x2_e1m2_t)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from vreg.kernels.host import usable_ub
-from vreg.kernels.tiles import BLOCK, LANES, ceil_div, round_up
 
 import vreg
+from vreg.kernels.host import usable_ub
+from vreg.kernels.tiles import BLOCK, LANES, ceil_div, round_up
 
 
 class Layout(NamedTuple):

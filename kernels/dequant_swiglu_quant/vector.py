@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 from ml_dtypes import bfloat16
-from vreg.kernels.dequant_swiglu_quant.formats import E1M2, E2M1
-from vreg.kernels.tiles import LANES, NARROW, load_float
 
 import vreg
 from vreg import Reg
+from vreg.kernels.dequant_swiglu_quant.formats import E1M2, E2M1
+from vreg.kernels.tiles import LANES, NARROW, load_float
 
 ZERO, ZEROING, RINT = Reg.RegLayout.ZERO, Reg.MaskMergeMode.ZEROING, vreg.RoundMode.CAST_RINT
 FROM_INTEGER = Reg.CastTrait(Reg.RegLayout.UNKNOWN, Reg.SatMode.UNKNOWN, ZEROING, RINT)
