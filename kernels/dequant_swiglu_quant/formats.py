@@ -1,5 +1,6 @@
 """The output types, and rounding to them in NumPy."""
 
+from collections.abc import Callable
 from typing import Any
 
 import ml_dtypes
@@ -16,7 +17,7 @@ CODES = {2: INT8, 35: E5M2, 36: E4M3, 40: E2M1, 41: E1M2}  # the vendor's dst_ty
 LARGEST = {INT8: 127.0, E5M2: 57344.0, E4M3: 448.0, E2M1: 6.0, E1M2: 1.75}
 # A 4-bit float is a sign bit and a position in this list.
 MAGNITUDES = {E2M1: (0, 0.5, 1, 1.5, 2, 3, 4, 6), E1M2: (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75)}
-ROUNDINGS = {
+ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "rint": np.rint,
     "round": lambda x: np.trunc(x + np.copysign(0.5, x)),
     "floor": np.floor,
