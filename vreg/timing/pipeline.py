@@ -15,7 +15,7 @@ VECTOR_RESULT, MASK_RESULT = 1, 2
 STATE = np.dtype(
     [
         *((name, "i8") for name in ("now", "finish", "vectors", "masks", "window", "accesses", "waiting")),
-        *((name, "i8") for name in ("dispatched", "loads_free", "stores_free", "store_starved")),
+        *((name, "i8") for name in ("dispatched", "loads_free", "stores_free", "store_starved", "conflicts")),
         ("queued", "i8", (4,)),
         ("in_flight", "i8", (2,)),
         ("unit_free", "i8", (2 * r.UNITS,)),
@@ -90,6 +90,7 @@ def _issue_accesses(
         first, second = operations[order[ready[r.LOAD, 0]]], operations[order[ready[r.LOAD, 1]]]
         # A load that meets the other in a bank loses its turn, unless both read the same address.
         apart = first.banks & second.banks == 0 or first.address == second.address
+        state.conflicts += not apart
         loads = 2 if apart and first.busy == 1 and second.busy == 1 else 1
     else:
         loads = min(loads, 1)

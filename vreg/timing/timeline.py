@@ -97,6 +97,11 @@ def run(state: State, pieces: Sequence[Iterator[np.ndarray]], figures: Any) -> I
 @entry
 def _simulate(state: Any, core: int, piece: Any, figures: Any) -> int:
     """Gives a core its next piece, and goes on. Returns the core that needs one next, or -1 at the end."""
+    # The piece may overwrite signals that issued waits still need.
+    for index in range(_slowest(state.pipes[core]), state.pipes[core, S].cursor):
+        event = _event(state.events[core], index)
+        if event.kind == trace.WAIT:
+            event.end = _signal_time(state.events[core], event)
     for index in range(len(piece)):
         record, event = piece[index], _event(state.events[core], state.loaded[core] + index)
         event.kind, event.small, event.site = record.kind, record.small, record.site
@@ -127,9 +132,19 @@ def _event(window: Any, index: int) -> Any:
 
 @inlined
 def _has_room(state: Any, core: int) -> bool:
-    pipes, loaded = state.pipes[core], state.loaded[core]
-    slowest = min(pipes[V].cursor, pipes[MTE2].cursor, pipes[MTE3].cursor)
-    return loaded < state.totals[core] and loaded - slowest <= PIECE
+    loaded = state.loaded[core]
+    return loaded < state.totals[core] and loaded - _slowest(state.pipes[core]) <= PIECE
+
+
+@inlined
+def _slowest(pipes: Any) -> int:
+    return min(pipes[V].cursor, pipes[MTE2].cursor, pipes[MTE3].cursor)
+
+
+@inlined
+def _signal_time(window: Any, wait: Any) -> float:
+    """Until it runs, a wait holds its signal's time in `end`, if known, and its number in `second`."""
+    return wait.end if wait.end != UNKNOWN else _event(window, wait.second - 1).end
 
 
 @helper
@@ -201,9 +216,7 @@ def _advance(state: Any, core: int, figures: Any) -> None:
             pipe = pipes[number]
             while pipe.status == RUNNING and pipe.cursor < pipes[S].cursor:
                 event = _event(window, pipe.cursor)
-                if event.small == number and not _execute(
-                    window, loaded, pipe, signals, state.site_cycles, figures
-                ):
+                if event.small == number and not _execute(window, pipe, signals, state.site_cycles, figures):
                     if pipe.status == COPYING:
                         push(state.starting, event.start, 4 * core + number)
                     break
@@ -226,7 +239,7 @@ def _issue(window: Any, loaded: int, pipes: Any, signals: Any, site_cycles: Any,
             signal = signals[event.first]
             signal.number, signal.pipe, signal.time = scalar.cursor + 1, event.small, UNKNOWN
         if event.small == trace.ALL:
-            if min(pipes[V].cursor, pipes[MTE2].cursor, pipes[MTE3].cursor) < scalar.cursor:
+            if _slowest(pipes) < scalar.cursor:
                 break
             event.end = scalar.free = max(scalar.free, pipes[V].done, pipes[MTE2].done, pipes[MTE3].done)
             if event.kind == trace.SYNC_ALL:
@@ -235,7 +248,7 @@ def _issue(window: Any, loaded: int, pipes: Any, signals: Any, site_cycles: Any,
         elif event.small != S:
             scalar.free += figures.issue
             scalar.busy += figures.issue
-        elif not _execute(window, loaded, scalar, signals, site_cycles, figures):
+        elif not _execute(window, scalar, signals, site_cycles, figures):
             break
         scalar.done = scalar.free
         scalar.cursor += 1
@@ -243,17 +256,14 @@ def _issue(window: Any, loaded: int, pipes: Any, signals: Any, site_cycles: Any,
 
 
 @inlined
-def _execute(window: Any, loaded: int, pipe: Any, signals: Any, site_cycles: Any, figures: Any) -> bool:
+def _execute(window: Any, pipe: Any, signals: Any, site_cycles: Any, figures: Any) -> bool:
     """Runs a pipe's next event, which was issued at `event.start`. Returns False if the pipe must stop."""
     event = _event(window, pipe.cursor)
     event.start = max(event.start, pipe.free)
     if event.kind == trace.WAIT:
-        signal = event.end
-        if signal == UNKNOWN:  # it had no time when the wait was issued
-            kept = event.second > loaded - len(window)
-            signal = _event(window, event.second - 1).end if kept else signals[event.first].time
-            if signal == UNKNOWN and kept:
-                return False
+        signal = _signal_time(window, event)
+        if signal == UNKNOWN:
+            return False
         pipe.free = event.end = max(event.start, signal)
     elif event.kind == trace.PUBLISH:
         event.end = max(event.start, pipe.done)

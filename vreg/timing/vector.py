@@ -162,7 +162,9 @@ def _time(
     spills = frontend.allocate(operations, table, work.live, tallies, figures)
     decoded = frontend.schedule(operations, work.marks[:marks], table, work, figures)
     cycles = pipeline.run(operations, table, work, figures) - figures.first_dispatch
-    limit = _limit(operations, table, decoded - figures.first_dispatch, cycles, figures)
+    limit = _limit(
+        operations, table, decoded - figures.first_dispatch, work.state[0].conflicts, cycles, figures
+    )
     _charge(operations, table, limit, cycles, tallies)
     limits[limit] += cycles
     limits[r.SPILLS] += spills
@@ -170,9 +172,10 @@ def _time(
 
 
 @helper
-def _limit(operations: Any, table: Any, decoding: int, cycles: int, figures: Any) -> int:
+def _limit(operations: Any, table: Any, decoding: int, conflicts: int, cycles: int, figures: Any) -> int:
     """The busiest resource if it is saturated; otherwise instructions were waiting for each other."""
-    arithmetic = slow = cross_lane = loads = stores = 0
+    arithmetic = slow = cross_lane = stores = 0
+    loads = conflicts  # each wastes a load's turn
     for index in range(len(operations)):
         step = table[operations[index].step]
         arithmetic += step.queue == r.ARITHMETIC
