@@ -7,7 +7,7 @@ import click
 from rich.console import Console
 from rich.table import Table
 
-PARTS = ("vector_functions", "peers", "arg_max_grad", "operators", "waiting", "scaling")
+PARTS = ("vector_functions", "peers", "arg_max_grad", "operators", "waiting", "scaling", "profiling")
 
 
 def cell(value: Any) -> str:

@@ -240,9 +240,7 @@ class _Writer:
         self.is_mask |= {
             label: letter == "M" for letter, label in zip(form, labels, strict=True) if letter in "VM"
         }
-        return [
-            label or ("unread" if letter in "VM" else "") for letter, label in zip(form, labels, strict=True)
-        ]
+        return [label or (f" {place}" if form[place] in "VM" else "") for place, label in enumerate(labels)]
 
     def form(self, node: Node) -> tuple[str, str]:
         """The op that the node stands for, which its operands may refine, and its operands."""
@@ -288,6 +286,8 @@ def _types(op: str, node: Node, form: str) -> list[np.dtype[Any]]:
     if op in ("Pack", "UnPack"):
         size = min(max(dtype.itemsize, 2), 4) if op == "Pack" else min(dtype.itemsize, 2)
         return [np.dtype(f"u{size // 2 if op == 'Pack' else size * 2}"), np.dtype(f"u{size}")]
+    if op in ("Interleave", "DeInterleave") and dtype.itemsize == 8:
+        dtype = np.dtype("u4")  # the 64-bit form needs register pairs, which the cases cannot name
     if op == "ExpSub":
         return [np.dtype("f4"), *[np.dtype("f2" if dtype.itemsize == 2 else "f4")] * 3]
     if (
@@ -321,6 +321,8 @@ def _keywords(op: str, node: Node, types: list[np.dtype[Any]]) -> list[str]:
         return [f"trait=Reg.CastTrait(Reg.RegLayout.ZERO, Reg.SatMode.NO_SAT, {mode}, vreg.{rounding})"]
     if op == "MaskGenWithRegTensor":
         return ["offset=0"]
+    if op == "Histograms":
+        return ["mode=Reg.HistogramsBinType.BIN0", "type=Reg.HistogramsType.FREQUENCY"]
     if op == "Truncate":
         return ["roundMode=vreg.RoundMode.CAST_RINT"]
     if op.endswith("Blocks"):

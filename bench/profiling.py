@@ -1,7 +1,4 @@
-"""What profiling costs on the host: modelled instructions a second, and a profiled run beside a plain one.
-
-python -m bench.profiling
-"""
+"""What profiling costs on the host: modelled instructions a second, and a profiled run beside a plain one."""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -13,7 +10,6 @@ import numpy as np
 import vreg
 from bench.arg_max_grad import inputs
 from bench.harness import best_of
-from vreg.cli.output import print_table
 from vreg.kernels.arg_max_grad import arg_max_grad
 from vreg.kernels.gelu import gelu
 from vreg.kernels.softmax import softmax
@@ -57,8 +53,3 @@ def rows() -> Iterator[Row]:
     x = np.random.default_rng(0).standard_normal((2048, 2048), np.float32)
     yield measure(f"gelu {x.shape}", partial(gelu, x))
     yield measure(f"softmax {x.shape}", partial(softmax, x))
-
-
-if __name__ == "__main__":
-    headings = [name.replace("_", " ") for name in Row._fields]
-    print_table(headings, ([row.case, *(f"{value:.1f}" for value in row[1:])] for row in rows()))

@@ -87,6 +87,29 @@ def test_loads_pair_up_unless_they_need_different_rows_of_a_bank(apart, cycles):
 
 
 @vreg.vf
+def displaced_loads(ub, trips, apart):
+    a, b = Reg.RegTensor(F32), Reg.RegTensor(F32)
+    for _ in range(trips):
+        Reg.LoadAlign(a, ub + 1024)
+        Reg.LoadAlign(b, ub, Reg.CreateAddrReg(F32, 1, apart))
+
+
+def test_an_address_register_counts_towards_the_bank():
+    assert [per_trip(displaced_loads, apart) for apart in (64, 128)] == [1, 2]
+
+
+@vreg.vf
+def block_copies(ub, trips, stride):
+    a, every = Reg.RegTensor(F32), Reg.CreateMask(F32)
+    for _ in range(trips):
+        Reg.StoreAlign(ub, a, stride, every, dataMode=Reg.DataCopyMode.DATA_BLOCK_COPY)
+
+
+def test_a_block_store_writes_one_block_a_cycle_to_each_group():
+    assert [per_trip(block_copies, stride) for stride in (1, 4, 8, 9)] == [2, 4, 8, 2]
+
+
+@vreg.vf
 def gathers(ub, trips, stride):
     values, index, every = Reg.RegTensor(F32), Reg.RegTensor(np.int32), Reg.CreateMask(F32)
     Reg.Arange(index, 0)

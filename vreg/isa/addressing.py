@@ -44,6 +44,9 @@ class AddrReg(Register):
     def __init__(self) -> None:
         vars(self).update(slots=new_slots(Offset))
 
+    def displacement(self) -> Vec:
+        return self.read().nbytes
+
 
 def displaced(pointer: Pointer, areg: AddrReg) -> Pointer:
     offset: Offset = areg.read()

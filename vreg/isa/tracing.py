@@ -147,7 +147,8 @@ def _addresses(family: str, operands: Mapping[str, Any], result: Any) -> tuple[A
     pointer = next((each for each in operands.values() if isinstance(each, Pointer)), None)
     if pointer is None:
         return 0, 0
-    position = pointer.word & ARENA_MASK
+    offsets = [each.displacement() for each in operands.values() if hasattr(each, "displacement")]
+    position = sum(offsets if not family.endswith(".areg") else [], pointer.word) & ARENA_MASK
     if family.endswith(".block"):
         return position, next(each for each in operands.values() if isinstance(each, vec.Vec))
     return position, result.word & ARENA_MASK if isinstance(result, Pointer) else -1

@@ -186,7 +186,12 @@ def _access(instruction: Traced) -> Step:
     family, size = instruction.family, min(instruction.dtype.itemsize, 4)
     loads = family.startswith(("Load", "Gather"))
     dist = next((option.split("_")[1] for option in instruction.options if option.startswith("DIST_")), "")
-    pattern, width, cost = r.CONTIGUOUS, WIDTHS.get(dist, REGISTER_BYTES), Cost(ACCESS_LATENCY)
+    vectors = sum(register.file == VECTOR for register in instruction.reads + instruction.writes)
+    pattern, width, cost = (
+        r.CONTIGUOUS,
+        WIDTHS.get(dist, REGISTER_BYTES * min(vectors, 2)),
+        Cost(ACCESS_LATENCY),
+    )
     if family in INDEXED_LATENCY:
         pattern, width, cost = r.INDEXED, instruction.dtype.itemsize, Cost(INDEXED_LATENCY[family][size], 2)
     elif family == "GatherB" or family.endswith(".block"):
