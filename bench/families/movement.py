@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 import vreg
 from bench.families.kit import (
@@ -26,6 +27,7 @@ from vreg.dtypes import F16, F32, I16, I32, U8, U16, U32, DType, unsigned
 
 L, S = Reg.LoadDist, Reg.StoreDist
 BLOCK_COPY = Reg.DataCopyMode.DATA_BLOCK_COPY
+PARTS = tuple(Reg.HighLowPart)
 U = np.uint64  # an unsigned index spares Numba its test for negative ones
 
 
@@ -122,7 +124,7 @@ def pack(out, x, y, z, mask):
 
 def unpack(out, x, y, z, mask):
     narrow, wide = loaded(x), Reg.RegTensor(out.dtype)
-    for half, part in enumerate(Reg.HighLowPart):
+    for half, part in enumerate(PARTS):
         Reg.UnPack(wide, narrow, part=part)
         Reg.StoreAlign(out + half * vreg.lanes(out.dtype), wide, mask)
 
@@ -328,42 +330,67 @@ def streams() -> Iterator[Case]:
         )
 
 
-def reduction(op: Any, kind: Any, dtype: DType, results: int) -> Case:
+def tree_sums(dtype: DType, results: int) -> Callable[..., None]:
+    """Float sums have the same values only in the same order: level by level, here over all rows at once."""
+    widen, narrow = WIDEN.get(dtype, unchanged), NARROW.get(dtype, unchanged)
+
+    @njit(_nrt=False)
+    def level(target, source, count):
+        for i in range(count):
+            target.flat[i] = narrow(widen(source.flat[2 * i]) + widen(source.flat[2 * i + 1]))
+
+    def body(out, x, y, z):
+        source, spare, other, count = x, y, z, x.size // 2
+        while count > TRIPS * results:
+            level(spare, source, count)
+            source, spare, other, count = spare, other, spare, count // 2
+        level(out, source, count)
+
+    return repeated(body)
+
+
+def folds(kind: Any, dtype: DType, results: int) -> Callable[..., None]:
     run, widen, narrow = (
         vreg.lanes(dtype) // results,
         WIDEN.get(dtype, unchanged),
         NARROW.get(dtype, unchanged),
     )
     number = F if dtype.kind == "f" else dtype.type
-    combine = inlined(
-        {"SUM": lambda a, b: number(a + b), "MAX": lambda a, b: max(a, b), "MIN": lambda a, b: min(a, b)}[
-            kind.name
-        ]
-    )
-    start, pitch = number({"SUM": 0, "MAX": -1e4, "MIN": 1e4}[kind.name]), max(results, 16)
+    formulas = {
+        "SUM": lambda a, b: number(a + b),
+        "MAX": lambda a, b: max(a, b),
+        "MIN": lambda a, b: min(a, b),
+    }
+    combine, start = inlined(formulas[kind.name]), number({"SUM": 0, "MAX": -1e4, "MIN": 1e4}[kind.name])
+
+    def body(out, x, y, z):
+        for result in range(TRIPS * results):
+            total = start
+            for i in range(run):
+                total = combine(total, widen(x.flat[result * run + i]))
+            out.flat[result] = narrow(total)
+
+    return repeated(body, fastmath=True)
+
+
+def reduction(op: Any, kind: Any, dtype: DType, results: int) -> Case:
+    first, is_aligned = S[f"DIST_FIRST_ELEMENT_B{8 * dtype.itemsize}"], results * dtype.itemsize >= 32
 
     def step(out, x, y, z, mask):
         register = loaded(x)
         op(register, register, mask, type=kind)
-        Reg.StoreAlign(out, register, Reg.UpdateMask(dtype, results)[0])
-
-    def body(out, x, y, z, row):
-        for result in range(results):
-            total = start
-            for i in range(run):
-                total = combine(total, widen(x[row, result * run + i]))
-            out[row, result] = narrow(total)
+        if results == 1:
+            Reg.StoreAlign(out, register, mask, dist=first)
+        elif is_aligned:
+            Reg.StoreAlign(out, register, Reg.UpdateMask(dtype, results)[0])
+        else:
+            Reg.Store(out, register, results)
 
     family = op.__name__ + f".{kind.name}" * (op is not Reg.PairReduceElem)
-    return case(
-        family,
-        dtype,
-        step,
-        by_row(body, True),
-        rows_of(dtype, pitch),
-        rows_of(dtype),
-        tolerance=0.1 if dtype == F16 else 1e-4,
+    loop = (
+        tree_sums(dtype, results) if kind.name == "SUM" and dtype.kind == "f" else folds(kind, dtype, results)
     )
+    return case(family, dtype, step, loop, rows_of(dtype, results), *[rows_of(dtype)] * 3)
 
 
 def histograms(out, x, y, z, mask):

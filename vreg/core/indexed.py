@@ -5,26 +5,29 @@ index for each lane. No lane is branched on: an inactive one goes to the margin 
 marks no bit.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from llvmlite import ir
 
 from vreg.checks import bits, hazards
 from vreg.checks.definedness import note_use
 from vreg.core.addresses import position_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.core.codes import Use
-from vreg.core.state import Access, Core
-from vreg.core.vector import ACTIVE, TAINTED, UNDEFINED, note_flaws
+from vreg.core.state import Access, Buffer, Core
+from vreg.core.vector import ACTIVE, TAINTED, UNDEFINED, note_flaws, widen
 from vreg.dtypes import I64, U8, U32, signed, unsigned
 from vreg.native import vec
-from vreg.native.context import intrinsic
+from vreg.native.context import F, intrinsic
 from vreg.native.functions import leading_zeros, native, splat, trailing_zeros
-from vreg.native.structs import Bytes, Words
+from vreg.native.structs import Words
 from vreg.native.vec import Vec, const
 
 # More of `core.transfer`. ENABLED is all ones for each active lane, at the width of its index. The last
 # two are worked out here: each lane's position, and its bits in the cell of a plane that covers it.
 DATA, INDEX, ENABLED, PLACES, CELL_BITS = 32, 96, 160, 224, 352
-GROUP = (0, 1, 2, 3, 4, 5, 6, 7)  # a loop over a tuple is unrolled
+GROUP = 8  # lanes in each trip of a loop
 BLOCK = 32
 
 
@@ -35,7 +38,8 @@ class Form(NamedTuple):
     size: int
 
 
-FORMS = (Form(2, 1), Form(2, 2), Form(4, 4), Form(8, 8), Form(BLOCK, BLOCK))
+BLOCKS = Form(BLOCK, BLOCK)
+FORMS = (Form(2, 1), Form(2, 2), Form(4, 4), Form(8, 8), BLOCKS)
 
 
 def _indices(core: Core, form: Form) -> tuple[Vec, Vec]:
@@ -67,34 +71,99 @@ def _place_lanes(core: Core, form: Form, position: int, scale: int) -> None:
         core.transfer.store(CELL_BITS, cell_bits & enabled.astype(U32))
 
 
+class Group(NamedTuple):
+    """Eight lanes in a loop, addressed by constant offsets from a few pointers."""
+
+    core: Core
+    form: Form
+    first: Vec
+
+    def _at(self, region: int, size: int, lane: int = 0) -> ir.Value:
+        return vec.offset(vec.offset(self.core.transfer.pointer, self.first * size), 4 * region + lane * size)
+
+    def data(self, lane: int = 0) -> ir.Value:
+        return self._at(DATA, self.form.width, lane)
+
+    def place(self, lane: int) -> Vec:
+        return vec.load(self._at(PLACES, 4, lane), U32).astype(I64)
+
+    def cell_bits(self, lane: int) -> Vec:
+        return vec.load(self._at(CELL_BITS, 4, lane), U32 if self.form == BLOCKS else U8)
+
+    def cell(self, plane: Words, place: Vec) -> ir.Value:
+        return vec.offset(plane.pointer, place >> 3)
+
+    def mark(
+        self, lane: int, place: Vec, set_in: tuple[Words, ...], cleared_in: tuple[Words, ...] = ()
+    ) -> None:
+        wanted = self.cell_bits(lane)
+        for plane in (*set_in, *cleared_in):
+            old = vec.load(cell := self.cell(plane, place), wanted.dtype)
+            vec.store(cell, old | wanted if any(plane is each for each in set_in) else old & ~wanted)
+
+
+def _each_group(core: Core, form: Form, body: Callable[[Group], None]) -> None:
+    vec.repeat(256 // form.width // GROUP, lambda number: body(Group(core, form, number * GROUP)))
+
+
 @intrinsic
-def _cells(plane: Words, form: Form) -> Words | Bytes:
-    return plane if form.size == BLOCK else Bytes(plane.address)
+def _fetch(core: Core, form: Form, set_in: tuple[Words, ...]) -> None:
+    """Fill DATA, a vector at a time so that reading it does not stall. Blocks are left to the caller."""
 
+    def fetch(group: Group) -> None:
+        lanes = const(0, unsigned(min(form.size, 8)), GROUP)
+        for lane in range(GROUP):
+            place = group.place(lane)
+            lanes = lanes.insert(lane, vec.load(vec.offset(core.ub.pointer, place), lanes.dtype))
+            group.mark(lane, place, set_in)
+        if form != BLOCKS:
+            vec.store(group.data(), lanes.astype(unsigned(form.width)))
 
-def _cell(core: Core, form: Form, lane: int) -> tuple[int, int]:
-    return core.transfer[PLACES + lane] >> (5 if form.size == BLOCK else 3), core.transfer[CELL_BITS + lane]
+    _each_group(core, form, fetch)
 
 
 @intrinsic
-def _fetch(core: Core, form: Form, lane: int) -> None:
-    source, target = core.ub + core.transfer[PLACES + lane], Bytes((core.transfer + DATA).address)
-    if form.size == BLOCK:
-        return target.store(lane * BLOCK, source.load(0, BLOCK))
-    element = vec.load(source.pointer, unsigned(form.size))
-    target.store(lane * form.width, element.astype(unsigned(form.width)))
+def _put(core: Core, form: Form, set_in: tuple[Words, ...], cleared_in: tuple[Words, ...]) -> None:
+    def put(group: Group) -> None:
+        for lane in range(GROUP):
+            place = group.place(lane)
+            target = vec.offset(core.ub.pointer, place)
+            if form == BLOCKS:
+                old, new = vec.load(target, U8, BLOCK), vec.load(group.data(lane), U8, BLOCK)
+                vec.store(target, old ^ (old ^ new) & _bytes_of(group.cell_bits(lane)))
+            else:
+                vec.store(target, vec.load(group.data(lane), unsigned(form.size)))
+            group.mark(lane, place, set_in, cleared_in)
+
+    _each_group(core, form, put)
+
+
+def _bytes_of(word: Vec) -> Vec:
+    """All ones for each of 32 bits that is set."""
+    copies = word.splat(8).view(U8).take(byte // 8 for byte in range(BLOCK))
+    return vec.opaque((copies & const([1 << byte % 8 for byte in range(BLOCK)], U8) != 0).astype(U8) * 0xFF)
 
 
 @intrinsic
-def _put(core: Core, form: Form, lane: int) -> None:
-    """Of a block, only the active bytes."""
-    source = Bytes((core.transfer + DATA).address) + lane * form.width
-    target = core.ub + core.transfer[PLACES + lane]
-    if form.size != BLOCK:
-        return target.store(0, vec.load(source.pointer, unsigned(form.size)))
-    word = core.transfer.load(ACTIVE + lane, None).splat(8).view(U8).take(byte // 8 for byte in range(BLOCK))
-    chosen = vec.opaque((word & const([1 << byte % 8 for byte in range(BLOCK)], U8) != 0).astype(U8) * 0xFF)
-    target.store(0, source.load(0, BLOCK) & chosen | target.load(0, BLOCK) & ~chosen)
+def _meets(core: Core, form: Form, plane: Words) -> bool:
+    """Whether any active byte is set in `plane`."""
+    shared = vec.scratch(4 * GROUP)
+    vec.store(shared, const(0, U32, GROUP))
+
+    def test(group: Group) -> None:
+        cells = const(0, U32, GROUP)
+        for lane in range(GROUP):  # a whole word from each cell on; CELL_BITS picks from it
+            cells = cells.insert(lane, vec.load(group.cell(plane, group.place(lane)), U32))
+        wanted = core.transfer.load(CELL_BITS + group.first, GROUP)
+        vec.store(shared, vec.load(shared, U32, GROUP) | cells & wanted)
+
+    _each_group(core, form, test)
+    return vec.load(shared, U32, GROUP).any()  # type: ignore[return-value]
+
+
+def _is_clear(form: Form, plane: Words, start: int, end: int) -> bool:
+    """Whether a range is short enough to scan faster than the lanes can be tested, and has no bit set."""
+    return end - start <= 256 * (256 // form.width) and bits.first_set(plane, start, end) == end
 
 
 def _index_of(core: Core, width: int, lane: int) -> int:
@@ -129,44 +198,30 @@ def _check_each(
 
 
 def _prepare(
-    core: Core, access: Access, form: Form, word: int, scale: int, use: int, site: int, strict: bool
-) -> bool:
-    """Check the addresses and place the lanes. Returns whether all of them lie in the pointer's buffer."""
+    core: Core, access: Access, form: Form, word: int, scale: int, site: int, strict: bool
+) -> tuple[int, int]:
+    """Check the addresses and place the lanes. Returns the range that they span."""
     position, buffer = position_of(word), owner(core, word)
     low, high = _extremes(core, form)
     start, end = position + low * scale, position + high * scale + form.size
-    inside = buffer.start <= start and end <= buffer.end
-    if not inside or (
-        form.size == BLOCK and (core.transfer.load(INDEX, 8) & core.transfer.load(ENABLED, 8) & 31).any()
-    ):
-        _check_each(core, word, form.width, form.size, scale, use, site, strict)
+    if form == BLOCKS or start < buffer.start or end > buffer.end:
+        _check_each(core, word, form.width, form.size, scale, access.use, site, strict)
     _place_lanes(core, form, position, scale)
-    if core.checks and start < buffer.end and buffer.start < end:
+    if form == BLOCKS:  # the window serves the quick checks of whole blocks
+        widen(core, access, buffer, word, BLOCK, BLOCK)
+        widen(core, access, buffer, word + high, BLOCK, BLOCK)
+    is_covered = access.start <= start and end <= access.end and access.buffer.address == buffer.address
+    if core.checks and not is_covered and start < buffer.end and buffer.start < end:
         hazards.cover(core, access, buffer, max(start, buffer.start), min(end, buffer.end))
-    return inside
+    return start, end
 
 
-def _gather(core: Core, access: Access, form: Form, word: int, scale: int, site: int, strict: bool) -> bool:
-    inside = _prepare(core, access, form, word, scale, Use.V_READ, site, strict)
-    if not core.checks or not inside:
-        for group in range(0, 256 // form.width, 8):
-            for offset in GROUP:
-                _fetch(core, form, group + offset)
-        return core.checks != 0
-    undefined, stored, plane = (
-        _cells(core.undefined, form),
-        _cells(core.stored, form),
-        _cells(access.plane, form),
-    )
-    flaws = 0
-    for group in range(0, 256 // form.width, 8):
-        for offset in GROUP:
-            cell, wanted = _cell(core, form, group + offset)
-            _fetch(core, form, group + offset)
-            unknown = undefined[cell]
-            flaws |= (unknown | stored[cell]) & wanted
-            plane[cell] |= wanted & ~unknown
-    return flaws != 0
+def _may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int) -> bool:
+    if start < buffer.start or end > buffer.end:
+        return True
+    if start < buffer.stored_end and buffer.stored_start < end and _meets(core, form, core.stored):
+        return True
+    return not _is_clear(form, core.undefined, start, end) and _meets(core, form, core.undefined)
 
 
 @native
@@ -204,28 +259,29 @@ def _begin(core: Core, access: Access, use: int, site: int, register: int) -> bo
     return core.transfer.load(ACTIVE, 8).any()  # type: ignore[return-value]
 
 
-@native
-def gather(
-    core: Core, access: Access, word: int, kind: int, scale: int, site: int, register: int, strict: bool
-) -> bool:
-    """Load each active lane from `scale * index` bytes after `word`. Returns whether any is flawed.
-
-    `kind` is a place in FORMS. Unless `strict`, a lane may leave its buffer, and is then undefined.
-    """
-    if _begin(core, access, Use.V_READ, site, register):
-        for number, form in enumerate(FORMS):
-            if kind == number and _gather(core, access, form, word, scale, site, strict):
-                return _find_flaws(core, access, word, form.width, form.size)
-    return False
+def _compiled_for(form: Form, function: F) -> F:
+    function.__name__ += f"_{form.size}_of_{form.width}"
+    return native(function)
 
 
-def _meets(core: Core, form: Form, plane: Words) -> bool:
-    cells, shared = _cells(plane, form), 0
-    for group in range(0, 256 // form.width, 8):
-        for offset in GROUP:
-            cell, wanted = _cell(core, form, group + offset)
-            shared |= cells[cell] & wanted
-    return shared != 0
+def _gatherer(form: Form) -> Callable[..., bool]:
+    def gather(
+        core: Core, access: Access, word: int, scale: int, site: int, register: int, strict: bool
+    ) -> bool:
+        """Load each active lane from `scale * index` bytes after `word`. Returns whether any is flawed.
+
+        Unless `strict`, a lane may leave its buffer, and is then undefined.
+        """
+        if not _begin(core, access, Use.V_READ, site, register):
+            return False
+        start, end = _prepare(core, access, form, word, scale, site, strict)
+        if core.checks and not _may_be_flawed(core, owner(core, word), form, start, end):
+            _fetch(core, form, (access.plane,))
+            return False
+        _fetch(core, form, ())
+        return core.checks != 0 and _find_flaws(core, access, word, form.width, form.size)
+
+    return _compiled_for(form, gather)
 
 
 def _may_race(core: Core, store: Access, form: Form, ordered: int) -> bool:
@@ -245,39 +301,30 @@ def _check_order(core: Core, access: Access, width: int, size: int, ordered: int
         hazards.check_store(core, access, core.transfer[PLACES + lane], active, ordered)
 
 
-def _scatter(core: Core, access: Access, form: Form, word: int, scale: int, site: int, ordered: int) -> None:
-    _prepare(core, access, form, word, scale, Use.V_WRITE, site, True)
-    if not core.checks:
-        for group in range(0, 256 // form.width, 8):
-            for offset in GROUP:
-                _put(core, form, group + offset)
-        return
-    if _may_race(core, access, form, ordered):
-        _check_order(core, access, form.width, form.size, ordered)
-    undefined, stored, plane = (
-        _cells(core.undefined, form),
-        _cells(core.stored, form),
-        _cells(access.plane, form),
-    )
-    for group in range(0, 256 // form.width, 8):
-        for offset in GROUP:
-            cell, wanted = _cell(core, form, group + offset)
-            _put(core, form, group + offset)
-            undefined[cell] &= ~wanted
-            stored[cell] |= wanted
-            plane[cell] |= wanted
-
-
-@native
-def scatter(
-    core: Core, access: Access, word: int, kind: int, scale: int, site: int, register: int, sources: int
-) -> None:
-    """Store each active lane `scale * index` bytes after `word`, in order, as defined bytes."""
-    if _begin(core, access, Use.V_WRITE, site, register):
+def _scatterer(form: Form) -> Callable[..., None]:
+    def scatter(
+        core: Core, access: Access, word: int, scale: int, site: int, register: int, sources: int
+    ) -> None:
+        """Store each active lane `scale * index` bytes after `word`, in order, as defined bytes."""
+        if not _begin(core, access, Use.V_WRITE, site, register):
+            return
+        start, end = _prepare(core, access, form, word, scale, site, True)
+        if not core.checks:
+            _put(core, form, (), ())
+            return
         access.sources |= sources
-        for number, form in enumerate(FORMS):
-            if kind == number:
-                _scatter(core, access, form, word, scale, site, sources | register)
+        if _may_race(core, access, form, sources | register):
+            _check_order(core, access, form.width, form.size, sources | register)
+        if _is_clear(form, core.undefined, start, end):
+            _put(core, form, (access.plane, core.stored), ())
+        else:
+            _put(core, form, (access.plane, core.stored), (core.undefined,))
+
+    return _compiled_for(form, scatter)
+
+
+GATHERS = {form: _gatherer(form) for form in FORMS}
+SCATTERS = {form: _scatterer(form) for form in FORMS}
 
 
 @native

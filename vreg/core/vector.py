@@ -8,12 +8,13 @@ from typing import Any
 
 from vreg.checks import bits, hazards
 from vreg.core import trace
-from vreg.core.addresses import MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of
+from vreg.core.addresses import MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.core.codes import Use
 from vreg.core.state import Access, Buffer, Core
+from vreg.dtypes import U32
 from vreg.native.context import direct
-from vreg.native.functions import native, trailing_zeros
+from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.vec import Vec, where
 
 UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
@@ -200,3 +201,33 @@ def prime(core: Core, word: int, align: int, site: int) -> None:
 @native
 def check_alignment(core: Core, word: int, align: int, use: int, site: int) -> None:
     require_aligned(core, word, align, use, site)
+
+
+@native
+def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) -> bool:
+    """Record a clean store of 1 to 256 bytes at any address, unless it needs the full checks of `store`."""
+    start, buffer = position_of(word), access.buffer
+    end = start + nbytes
+    if start < access.start or end > access.end or tag_of(word) != buffer.tag or buffer.loaders & ~ordered:
+        return False
+    block, last, head = start >> 5, (end - 1) >> 5, bits.FULL << (start & 31) & bits.FULL
+    tail = bits.FULL >> (-end & 31)
+    if block == last:
+        return not mark_words(core, access, block, splat(head & tail, U32, 1))
+    met = mark_words(core, access, block, splat(head, U32, 1)) | mark_words(
+        core, access, last, splat(tail, U32, 1)
+    )
+    count = last - block - 1
+    for size in PIECES[1:]:
+        if count & size:
+            met |= mark_words(core, access, block + 1 + (count & -2 * size), splat(bits.FULL, U32, size))
+    return not met
+
+
+def mark_words(core: Core, access: Access, block: int, piece: Vec) -> bool:
+    """Returns whether any of the bytes was stored before."""
+    before = core.stored.load(block, piece.n)
+    core.stored.store(block, before | piece)
+    access.plane.store(block, access.plane.load(block, piece.n) | piece)
+    core.undefined.store(block, core.undefined.load(block, piece.n) & ~piece)
+    return (before & piece).any()  # type: ignore[return-value]

@@ -36,7 +36,7 @@ def _checked_position(pointer: Pointer) -> Vec:
     return pointer.quick_word.astype(U32).astype(I64)
 
 
-def _outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
+def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
     """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
     yield from pointer.long_steps()
     offset, size = (
@@ -67,7 +67,7 @@ def load(
         return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
 
     def obstacles() -> Iterator[Vec]:
-        yield from _outside_window(access, pointer, align)
+        yield from outside_window(access, pointer, align)
         if m.checks:
             marks = planes.read(core.undefined, at, nbytes, align) | planes.read(
                 core.stored, at, nbytes, align
@@ -108,24 +108,9 @@ def store(
     With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no flaws but those that are
     stored. If `arrange` made `data` out of a register, `shade` is that register's.
     """
-    data = data.view(U8)
-    check_store(pointer, data.n or 1, shade, align, register, mask, width, arrange)
-    _write(pointer, data, mask, width)
-
-
-def check_store(
-    pointer: Pointer,
-    nbytes: int,
-    shade: Shade,
-    align: int,
-    register: Any,
-    mask: Mask | None = None,
-    width: int = 1,
-    arrange: Arrange | None = None,
-) -> None:
-    """All of `store` but moving the data."""
     m = machine()
-    core, access, at, site = m.core, m.new_access(), _checked_position(pointer), m.site
+    core, access, at, site, data = m.core, m.new_access(), _checked_position(pointer), m.site, data.view(U8)
+    nbytes = data.n or 1
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
     shade = shade.pinned()
@@ -153,7 +138,7 @@ def check_store(
         return [~vector.mark_some(core, access, at)]
 
     def obstacles() -> Iterator[Vec]:
-        yield from _outside_window(access, pointer, align)
+        yield from outside_window(access, pointer, align)
         if m.checks:
             yield shade.flag
             if isinstance(shade.sources, Vec):  # a site's first store notes them, if they cannot change
@@ -165,6 +150,7 @@ def check_store(
                 yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
 
     vec.aside(obstacles(), check)
+    _write(pointer, data, mask, width)
 
 
 def _write(pointer: Pointer, data: Vec, mask: Mask | None, width: int) -> None:

@@ -19,7 +19,7 @@ from vreg.isa.machine import machine
 from vreg.isa.masks import Mask, PrefixMask
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.shade import WORDS, Shade, carry
-from vreg.isa.shuffles import even_groups, moved_shade
+from vreg.isa.shuffles import even_groups, moved_shade, permuted
 from vreg.isa.table import instruction
 from vreg.native import vec
 from vreg.native.vec import Vec, const
@@ -63,19 +63,12 @@ def _squeezed(data: Vec, mask: Mask, width: int) -> tuple[Vec, Vec]:
 
     def emit(group: Vec, order: Vec, before: Vec) -> None:
         lanes = vec.load(vec.offset(source, group * (GROUP * width)), word, GROUP)
-        vec.store(vec.offset(target, before * width), _permuted(lanes, order).astype(word))
+        vec.store(
+            vec.offset(target, before * width), permuted(lanes.astype(U32), order.astype(U32)).astype(word)
+        )
 
     count = _each_group(mask, width, _ORDERS, emit)
     return vec.load(target, U8, REGISTER_BYTES), count * width
-
-
-def _permuted(lanes: Vec, order: Vec) -> Vec:
-    """LLVM makes one shuffle of this where the host has one."""
-    lanes = lanes.astype(U32)
-    order, result = order.astype(U32), lanes
-    for lane in range(GROUP):
-        result = result.insert(lane, lanes[order[lane]])
-    return result
 
 
 def _from_first(bits: Vec, skip: Any = 0) -> Vec:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+from collections.abc import Iterator
 from typing import Any
 
 from vreg.checks.hazards import LOADED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.core import indexed, vector
+from vreg.core.addresses import ARENA_MASK
 from vreg.core.codes import Use
-from vreg.core.indexed import FORMS, Form
-from vreg.dtypes import ELEMENTS, I32, U16, U32, U64, UP_TO_32_BITS, name
+from vreg.core.indexed import BLOCKS, Form
+from vreg.core.state import Access
+from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U16, U32, U64, UP_TO_32_BITS, name
 from vreg.enums import DataCopyMode, PostLiteral
 from vreg.faults import KernelError
 from vreg.isa import access
@@ -21,11 +26,11 @@ from vreg.isa.masks import Mask
 from vreg.isa.pointer import Pointer
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.shade import CLEAN, WORDS, Shade
-from vreg.isa.shuffles import moved_shade, spaced_groups
+from vreg.isa.shuffles import alternate, moved_shade, spaced_groups
 from vreg.isa.table import UInt16, UInt32, instruction, names
+from vreg.native import vec
+from vreg.native.structs import Words
 from vreg.native.vec import Vec, const
-
-BLOCKS = Form(BLOCK_BYTES, BLOCK_BYTES)
 
 
 def _hand_over(form: Form, index: Vec, mask: Mask, width: int) -> None:
@@ -37,28 +42,23 @@ def _hand_over(form: Form, index: Vec, mask: Mask, width: int) -> None:
     transfer.store(indexed.ENABLED, enabled.astype(I32) if form.width == 8 else enabled)
 
 
-def gather(
-    base: Pointer,
-    form: Form,
-    index: Vec,
-    scale: int,
-    mask: Mask,
-    width: int,
-    register: Any,
-    strict: bool = True,
-) -> Lanes:
+def _loaded(data: Vec, flawed: Any, record: Access, register: Any, mask: Mask, width: int) -> Lanes:
+    shade = Shade.kept(flawed, record.loaded.pointer, register | LOADED) if machine().checks else CLEAN
+    return Lanes.zeroed(data, shade, mask, width)
+
+
+def gather(base: Pointer, form: Form, index: Vec, scale: int, mask: Mask, register: Any) -> Lanes:
     """Each active lane from `scale * index` bytes after `base`, and 0 in the others."""
     m = machine()
     record = m.new_access()
-    _hand_over(form, index, mask, width)
-    flawed: Any = indexed.gather(
-        m.core, record, base.word, FORMS.index(form), scale, m.site, register, strict
-    )
-    shade = Shade.kept(flawed, record.loaded.pointer, register | LOADED) if m.checks else CLEAN
-    return Lanes.zeroed(m.core.transfer.load(indexed.DATA, REGISTER_BYTES // 4), shade, mask, width)
+    _hand_over(form, index, mask, form.width)
+    flawed = indexed.GATHERS[form](m.core, record, base.word, scale, m.site, register, True)
+    data = m.core.transfer.load(indexed.DATA, REGISTER_BYTES // 4)
+    return _loaded(data, flawed, record, register, mask, form.width)
 
 
 def scatter(
+    record: Access,
     base: Pointer,
     form: Form,
     index: Vec,
@@ -67,27 +67,90 @@ def scatter(
     width: int,
     value: Lanes,
     register: Any,
-    ordered: Any = 0,
 ) -> None:
-    """Each active lane to `scale * index` bytes after `base`, after the loads through `ordered`."""
+    """Each active lane to `scale * index` bytes after `base`."""
     m = machine()
     core, site = m.core, m.site
     shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
     if form.size < form.width:
-        shade = shade.map(lambda bits: bits & 0x5555_5555)
+        shade = shade.map(lambda bits: bits & alternate(1))
     sources: Any = shade.source_bits
     _hand_over(form, index, mask, width)
     core.transfer.store(indexed.DATA, value.data_under(mask, width))
-    indexed.scatter(
-        core, m.new_access(), base.word, FORMS.index(form), scale, site, register, sources | ordered
-    )
+    indexed.SCATTERS[form](core, record, base.word, scale, site, register, sources)
 
     def flaws() -> None:
         core.transfer.store(vector.UNDEFINED, shade.emit_bits())
         indexed.scatter_flaws(core, base.word, *form, scale, site, sources)
 
     if shade.flawed is not None:
-        m.rarely(shade.flawed, flaws)
+        m.rarely(shade.pinned().flag, flaws)
+
+
+class Blocks:
+    """Eight blocks at byte offsets from a pointer, with the quick checks for when all of them are active."""
+
+    def __init__(self, base: Pointer, offsets: Vec, furthest: Vec) -> None:
+        self.base, self.offsets, self.furthest, self.record = base, offsets, furthest, machine().new_access()
+
+    def positions(self) -> list[Vec]:
+        start = self.base.quick_word
+        return [start + self.offsets[block].astype(I64) & ARENA_MASK for block in range(WORDS)]
+
+    def obstacles(self, *planes: Words) -> Iterator[Vec]:
+        for pointer in (self.base, self.base.moved(self.furthest, 1)):
+            yield from access.outside_window(self.record, pointer, BLOCK_BYTES)
+        if machine().checks:
+            words = (plane.load(at >> 5, None) for plane in planes for at in self.positions())
+            yield functools.reduce(operator.or_, words) != 0
+
+    def mark(self, plane: Words, on: bool) -> None:
+        for at in self.positions() if machine().checks else ():
+            plane.store(at >> 5, const(-on, U32))
+
+    def load(self, mask: Mask, register: Any, strict: bool) -> Lanes:
+        """`mask` enables whole blocks. Unless `strict`, one may leave its buffer, and is then undefined."""
+        m = machine()
+
+        def obstacles() -> Iterator[Vec]:
+            yield ~mask.full(4) | (self.offsets & BLOCK_BYTES - 1).any()
+            yield from self.obstacles(m.core.undefined, m.core.stored)
+
+        def check() -> list[Any]:
+            _hand_over(BLOCKS, self.offsets, mask, 4)
+            return [indexed.GATHERS[BLOCKS](m.core, self.record, self.base.word, 1, m.site, register, strict)]
+
+        def record() -> list[Vec]:
+            self.mark(self.record.plane, True)
+            return [const(0, BOOL)]
+
+        (flawed,) = vec.aside(obstacles(), check, record)
+        data = vec.concat(*(m.core.ub.load(at, BLOCK_BYTES) for at in self.positions()))
+        return _loaded(data, flawed, self.record, register, mask, 4)
+
+    def store(self, value: Lanes, mask: Mask, width: int, register: Any) -> None:
+        m = machine()
+        shade = value.shade | mask.shade
+
+        def obstacles() -> Iterator[Vec]:
+            yield ~mask.full(width) | shade.flag
+            yield from self.obstacles(m.core.stored)
+            if m.checks:
+                yield self.record.buffer.loaders & ~(shade.source_bits | register) != 0
+
+        def whole() -> None:
+            for plane, on in ((self.record.plane, True), (m.core.stored, True), (m.core.undefined, False)):
+                self.mark(plane, on)
+            data = value.data_under(mask, width)
+            for block, at in enumerate(self.positions()):
+                m.core.ub.store(at, data[BLOCK_BYTES * block : BLOCK_BYTES * (block + 1)])
+
+        vec.branch(
+            obstacles(),
+            lambda: scatter(self.record, self.base, BLOCKS, self.offsets, 1, mask, width, value, register),
+            whole,
+            rare=True,
+        )
 
 
 def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask) -> tuple[Form, Vec, Any]:
@@ -130,7 +193,7 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
     access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
     form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
     for half, slot in enumerate(dst.slots):
-        value = gather(baseAddr.moved(half, 4), form, lanes, baseAddr.itemsize, active, form.width, slot.bit)
+        value = gather(baseAddr.moved(half, 4), form, lanes, baseAddr.itemsize, active, slot.bit)
         value.shade |= Shade(sources=sources)
         slot.write(value)
 
@@ -147,7 +210,9 @@ def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) 
     form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
     for half, slot in enumerate(src.slots):
         base = baseAddr.moved(half, 4)
-        scatter(base, form, lanes, baseAddr.itemsize, active, form.width, slot.read(), slot.bit, sources)
+        value, record = slot.read(), machine().new_access()
+        value = Lanes(value.data_under(active, form.width), value.shade | Shade(sources=sources))
+        scatter(record, base, form, lanes, baseAddr.itemsize, active, form.width, value, slot.bit)
 
 
 def whole_blocks(on: Vec, flaws: Shade) -> Mask:
@@ -170,13 +235,15 @@ def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) 
     access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
     used = offsets.shade.only(lambda: given.active_bytes(4)[:1].take([0] + [1] * (WORDS - 1)))
     access.use(used, must_be_defined=True)
-    value = gather(baseAddr, BLOCKS, offsets.data(U32)[:WORDS], 1, blocks, 4, dst.slot.bit)
+    eight = offsets.data(U32)[:WORDS]
+    value = Blocks(baseAddr, eight, eight.reduce("umax").astype(I64)).load(blocks, dst.slot.bit, strict=True)
     value.shade |= Shade(sources=used.sources)
     dst.write(value)
 
 
-def _block_offsets(stride: Vec) -> Vec:
-    return const(range(0, REGISTER_BYTES, BLOCK_BYTES), U32) * stride.astype(U32)
+def _strided(base: Pointer, stride: Vec) -> Blocks:
+    offsets = const(range(0, REGISTER_BYTES, BLOCK_BYTES), U32) * stride.astype(U32)
+    return Blocks(base, offsets, stride * (REGISTER_BYTES - BLOCK_BYTES))
 
 
 @LoadAlign.overload(family="LoadAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
@@ -187,7 +254,7 @@ def _load_blocks(
     given, width = mask.read(), dst.itemsize
     blocks = whole_blocks(given.active_bytes(width) != 0, given.lane_shade(width))
     access.require_aligned(src, BLOCK_BYTES, Use.V_READ)
-    dst.write(gather(src, BLOCKS, _block_offsets(dataBlockStride), 1, blocks, 4, dst.slot.bit, strict=False))
+    dst.write(_strided(src, dataBlockStride).load(blocks, dst.slot.bit, strict=False))
 
 
 @StoreAlign.overload(family="StoreAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
@@ -197,7 +264,7 @@ def _store_blocks(
     """Store the active lanes of eight blocks, `dataBlockStride` blocks apart."""
     value, active = src.read(), mask.read()
     access.require_aligned(dst, BLOCK_BYTES, Use.V_WRITE)
-    scatter(dst, BLOCKS, _block_offsets(dataBlockStride), 1, active, src.itemsize, value, src.slot.bit)
+    _strided(dst, dataBlockStride).store(value, active, src.itemsize, src.slot.bit)
 
 
 def _repeat(pointer: Pointer, repeatStride: Vec, postMode: PostLiteral) -> tuple[Pointer, Pointer]:

@@ -9,7 +9,7 @@ from vreg.dtypes import U16, U32, unsigned
 from vreg.isa.lanes import Lanes
 from vreg.isa.masks import Mask, PrefixMask
 from vreg.isa.shade import WORDS, Shade, derived, lane_starts
-from vreg.native import vec
+from vreg.native import engine, vec
 from vreg.native.vec import Vec
 
 HALVES = (0, 1)
@@ -54,6 +54,16 @@ def half_of(lanes: Vec, half: int) -> Vec:
 def into_half(lanes: Vec, half: int) -> Vec:
     """Twice as many lanes, with zeros in the other half."""
     return vec.concat(*(lanes if each == half else lanes.like(0) for each in HALVES))
+
+
+def permuted(lanes: Vec, order: Vec) -> Vec:
+    """`lanes[order]` for eight words."""
+    if engine.has_feature("avx2"):  # LLVM finds this instruction by itself only outside loops
+        return Vec(vec.intrinsic("x86.avx2.permd", lanes.ir.type, [lanes.ir, order.ir]), U32, 8)
+    result = lanes
+    for lane in range(8):
+        result = result.insert(lane, lanes[order[lane]])
+    return result
 
 
 def interleaved_bits(group: int, half: int) -> Callable[[Vec, Vec], Vec]:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from vreg.checks import bits as planes
-from vreg.checks.bits import prefix, short_prefix
+from vreg.checks.bits import short_prefix
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.core import vector
-from vreg.core.addresses import PLACE_BITS
-from vreg.core.codes import Limit, Origin, Problem, Use
-from vreg.core.state import BLOCKS
-from vreg.dtypes import B16_AND_B32, I64, U8, U32, U64
+from vreg.core.codes import Use
+from vreg.dtypes import B16_AND_B32, I64, U8
 from vreg.enums import PostLiteral
 from vreg.isa import access
 from vreg.isa.addressing import AddrReg, Offset, displaced
@@ -21,49 +18,13 @@ from vreg.isa.counting import take_squeezed
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
 from vreg.isa.mask_access import bytes_of_mask
-from vreg.isa.masks import SHADE_LAYOUT, Mask
 from vreg.isa.pointer import Pointer
 from vreg.isa.registers import MaskReg, Register, RegTensor, new_slots
-from vreg.isa.shade import CLEAN, WORDS, Shade, undefined
-from vreg.isa.shuffles import deinterleaved, interleaved, moved_shade
+from vreg.isa.shuffles import deinterleaved, interleaved
+from vreg.isa.streams import Held, append, flush
 from vreg.isa.table import Int32, UInt32, instruction
 from vreg.native import vec
-from vreg.native.structs import Words
-from vreg.native.values import Dynamic
 from vreg.native.vec import Vec, const
-
-
-@dataclass
-class Held:
-    """A block of a stream.
-
-    For stores, `mark` is the first byte that waits to be written, and 32 if none does. `through` has the
-    bits of the registers that the waiting bytes came through, whose order their store keeps.
-    """
-
-    LAYOUT = (Dynamic(U8, BLOCK_BYTES), Dynamic(I64), Dynamic(I64), *SHADE_LAYOUT)
-
-    block: Vec
-    mark: Vec
-    through: Vec
-    shade: Shade = CLEAN
-
-    @classmethod
-    def idle(cls, block: Vec | None = None, shade: Shade = CLEAN) -> Held:
-        """With no byte waiting."""
-        block = const(0, U8, BLOCK_BYTES) if block is None else block
-        return cls(block, const(BLOCK_BYTES, I64), const(0, I64), shade)
-
-    @classmethod
-    def unwritten(cls, poison: Vec) -> Held:
-        return cls.idle(poison.splat(BLOCK_BYTES), undefined().only(lambda: prefix(BLOCK_BYTES)))
-
-    @classmethod
-    def from_fields(cls, fields: tuple[Vec, ...], shade: Shade) -> Held:
-        return cls(fields[0], fields[1], fields[2], shade)
-
-    def fields(self) -> tuple[Vec, ...]:
-        return self.block, self.mark, self.through
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -72,10 +33,6 @@ class UnalignReg(Register):
 
     def __init__(self) -> None:
         vars(self).update(slots=new_slots(Held))
-
-
-def _block_of(pointer: Pointer) -> Pointer:
-    return pointer.replaced(word=pointer.word & -BLOCK_BYTES)
 
 
 def _prime(ureg: UnalignReg, pointer: Pointer) -> None:
@@ -100,7 +57,7 @@ def _prime_at(ureg: UnalignReg, src: Pointer, areg: AddrReg) -> None:
 def load_unaligned(register: Any, ureg: UnalignReg, src: Pointer, stride: Vec | int) -> Lanes:
     """The 256 bytes at `src`. The stream goes on `stride` bytes later."""
     held: Held = ureg.read()
-    ub, skew, at = machine().core.ub, src.word & BLOCK_BYTES - 1, access.position(src)
+    ub, skew, at = machine().core.ub, src.quick_word & BLOCK_BYTES - 1, access.position(src)
     value = access.load(src, REGISTER_BYTES, src.itemsize, register)
     stale = (skew != 0) & (held.block ^ ub.load(at & -BLOCK_BYTES, BLOCK_BYTES)).any()
 
@@ -161,124 +118,12 @@ def Load(dst: RegTensor, src: Pointer) -> None:
     dst.write(access.load(src, REGISTER_BYTES, src.itemsize, dst.slot.bit))
 
 
-class SpanMask(Mask):
-    """The bytes from `start` up to `end`."""
-
-    def __init__(self, start: Vec, end: Vec) -> None:
-        self.start, self.end, self.shade = start, end, CLEAN
-
-    def bits(self) -> Vec:
-        return short_prefix(self.end) & ~short_prefix(self.start)
-
-    def covers(self, width: int, nbytes: int) -> Vec:
-        return (self.start == 0) & (self.end >= nbytes)
-
-    def merged(self, new: Vec, old: Vec) -> Vec:
-        """Of one block, `new` inside the span and `old` outside."""
-        ones = machine().core.ones_then_zeros
-        below_end, below_start = (
-            ones.load(REGISTER_BYTES - at, BLOCK_BYTES) for at in (self.end, self.start)
-        )
-        return old ^ (old ^ new) & below_end & ~below_start
-
-
-def _waiting(held: Held, skew: Vec) -> SpanMask:
-    """The held bytes that go before an address `skew` bytes into its block."""
-    return SpanMask(vec.minimum(held.mark.view(U64), skew.view(U64)).view(I64), skew)
-
-
-def _blame(end: Pointer, origin: Vec) -> None:
-    """Set the origin of the block that a stream ends in, unless it ends with a block."""
-    m = machine()
-    if m.checks:
-        block = vec.minimum(access.position(end) >> 5, BLOCKS - 1)
-        m.core.origins.store(vec.where(end.word & BLOCK_BYTES - 1 != 0, block, 0), origin.astype(U32))
-
-
-def _append(at: Vec, data: Vec, nbytes: Vec, head: Vec, waiting: SpanMask) -> Vec:
-    """Write the waiting bytes of `head` and then `nbytes` of `data`, but keep back and return the last block.
-
-    The data goes straight to its place in pieces of a block, and what those overshoot is put back.
-    """
-    ub, start, last, size = machine().core.ub, at & -BLOCK_BYTES, at + nbytes & -BLOCK_BYTES, data.n or 1
-    saved = ub.load(last, 2 * BLOCK_BYTES)
-    ub.store(start, waiting.merged(head, ub.load(start, BLOCK_BYTES)))
-
-    def some_pieces() -> None:
-        memory = vec.scratch(size)
-        vec.store(memory, data)
-
-        def piece(index: Vec) -> None:
-            ub.store(
-                at + index * BLOCK_BYTES, vec.load(vec.offset(memory, index * BLOCK_BYTES), U8, BLOCK_BYTES)
-            )
-
-        vec.repeat(nbytes + (BLOCK_BYTES - 1) >> 5, piece)
-
-    if size <= BLOCK_BYTES:
-        ub.store(at, data)
-    else:
-        vec.branch(nbytes > size - BLOCK_BYTES, lambda: ub.store(at, data), some_pieces)
-    tail = ub.load(last, BLOCK_BYTES)
-    ub.store(last, saved)
-    return tail
-
-
-def _joined_shade(old: Shade, new: Shade, skew: Vec, start: Vec | int, nbytes: int) -> Shade:
-    """The flaws of `nbytes` from the block at `start`, where `new` follows `skew` bytes of `old`."""
-
-    def join(head: Vec, rest: Vec) -> Vec:
-        plane = Words.at(vec.scratch(8 * WORDS))
-        plane.store(0, head.take(range(2 * WORDS)))
-        planes.mark(plane, skew, rest, True)
-        return planes.read(plane, vec.match(start)[0], nbytes, BLOCK_BYTES)
-
-    return moved_shade(join, old, new)
-
-
-def store_unaligned(dst: Pointer, value: Lanes, register: Any, held: Held, nbytes: Vec) -> Held:
-    """Add the first `nbytes` of `value` to a stream: write whole blocks, and hold the rest."""
-    m = machine()
-    m.rarely(nbytes > REGISTER_BYTES, lambda: m.fail(Problem.OVER_LIMIT, Limit.STORE_COUNT, nbytes))
-    access.require_aligned(dst, dst.itemsize, Use.V_WRITE)
-    skew = dst.word & BLOCK_BYTES - 1
-    waiting, whole = _waiting(held, skew), skew + nbytes & -BLOCK_BYTES
-    old, new = held.shade.only(waiting.bits), value.shade.only(lambda: short_prefix(nbytes))
-    written = SpanMask(waiting.start, whole)
-    shade = _joined_shade(old, new, skew, 0, REGISTER_BYTES).only(written.bits)
-    vec.branch(
-        whole != 0, lambda: access.check_store(_block_of(dst), REGISTER_BYTES, shade, 32, register, written)
-    )
-    tail = _append(access.position(dst), value.data(), nbytes, held.block, waiting)
-    _blame(dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS)
-    mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, waiting.start, 0))
-    return Held(
-        tail, mark, vec.match(register)[0], _joined_shade(old, new, skew, whole, BLOCK_BYTES).pinned()
-    )
-
-
-def flush(end: Pointer, held: Held) -> Held:
-    """Write the tail of a stream that ends at `end`."""
-    ub, block, waiting = machine().core.ub, _block_of(end), _waiting(held, end.word & BLOCK_BYTES - 1)
-
-    def write() -> None:
-        at = access.position(block)
-        access.check_store(block, BLOCK_BYTES, held.shade.only(waiting.bits), 32, held.through, waiting)
-        ub.store(at, waiting.merged(held.block, ub.load(at, BLOCK_BYTES)))
-
-    _blame(end, const(Origin.NEVER_WRITTEN, I64))
-    vec.branch(waiting.start < waiting.end, write)
-    return Held.idle()
-
-
 def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec, register: Any) -> Held:
     values = [slot.read() for slot in src.slots]
     if len(values) == 1:
-        return store_unaligned(dst, values[0], register, held, nbytes)
+        return append(dst, values[0], register, held, nbytes)
     for half, size in enumerate(_split(nbytes)):
-        held = store_unaligned(
-            dst, interleaved(values[0], values[1], src.itemsize // 2, half), register, held, size
-        )
+        held = append(dst, interleaved(values[0], values[1], src.itemsize // 2, half), register, held, size)
         dst = dst.moved(size, 1)
     return held
 
@@ -339,7 +184,7 @@ def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
     nbytes = const(size := BLOCK_BYTES // dst.itemsize, I64)
     access.require_aligned(dst, size, Use.V_WRITE)
     ureg.write(
-        store_unaligned(
+        append(
             dst, bytes_of_mask(src.read(), dst.itemsize), src.slot.bit | ureg.slot.bit, ureg.read(), nbytes
         )
     )
