@@ -52,14 +52,16 @@ def load(
     register: Any,
     arrange: Arrange | None = None,
     wanted: Vec | None = None,
+    record: Access | None = None,
 ) -> Lanes:
     """Load up to 256 bytes through the register whose bit is `register`.
 
     `arrange` spreads them over a register's 256; without it they are followed by zeros. `wanted` has a bit
-    for each byte that is put to use; the others race with nothing and count as defined.
+    for each byte that is put to use; the others race with nothing and count as defined. The two halves of
+    a wider access share one `record`, whose bytes then make one range.
     """
     m = machine()
-    core, access, at, site = m.core, m.new_access(), _checked_position(pointer), m.site
+    core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
     used = planes.prefix(nbytes) if wanted is None else wanted
 
     def check() -> Any:
@@ -74,12 +76,12 @@ def load(
             )
             yield (marks & used).any()
 
-    def record() -> list[Vec]:
+    def mark_loaded() -> list[Vec]:
         if m.checks:
             planes.mark(access.plane, at, used, True, nbytes, align)
         return [const(0, BOOL)]
 
-    (flawed,) = vec.aside(obstacles(), lambda: [check()], record)
+    (flawed,) = vec.aside(obstacles(), lambda: [check()], mark_loaded)
     shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
@@ -102,6 +104,7 @@ def store(
     mask: Mask | None = None,
     width: int = 1,
     arrange: Arrange | None = None,
+    record: Access | None = None,
 ) -> None:
     """Store up to 256 bytes through the register whose bit is `register`.
 
@@ -109,7 +112,7 @@ def store(
     stored. If `arrange` made `data` out of a register, `shade` is that register's.
     """
     m = machine()
-    core, access, at, site, data = m.core, m.new_access(), _checked_position(pointer), m.site, data.view(U8)
+    core, access, at, site, data = m.core, record or m.new_access(), _checked_position(pointer), m.site, data.view(U8)
     nbytes = data.n or 1
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.

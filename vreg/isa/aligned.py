@@ -9,6 +9,7 @@ from vreg import dtypes
 from vreg.checks import hazards
 from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
+from vreg.core.state import Access
 from vreg.dtypes import U8, U32, unsigned
 from vreg.enums import LoadDist, MemType, PostLiteral, StoreDist
 from vreg.faults import KernelError
@@ -93,11 +94,12 @@ def advanced(pointer: Pointer, stride: Vec, mode: PostLiteral) -> Pointer:
 
 
 def _load_two(src: Pointer, register: Any, wanted: Vec | None = None) -> tuple[Lanes, Lanes]:
-    first, second = (
-        access.load(src.moved(half, REGISTER_BYTES), REGISTER_BYTES, 32, register, wanted=wanted)
-        for half in HALVES
+    record = machine().new_access()
+    first = access.load(src, REGISTER_BYTES, 32, register, None, wanted, record)
+    first.shade = first.shade.pinned()  # the second load reuses the memory of its bits
+    return first, access.load(
+        src.moved(1, REGISTER_BYTES), REGISTER_BYTES, 32, register, None, wanted, record
     )
-    return first, second
 
 
 def require_single(who: str, *registers: RegTensor) -> None:
@@ -211,9 +213,12 @@ def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist =
     if len(src.slots) == 2:
         require_option("StoreAlign", "dist", dist, [StoreDist.DIST_NORM])
         (low, high), width = (slot.read() for slot in src.slots), src.itemsize // 2
+        record = machine().new_access()
         for half in HALVES:
             value, lanes = interleaved(low, high, width, half), unpacked_mask(active, half, width)
-            _store_lanes(dst.moved(half, REGISTER_BYTES), value, register, lanes, 2 * width, 2 * width)
+            _store_lanes(
+                dst.moved(half, REGISTER_BYTES), value, register, lanes, 2 * width, 2 * width, record
+            )
     elif dist in FIRSTS:
         value, size = src.read(), FIRSTS[dist]
         access.store(dst, value.data()[:size], value.shade.only(lambda: prefix(size)), size, register)
@@ -224,12 +229,20 @@ def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist =
         _store_lanes(dst, src.read(), register, active, *PACKS.get(dist, (width, width)))
 
 
-def _store_lanes(dst: Pointer, value: Lanes, register: Any, active: Mask, width: int, kept: int) -> None:
+def _store_lanes(
+    dst: Pointer,
+    value: Lanes,
+    register: Any,
+    active: Mask,
+    width: int,
+    kept: int,
+    record: Access | None = None,
+) -> None:
     """Store the low `kept` bytes of each active lane of `width`."""
     data = value.data_under(active, width)
     shade = value.shade.only(lambda: active.active_bytes(width)) | active.lane_shade(width)
     if kept == width:
-        return access.store(dst, data, shade, 32, register, active, width)
+        return access.store(dst, data, shade, 32, register, active, width, record=record)
     pack = Resize(width, kept)
     access.store(dst, pack(data), shade, 32, register, active.packed(width, kept), 1, pack)
 
@@ -262,12 +275,10 @@ def _store_at(
 def _store_dual(dst: Pointer, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, dist: StoreDist) -> None:
     """Store two registers interleaved. It always writes 512 bytes: the mask is ignored."""
     require_single("StoreAlign", src0, src1)
-    x, y = src0.read(), src1.read()
+    x, y, register, record = src0.read(), src1.read(), src0.slot.bit | src1.slot.bit, machine().new_access()
     for half in HALVES:
         value = interleaved(x, y, INTERLEAVES[dist], half)
-        access.store(
-            dst.moved(half, REGISTER_BYTES), value.data(), value.shade, 32, src0.slot.bit | src1.slot.bit
-        )
+        access.store(dst.moved(half, REGISTER_BYTES), value.data(), value.shade, 32, register, record=record)
 
 
 @StoreAlign.overload(family="StoreAlign.dual", aliases=["DataCopy"], options={"dist": INTERLEAVES})

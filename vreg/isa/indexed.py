@@ -141,6 +141,8 @@ class Blocks:
         def whole() -> None:
             for plane, on in ((self.record.plane, True), (m.core.stored, True), (m.core.undefined, False)):
                 self.mark(plane, on)
+            if m.checks:
+                self.record.set_field("sources", self.record.sources | shade.source_bits)
             data = value.data_under(mask, width)
             for block, at in enumerate(self.positions()):
                 m.core.ub.store(at, data[BLOCK_BYTES * block : BLOCK_BYTES * (block + 1)])

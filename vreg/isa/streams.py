@@ -129,6 +129,7 @@ def _record(record: Access, start: Pointer, nbytes: Vec, shade: Shade, register:
             return
         yield from start.long_steps()
         yield shade.flag
+        record.set_field("sources", record.sources | sources)
         yield ~vector.mark_span(core, record, start.quick_word, nbytes, sources | register)  # type: ignore[arg-type]
 
     def check() -> None:
