@@ -215,3 +215,25 @@ def test_races_with_copies_are_exact_to_the_element():
                 beside_a_copy[1](*arguments)
         else:
             beside_a_copy[1](*arguments)
+
+
+def test_a_gather_sees_what_was_stored_since_the_last_one():
+    @vreg.vf
+    def spoil_between(y, x, index, fenced):
+        register, every = Reg.RegTensor(x.dtype), Reg.CreateMask(x.dtype)
+        for _ in range(2):
+            Reg.Gather(register, x, loaded(index), every)
+            Reg.StoreAlign(y, register, every)
+            Reg.LocalMemBar(Reg.MemType.VEC_LOAD, Reg.MemType.VEC_STORE)
+            Reg.StoreAlign(x + 8, Reg.RegTensor(x.dtype), Reg.CreateMask(x.dtype, Reg.MaskPattern.VL1))
+            if fenced:
+                Reg.LocalMemBar(Reg.MemType.VEC_ALL, Reg.MemType.VEC_ALL)
+        Reg.Duplicate(register, 0)
+        Reg.LocalMemBar(Reg.MemType.VEC_ALL, Reg.MemType.VEC_ALL)
+        Reg.StoreAlign(x, register, every)
+
+    index = np.arange(64, dtype=np.uint32)
+    for fenced, fault in ((False, vreg.Race), (True, vreg.UninitializedRead)):
+        spoil_between(np.zeros(64, np.float32), np.zeros(64, np.float32), index | 1, fenced)
+        with pytest.raises(fault):
+            spoil_between(np.zeros(64, np.float32), np.zeros(64, np.float32), index, fenced)

@@ -79,6 +79,7 @@ def clear_marks(core: Core, orders: int) -> None:
     while left:
         buffer = core.buffers[trailing_zeros(left) + 1]
         left &= left - 1
+        buffer.clean_end = 0
         if orders & STORE_LOAD and buffer.stored_end:
             bits.clear_blocks(core.stored, buffer.stored_start, buffer.stored_end)
             buffer.stored_start, buffer.stored_end = POSITIONS, 0

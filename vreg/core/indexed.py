@@ -42,6 +42,11 @@ BLOCKS = Form(BLOCK, BLOCK)
 FORMS = (Form(2, 1), Form(2, 2), Form(4, 4), Form(8, 8), BLOCKS)
 
 
+def scale_of(size: int) -> int:
+    """Indices count elements, but the offsets of blocks count bytes."""
+    return 1 if size == BLOCK else size
+
+
 def _indices(core: Core, form: Form) -> tuple[Vec, Vec]:
     width, count = min(form.width, 4), 256 // form.width
     index = vec.load((core.transfer + INDEX).pointer, unsigned(width), count)
@@ -57,12 +62,12 @@ def _extremes(core: Core, form: Form) -> tuple[int, int]:
 
 
 @intrinsic
-def _place_lanes(core: Core, form: Form, position: int, scale: int) -> None:
+def _place_lanes(core: Core, form: Form, position: int) -> None:
     """Fill PLACES and CELL_BITS. A cell is a byte of a plane, or a word for a block."""
     index, enabled = _indices(core, form)
-    start, step = (each.astype(U32) for each in vec.match(position, scale))
+    start = vec.match(position)[0].astype(U32)
     idle = const([lane * max(form.size, 8) for lane in range(index.n or 1)], U32)
-    places = vec.where(enabled < 0, start + index.astype(U32) * step, idle)
+    places = vec.where(enabled < 0, start + index.astype(U32) * scale_of(form.size), idle)
     core.transfer.store(PLACES, places)
     if form.size == BLOCK:
         core.transfer.store(CELL_BITS, core.transfer.load(ACTIVE, 8))
@@ -182,14 +187,12 @@ def _span(position: int, marks: int) -> tuple[int, int]:
 
 
 @native
-def _check_each(
-    core: Core, word: int, width: int, size: int, scale: int, use: int, site: int, strict: bool
-) -> None:
+def _check_each(core: Core, word: int, width: int, size: int, use: int, site: int, strict: bool) -> None:
     """Fault at the first lane that is misaligned or out of bounds, if there is one."""
     for lane in range(256 // width):
         active = _lane_bits(core, ACTIVE, width, size, lane)
         if active:
-            offset = _index_of(core, width, lane) * scale
+            offset = _index_of(core, width, lane) * scale_of(size)
             require_aligned(core, word + offset, size, use, site)
             start, end = _span(position_of(word) + offset, active)
             if strict:
@@ -197,16 +200,14 @@ def _check_each(
             require_in_ub(core, word, start, end, use, site)
 
 
-def _prepare(
-    core: Core, access: Access, form: Form, word: int, scale: int, site: int, strict: bool
-) -> tuple[int, int]:
+def _prepare(core: Core, access: Access, form: Form, word: int, site: int, strict: bool) -> tuple[int, int]:
     """Check the addresses and place the lanes. Returns the range that they span."""
-    position, buffer = position_of(word), owner(core, word)
+    position, buffer, scale = position_of(word), owner(core, word), scale_of(form.size)
     low, high = _extremes(core, form)
     start, end = position + low * scale, position + high * scale + form.size
     if form == BLOCKS or start < buffer.start or end > buffer.end:
-        _check_each(core, word, form.width, form.size, scale, access.use, site, strict)
-    _place_lanes(core, form, position, scale)
+        _check_each(core, word, form.width, form.size, access.use, site, strict)
+    _place_lanes(core, form, position)
     if form == BLOCKS:  # the window serves the quick checks of whole blocks
         widen(core, access, buffer, word, BLOCK, BLOCK)
         widen(core, access, buffer, word + high, BLOCK, BLOCK)
@@ -219,9 +220,15 @@ def _prepare(
 def _may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int) -> bool:
     if start < buffer.start or end > buffer.end:
         return True
-    if start < buffer.stored_end and buffer.stored_start < end and _meets(core, form, core.stored):
-        return True
-    return not _is_clear(form, core.undefined, start, end) and _meets(core, form, core.undefined)
+    if buffer.stored_end:
+        return _meets(core, form, core.stored) or _meets(core, form, core.undefined)
+    if start < buffer.clean_start or end > buffer.clean_end:
+        if buffer.clean_end:
+            start, end = min(start, buffer.clean_start), max(end, buffer.clean_end)
+        if not _is_clear(form, core.undefined, start, end):
+            return _meets(core, form, core.undefined)
+        buffer.clean_start, buffer.clean_end = start, end
+    return False
 
 
 @native
@@ -265,16 +272,14 @@ def _compiled_for(form: Form, function: F) -> F:
 
 
 def _gatherer(form: Form) -> Callable[..., bool]:
-    def gather(
-        core: Core, access: Access, word: int, scale: int, site: int, register: int, strict: bool
-    ) -> bool:
-        """Load each active lane from `scale * index` bytes after `word`. Returns whether any is flawed.
+    def gather(core: Core, access: Access, word: int, site: int, register: int, strict: bool) -> bool:
+        """Load each active lane from its index after `word`. Returns whether any is flawed.
 
         Unless `strict`, a lane may leave its buffer, and is then undefined.
         """
         if not _begin(core, access, Use.V_READ, site, register):
             return False
-        start, end = _prepare(core, access, form, word, scale, site, strict)
+        start, end = _prepare(core, access, form, word, site, strict)
         if core.checks and not _may_be_flawed(core, owner(core, word), form, start, end):
             _fetch(core, form, (access.plane,))
             return False
@@ -302,13 +307,11 @@ def _check_order(core: Core, access: Access, width: int, size: int, ordered: int
 
 
 def _scatterer(form: Form) -> Callable[..., None]:
-    def scatter(
-        core: Core, access: Access, word: int, scale: int, site: int, register: int, sources: int
-    ) -> None:
-        """Store each active lane `scale * index` bytes after `word`, in order, as defined bytes."""
+    def scatter(core: Core, access: Access, word: int, site: int, register: int, sources: int) -> None:
+        """Store each active lane at its index after `word`, in order, as defined bytes."""
         if not _begin(core, access, Use.V_WRITE, site, register):
             return
-        start, end = _prepare(core, access, form, word, scale, site, True)
+        start, end = _prepare(core, access, form, word, site, True)
         if not core.checks:
             _put(core, form, (), ())
             return
@@ -328,13 +331,13 @@ SCATTERS = {form: _scatterer(form) for form in FORMS}
 
 
 @native
-def scatter_flaws(core: Core, word: int, width: int, size: int, scale: int, site: int, sources: int) -> None:
+def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sources: int) -> None:
     """Follow `scatter` with the flaws in `core.transfer`. A doubtful mask bit spoils even an idle lane."""
     if core.transfer.load(TAINTED, 8).any():
         hazards.use_tainted(core, sources, site)
     buffer, load = owner(core, word), hazards.culprit(core, sources, UNDEFINED)
     for lane in range(256 // width):
-        at = position_of(word) + _index_of(core, width, lane) * scale
+        at = position_of(word) + _index_of(core, width, lane) * scale_of(size)
         if buffer.start <= at < buffer.end:
             undefined = _lane_bits(core, UNDEFINED, width, size, lane) & (1 << min(buffer.end - at, size)) - 1
             written = _lane_bits(core, ACTIVE, width, size, lane)

@@ -63,6 +63,8 @@ class Buffer(Struct):
     fenced_start: int  # and in `Core.fenced`
     fenced_end: int
     fenced_registers: int
+    clean_start: int  # a range that gathers found defined; it holds until a store or a barrier
+    clean_end: int
     queue: int
     producer: int  # the queue's two pipes, for reports
     consumer: int

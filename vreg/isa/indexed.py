@@ -47,12 +47,12 @@ def _loaded(data: Vec, flawed: Any, record: Access, register: Any, mask: Mask, w
     return Lanes.zeroed(data, shade, mask, width)
 
 
-def gather(base: Pointer, form: Form, index: Vec, scale: int, mask: Mask, register: Any) -> Lanes:
-    """Each active lane from `scale * index` bytes after `base`, and 0 in the others."""
+def gather(base: Pointer, form: Form, index: Vec, mask: Mask, register: Any) -> Lanes:
+    """Each active lane from its index after `base`, and 0 in the others."""
     m = machine()
     record = m.new_access()
     _hand_over(form, index, mask, form.width)
-    flawed = indexed.GATHERS[form](m.core, record, base.word, scale, m.site, register, True)
+    flawed = indexed.GATHERS[form](m.core, record, base.word, m.site, register, True)
     data = m.core.transfer.load(indexed.DATA, REGISTER_BYTES // 4)
     return _loaded(data, flawed, record, register, mask, form.width)
 
@@ -62,13 +62,12 @@ def scatter(
     base: Pointer,
     form: Form,
     index: Vec,
-    scale: int,
     mask: Mask,
     width: int,
     value: Lanes,
     register: Any,
 ) -> None:
-    """Each active lane to `scale * index` bytes after `base`."""
+    """Each active lane to its index after `base`."""
     m = machine()
     core, site = m.core, m.site
     shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
@@ -77,11 +76,11 @@ def scatter(
     sources: Any = shade.source_bits
     _hand_over(form, index, mask, width)
     core.transfer.store(indexed.DATA, value.data_under(mask, width))
-    indexed.SCATTERS[form](core, record, base.word, scale, site, register, sources)
+    indexed.SCATTERS[form](core, record, base.word, site, register, sources)
 
     def flaws() -> None:
         core.transfer.store(vector.UNDEFINED, shade.emit_bits())
-        indexed.scatter_flaws(core, base.word, *form, scale, site, sources)
+        indexed.scatter_flaws(core, base.word, *form, site, sources)
 
     if shade.flawed is not None:
         m.rarely(shade.pinned().flag, flaws)
@@ -118,7 +117,7 @@ class Blocks:
 
         def check() -> list[Any]:
             _hand_over(BLOCKS, self.offsets, mask, 4)
-            return [indexed.GATHERS[BLOCKS](m.core, self.record, self.base.word, 1, m.site, register, strict)]
+            return [indexed.GATHERS[BLOCKS](m.core, self.record, self.base.word, m.site, register, strict)]
 
         def record() -> list[Vec]:
             self.mark(self.record.plane, True)
@@ -149,7 +148,7 @@ class Blocks:
 
         vec.branch(
             obstacles(),
-            lambda: scatter(self.record, self.base, BLOCKS, self.offsets, 1, mask, width, value, register),
+            lambda: scatter(self.record, self.base, BLOCKS, self.offsets, mask, width, value, register),
             whole,
             rare=True,
         )
@@ -174,7 +173,8 @@ def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: M
     else:
         lanes = value.data_under(mask, width, lanes.dtype)
     access.use(shade.only(lambda: mask.active_bytes(width)), must_be_defined=True)
-    return Form(width, min(width, base.itemsize)), lanes, shade.sources
+    # A pair takes two accesses of words, at twice the index.
+    return Form(width, min(width, base.itemsize)), lanes * len(data.slots), shade.sources
 
 
 @instruction(
@@ -195,7 +195,7 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
     access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
     form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
     for half, slot in enumerate(dst.slots):
-        value = gather(baseAddr.moved(half, 4), form, lanes, baseAddr.itemsize, active, slot.bit)
+        value = gather(baseAddr.moved(half, 4), form, lanes, active, slot.bit)
         value.shade |= Shade(sources=sources)
         slot.write(value)
 
@@ -214,7 +214,7 @@ def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) 
         base = baseAddr.moved(half, 4)
         value, record = slot.read(), machine().new_access()
         value = Lanes(value.data_under(active, form.width), value.shade | Shade(sources=sources))
-        scatter(record, base, form, lanes, baseAddr.itemsize, active, form.width, value, slot.bit)
+        scatter(record, base, form, lanes, active, form.width, value, slot.bit)
 
 
 def whole_blocks(on: Vec, flaws: Shade) -> Mask:
