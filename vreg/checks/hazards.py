@@ -143,7 +143,8 @@ def _blame(core: Core, load: Access, store: Access, position: int, lanes: Vec) -
     if store.register & load.register:
         load.own_store = place(core, store.site)
     else:
-        load.foreign_store, load.foreign_position = place(core, store.site), position + bits.lowest(lanes)
+        if not load.foreign.load(0, 8).any():
+            load.foreign_store, load.foreign_position = place(core, store.site), position + bits.lowest(lanes)
         load.foreign.store(0, load.foreign.load(0, 8) | lanes)
 
 

@@ -181,6 +181,12 @@ class _Body:
             self.frame.variables[name] = calls.admit(getattr(self, f"on_{sort}", self.refuse)(node))
         if sort == "getattr":
             self.spellings[name] = node.attr
+        elif sort == "var":  # an argument that waits on the stack while a later one branches
+            self.spellings[name] = self.spelling(node.name)
+
+    def spelling(self, name: str) -> str:
+        """What the source calls a variable, which may be a temporary."""
+        return self.spellings.get(name, "") if name.startswith("$") else name
 
     def on_const(self, node: Any) -> Any:
         return node.value
@@ -262,6 +268,5 @@ class _Body:
         keywords = {name: self.read(value) for name, value in node.kws}
         if node.varkwarg:
             raise KernelError("**keywords cannot be compiled")
-        first = node.args[0].name if node.args else ""
-        self.frame.subject = self.spellings.get(first, "") if first.startswith("$") else first
+        self.frame.subject = self.spelling(node.args[0].name) if node.args else ""
         return calls.call(self.read(node.func), arguments, keywords, lower_call)
