@@ -25,7 +25,7 @@ TILE = 8192
 
 
 class Result(NamedTuple):
-    """One variant's run. `low` and `high` are its cycles at the two ends of SHORT_BURST_RANGE."""
+    """One variant's run. `low` and `high` are its least and most cycles over SHORT_BURST_RANGE."""
 
     comparison: str
     dtype: str
@@ -60,7 +60,7 @@ class Variant(NamedTuple):
             least, most = (vreg.profile(short_burst=cycles) for cycles in SHORT_BURST_RANGE)
             with least as fast, most as slow:
                 self.run()
-            low, high = fast.cycles, slow.cycles
+            low, _, high = sorted((fast.cycles, summary.cycles, slow.cycles))
         return Result(
             self.comparison,
             self.data.dtype.name,

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from vreg.cli import options
-from vreg.cli.output import print_json, print_table, say
+from vreg.cli.output import print_json, print_table, progress_bar, say
 
 INNERS = "2,3,5,8,12,16,20,24,32,40,48,63,64,100,128,250,256"
 DTYPES = "float32,float16,int8"
@@ -86,11 +86,9 @@ def merge_modes(
         cases = list(itertools.product(dict.fromkeys(itertools.chain(*dtypes)), shapes))
         for dtype, shape in cases:
             compute_tiling(shape, dtype, 1)
-        variants = itertools.chain(
-            (variant for dtype, shape in cases for variant in comparisons.merge_modes(shape, dtype)),
-            comparisons.other_choices(elements, rows) if others else (),
-        )
-        results = list(_ranked([variant.measure()._asdict() for variant in variants]))
+        groups = [comparisons.merge_modes(shape, dtype) for dtype, shape in cases]
+        groups += [comparisons.other_choices(elements, rows)] if others else []
+        results = list(_ranked(_measured(groups)))
     if as_json:
         print_json(results)
     elif as_csv:
@@ -111,6 +109,16 @@ def _check_plot(path: Path) -> None:
         raise options.BadInput(f"--plot {path} must end in .png, .svg or .pdf")
     if not importlib.util.find_spec("matplotlib"):
         raise options.BadInput("--plot needs matplotlib: pip install 'vreg-ascend[plot]'")
+
+
+def _measured(groups: list[Iterator[Any]]) -> list[Row]:
+    results: list[Row] = []
+    with progress_bar("merge-modes") as update:
+        for done, variants in enumerate(groups):
+            update(done, len(groups))
+            results += [variant.measure()._asdict() for variant in variants]
+        update(len(groups), len(groups))
+    return results
 
 
 def _ranked(results: list[Row]) -> Iterator[Row]:

@@ -20,7 +20,7 @@ def draw(results: list[dict[str, Any]], short_burst_range: tuple[int, int]) -> F
     figure = Figure(figsize=(max(3.7 * len(dtypes), 8), 6), layout="constrained")
     grid = figure.subplots(len(PANELS), len(dtypes), sharex=True, sharey="row", squeeze=False)
     for axes_row, (key, label) in zip(grid, PANELS.items(), strict=True):
-        axes_row[0].set_ylabel(f"{label}, thousand cycles")
+        axes_row[0].set_ylabel(f"{label}\n(thousand cycles)")
         for axes, dtype in zip(axes_row, dtypes, strict=True):
             _panel(axes, [row for row in results if row["dtype"] == dtype], key, short_burst_range)
     for top, bottom, dtype in zip(grid[0], grid[-1], dtypes, strict=True):
