@@ -7,12 +7,12 @@ from vreg.sweep import Verdict, sweep_sheet
 @pytest.mark.parametrize(
     ("name", "mebibytes", "passes"),
     [
-        ("dequant_swiglu_quant", 0.125, 0),
+        ("dequant_swiglu_quant", 0.125, 19),
         ("inplace_index_add_st", 64, 5),
         ("max_pool_grad_with_argmax_v3_st", 64, 5),
         ("reduce_sum_st", 64, 3),
         ("scatter_add_st", 64, 4),
-        ("scatter_nd_add_st", 256, 0),
+        ("scatter_nd_add_st", 256, 1),
         ("scatter_nd_st", 64, 5),
     ],
 )
