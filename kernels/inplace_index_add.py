@@ -1,6 +1,5 @@
 """InplaceIndexAdd: adds scaled slices to `var` along any axis. The kernel is in scatter_rows."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 

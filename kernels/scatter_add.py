@@ -1,6 +1,5 @@
 """ScatterAdd: adds slices to `var` along its first axis. The kernel is in scatter_rows."""
 
-
 import numpy as np
 
 from vreg.kernels import scatter_rows

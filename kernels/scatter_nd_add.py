@@ -1,6 +1,5 @@
 """ScatterNdAdd: adds slices to `var` at coordinates along its first axes. The kernel is in scatter_rows."""
 
-
 import numpy as np
 
 from vreg.kernels import scatter_rows
