@@ -9,6 +9,7 @@ import pytest
 
 import vreg
 from vreg.cpp import clang, header
+from vreg.isa.table import TABLE
 
 MESSY = """\
 #include "kernel_operator.h"
@@ -192,6 +193,7 @@ def test_without_a_compiler_the_error_says_what_to_install(tmp_path, monkeypatch
 
 
 def test_the_recorded_template_orders_name_real_instructions_and_options():
+    assert {name for names in header.TEMPLATES.values() for name in names.split()} <= set(TABLE)
     for form in header.forms():
         assert {slot for slot in form.order.split() if len(slot) > 1} <= set(form.options), form.name
         assert len(form.options) < 2 or set(form.options) <= {*header.OPTION_ORDER, "regTrait", "src", "dst"}

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from vreg import dtypes
 from vreg.ascendc import flags, pipes, system
+from vreg.ascendc.vector_mask import SetVectorMask
 from vreg.cpp.header import ELEMENTS, OPTIONS, REGISTERS, forms
 from vreg.cpp.listing import typed
 from vreg.cpp.scalars import vec_of
 from vreg.dtypes import F32, F64, I64, U8, U64, DType, carrier, unsigned
-from vreg.enums import HardEvent, Pipe
+from vreg.enums import HardEvent, MaskMode, Pipe
 from vreg.faults import KernelError
 from vreg.isa.elements import element_bits, scalar_of
 from vreg.isa.formats import narrow, widen
@@ -29,15 +30,17 @@ if TYPE_CHECKING:
 
 
 # The calls that scalar code makes round its vector scopes, numbered as in include/scalar_calls.h.
-SCALAR_CALLS: tuple[Callable[[int, int, Any], Any], ...] = (
-    lambda event, _, value: flags.SetFlag(HardEvent(event), value),
-    lambda event, _, value: flags.WaitFlag(HardEvent(event), value),
+SCALAR_CALLS: tuple[Callable[..., Any], ...] = (
+    lambda event, _, value, __: flags.SetFlag(HardEvent(event), value),
+    lambda event, _, value, __: flags.WaitFlag(HardEvent(event), value),
     lambda pipe, *_: flags.PipeBarrier(Pipe(pipe)),
     lambda event, *_: pipes.GetTPipePtr().FetchEventID(HardEvent(event)),
-    lambda start, end, value: system.SetCtrlSpr(value, startBit=start, endBit=end),
-    lambda start, end, _: system.GetCtrlSpr(startBit=start, endBit=end),
+    lambda start, end, value, _: system.SetCtrlSpr(value, startBit=start, endBit=end),
+    lambda start, end, *_: system.GetCtrlSpr(startBit=start, endBit=end),
     lambda *_: system.GetBlockIdx(),
     lambda *_: system.GetBlockNum(),
+    lambda type_, mode, high, low: SetVectorMask(ELEMENTS[type_], high, low, mode=MaskMode(mode)),
+    lambda type_, mode, count, _: SetVectorMask(ELEMENTS[type_], count, mode=MaskMode(mode)),
 )
 
 
@@ -94,8 +97,9 @@ class Calls:
         bits = self.replay.machine.convert(value, F64) if dtype == F64 else element_bits(value, dtype)
         return bits.view(unsigned(dtype.itemsize)).astype(U64)
 
-    def scalar_call(self, name: str, option: str, other: str, value: str) -> Vec:
-        result = SCALAR_CALLS[constant(name)](constant(option), constant(other), self._value(value).view(I64))
+    def scalar_call(self, name: str, option: str, other: str, *values: str) -> Vec:
+        numbers = [self._value(each).view(I64) for each in values]
+        result = SCALAR_CALLS[constant(name)](constant(option), constant(other), *numbers)
         return integer(0 if result is None else result)
 
     def this(self) -> Vec:

@@ -19,10 +19,7 @@ from vreg.isa.table import TABLE, Overload, Scalar, Type
 
 # The header names things by their places in these lists.
 ELEMENTS = (*dtypes.ELEMENTS, F64)
-REGISTERS: tuple[type[Register], ...] = (
-    RegTensor,
-    *(each for each in (Reg.MaskReg, Reg.UnalignReg, getattr(Reg, "AddrReg", None)) if each),
-)
+REGISTERS: tuple[type[Register], ...] = (RegTensor, Reg.MaskReg, Reg.UnalignReg, Reg.AddrReg)
 OPTIONS: tuple[Any, ...] = (
     int,
     *(each for each in vars(enums).values() if getattr(each, "__module__", "") == enums.__name__),
@@ -30,7 +27,16 @@ OPTIONS: tuple[Any, ...] = (
 
 MASK_BYTES = 32  # sizeof any register but a vector
 # The enumerations that are in AscendC:: rather than AscendC::Reg::.
-OUTSIDE_REG = ("CMPMODE", "RoundMode", "ReduceType", "SpecialPurposeReg", "Algo", "HardEvent", "TPosition")
+OUTSIDE_REG = (
+    "CMPMODE",
+    "RoundMode",
+    "ReduceType",
+    "SpecialPurposeReg",
+    "Algo",
+    "HardEvent",
+    "TPosition",
+    "MaskMode",
+)
 # The vendor's order of template parameters. A digit is the element type of that typed operand, `p` that
 # of the pointer, and `*` the options. The rest have the pointer's or the first type, then the options.
 TEMPLATES = {
@@ -108,6 +114,8 @@ def _option_parameter(name: str, annotation: Any, default: Any) -> str:
         spelling = f"const {annotation.__name__}&"
     else:
         spelling = annotation.__name__ if annotation in OPTIONS else "int"
+    if hasattr(annotation, "_fields"):
+        return f"{spelling} {name} = vreg::usual<{annotation.__name__}>"
     return f"{spelling} {name}" + (f" = {_literal(default)}" if isinstance(default, Enum | int) else "")
 
 
@@ -131,6 +139,8 @@ def _template(form: Form) -> tuple[list[str], list[str]]:
             if is_register:
                 message = f"the template argument is not the element type of the operand {name}"
                 assertions.append(f'static_assert(vreg::agrees<T_{name}, R_{name}>, "{message}");')
+        elif slot == "2" and typed:  # the type of a shift count, which the table fixes
+            parameters.append("class Count = int16_t")
     vectors = [name for name in typed if form.operands[name] is RegTensor]
     parameters += [f"class T_{name}" for name in typed if name not in named and name not in vectors]
     parameters += [f"class R_{name}" for name in vectors]
@@ -186,7 +196,7 @@ def _definition(number: int, form: Form) -> str:
 def _option_types() -> list[Any]:
     """The enumerations that instructions take, and then the structs."""
     used = {each for form in forms() for kind in form.options.values() for each in _choices(kind)}
-    used |= {enums.HardEvent, enums.TPosition, enums.SpecialPurposeReg}
+    used |= {enums.HardEvent, enums.TPosition, enums.MaskMode}
     structs = [each for each in OPTIONS if each in used and hasattr(each, "_fields")]
     used |= {kind for struct in structs for kind in typing.get_type_hints(struct).values()}
     return [
@@ -237,10 +247,10 @@ def kernel_operator(include: Path) -> str:
             *(f'#include "{include / name}"' for name in ("helpers.h", "registers.h", "entry.h")),
             *_option_definitions(),
             f"enum pipe_t {{ {', '.join(f'{each.name} = {each.value}' for each in enums.Pipe)} }};",
-            f'#include "{include / "scalar_calls.h"}"',
             *("namespace AscendC::Reg {", *registers),
             "using UnalignRegForLoad = UnalignReg;\nusing UnalignRegForStore = UnalignReg;",
             *(_definition(number, form) for number, form in enumerate(forms())),
-            "}\nusing vector_bool = AscendC::Reg::MaskReg;\n",
+            "}\nusing vector_bool = AscendC::Reg::MaskReg;",
+            f'#include "{include / "scalar_calls.h"}"\n',
         ]
     )

@@ -59,9 +59,12 @@ class Declaration:
             yield member
             yield from member.walk()
 
+    def holds(self, position: int) -> bool:
+        return self.start <= position < self.end
+
     def at(self, position: int) -> Declaration:
         """The innermost declaration around `position`."""
-        return next((each.at(position) for each in self.members if each.start <= position < each.end), self)
+        return next((each.at(position) for each in self.members if each.holds(position)), self)
 
     def scope(self) -> tuple[str, ...]:
         return (*self.parent.scope(), *self.parent.names) if self.parent else ()

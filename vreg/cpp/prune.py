@@ -177,17 +177,27 @@ class Pruner:
         suspects = [
             each
             for each in self.broken
-            if not each.start <= position < each.end
+            if not each.holds(position)
             and each.names != {"operator"}
             and (not _in_body(each, self.edits[each][0]) or each.uses & {"constexpr", "auto"})
         ]
+        here = self.outline.root.at(position)
+        suspects.sort(key=lambda each: not _same_scope(each, here))
         named = set(re.findall(r"'(\w+)'", diagnostic.message)[:1])
         noted = [self.outline.root.at(place(note)) for note in diagnostic.notes]
         words = set(NAME.findall(text, text.rfind("\n", 0, position) + 1, text.find("\n", position)))
-        found = [
-            *(each for each in suspects if each.names & named),
-            *(each for each in suspects if each in noted),
-            *(each for each in suspects if each.names & words and (position < self.entry or each.tail)),
+        found = [each for each in suspects if each.names & named] + [
+            each for each in suspects if each in noted
+        ]
+        found += [
+            each
+            for each in suspects
+            if each.names & words
+            and (each.tail or position < self.entry)
+            and each.parent
+            and (
+                each.parent.kind == Kind.NAMESPACE or each.parent.names & words or each.parent.holds(position)
+            )
         ]
         return self.broken[found[0]] if found else None
 
@@ -211,10 +221,16 @@ class Pruner:
         """Make a name unusable, with its specialisations, while it still hides any outer one."""
         for each in self.kept:
             namesake = each.kind != Kind.NAMESPACE and each.names & declaration.names
-            if namesake and each.scope() == declaration.scope():
+            if namesake and _same_scope(each, declaration):
                 self.edits[each] = (each.start, each.end, "")
         poison = "".join(f"void {name}(::vreg::Broken) = delete;" for name in declaration.names)
         self.edits[declaration] = (declaration.start, declaration.end, poison)
+
+
+def _same_scope(a: Declaration, b: Declaration) -> bool:
+    """A namespace can be reopened, while classes of one name are different specialisations."""
+    reopened = all(each.parent and each.parent.kind == Kind.NAMESPACE for each in (a, b))
+    return a.parent is b.parent or (reopened and a.scope() == b.scope())
 
 
 def _in_body(declaration: Declaration, position: int) -> bool:

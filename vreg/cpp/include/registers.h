@@ -88,6 +88,9 @@ template <class Named, class Vector>
 constexpr bool agrees =
     std::is_same_v<Named, AscendC::Reg::DefaultType> || CodeOf<Named>() == CodeOf<typename Vector::ActualT>();
 
+template <class Options>
+inline constexpr Options usual{};
+
 template <class T>
 constexpr int Element()
 {

@@ -26,4 +26,12 @@ template <int8_t startBit, int8_t endBit>
 int64_t GetCtrlSpr() { return vreg_scalar_call(5, startBit, endBit, 0); }
 inline int64_t GetBlockIdx() { return vreg_scalar_call(6, 0, 0, 0); }
 inline int64_t GetBlockNum() { return vreg_scalar_call(7, 0, 0, 0); }
+template <class T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(uint64_t high, uint64_t low) { vreg_scalar_call(8, vreg::Element<T>(), int(mode), high, low); }
+template <class T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(int32_t count) { vreg_scalar_call(9, vreg::Element<T>(), int(mode), count); }
+inline void ResetMask() { SetVectorMask<int32_t>(~0ull, ~0ull); }
+using Reg::GetSpr;
+template <SpecialPurposeReg spr>
+void ClearSpr() { __VEC_SCOPE__ { Reg::ClearSpr<spr>(); } }
 }  // namespace AscendC

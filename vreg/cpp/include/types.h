@@ -69,7 +69,7 @@ void vreg_take_register(int kind, void* target);
 void* vreg_take_pointer();
 uint64_t vreg_take_integer();
 // A call round vector code: `name` is its place in vreg.cpp.calls.SCALAR_CALLS.
-int64_t vreg_scalar_call(int name, int option, int other, int64_t value);
+int64_t vreg_scalar_call(int name, int option, int other, int64_t value, int64_t second = 0);
 float vreg_widen(int type, uint8_t bits);
 uint8_t vreg_narrow(int type, float value);
 }
