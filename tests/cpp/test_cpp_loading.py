@@ -79,7 +79,7 @@ GAPS = {
     "needs AscendC::Reg::Frobnicate": "void F(float* y) { Reg::Frobnicate(y); }",
     "needs Matmul": "void F(float* y) { Matmul<float> m; }",
     "(?s)needs helper.*gone.h": '#include "gone.h"\nvoid F(float* y) { *y = helper(); }',
-    "calls a::G": "namespace a { int G(); } void F(float* y) { *y = a::G(); }",
+    "calls a::G": "template <int> struct a { static int G(int); }; void F(float* y) { *y = a<12>::G(1); }",
     "a global that changes": "int n; void F(float* y) { *y = ++n; }",
     "inline assembly": 'void F(float* y) { asm("nop"); }',
     # Something else of the same name must never stand in for what is broken.

@@ -25,6 +25,7 @@ PROMISES = re.compile(
     r"|fastcc|align \d+|(?:dereferenceable\w*|range|nofpclass|inrange)\([^)]*\))(?: |$)"
 )
 ATTACHMENTS = re.compile(r"(?:, align \d+| #\d+|, ![\w.]+ !\d+)*$")
+MANGLED = re.compile(r"(\d+)|L[a-z]n?\d+E|[ST]\d*_|.")  # a name's length, a literal, a back reference
 BRACKETS = {"(": 1, "[": 1, "{": 1, "<": 1, ")": -1, "]": -1, "}": -1, ">": -1}
 
 
@@ -85,6 +86,19 @@ def typed(text: str) -> tuple[str, str]:
         if character == " " and depth == 0:
             return text[:i], text[i + 1 :]
     return text, ""
+
+
+def readable(symbol: str) -> str:
+    """The qualified name in a mangled symbol, without template arguments or parameters."""
+    names, depth, position = [], 0, 2
+    while symbol.startswith("_Z") and (token := MANGLED.match(symbol, position)):
+        position = token.end() + int(token[1] or 0)
+        depth += {"N": 1, "I": 1, "E": -1}.get(token[0], 0)
+        if token[1] and depth <= 1:
+            names.append(symbol[token.end() : position])
+        if names and depth == 0:
+            break
+    return "::".join(names) or symbol.removeprefix("llvm.")
 
 
 def flatten(code: str, files: set[str]) -> list[Listing]:

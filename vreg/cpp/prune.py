@@ -193,7 +193,7 @@ class Pruner:
             each
             for each in suspects
             if each.names & words
-            and (each.tail or position < self.entry)
+            and (each.kind == Kind.FUNCTION or position < self.entry)
             and each.parent
             and (
                 each.parent.kind == Kind.NAMESPACE or each.parent.names & words or each.parent.holds(position)

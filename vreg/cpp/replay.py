@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from vreg.core import vector
 from vreg.cpp import layout
 from vreg.cpp.calls import Calls
-from vreg.cpp.listing import GLOBAL, LOCAL, Frame, Instruction, Listing, split, typed
+from vreg.cpp.listing import GLOBAL, LOCAL, Frame, Instruction, Listing, readable, split, typed
 from vreg.cpp.registers import Registers
 from vreg.cpp.scalars import INTRINSICS, Scalars, Verbatim, dtype_of, emit, text_of, typed_text, vec_of
 from vreg.cpp.storage import Storage, inner_steps, steps
@@ -56,16 +56,6 @@ def in_order(blocks: dict[str, list[Instruction]]) -> list[str]:
             seen.add(following)
             path.append((following, successors(blocks[following])))
     return finished[::-1]
-
-
-def _readable(symbol: str) -> str:
-    """The names in a mangled symbol, up to its template arguments or parameters."""
-    names, rest = [], re.sub(r"^_ZN?K?L?", "", symbol)
-    while symbol.startswith("_Z") and (length := re.match(r"L?(\d+)", rest)):
-        end = length.end() + int(length[1])
-        names.append(rest[length.end() : end])
-        rest = rest[end:] if symbol.startswith("_ZN") else ""
-    return "::".join(names) or symbol.removeprefix("llvm.")
 
 
 class Edge(NamedTuple):
@@ -380,5 +370,5 @@ class Replay:
         if symbol.startswith(("llvm.assume", "llvm.experimental.noalias", "llvm.lifetime", "llvm.invariant")):
             return None
         if call[1] in self.listing.recursive:
-            raise KernelError(f"{_readable(symbol)} is recursive, and a vector function cannot be")
-        raise NotModelled(f"the function calls {_readable(symbol)}, and vreg has no definition of that")
+            raise KernelError(f"{readable(symbol)} is recursive, and a vector function cannot be")
+        raise NotModelled(f"the function calls {readable(symbol)}, and vreg has no definition of that")

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from vreg.cpp import layout
-from vreg.cpp.listing import Listing, split, typed
+from vreg.cpp.listing import Listing, readable, split, typed
 from vreg.dtypes import I64, U8, U64
 from vreg.faults import KernelError, NotModelled, OutOfBounds
 from vreg.isa.machine import machine
@@ -131,7 +131,7 @@ class Storage:
             constant = re.search(r"\bconstant (.*)", split(self.variables.get(name, "?"))[0])
             if constant is None or not typed(constant[1])[1]:
                 raise NotModelled(
-                    f"vreg does not model {name[1:]}, a global that changes or has no definition"
+                    f"vreg does not model {readable(name[1:])}, a global that changes or has no definition"
                 )
             data = layout.encode(*typed(constant[1]))
             self.add(name, len(data)).host = vec.table(np.frombuffer(data, U8))

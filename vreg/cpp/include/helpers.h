@@ -62,8 +62,6 @@ template <class T>
 using remove_cvref_t = std::remove_cv_t<std::remove_reference_t<T>>;
 template <class T, class... Listed>
 constexpr bool is_one_of_v = SupportType<T, Listed...>();
-template <class...>
-constexpr bool always_false_v = false;
 template <class A, class B>
 constexpr auto max(A a, B b) { return a > b ? a : b; }
 template <class A, class B>
