@@ -9,6 +9,7 @@ from cast_cases import PAIRS, cast_case, converted, places, ratio, rig, variants
 from cast_reference import NUMPY, bits_of, cast, hifloat8_value, inputs, values
 from lane_rig import SATURATING, WRAPPING, Case, Rig, assert_same, random_masks
 
+import vreg
 from vreg import Reg
 
 every_pair = pytest.mark.parametrize("source, target", PAIRS)
@@ -28,6 +29,16 @@ def test_values_in_every_rounding_mode_with_and_without_saturation(source, targe
         check(codes, source, target, options, WRAPPING, False)
         if saturates:
             check(codes, source, target, options, SATURATING, True)
+
+
+@pytest.mark.parametrize(
+    "source, target", [pair for pair in PAIRS if pair[0] in ("half", "float", "int32_t")]
+)
+def test_by_default_only_casts_to_integers_saturate(source, target):
+    """The default CTRL is compiled in as a constant, so this is other code."""
+    saturate = PAIRS[source, target][1] and "int" in target
+    for options in variants(source, target):
+        check(inputs(source), source, target, options, vreg.Chip().ctrl, saturate)
 
 
 @every_pair

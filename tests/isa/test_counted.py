@@ -120,6 +120,19 @@ def test_each_call_computes_count_elements_and_leaves_the_rest(dtype):
             assert_same(got, want, *operands, ulps=name in ("Exp", "Ln"), label=name)
 
 
+def test_step_mode_and_profiling_give_the_same_values():
+    calls, types = (CALLS[np.float32]["Rsqrt"][0],), ((np.float32, np.float32),)
+    operands = [np.full(1, 4, np.float32)] * 3
+    with vreg.options(step=True):
+        stepped = result(calls, types, 0, operands)
+    with vreg.profile() as profile:
+        profiled = result(calls, types, 0, operands)
+    assert (
+        stepped.view(np.float32).tolist() == profiled.view(np.float32).tolist() == [0.5] * COUNT + [4] * 362
+    )
+    assert profile.cycles > 0
+
+
 def compare(d, x, y, n):
     vreg.Compare(d.ReinterpretCast(np.uint8), x, y, vreg.CMPMODE.LT, n)
 

@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pytest
+from cast_cases import element_type
 from cast_reference import round_to, round_whole
 from lane_cases import (
     ACCUMULATING,
@@ -19,6 +20,9 @@ from lane_cases import (
 )
 from lane_reference import Reference, fitted, sample
 from lane_rig import SATURATING, WRAPPING, assert_same, random_masks
+
+import vreg
+from vreg import Reg
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 ROUNDS = 12
@@ -201,3 +205,22 @@ def test_the_vendors_shift_examples():
         ("i16", "ShiftRights", 3, 0xF555),
     ]:
         assert rig(kind).run(case, x, scalar=np.int16(count)).dst.view(np.uint16)[0] == want
+
+
+@vreg.vf
+def broadcast_both_ways(out, x):
+    register, mask = Reg.RegTensor(x.dtype), Reg.CreateMask(x.dtype, Reg.MaskPattern.VL3)
+    Reg.LoadAlign(register, x)
+    Reg.Duplicate(register, register, Reg.CreateMask(x.dtype))
+    Reg.Duplicate(register, x.GetValue(1), mask, mode=Reg.MaskMergeMode.MERGING)
+    Reg.StoreAlign(out, register, Reg.CreateMask(x.dtype))
+
+
+@pytest.mark.parametrize(
+    "name", ["hifloat8_t", "fp8_e4m3fn_t", "fp8_e5m2_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t"]
+)
+def test_duplicate_takes_the_byte_sized_floats(name):
+    x = np.uint8([0x7D, 0xFF]).view(element_type(name))
+    out = np.empty(256, x.dtype)
+    broadcast_both_ways(vreg.Out(out), x)
+    assert out.view(np.uint8).tolist() == [0xFF] * 3 + [0x7D] * 253

@@ -45,7 +45,7 @@ def test_the_bits_are_the_same_on_every_host():
         for name in (*EXACT, "Div"):
             for variant in VARIANTS:
                 digest.update(rig(kind).run(name + variant, x, np.roll(x, 12345)).dst.tobytes())
-    assert digest.hexdigest()[:16] == "e0d102cd61703c12"
+    assert digest.hexdigest()[:16] == "01936c4db3f48ea2"
 
 
 def bits_of(case, *operands):

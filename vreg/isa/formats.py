@@ -4,13 +4,14 @@ Every host gives the same bits: the integer code here matches F16C's instruction
 LLVM's `half` is used only with F16C, since it otherwise calls helpers that are not linked in.
 """
 
+import math
 from typing import NamedTuple
 
 from llvmlite import ir
 
 from vreg.dtypes import BF16, E1M2X2, E2M1X2, E4M3, E5M2, F16, F32, I16, I32, U16, U32, DType, carrier, signed
 from vreg.enums import RoundMode
-from vreg.isa.rounding import CEIL, FLOOR, ODD, RINT, TRUNC, drop_bits
+from vreg.isa.rounding import CEIL, FLOOR, ODD, RINT, ROUND, TRUNC, drop_bits
 from vreg.isa.saturation import Flag, either
 from vreg.native import engine
 from vreg.native.loops import piecewise
@@ -95,6 +96,9 @@ def narrow(x: Vec, dtype: DType, mode: RoundMode = RINT) -> Vec:
         bits = x.view(U32)
         rounded = drop_bits(bits, 16, x.view(I32) < 0, mode)
         return where(x != x, (bits | QUIET) >> 16, rounded).astype(U16)
+    if mode is ROUND:
+        # A set last bit breaks a tie away from zero, and moves nothing else across one.
+        return narrow((x.view(U32) | (abs(x) < math.inf).astype(U32)).view(F32), dtype)
     if dtype == F16 and mode is RINT and engine.has_feature("f16c"):
         half = builder().fptrunc(x.ir, _half_type(x.n))
         return Vec(builder().bitcast(half, llvm_type(U16, x.n)), U16, x.n)

@@ -15,9 +15,14 @@ from vreg.native import engine
 from vreg.native.loops import piecewise
 from vreg.native.vec import Vec, branch, call, maximum, minimum, where
 
-# ln 2 in two parts. The first has nine bits, so that its product with an exponent is exact.
-LN2_HIGH = 355 / 512
-LN2_LOW = math.log(2) - LN2_HIGH
+
+def _two_parts(constant: float) -> tuple[float, float]:
+    """A constant of about 1, as a part so short that products with it are exact, and the rest."""
+    high = round(constant * 512) / 512
+    return high, constant - high
+
+
+LN2_HIGH, LN2_LOW = _two_parts(math.log(2))
 # Minimax fits: (e^r - 1 - r) / r^2 for |r| <= ln(2) / 2, and (2 atanh(s) - 2s) / s^3 in s^2 <= 0.03.
 EXP_SERIES = (0.49999994, 0.16666521, 0.04166839, 0.008368735, 0.0013814559)
 ATANH_SERIES = (0.6666666, 0.40000334, 0.28537303, 0.23582284)
@@ -82,15 +87,14 @@ def _exp_gradual(x: Vec) -> Vec:
 
 
 def log(x: Vec, dtype: DType, ftz: bool = True, base: float = math.e) -> Vec:
-    # A float32 product with 1 / ln(base) would pass 1 ulp.
-    working = F64 if dtype == F32 and base != math.e else F32
-
     def formula(piece: Vec) -> Vec:
         value = widen(piece, dtype)
         tiny = 2.0**-14 if dtype == F16 else 2.0**-126
         power, mantissa = _split(value, subnormals=dtype == F32 and not ftz)
-        y = _ln(power.astype(working), mantissa.astype(working))
-        y = (y if base == math.e else y * (1 / math.log(base))).astype(F32)
+        if base == math.e or dtype == F16:
+            y = _ln(power, mantissa) * (1 / math.log(base))
+        else:
+            y = _log_to_base(power, mantissa, base)
         y = _nan_unless(value > 0, where(value < math.inf, y, math.inf))
         return narrow(where(abs(value) < tiny if ftz else value == 0, -math.inf, y), dtype)
 
@@ -103,16 +107,29 @@ def _split(x: Vec, subnormals: bool) -> tuple[Vec, Vec]:
     if subnormals:
         bits = where(bits < 1 << 23, bits.astype(F32).view(I32) - (149 << 23), bits)
     above = bits - SQRT_HALF
-    return above >> 23, ((above & 0x7F_FFFF) + SQRT_HALF).view(F32)
+    return (above >> 23).astype(F32), ((above & 0x7F_FFFF) + SQRT_HALF).view(F32)
 
 
-def _ln(power: Vec, mantissa: Vec) -> Vec:
-    """ln(1 + f) is 2 atanh(s) for s = f / (2 + f). The exact terms are added last."""
+def _ln_terms(mantissa: Vec) -> tuple[Vec, Vec, Vec]:
+    """ln(1 + f) as f - f^2 / 2 + a small rest. It is 2 atanh(s) for s = f / (2 + f)."""
     f = mantissa - 1
     s = f / (f + 2)
     half_square = 0.5 * f * f
-    small = s * (half_square + s * s * _polynomial(s * s, ATANH_SERIES)) + power * LN2_LOW
-    return power * LN2_HIGH + (f + (small - half_square))
+    return f, half_square, s * (half_square + s * s * _polynomial(s * s, ATANH_SERIES))
+
+
+def _ln(power: Vec, mantissa: Vec) -> Vec:
+    f, half_square, rest = _ln_terms(mantissa)
+    return power * LN2_HIGH + (f + (rest + power * LN2_LOW - half_square))
+
+
+def _log_to_base(power: Vec, mantissa: Vec, base: float) -> Vec:
+    """A plain product with 1 / ln(base) would pass 1 ulp, so the leading 12 bits are multiplied exactly."""
+    f, half_square, rest = _ln_terms(mantissa)
+    high = ((f - half_square).view(I32) & -4096).view(F32)
+    low = f - high - half_square + rest
+    (scale, scale_low), (step, step_low) = _two_parts(1 / math.log(base)), _two_parts(math.log(2, base))
+    return power * step + (high * scale + (low * scale + ((high + low) * scale_low + power * step_low)))
 
 
 def sqrt(x: Vec, dtype: DType, ftz: bool = True) -> Vec:

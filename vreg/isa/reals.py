@@ -8,7 +8,7 @@ import numpy as np
 
 from vreg.dtypes import F16, F32, F64, FLOATS, I32, DType, signed, unsigned
 from vreg.isa import maths
-from vreg.isa.formats import FORMATS, NAN, is_nan, narrow, raw, saturate, widen
+from vreg.isa.formats import FORMATS, MAGNITUDE, is_nan, narrow, raw, saturate, widen
 from vreg.isa.saturation import Ctrl, either, half_saturates, integers_saturate
 from vreg.native.loops import piecewise
 from vreg.native.vec import Vec, call, maximum, minimum, where
@@ -80,10 +80,10 @@ class Real(NamedTuple):
         if self.dtype not in FLOATS:
             return pick(x, y)
         if self.dtype == F32:
-            # The two orders differ only for zeros of either sign.
-            one, other = raw(pick(x, y)), raw(pick(y, x))
-            chosen = one & other if pick is maximum else one | other
-            return where((x != x) | (y != y), NAN, chosen).view(F32)
+            # This gives x for a tie or a NaN. The mending depends on y alone, which is often a scalar.
+            near, sign = raw(pick(y, x)), raw(y) & FORMATS[F32].sign
+            signed_right = near & (sign | MAGNITUDE) if pick is maximum else near | sign
+            return (signed_right | where(y != y, MAGNITUDE, sign.like(0))).view(F32)
         a, b = raw(x), raw(y)
         chosen = where(a & b < 0, opposite(a, b), pick(a, b))
         return self.settle(where(self._unordered(x, y), FORMATS[self.dtype].nan, chosen).view(x.dtype))
