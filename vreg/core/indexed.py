@@ -150,20 +150,23 @@ def _bytes_of(word: Vec) -> Vec:
 
 
 @intrinsic
-def _meets(core: Core, form: Form, plane: Words) -> bool:
+def _cells(core: Core, plane: Words, first: int) -> Vec:
+    """A whole word of `plane` from the cell of each of eight lanes."""
+    cells = const(0, U32, GROUP)
+    for lane in range(GROUP):
+        cells = cells.insert(
+            lane, vec.load(vec.offset(plane.pointer, core.transfer[PLACES + first + lane] >> 3), U32)
+        )
+    return cells
+
+
+@native
+def _meets(core: Core, width: int, plane: Words) -> bool:
     """Whether any active byte is set in `plane`."""
-    shared = vec.scratch(4 * GROUP)
-    vec.store(shared, const(0, U32, GROUP))
-
-    def test(group: Group) -> None:
-        cells = const(0, U32, GROUP)
-        for lane in range(GROUP):  # a whole word from each cell on; CELL_BITS picks from it
-            cells = cells.insert(lane, vec.load(group.cell(plane, group.place(lane)), U32))
-        wanted = core.transfer.load(CELL_BITS + group.first, GROUP)
-        vec.store(shared, vec.load(shared, U32, GROUP) | cells & wanted)
-
-    _each_group(core, form, test)
-    return vec.load(shared, U32, GROUP).any()  # type: ignore[return-value]
+    shared = splat(0, U32, GROUP)
+    for first in range(0, 256 // width, GROUP):
+        shared |= _cells(core, plane, first) & core.transfer.load(CELL_BITS + first, GROUP)
+    return shared.any()  # type: ignore[return-value]
 
 
 def _is_clear(form: Form, plane: Words, start: int, end: int) -> bool:
@@ -221,12 +224,12 @@ def _may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int)
     if start < buffer.start or end > buffer.end:
         return True
     if buffer.stored_end:
-        return _meets(core, form, core.stored) or _meets(core, form, core.undefined)
+        return _meets(core, form.width, core.stored) or _meets(core, form.width, core.undefined)
     if start < buffer.clean_start or end > buffer.clean_end:
         if buffer.clean_end:
             start, end = min(start, buffer.clean_start), max(end, buffer.clean_end)
         if not _is_clear(form, core.undefined, start, end):
-            return _meets(core, form, core.undefined)
+            return _meets(core, form.width, core.undefined)
         buffer.clean_start, buffer.clean_end = start, end
     return False
 
@@ -293,7 +296,7 @@ def _may_race(core: Core, store: Access, form: Form, ordered: int) -> bool:
     for index in range(core.open_count):
         other = hazards.opened(core, index)
         overlaps = store.start < other.end and other.start < store.end
-        if overlaps and not other.register & ordered and _meets(core, form, other.plane):
+        if overlaps and not other.register & ordered and _meets(core, form.width, other.plane):
             return True
     buffer = store.buffer
     return buffer.fenced_end != 0 and not ordered & (hazards.LOADED | buffer.fenced_registers)

@@ -210,6 +210,8 @@ def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) 
     end = start + nbytes
     if start < access.start or end > access.end or tag_of(word) != buffer.tag or buffer.loaders & ~ordered:
         return False
+    if nbytes == 256 and not start & 31:
+        return not mark_words(core, access, start >> 5, splat(bits.FULL, U32, 8))
     block, last, head = start >> 5, (end - 1) >> 5, bits.FULL << (start & 31) & bits.FULL
     tail = bits.FULL >> (-end & 31)
     if block == last:
