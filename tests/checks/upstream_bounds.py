@@ -110,7 +110,7 @@ def ScalesVF(scales):
     Reg.StoreAlign(scales, v, Reg.CreateMask(I32))  # fault
 
 
-@case(OutOfBounds, "give the buffer 256 bytes", numbers(10))
+@case(OutOfBounds, "give the buffer at least 256 bytes", numbers(10))
 def whole_register_into_an_exact_buffer(y, x, work, bug):
     """ub-oob 23f79abc8"""
     scales = scratch(10 if bug else 64)

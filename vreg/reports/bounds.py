@@ -78,12 +78,12 @@ def _outside(
             notes.append(WILD_ADVICE)
         elif use == Use.V_READ and not errcode:
             notes.append("A gather reads wherever its active indices point. Check them and the mask.")
-        elif use == Use.V_READ and errcode and 32 < end - start <= REGISTER_BYTES:
+        elif use == Use.V_READ and errcode and first < size and 32 < end - start <= REGISTER_BYTES:
             notes.append(
                 "A load takes no mask and reads a whole register. Leave room for it after the last buffer."
             )
         else:
-            larger = "" if errcode else f"; or give the buffer {last} bytes"
+            larger = "" if errcode else f"; or give the buffer at least {last} bytes"
             notes.append(f"Check the offset, the row pitch and the mask or count{larger}.")
     return scene.fault(OutOfBounds, headline, rows, *notes, errcode=errcode)
 

@@ -86,7 +86,7 @@ def unwritten(scene: Scene, index: int, start: int, end: int, missing: int, orig
     known = Origin(origin >> PLACE_BITS) in (Origin.ROUNDED_DOWN, Origin.HELD_TAIL)
     rows, cause = _origin(scene, origin) if known else ([], "")
     nulls = " and ".join(f"`{name}`" for name in scene.launch.arguments.null_workspaces)
-    if nulls:
+    if nulls and missing == tensor.size:
         cause += (
             f" The workspace {nulls} has 0 bytes, so it is null, and a kernel may return at once on that."
         )
