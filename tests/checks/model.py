@@ -143,8 +143,10 @@ class Core:
         count = s.n // 32 * 32 if s.op == Op.COPY_WITHIN else s.n
         target, source = span(s.buffer, s.offset, count), span(s.other, s.other_offset, count)
         values = [self.value(byte) for byte in source]
-        if s.op == Op.FILL:
-            values = [s.value] * count
+        if s.op == Op.STRIPES:
+            target = target[::3] + span(s.buffer, s.offset + 96 * s.ub_gap - 32, count)[::3]
+        if s.op in (Op.FILL, Op.STRIPES):
+            values = [s.value] * len(target)
         elif s.op == Op.COPY_WITHIN:
             self.touch(plan, "V", "read", source)
         else:  # undefined lanes, and those past the buffer, race with nothing

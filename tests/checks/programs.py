@@ -22,6 +22,7 @@ class Op(IntEnum):
     ATOMIC_OUT = auto()
     COPY_WITHIN = auto()
     FILL = auto()
+    STRIPES = auto()
     ADD = auto()
     MOVE = auto()
     READ_UB = auto()
@@ -47,6 +48,18 @@ def MoveVF(dst, src, count):
     mask, _ = Reg.UpdateMask(U8, count)
     Reg.LoadAlign(v, src)
     Reg.StoreAlign(dst, v, mask)
+
+
+@vreg.vf
+def StripesVF(dst, value, count, pitch):
+    """Every third byte of two rows."""
+    v, mask = Reg.RegTensor(U8), Reg.CreateMask(U8, Reg.MaskPattern.M3)
+    Reg.And(mask, mask, mask, Reg.UpdateMask(U8, count)[0])
+    Reg.Duplicate(v, value)
+    for row in range(2):
+        Reg.StoreAlign(dst + row * pitch, v, mask)
+        if value & 1:
+            Reg.LocalMemBar(Reg.MemType.VEC_STORE, Reg.MemType.VEC_LOAD)
 
 
 @vreg.callee
@@ -83,6 +96,8 @@ def interpret(table, steps, data, work, *, sync_all):
             vreg.DataCopy(ub, source, n)  # COPY_WITHIN
         elif op == Op.FILL:
             vreg.Duplicate(ub, value, n)  # FILL
+        elif op == Op.STRIPES:
+            StripesVF(ub, value, n, 96 * ub_gap - 32)  # STRIPES
         elif op == Op.ADD:
             vreg.Adds(ub, source, value, n)  # ADD
         elif op == Op.MOVE:

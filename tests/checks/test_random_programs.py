@@ -22,7 +22,7 @@ DATA = np.random.default_rng(0).integers(0, 256, GM_BYTES, np.uint8)
 ACCESSES = (
     [Op.COPY_IN] * 5
     + [Op.COPY_OUT] * 5
-    + [Op.FILL] * 2
+    + [Op.FILL, Op.STRIPES] * 2
     + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.ADD_GM]
 )
 
@@ -59,6 +59,36 @@ def draw_synchronisation(rng):
     return rng.choice([flag] * 3 + [[rng.choice(flag)], lock, [rng.choice(lock)], barrier] + [queued] * 3)
 
 
+def mixed(longest, synchronised):
+    return lambda rng, _: (
+        draw_synchronisation(rng) if rng.random() < synchronised else draw_access(rng, longest)
+    )
+
+
+def stream(rng, core):
+    """Neighbouring copies to GM, tokens that are held for long, and reads that test which copies are over."""
+    written = 2 * sum(each.op == Op.COPY_OUT for each in core.program)
+    if not core.program:
+        return [Step(Op.FILL, 4, n=32), Step(Op.BARRIER)]
+    if rng.random() < 0.5:
+        unrelated = Step(Op.BARRIER, n=2)  # without it the record would join the copies at once
+        return [Step(Op.COPY_OUT, 4, other_offset=FIRST + written, n=2), unrelated]
+    if rng.random() < 0.85:
+        return [Step(Op.READ_GM, other_offset=FIRST + rng.randint(max(written - 40, 0), written))]
+    to_scalar, from_vector = (EVENTS.index(vreg.HardEvent[name]) for name in ("MTE3_S", "V_S"))
+    publishing = [
+        [Step(Op.SET, n=to_scalar, value=rng.randrange(2))],
+        [Step(Op.LOCK, n=3), Step(Op.UNLOCK, n=3)],
+        [Step(Op.ALLOC, n=1), Step(Op.FREE, 2, n=1), Step(Op.FREE, 3, n=1)],
+    ]
+    waiting = [
+        [Step(Op.WAIT, n=to_scalar, value=rng.randrange(2))],
+        [Step(Op.LOCK), Step(Op.UNLOCK)],
+        [Step(Op.SET, n=from_vector), Step(Op.WAIT, n=from_vector)],
+    ]
+    return rng.choice(publishing + waiting)
+
+
 def run(model, core=None, step=None):
     lists = [each.program + [step] * (i == core) + each.tidy_end() for i, each in enumerate(model.cores)]
     data = DATA.copy()
@@ -75,17 +105,17 @@ def check_refused(model, core, step, faults):
     assert f"programs.py:{LINES[step.op]}" in str(fault), (step, str(fault))
     if found is not BETWEEN_CORES:
         assert fault.core == core
-        assert fault.lineno == LINES[step.op] or step.op == Op.MOVE
+        assert fault.lineno == LINES[step.op] or step.op in (Op.MOVE, Op.STRIPES)
     return found
 
 
-def grow(seed, cores, steps, longest, synchronised, phases=1):
+def grow(seed, cores, steps, draw, phases=1):
     rng, model, verdicts = random.Random(seed), Launch(cores, DATA, FIRST), Counter()
     for count in range(1, steps):
         if count % (steps // phases) == 0:
             model.sync_all()
         core = rng.randrange(cores)
-        for step in draw_synchronisation(rng) if rng.random() < synchronised else draw_access(rng, longest):
+        for step in draw(rng, model.cores[core]):
             plan = model.plan(core, step)
             if plan.faults:
                 verdicts[check_refused(model, core, step, plan.faults)] += 1
@@ -100,23 +130,23 @@ def grow(seed, cores, steps, longest, synchronised, phases=1):
 
 
 def test_one_core():
-    verdicts = sum((grow(seed, 1, 150, 160, 0.4) for seed in range(30)), Counter())
+    verdicts = sum((grow(seed, 1, 150, mixed(160, 0.4)) for seed in range(30)), Counter())
     kinds = (None, vreg.Race, vreg.SyncFault, vreg.OutOfBounds, vreg.UninitializedRead, vreg.AlignmentFault)
     assert all(verdicts[kind] > 20 for kind in kinds), verdicts
 
 
 def test_one_core_with_so_many_small_copies_that_its_record_of_gm_is_compacted():
-    verdicts = sum((grow(seed, 1, 1500, 4, 0.1) for seed in range(2)), Counter())
+    verdicts = sum((grow(seed, 1, 300, stream) for seed in range(20)), Counter())
     assert verdicts[vreg.Race] > 100, verdicts
 
 
 @pytest.mark.parametrize(("cores", "phases", "threads"), [(2, 1, 1), (5, 1, 2), (2, 4, 2), (4, 3, 1)])
 def test_several_cores(cores, phases, threads):
     with vreg.options(threads=threads):
-        verdicts = sum((grow(seed, cores, 120, 48, 0.3, phases) for seed in range(6)), Counter())
+        verdicts = sum((grow(seed, cores, 120, mixed(48, 0.3), phases) for seed in range(6)), Counter())
     assert verdicts[BETWEEN_CORES] > 5 and verdicts[vreg.Race] > 0, verdicts
 
 
 def test_step_mode():
     with vreg.options(step=True):
-        assert grow(0, 2, 24, 48, 0.3).total() > 20
+        assert grow(0, 2, 24, mixed(48, 0.3)).total() > 20

@@ -102,6 +102,8 @@ def fence(core: Core, access: Access) -> None:
 @native
 def barrier(core: Core, orders: int) -> None:
     """LocalMemBar. One that waits for earlier stores has thereby waited for the loads that fed them."""
+    if orders == STORE_STORE:  # its stores go on tainting loads, so stamps must tell which came last
+        tick(core)
     fed = 0
     for index in range(core.open_count):
         fed |= opened(core, index).sources
@@ -117,7 +119,6 @@ def barrier(core: Core, orders: int) -> None:
             elif orders & STORE_LOAD and with_stores:
                 fence(core, access)
                 commit(core, access)
-    tick(core)  # so that stamps tell which of two stores came later
     clear_marks(core, orders)
     for index in range(core.open_count):
         access = opened(core, index)
