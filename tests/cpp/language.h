@@ -141,3 +141,54 @@ private:
 __simd_vf__ inline void Set(__ubuf__ float* y) { *y = 1; }
 __simd_vf__ inline void Set(__ubuf__ float* y, float value) { *y = value; }
 }  // namespace demo
+
+// The instructions whose template arguments, results or operands differ from the usual pattern.
+namespace forms {
+using namespace AscendC;
+constexpr Reg::DivSpecificMode EXACT{Reg::MaskMergeMode::ZEROING, false, DivAlgo::PRECISION_0ULP_FTZ_FALSE};
+
+// Returns through `kept` how many of the 128 values are positive; `y` gets them, doubled.
+inline void Positives(__ubuf__ int32_t* y, __ubuf__ int64_t* kept, __ubuf__ int32_t* x)
+{
+    __VEC_SCOPE__
+    {
+        Reg::ClearSpr<SpecialPurposeReg::AR>();
+        Reg::RegTensor<int32_t> v;
+        Reg::UnalignRegForStore held;
+        Reg::MaskReg all = Reg::CreateMask<int32_t, Reg::MaskPattern::ALL>(), positive;
+        for (uint16_t i = 0; i < 2; ++i) {
+            Reg::AddrReg offset = Reg::CreateAddrReg<int32_t>(i, 64);
+            Reg::LoadAlign(v, x, offset);
+            Reg::Compares<int32_t, CMPMODE::GT>(positive, v, 0, all);
+            Reg::ShiftLefts<int32_t, int16_t>(v, v, 1, all);
+            Reg::Squeeze<int32_t, Reg::GatherMaskMode::STORE_REG>(v, v, positive);
+            Reg::StoreUnAlign<int32_t, Reg::PostLiteral::POST_MODE_UPDATE>(y, v, held);
+        }
+        Reg::StoreUnAlignPost(y, held);
+    }
+    *kept = GetSpr<SpecialPurposeReg::AR>() / sizeof(int32_t);
+}
+
+__simd_vf__ inline void Mixed(
+    __ubuf__ uint32_t* highs, __ubuf__ float* largest, __ubuf__ uint16_t* counts, __ubuf__ int64_t* x, float tiny)
+{
+    Reg::MaskReg all = Reg::CreateMask<uint8_t>();
+    Reg::RegTensor<int64_t, Reg::RegTraitNumTwo> pair;
+    Reg::LoadAlign(pair, x);
+    Reg::StoreAlign(highs, (Reg::RegTensor<uint32_t>&)pair.reg[1], all);
+
+    Reg::RegTensor<float> ramp, small;
+    Reg::Arange<float, Reg::IndexOrder::DECREASE_ORDER>(ramp, 1);
+    Reg::Duplicate(small, tiny);
+    Reg::Div<float, &EXACT>(ramp, small, ramp, all);
+    Reg::Reduce<ReduceType::MAX, float, float>(ramp, ramp, all);
+    Reg::Duplicate<float, Reg::HighLowPart::LOWEST>(ramp, ramp, all);
+    Reg::StoreAlign(largest, ramp, all);
+
+    Reg::RegTensor<uint16_t> bins;
+    Reg::Duplicate(bins, 0);
+    Reg::Histograms<uint8_t, uint16_t, Reg::HistogramsBinType::BIN0, Reg::HistogramsType::FREQUENCY>(
+        bins, (Reg::RegTensor<uint8_t>&)pair.reg[0], all);
+    Reg::StoreAlign(counts, bins, all);
+}
+}  // namespace forms

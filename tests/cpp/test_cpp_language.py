@@ -150,3 +150,19 @@ def test_it_takes_the_cycles_of_its_python_twin():
         profiles.append(profile)
     assert (profiles[0].cycles, profiles[0].instructions) == (profiles[1].cycles, profiles[1].instructions)
     assert "language.h:" in str(profiles[0])
+
+
+def test_address_registers_streams_and_special_registers():
+    x = np.random.default_rng(3).integers(-99, 99, 128, np.int32)
+    y, kept = np.zeros(128, np.int32), np.empty(1, np.int64)
+    vreg.load_cpp(HEADER, "forms::Positives")(y, vreg.Out(kept), x)
+    assert y[: kept[0]].tolist() == (2 * x[x > 0]).tolist()
+
+
+def test_register_pairs_and_the_vendors_order_of_template_arguments():
+    x = np.random.default_rng(4).integers(-(2**62), 2**62, 64)
+    highs, largest, counts = np.empty(64, np.uint32), np.empty(64, np.float32), np.empty(128, np.uint16)
+    vreg.load_cpp(HEADER, "forms::Mixed")(*map(vreg.Out, (highs, largest, counts)), x, 1e-40)
+    assert np.array_equal(highs, x.view(np.uint32)[1::2])
+    assert (largest == np.float32(1e-40)).all()
+    assert np.array_equal(counts, np.bincount(x.astype(np.uint32).view(np.uint8), minlength=256)[:128])
