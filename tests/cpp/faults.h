@@ -100,7 +100,7 @@ template <bool wrong>
 __simd_vf__ inline void RawWrite(__ubuf__ float* y, __ubuf__ float* x)
 {
     for (uint16_t i = 0; i < 64 + wrong; ++i) {
-        y[i] = 1;  // RawWrite
+        y[i] = i ? y[i - 1] + 1 : 0;  // RawWrite
     }
 }
 

@@ -91,6 +91,8 @@ MISTAKES = {
     "undeclared identifier 'cuont'": "void F(float* y) { *y = cuont; }",
     r"expected '\)'": "void F(float* y) { *y = (1 + 2; }",
     "redefinition": "void G(int*) {} void G(__ubuf__ int*) {} void F(__ubuf__ int* y) { G(y); }",
+    "expected ';'": "constexpr int N = 3 __simd_vf__ void F(float* y) { *y = N; }",
+    "expected '}'": "void F(float* y) { if (y) { *y = 1; }",
     "no such chip": "#error no such chip",
     "G is recursive": "int G(int n) { return n ? n * G(n - 1) : 1; } void F(int* y) { *y = G(*y); }",
     "inside a vector function": "void F(float* y) { Reg::RegTensor<float> v; Reg::LoadAlign(v, y); }",

@@ -20,6 +20,7 @@ from vreg.native.functions import bit_count, native, splat, trailing_zeros
 from vreg.native.vec import Vec
 
 REGISTER_BITS = 62  # those above LOADED
+SCALAR = -(1 << 63)  # stands for a register in scalar accesses, which are ordered among themselves
 LOADED = 1  # among a value's sources if it comes from any load
 
 # What a barrier orders.
@@ -278,6 +279,8 @@ def use_tainted(core: Core, sources: int, site: int) -> None:
             at,
             user,
         )
+    if load.register == SCALAR:
+        return
     warning = load.own_store << PLACE_BITS | where
     for index in range(core.warning_count):
         if core.warnings[index] == warning:

@@ -23,7 +23,13 @@ MESSAGES = ("-fno-caret-diagnostics", "-fno-color-diagnostics", "-ferror-limit=0
 CODE = (
     *("-S", "-emit-llvm", "-g", "-Xclang", "-disable-llvm-passes", "-fdiscard-value-names"),
     *("-fno-strict-aliasing", "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-finite-loops"),
-    *("-fno-access-control", "-fno-threadsafe-statics", "-fno-stack-protector", "-Wno-invalid-constexpr"),
+    *(
+        "-fno-delete-null-pointer-checks",
+        "-fno-access-control",
+        "-fno-threadsafe-statics",
+        "-fno-stack-protector",
+        "-Wno-invalid-constexpr",
+    ),
     *("-fsanitize=integer-divide-by-zero,return", "-fsanitize-trap=all", "-ftrivial-auto-var-init=pattern"),
     *(
         "-ftemplate-backtrace-limit=0",

@@ -17,6 +17,7 @@ VENDOR_SCOPE = re.compile(r"(AscendC|platform|ops|Ops)\b|(LocalTensor|RegTensor)
 BUILT_IN = re.compile(
     r"__\w+|(AscendC|Ops|cce)$|(asc|vector|PIPE|EVENT|[gs]et)_\w+|event_t|pipe_t|v[a-z]{2,}\d*\("
 )
+ASSERTION = re.compile(r"static assertion failed due to requirement '.*': ")
 MAX_NOTES = 4
 AMBIGUOUS = (
     "the name does not pick out one function. Give every template argument, as in ns::Scale<float>; "
@@ -34,7 +35,8 @@ class Diagnosis:
         needed_by, error = error, error.root()
         if "to 'Export'" in error.message:
             return KernelError(AMBIGUOUS)
-        remarks = [(error.line, f"error: {error.message}")]
+        own = error.line.filename not in self.files  # so the condition is vreg's, and no help
+        remarks = [(error.line, f"error: {ASSERTION.sub('', error.message) if own else error.message}")]
         remarks += [(line, f"note: {note}") for line, note in error.notes if self._worth_showing(line, note)]
         remarks = remarks[: 1 + MAX_NOTES]
         if needed_by is not error and needed_by.line.filename in self.files:

@@ -117,6 +117,7 @@ class Outline:
                     opened.pop()
                 if opened and CLOSERS[self.tokens[opened[-1]]] == token:
                     partners[opened.pop()] = i
+        self.unclosed = [self.starts[i] for i in opened if self.tokens[i] == "{"]
         return partners
 
     def _after(self, i: int) -> int:
@@ -174,14 +175,23 @@ class Outline:
         constructor = declaration.parent is not None and self.tokens[i] in declaration.parent.names
         return bool(MACRO.fullmatch(self.tokens[i])) and self.tokens[i + 1] == "(" and not constructor
 
+    def _begins_another(self, i: int, seen: set[str]) -> bool:
+        """Whether a declaration starts here, after an unknown macro or a forgotten semicolon."""
+        token, previous = self.tokens[i], self.tokens[i - 1]
+        opens = token in ("template", "namespace") and previous not in (".", "->", "::")
+        if opens and MACRO.fullmatch(previous):
+            return True
+        return (opens or self.tokens[i + 5 : i + 6] == ['"vreg,vf"']) and bool(seen & {"=", "{"})
+
     def _read_declarator(self, declaration: Declaration, first: int, end: int) -> int:
         tokens, i = self.tokens, first
         seen: set[str] = set()  # the tokens outside all brackets
         name = owner = ""
         while i < end:
             token, following = tokens[i], self._after(i)
-            if token in ("template", "namespace") and i > first and MACRO.fullmatch(tokens[i - 1]):
-                return i
+            if i > first and self._begins_another(i, seen):
+                i -= 1
+                break
             if token == "operator" and not declaration.names:
                 name, following = token, next(j for j in range(i + 2, len(tokens)) if tokens[j] in "(;")
             elif token in NOT_FUNCTIONS and tokens[i + 1] == "(":

@@ -58,6 +58,8 @@ class Pruner:
 
     def compile(self, clang: Clang, path: Path) -> bytes:
         """The IR. In it, `vreg_broken(n)` stands for `errors[n]`."""
+        for position in self.outline.unclosed:  # clang would find this only at the end of the entry
+            raise Refused(Error("expected '}' to match this '{'", self.outline.line(position), [], None))
         for _ in range(ROUNDS):
             pieces = [(0, self.preamble), *self._render(self.outline.root)]
             text = "".join(piece for _, piece in pieces)

@@ -367,7 +367,9 @@ class Replay:
             return self.move("memset" in symbol, arguments)
         if INTRINSICS.fullmatch(symbol):
             return self.scalars.intrinsic(symbol, typed(operands)[0], arguments)
-        if symbol.startswith(("llvm.assume", "llvm.experimental.noalias", "llvm.lifetime", "llvm.invariant")):
+        if symbol.startswith(
+            ("llvm.assume", "llvm.experimental.noalias", "llvm.stack", "llvm.lifetime", "llvm.invariant")
+        ):
             return None
         if call[1] in self.listing.recursive:
             raise KernelError(f"{readable(symbol)} is recursive, and a vector function cannot be")

@@ -127,8 +127,10 @@ class Storage:
                 "this function uses a data member, and vreg makes no object of its class. "
                 "Pass the value as an argument."
             )
+        if name.startswith("@") and name not in self.variables:
+            raise NotModelled("vreg does not model a call through a pointer")
         if name not in self.objects:
-            constant = re.search(r"\bconstant (.*)", split(self.variables.get(name, "?"))[0])
+            constant = re.search(r"\bconstant (.*)", split(self.variables[name])[0])
             if constant is None or not typed(constant[1])[1]:
                 raise NotModelled(
                     f"vreg does not model {readable(name[1:])}, a global that changes or has no definition"

@@ -132,11 +132,10 @@ class Machine(Context):
         """Memory for a register or a queue. Each call site has its own."""
         return Bytes.at(vec.scratch(nbytes))
 
-    def register_bit(self, identity: Hashable | None = None) -> Any:
-        """The bit that stands for a new register, by default the one of the current statement."""
+    def register_bit(self) -> Any:
+        """The bit that stands for the register that the current statement makes."""
         registers = self.inside("a register").registers
-        if identity is None:
-            identity = id(self.frames[-1].statement)
+        identity = id(self.frames[-1].statement)
         return 2 << registers.setdefault(identity, len(registers)) % REGISTER_BITS
 
     def new_access(self) -> Access:

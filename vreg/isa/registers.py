@@ -45,9 +45,9 @@ class Slot(Cell):
         self.identity: Hashable = self
 
     @classmethod
-    def new(cls, holds: Any, value: Any = None, identity: Hashable | None = None) -> Slot:
+    def new(cls, holds: Any, value: Any = None) -> Slot:
         m = machine()
-        slot = cls(holds, m.register_bit(identity), m.allocate(field_offsets(holds)[-1]))
+        slot = cls(holds, m.register_bit(), m.allocate(field_offsets(holds)[-1]))
         slot.write(value or holds.unwritten(vec.match(m.core.poison)[0].astype(U8)))
         slot.rewritten = False
         return slot

@@ -1,7 +1,8 @@
-"""GetValue and SetValue. Inside a vector function they are ordered like loads and stores of one more register."""
+"""GetValue and SetValue. Inside a vector function they are ordered only among themselves."""
 
 from typing import Any
 
+from vreg.checks import hazards
 from vreg.core import scalar
 from vreg.core.codes import Use
 from vreg.dtypes import U8, carrier
@@ -14,16 +15,16 @@ from vreg.isa.shade import CLEAN
 from vreg.native import vec
 
 
-def _scalar_register(m: Machine, pointer: Pointer) -> Any:
+def _scalar_register(pointer: Pointer) -> Any:
     if pointer.space is Space.GM:
         raise KernelError("a vector function cannot reach GM")
-    return m.register_bit("scalar")
+    return hazards.SCALAR
 
 
 def read(m: Machine, pointer: Pointer) -> Any:
     size, dtype = pointer.itemsize, pointer.dtype
     if m.scope:
-        value = access.load(pointer, size, size, _scalar_register(m, pointer))
+        value = access.load(pointer, size, size, _scalar_register(pointer))
         access.use(value.shade, must_be_defined=True)
         return scalar_of(value.data(dtype)[0], dtype)
     if pointer.space is Space.UB:
@@ -36,7 +37,7 @@ def read(m: Machine, pointer: Pointer) -> Any:
 def write(m: Machine, pointer: Pointer, value: Any) -> None:
     size, bits = pointer.itemsize, element_bits(value, pointer.dtype)
     if m.scope:
-        return access.store(pointer, bits.splat(1).view(U8), CLEAN, size, _scalar_register(m, pointer))
+        return access.store(pointer, bits.splat(1).view(U8), CLEAN, size, _scalar_register(pointer))
     if pointer.space is Space.UB:
         host = scalar.write_ub(m.core, pointer.word, size, m.site)
     else:

@@ -68,6 +68,7 @@ def _located(error: Exception, m: Machine) -> Located:
     lines = tuple(dict.fromkeys(m.lines()))
     cls = NotModelled if isinstance(error, NotModelled) else KernelError
     text = [str(error) if isinstance(error, Located) else f"{type(error).__name__}: {error}"]
+    linecache.checkcache()
     for depth, (filename, lineno) in enumerate(lines):
         source = "" if depth else linecache.getline(filename, lineno).strip()
         text.append(f"  {'called from ' * bool(depth)}{filename}:{lineno}  {source}".rstrip())

@@ -10,7 +10,7 @@ import ctypes
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any, NamedTuple
@@ -80,12 +80,12 @@ class CallMachine(ModuleMachine):
         self.memory_used += nbytes
         return Bytes(self.memory + (self.memory_used - nbytes))
 
-    def register_bit(self, identity: Hashable | None = None) -> Any:
+    def register_bit(self) -> Any:
         if not self.at_top:
-            return super().register_bit(identity)
+            return super().register_bit()
         self.inside("a register")
-        self.registers_used += identity is None
-        return vec.const(2, self.memory.dtype) << (self.first_register if identity is None else 0)
+        self.registers_used += 1
+        return vec.const(2, self.memory.dtype) << self.first_register
 
     def new_access(self) -> Access:
         if not self.at_top:

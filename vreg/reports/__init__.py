@@ -6,7 +6,7 @@ from typing import Any
 
 from vreg.core.addresses import PLACE_BITS, PLACE_MASK
 from vreg.core.codes import Origin, Problem
-from vreg.faults import Fault, HazardWarning
+from vreg.faults import Fault, HazardWarning, Located
 from vreg.reports import bounds, races, synchronisation, undefined
 from vreg.reports.scene import Scene
 
@@ -16,6 +16,8 @@ def _raised(scene: Scene, index: int, *_: int) -> BaseException:
     if issubclass(cls, Fault):
         return scene.fault(cls, " ".join(arguments), [("", "", scene.place)])
     error = cls(*arguments)
+    if isinstance(error, Located):
+        error.filename, error.lineno = scene.lines(scene.place)[0]
     error.add_note("\n".join([f"on core {scene.core.block}, at", *scene.rows(("", "", scene.place))]))
     return error
 
