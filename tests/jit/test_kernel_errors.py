@@ -13,9 +13,8 @@ TABLE = np.arange(4)
 
 
 def mixed_types(x, n):
-    Reg.Add(
-        Reg.RegTensor(np.float32), Reg.RegTensor(np.float16), Reg.RegTensor(np.float32), Reg.MaskReg()
-    )  # here
+    wide, narrow = Reg.RegTensor(np.float32), Reg.RegTensor(np.float16)
+    Reg.Add(wide, narrow, wide, Reg.MaskReg())  # here
 
 
 def missing_dtype(x, n):

@@ -91,6 +91,15 @@ def first_multiple(span, factor):
     return -1
 
 
+def first_size(limit):
+    for size in (8, 4, 2, 1):
+        if size <= limit:
+            for _ in range(limit):
+                limit += len((0,) * size)  # which needs `size` as a constant
+            return limit
+    return 0
+
+
 def control_flow(n, stride):
     total, mean, steps, last = 0, 0, 0, -1
     for i in range(n):
@@ -115,7 +124,16 @@ def control_flow(n, stride):
             continue
         total += weight * (high - low)
     span = Range(steps, total)._replace(stop=steps + 9)
-    return total, int(mean * 4), steps, last, span.length(), first_multiple(span, 7), (5, steps, 9)[n - 2]
+    return (
+        total,
+        int(mean * 4),
+        steps,
+        last,
+        span.length(),
+        first_multiple(span, 7),
+        first_size(steps),
+        (5, steps, 9)[n - 2],
+    )
 
 
 @both_modes

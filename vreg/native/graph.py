@@ -12,7 +12,7 @@ from vreg.faults import KernelError
 
 @dataclass(frozen=True)
 class Loop:
-    last: int  # the highest label in the loop
+    last: int  # the highest label in the loop's text
     assigned: frozenset[str]
 
 
@@ -49,7 +49,9 @@ def _graph(code: CodeType, filename: str) -> Graph:
     cfg = analysis.compute_cfg_from_blocks(blocks)
     uses = analysis.compute_use_defs(blocks)
     loops = {
-        header: Loop(max(loop.body), frozenset(_assigned(blocks[label] for label in loop.body)))
+        header: Loop(
+            _last_label(blocks, header, loop.body), frozenset(_assigned(blocks[label] for label in loop.body))
+        )
         for header, loop in cfg.loops().items()
     }
     live = analysis.compute_live_map(cfg, blocks, uses.usemap, uses.defmap)
@@ -65,6 +67,12 @@ def _whole_heads(blocks: dict[int, Any]) -> dict[int, Any]:
             if not any(following in block.terminator.get_targets() for block in others):
                 blocks[label] = blocks.pop(following)
     return blocks
+
+
+def _last_label(blocks: dict[int, Any], header: int, body: set[int]) -> int:
+    """A path that leaves a `for` loop is no part of its cycle, but is unrolled with it all the same."""
+    exhausted = blocks[header].terminator.falsebr if advanced_iterator(blocks[header]) else 0
+    return max(*body, *(label for label in blocks if label < exhausted), header)
 
 
 def advanced_iterator(block: Any) -> str | None:

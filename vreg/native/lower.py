@@ -84,7 +84,7 @@ class _Body:
             if label in self.waiting:
                 self.lower_block(label)
             position += 1
-            for head, loop in self.graph.loops.items():
+            for head, loop in sorted(self.graph.loops.items()):
                 if loop.last == label and head in self.waiting:  # the next trip of an unrolled loop
                     position = labels.index(head)
         if not self.returns:
