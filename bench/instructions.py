@@ -4,6 +4,7 @@
 
 A figure is the time for one trip of a loop in the UB: the instruction, the loads that feed it and the
 store of its result. The plain loop does the same work, and its values are checked against vreg's.
+Arrays are 16 KiB, so three of them overflow a 32 KiB L1 cache, for both contenders.
 GetSpr is not timed: it reads one word, outside vector functions.
 """
 
@@ -12,6 +13,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from bench.families import lanewise, masks, movement
@@ -52,6 +54,7 @@ def cases(families: Sequence[str] = ()) -> list[Case]:
 
 
 def measure(case: Case) -> Row:
+    numba.config.SLP_VECTORIZE = 1  # LLVM unrolls a row's short loop; only this pass vectorises the result
     theirs = [aligned(array) for array in case.arrays]
     views = [array.view(np.uint16) if array.dtype in (F16, BF16) else array for array in theirs]
     ours = {checks: tuple(array.copy() for array in case.arrays) for checks in (True, False)}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import config, njit, types
+from numba import njit, types
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic
 
@@ -16,7 +16,6 @@ from vreg.dtypes import BF16, F16, DType
 TRIPS = 64
 F = np.float32
 inlined = njit(inline="always", error_model="numpy")
-config.SLP_VECTORIZE = 1  # LLVM unrolls a row's short loop, and only this pass vectorises what is left
 
 
 class WithoutAliases(Compiler):

@@ -55,6 +55,12 @@ def log(x):
     )
 
 
+@inlined
+def rint(x):
+    """LLVM would round a half as a half, one lane at a time."""
+    return x + F(3 << 22) - F(3 << 22)
+
+
 def operands(kinds: str) -> Callable[..., None]:
     """How to issue an instruction on the registers x and y, a scalar s, and with d its old destination z."""
     return {
@@ -82,7 +88,7 @@ def formulas(dtype: DType) -> dict[str, tuple[str, Callable[..., Any]]]:
         "Log2": ("x", lambda x, y, z: log(x) * F(1 / math.log(2))),
         "Log10": ("x", lambda x, y, z: log(x) * F(1 / math.log(10))),
         "Sqrt": ("x", lambda x, y, z: np.sqrt(x)),
-        "Truncate": ("x", lambda x, y, z: np.rint(x)),
+        "Truncate": ("x", lambda x, y, z: rint(x)),
         "Move": ("xd", lambda x, y, z: x),
         "Add": ("xy", lambda x, y, z: x + y),
         "Sub": ("xy", lambda x, y, z: x - y),
@@ -270,5 +276,5 @@ def cases() -> Iterator[Case]:
     for source, target in ((I32, F32), (I8, F16)):
         yield cast("Cast", source, target, lambda x, y, z: F(x))
     for source, target in ((F32, I32), (F16, I8)):
-        yield cast("Cast", source, target, lambda x, y, z: np.int32(np.rint(x)))
+        yield cast("Cast", source, target, lambda x, y, z: np.int32(rint(x)))
     yield cast("MulsCast", F32, F16, lambda x, y, z: x * F(SCALAR))

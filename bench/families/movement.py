@@ -38,17 +38,6 @@ def case(
     return Case(family, str(form), each_row(step, arrays, mask or arrays[1].dtype), loop, arrays, tolerance)
 
 
-def flat(source: Callable[[int], int]) -> Callable[..., None]:
-    """The plain loop for `out[i] = x[source(i)]`, over all rows as one."""
-    pick = inlined(source)
-
-    def body(out, x, y, z):
-        for i in range(out.size):
-            out.flat[i] = x.flat[pick(i)]
-
-    return repeated(body)
-
-
 def filled(run: int) -> Callable[..., None]:
     """The plain loop that repeats each element `run` times."""
 
@@ -74,7 +63,17 @@ def storing(dist: Any) -> Callable[..., None]:
     return lambda out, x, y, z, mask: Reg.StoreAlign(out, loaded(x), mask, dist=dist)
 
 
-COPY, EVENS = flat(lambda i: i), flat(lambda i: 2 * i)
+@repeated
+def copied(out, x, y, z):
+    for i in range(out.size):
+        out.flat[i] = x.flat[i]
+
+
+@repeated
+def even_halves(out, x, y, z):
+    words = x.view(np.uint32)
+    for i in range(out.size):
+        out.flat[i] = words.flat[i]
 
 
 @repeated
@@ -143,7 +142,7 @@ def with_barrier(out, x, y, z, mask):
 def contiguous() -> Iterator[Case]:
     for dtype in (F32, F16, U8):
         one, two = rows_of(dtype, low=0), rows_of(dtype, 2 * vreg.lanes(dtype), low=0)
-        yield case("LoadAlign", dtype, loading(L.DIST_NORM), COPY, one, one)
+        yield case("LoadAlign", dtype, loading(L.DIST_NORM), copied, one, one)
         yield case("Interleave", dtype, interleave, zipped, two, one, one)
         yield case("DeInterleave", dtype, deinterleave, unzipped, one, two, one)
         if dtype != U8:
@@ -154,9 +153,9 @@ def contiguous() -> Iterator[Case]:
         (L.DIST_BRC_B32, filled(64), words, rows_of(U32, 1, 0)),
         (L.DIST_E2B_B32, filled(8), words, rows_of(U32, 8, 0)),
         (L.DIST_US_B16, filled(2), halves, rows_of(U16, 64, 0)),
-        (L.DIST_DS_B16, EVENS, halves, rows_of(U16, 256, 0)),
-        (L.DIST_UNPACK_B16, COPY, words, rows_of(U16, 64, 0)),
-        (L.DIST_UNPACK4_B8, COPY, words, rows_of(U8, 64, 0)),
+        (L.DIST_DS_B16, even_halves, halves, rows_of(U16, 256, 0)),
+        (L.DIST_UNPACK_B16, copied, words, rows_of(U16, 64, 0)),
+        (L.DIST_UNPACK4_B8, copied, words, rows_of(U8, 64, 0)),
     ):
         yield case("LoadAlign", dist.name, loading(dist), loop, out, x, mask=out.dtype)
     for dist, out in (
@@ -164,11 +163,11 @@ def contiguous() -> Iterator[Case]:
         (S.DIST_PACK_B32, rows_of(U16, 64, 0)),
         (S.DIST_PACK4_B32, rows_of(U8, 64, 0)),
     ):
-        yield case("StoreAlign", dist.name, storing(dist), COPY, out, words)
-    yield case("Pack", U32, pack, COPY, rows_of(U16, 64, 0), words)
-    yield case("UnPack", f"{I16}, both halves", unpack, COPY, rows_of(I32, 128), rows_of(I16))
-    yield case("CreateAddrReg", U32, with_address_register, COPY, words, words)
-    yield case("LocalMemBar", "after each store", with_barrier, COPY, words, words)
+        yield case("StoreAlign", dist.name, storing(dist), copied, out, words)
+    yield case("Pack", U32, pack, copied, rows_of(U16, 64, 0), words)
+    yield case("UnPack", f"{I16}, both halves", unpack, copied, rows_of(I32, 128), rows_of(I16))
+    yield case("CreateAddrReg", U32, with_address_register, copied, words, words)
+    yield case("LocalMemBar", "after each store", with_barrier, copied, words, words)
 
 
 def load_blocks(out, x, y, z, mask):
@@ -358,8 +357,8 @@ def folds(kind: Any, dtype: DType, results: int) -> Callable[..., None]:
     number = F if dtype.kind == "f" else dtype.type
     formulas = {
         "SUM": lambda a, b: number(a + b),
-        "MAX": lambda a, b: max(a, b),
-        "MIN": lambda a, b: min(a, b),
+        "MAX": lambda a, b: a if a > b else b,
+        "MIN": lambda a, b: a if a < b else b,
     }
     combine, start = inlined(formulas[kind.name]), number({"SUM": 0, "MAX": -1e4, "MIN": 1e4}[kind.name])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from bench import instructions
 from vreg import Reg
 from vreg.dtypes import VENDOR_NAMES
 from vreg.isa.table import TABLE
@@ -79,3 +80,8 @@ def test_the_reference_page_and_the_stub_are_current():
         assert path.read_text(encoding="utf-8") == make(), (
             f"{path.name} is stale: run python docs/generate.py"
         )
+
+
+def test_the_benchmark_has_a_case_for_every_family():
+    timed = {family_of({"name": case.family}) for case in instructions.cases()}
+    assert timed | {"GetSpr"} == {overload.family for each in TABLE.values() for overload in each.overloads}

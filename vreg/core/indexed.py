@@ -122,7 +122,7 @@ def _fetch(core: Core, form: Form, set_in: tuple[Words, ...]) -> None:
             lanes = lanes.insert(lane, vec.load(vec.offset(core.ub.pointer, place), lanes.dtype))
             group.mark(lane, place, set_in)
         if form != BLOCKS:
-            vec.store(group.data(), lanes.astype(unsigned(form.width)))
+            vec.store(group.data(), vec.opaque(lanes.astype(unsigned(form.width))))  # or LLVM splits it
 
     _each_group(core, form, fetch)
 

@@ -87,9 +87,8 @@ def _append(dst: Pointer, data: Vec, whole: Vec, head: Vec, first: Vec) -> Vec:
     """
     ub, skew = machine().core.ub, dst.quick_word & BLOCK_BYTES - 1
     start = access.position(dst) & -BLOCK_BYTES
-    if (size := data.n or 1) < BLOCK_BYTES:
-        data = data.take(min(byte, size) for byte in range(BLOCK_BYTES))
-    pieces = [data[at : at + BLOCK_BYTES] for at in range(0, data.n or 1, BLOCK_BYTES)]
+    words, count = data.view(U32), (data.n or 1) // 4  # LLVM scalarises 256 bytes that cross a branch
+    pieces = [words.take(min(at + word, count) for word in range(WORDS)) for at in range(0, count, WORDS)]
     head = _spliced(ub.load(start, BLOCK_BYTES), head, first)
 
     def all_blocks() -> list[Vec]:
@@ -102,7 +101,7 @@ def _append(dst: Pointer, data: Vec, whole: Vec, head: Vec, first: Vec) -> Vec:
 
     def some_blocks() -> list[Vec]:
         memory, before = vec.scratch(len(pieces) * BLOCK_BYTES), vec.scratch(BLOCK_BYTES)
-        vec.store(memory, data)
+        vec.store(memory, vec.concat(*pieces))
         vec.store(before, head)
 
         def block(at: Vec) -> Vec:
@@ -177,7 +176,8 @@ def append(dst: Pointer, value: Lanes, register: Any, held: Held, nbytes: Vec) -
     )
     _blame(dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS)
     mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, first, 0))
-    return Held(tail, mark, *vec.match(record.address, register), _part(old, new, skew, whole).pinned())
+    address, through = vec.match(record.address, register)
+    return Held(tail, mark, address, through, _part(old, new, skew, whole).pinned())
 
 
 def flush(end: Pointer, held: Held) -> Held:
