@@ -36,8 +36,15 @@ def measure(shape: tuple[int, ...], dtype: Any, mode: MergeMode | None = None) -
             arg_max_grad(*arguments, mode)
 
     np.testing.assert_array_equal(arg_max_grad(*arguments, mode), reference(*arguments))
-    numpy, two, one = best_of(partial(reference, *arguments), partial(on_threads, 2), partial(on_threads, 1), rounds=5)
-    return Row(f"{np.dtype(dtype)} {shape} {mode.name if mode is not None else ''}".strip(), 1e3 * two, two / numpy, one / two)
+    numpy, two, one = best_of(
+        partial(reference, *arguments), partial(on_threads, 2), partial(on_threads, 1), rounds=5
+    )
+    return Row(
+        f"{np.dtype(dtype)} {shape} {mode.name if mode is not None else ''}".strip(),
+        1e3 * two,
+        two / numpy,
+        one / two,
+    )
 
 
 def rows() -> Iterator[Row]:

@@ -79,7 +79,7 @@ def _repeat(
 def in_one_launch(
     function: Any, arrays: tuple[np.ndarray, ...], scalars: tuple[Any, ...], checks: bool
 ) -> Callable[[int], None]:
-    """`run(repeats)` calls a vector function that often with its data in the UB. The first array is the output."""
+    """`run(repeats)` repeats a vector function with its data in the UB. The first array is the output."""
 
     def run(repeats: int) -> None:
         with vreg.options(checks=checks):

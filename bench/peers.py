@@ -55,7 +55,10 @@ def pallas(var: np.ndarray, updates: np.ndarray, index: np.ndarray) -> Callable[
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    var, updates = rng.normal(size=(ROWS, INNER)).astype(np.float32), rng.normal(size=INNER).astype(np.float32)
+    var, updates = (
+        rng.normal(size=(ROWS, INNER)).astype(np.float32),
+        rng.normal(size=INNER).astype(np.float32),
+    )
     index, out = rng.integers(0, ROWS, INNER, np.int32), np.zeros_like(var)
     expected = np.where(np.arange(ROWS)[:, None] == index, updates, var)
 

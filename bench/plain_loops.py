@@ -1,4 +1,4 @@
-"""The plain loops that vector functions are timed against: branch-free, vectorised, repeated inside one call."""
+"""The loops that vector functions are timed against: branch-free, vectorised, repeated in one call."""
 
 import numpy as np
 from numba import njit

@@ -43,7 +43,9 @@ def measure(shape: tuple[int, ...], dtype: Any) -> Row:
     for part in np.array_split(np.arange(len(var)), 40):
         np.testing.assert_array_equal(result[part], reference(var[part], index[part], updates[part], axis))
     tensors = sum(array.nbytes for array in (result, var, index, updates))
-    return Row(f"{np.dtype(dtype)} {shape}", var.size / 1e6, 1e9 * seconds / var.size, tensors / 1e6, other / 1e6)
+    return Row(
+        f"{np.dtype(dtype)} {shape}", var.size / 1e6, 1e9 * seconds / var.size, tensors / 1e6, other / 1e6
+    )
 
 
 def rows() -> Iterator[Row]:

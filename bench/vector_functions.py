@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
-from bench import plain_loops as plain
-from bench.harness import aligned, in_one_launch, per_repeat
 
 import vreg
+from bench import plain_loops as plain
+from bench.harness import aligned, in_one_launch, per_repeat
 from vreg import Reg
 from vreg.kernels.arg_max_grad import ArgMaxGradSelectRowsVF
 from vreg.kernels.tiles import NARROW

@@ -116,7 +116,9 @@ def calls() -> Iterator[Row]:
         yield Row("compiling ten instructions", time.perf_counter() - start, "s")
     var, index = np.ones((64, 2, 8), np.float32), np.zeros((64, 8), np.int32)
     updates = var[:, 0].copy()
-    yield Row("tiny ArgMaxGrad on 64 cores", best_of(lambda: arg_max_grad(var, index, updates, 1))[0] * 1e3, "ms")
+    yield Row(
+        "tiny ArgMaxGrad on 64 cores", best_of(lambda: arg_max_grad(var, index, updates, 1))[0] * 1e3, "ms"
+    )
 
 
 def rows() -> Iterator[Row]:

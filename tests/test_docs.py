@@ -1,4 +1,4 @@
-"""The manual's examples run. A page's Python blocks are one file, and its C++ blocks the headers that it names."""
+"""The manual's examples run. A page's Python blocks are one file; its C++ blocks are headers."""
 
 import re
 import runpy
@@ -18,7 +18,9 @@ def run_tests_in(scope):
                 test(*arguments)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text()
@@ -31,5 +33,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+)[)#]", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    targets = re.findall(
+        r"\]\((?!https?:)([\w./-]+\.\w+)[)#]", re.sub(r"(?s)```.*?```", "", page.read_text())
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -50,10 +50,10 @@ def options(
     for name, value in (("checks", checks), ("step", step)):
         if value not in (None, True, False):
             raise TypeError(f"{name} must be True or False, not {value!r}")
-    given = {"checks": checks, "step": step, "threads": threads, "chip": chip}
+    given: dict[str, Any] = {"checks": checks, "step": step, "threads": threads, "chip": chip}
     token = _current.set(
         get_options()._replace(**{name: value for name, value in given.items() if value is not None})
-    )  # type: ignore[arg-type]
+    )
     try:
         yield get_options()
     finally:

@@ -122,7 +122,7 @@ def _draw(case: Case, rng: np.random.Generator) -> Case:
     """Any axis, and in half the cases any of the merge modes that the shape can use."""
     attrs: Arguments = {"dimension": int(rng.integers(-len(case.shape), len(case.shape)))}
     if rng.random() < 0.5:
-        mode = MergeMode(rng.integers(len(MergeMode)))
+        mode = MergeMode(int(rng.integers(len(MergeMode))))
         with suppress(ValueError):
             compute_tiling(case.shape, case.dtype, attrs["dimension"], mode)
             attrs["merge_mode"] = mode.name.lower()

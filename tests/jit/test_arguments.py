@@ -111,7 +111,7 @@ def test_arrays_larger_than_the_ub_are_refused():
 
 @pytest.mark.parametrize("shape", [0, -1, 2**20, 1.5, (1, 2**20), (1, 2, 3)])
 def test_bad_launches_are_refused(shape):
-    with pytest.raises((TypeError, ValueError), match="launch|declare"):
+    with pytest.raises((TypeError, ValueError), match=r"launch|declare"):
         double_kernel[shape](VALUES, VALUES, 0)
 
 

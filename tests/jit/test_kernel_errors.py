@@ -127,9 +127,9 @@ IN_KERNELS = {
 def test_refusal_names_the_line_and_the_cause(function, step):
     call = vreg.kernel(function)[1] if function in IN_KERNELS else vreg.vf(function)
     lines, first = inspect.getsourcelines(function)
-    with pytest.raises(vreg.KernelError, match=(IN_VECTOR_FUNCTIONS | IN_KERNELS)[function]) as caught:
-        with vreg.options(step=step):
-            call(np.zeros(64, np.float32), 1)
+    cause = (IN_VECTOR_FUNCTIONS | IN_KERNELS)[function]
+    with pytest.raises(vreg.KernelError, match=cause) as caught, vreg.options(step=step):
+        call(np.zeros(64, np.float32), 1)
     assert caught.value.filename == __file__
     assert caught.value.lineno == first + next(i for i, line in enumerate(lines) if "# here" in line)
     assert len(str(caught.value).splitlines()) < 20

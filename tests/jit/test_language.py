@@ -32,8 +32,9 @@ def results(function, *arguments, dtype=np.int64, step=False):
 def integer_operators(a, b):
     quotient, rest = divmod(a, b)
     return (
-        a + b, a - b, a * b, a // b, a % b, quotient, rest, -a, ~a, abs(a), a & b, a | b, a ^ b, a // 8, a % 8,
-        a << (b & 15), a >> (b & 127), min(a, b), max(a, b, 3), a < b, a >= b, not a, a and b, a or b,
+        a + b, a - b, a * b, a // b, a % b, quotient, rest, -a, ~a, abs(a), a & b, a | b, a ^ b,
+        a // 8, a % 8, a << (b & 15), a >> (b & 127), min(a, b), max(a, b, 3), a < b, a >= b,
+        not a, a and b, a or b,
         a if a > b else b, 0 < a < b, a in (1, 2, b), (a % 7) ** (b % 5), int(a / b), (a > 0) + (b > 0),
     )  # fmt: skip
 
@@ -173,8 +174,9 @@ def test_run_time_errors_are_pythons(kind, error, step):
 
 def casts(big, real):
     return (
-        vreg.static_cast(np.uint32, big - 1 - big), vreg.static_cast(np.int8, big), vreg.static_cast(np.uint16, -1),
-        vreg.static_cast(np.int32, real), vreg.static_cast(np.float16, big) > 60000,
+        vreg.static_cast(np.uint32, big - 1 - big), vreg.static_cast(np.int8, big),
+        vreg.static_cast(np.uint16, -1), vreg.static_cast(np.int32, real),
+        vreg.static_cast(np.float16, big) > 60000,
     )  # fmt: skip
 
 

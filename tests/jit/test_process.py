@@ -105,7 +105,7 @@ def test_threads_call_at_once_with_options_of_their_own():
                 with pytest.raises(vreg.AlignmentFault):
                     fill(row, value, 1)
                 assert vreg.get_options().checks == checks
-            assert (y.T == value + np.arange(4)).all() and (row == value).all()
+            assert (value + np.arange(4) == y.T).all() and (row == value).all()
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))

@@ -17,7 +17,7 @@ from vreg.native.scalars import integer, truth
 
 
 class DataCopyParams(NamedTuple):
-    """For DataCopy every field but the count is in 32-byte blocks. DataCopyPad reads it like DataCopyExtParams."""
+    """For DataCopy all but the count are in 32-byte blocks. DataCopyPad reads it as DataCopyExtParams."""
 
     blockCount: int = 1
     blockLen: int = 0

@@ -86,6 +86,6 @@ def DataCacheCleanAndInvalid(
     entireType: CacheLine = CacheLine.SINGLE_CACHE_LINE,
     dcciDst: DcciDst = DcciDst.CACHELINE_OUT,
 ) -> None:
-    """Accepted so that kernels port unchanged. vreg keeps the scalar cache coherent, so it has nothing to do."""
+    """Accepted so that kernels port unchanged. vreg's scalar cache is always coherent."""
     machine().outside("DataCacheCleanAndInvalid")
     expect(tensor, Pointer, "the tensor")

@@ -180,7 +180,7 @@ class TPipe(Value):
             raise KernelError("InitBuffer takes (queue, buffer_count, nbytes) or (tbuf, nbytes)")
 
     def Reset(self) -> None:
-        """Release every buffer and event id. Of the work in flight it orders only V before MTE3, and each copy pipe."""
+        """Release every buffer and event id. It orders only V before MTE3, and each copy pipe in itself."""
         _reset(False)
 
     def Destroy(self) -> None:

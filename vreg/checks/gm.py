@@ -96,8 +96,8 @@ def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, 
     if pitch in (0, length):
         length, rows = length + pitch * (rows - 1), 1
     others = 0
-    for other in (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC):
-        others |= (core.gm_latest[other] > horizon(core, use, other)) << other
+    for each in (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC):
+        others |= (core.gm_latest[each] > horizon(core, use, each)) << each
     others &= rivals(use)
     for row in range(rows):
         first, left = start + row * pitch, others

@@ -330,7 +330,7 @@ def copy_definedness(core: Core, source: Buffer, to: int, origin: int, blocks: i
 
 @native
 def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, site: int) -> None:
-    """InitGlobalMemory: fill a scratch buffer above the allocated UB, whatever `count` is, and copy it out."""
+    """InitGlobalMemory: fill scratch above the allocated UB, whatever `count` is, and copy it out."""
     start, nbytes = core.ub_top, (count if 0 <= count < FAR else FAR) * itemsize
     size = min(core.ub_end - start, MAX_FILL_BYTES)
     if not size or (core.checks and start + size > MARGIN + core.launch.declared_size):

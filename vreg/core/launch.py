@@ -2,10 +2,10 @@
 
 import array
 import ctypes
-import functools
 import struct
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from vreg import reports
@@ -39,6 +39,8 @@ class Launch:
         )
         self.faults: dict[int, BaseException] = {}
         self.hazards: set[int] = set()
+        self.race: BaseException | None = None
+        self.meeting: Rendezvous | None = None
         self.recorder = 0
 
     def run_block(self, core: CoreMemory, block: int) -> int:
@@ -63,15 +65,13 @@ class Launch:
         self.words, self.exports = array.array("q", self.arguments.words), array.array("q", bytes(8 * count))
         HEADER.pack_into(
             core.launch.pages, 0,
-            self.entry, count, self.options.checks, auto_sync, chip.ub_size, declared, chip.cores, chip.poison,
-            chip.ctrl, len(tensors), watched, 0, self.exports.buffer_info()[0], self.words.buffer_info()[0],
-            0, count - 1, 0,
+            self.entry, count, self.options.checks, auto_sync, chip.ub_size, declared, chip.cores,
+            chip.poison, chip.ctrl, len(tensors), watched, 0, self.exports.buffer_info()[0],
+            self.words.buffer_info()[0], 0, count - 1, 0,
         )  # fmt: skip
         for number, tensor in enumerate(tensors, 1):
             at = TENSORS_OFFSET + number * TENSOR.size
-            TENSOR.pack_into(
-                core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base
-            )
+            TENSOR.pack_into(core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base)
         return self._attach(core)
 
     def _attach(self, core: CoreMemory) -> CoreMemory:
@@ -107,7 +107,7 @@ class Launch:
         undefined = {number for number, tensor in enumerate(tensors, 1) if tensor.flags & STARTS_UNDEFINED}
         watched = lay_out_gm(tensors, self.program.written_tensors | undefined if checks else ())
         core = self._start(count, declared, auto_sync, watched)
-        self.lock, self.race = threading.Lock(), None
+        self.lock = threading.Lock()
         try:
             self._require(core, blocks.prepare)
             if self.program.calls_sync_all and count <= self.options.chip.cores:
@@ -158,42 +158,10 @@ class Launch:
             core.run(blocks.abandon)
             raise
 
-    def _on_threads(
-        self, tasks: list[Callable[[CoreMemory], None]], here: Callable[[], None] = tuple
-    ) -> None:  # type: ignore[assignment]
-        """Run each task on a thread and a core of its own, and `here` meanwhile. None outlives this call."""
-        errors: list[BaseException] = []
-        done = [threading.Event() for _ in tasks]
-
-        def serve(task: Callable[[CoreMemory], None], finished: threading.Event) -> None:
-            try:
-                core = self._attach(runtime.take_core())
-                task(core)
-                self._release(core)
-            except BaseException as error:
-                errors.append(error)
-                self._interrupt()
-            finally:
-                finished.set()
-
-        started = 0
-        try:
-            for pair in zip(tasks, done, strict=True):
-                workers.start(functools.partial(serve, *pair))
-                started += 1
-            here()
-        except BaseException as error:
-            errors.append(error)
-            self._interrupt()
-        for finished in done[:started]:
-            while not finished.is_set():
-                try:
-                    finished.wait()
-                except BaseException as error:
-                    errors.append(error)
-                    self._interrupt()
-        if errors:
-            raise errors[0]
+    def _on_own_core(self, task: Callable[[CoreMemory], None]) -> None:
+        core = self._attach(runtime.take_core())
+        task(core)
+        self._release(core)
 
     def _interrupt(self) -> None:
         self._stop_above(-1)
@@ -201,9 +169,8 @@ class Launch:
             self.meeting.cancel()
 
     def _run_in_turn(self, count: int) -> None:
-        self.meeting: Rendezvous | None = None
-        helpers = min(self.options.threads, count) - 1
-        self._on_threads([self._work] * helpers, lambda: self._work(self.first))
+        others = [partial(self._on_own_core, self._work)] * (min(self.options.threads, count) - 1)
+        workers.run_all(others, partial(self._work, self.first), self._interrupt)
 
     def _run_together(self, count: int) -> None:
         """Compiled code cannot be suspended, so each block waits at SyncAll on a thread of its own."""
@@ -216,7 +183,8 @@ class Launch:
                 if block <= self.shared.last_block and self.run_block(core, block):
                     self._record(core)
 
-        self._on_threads([lambda core, block=block: task(block, core) for block in range(count)])  # type: ignore[misc]
+        tasks = [partial(self._on_own_core, partial(task, block)) for block in range(count)]
+        workers.run_all(tasks, None, self._interrupt)
 
     def _end_phase(self, waiting: dict[int, int], finished: set[int]) -> bool:
         """Every block is waiting at a SyncAll site or has finished. Returns whether they may go on."""
@@ -230,5 +198,5 @@ class Launch:
             state.details[:3] = Misuse.SKIPPED_SYNC_ALL, min(finished), len(finished)
             self.faults[state.block] = self.explain(core)
         elif core.run(blocks.merge_phase, self.shared.blocks):
-            self.race = self.explain(core)  # type: ignore[assignment]
+            self.race = self.explain(core)
         return not (self.faults or self.race)

@@ -37,7 +37,7 @@ def lay_out_ub(tensors: list[HostTensor], ub_size: int) -> None:
 
 
 def lay_out_gm(tensors: list[HostTensor], written: Any) -> int:
-    """Watch the tensors at the indices `written`, and any that overlap them. Returns the size of their addresses."""
+    """Watch the tensors numbered in `written`, and any that overlap them. Returns the space they take."""
     regions: list[list[HostTensor]] = []
     end = 0
     for tensor in sorted(tensors, key=lambda each: each.address):

@@ -24,14 +24,14 @@ from vreg.isa.shade import CLEAN, Resize, Shade, carry
 from vreg.native import vec
 from vreg.native.vec import Vec, const
 
-Arrange = Callable[[Vec], Vec]
+Arrange = Callable[[Vec], Vec] | Resize
 
 
 def position(pointer: Pointer) -> Vec:
     return pointer.quick_word & ARENA_MASK
 
 
-def _checked_position(pointer: Pointer) -> Vec:
+def _checked_position(pointer: Pointer) -> Any:
     """A cheaper `position`, once an access is known to be in the UB."""
     return pointer.quick_word.astype(U32).astype(I64)
 
@@ -108,11 +108,17 @@ def store(
 ) -> None:
     """Store up to 256 bytes through the register whose bit is `register`.
 
-    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no flaws but those that are
-    stored. If `arrange` made `data` out of a register, `shade` is that register's.
+    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no
+    flaws but those that are stored. If `arrange` made `data` of a register, `shade` is that register's.
     """
     m = machine()
-    core, access, at, site, data = m.core, record or m.new_access(), _checked_position(pointer), m.site, data.view(U8)
+    core, access, at, site, data = (
+        m.core,
+        record or m.new_access(),
+        _checked_position(pointer),
+        m.site,
+        data.view(U8),
+    )
     nbytes = data.n or 1
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
@@ -178,7 +184,7 @@ def require_aligned(pointer: Pointer, align: int, use: Use) -> None:
 
 
 def use(shade: Shade, must_be_defined: bool) -> None:
-    """Report tainted lanes that an instruction consumes; and undefined ones, if they make an address or a scalar."""
+    """Report tainted lanes that an instruction consumes, and undefined ones in an address or a scalar."""
     m = machine()
 
     def report() -> None:

@@ -26,7 +26,9 @@ def _lanes(register: RegTensor) -> list[str]:
     data = np.hstack([_field(slot, 0, 256).reshape(-1, width) for slot in register.slots])
     unknown = np.hstack([_undefined_bytes(slot).reshape(-1, width) for slot in register.slots]).any(axis=1)
     values = data.view(np.uint8 if register.dtype.names else register.dtype).ravel()
-    return [UNDEFINED if hidden else str(value) for value, hidden in zip(values, unknown, strict=True)]
+    return [
+        UNDEFINED if hidden else str(value) for value, hidden in zip(values, np.ravel(unknown), strict=True)
+    ]
 
 
 def show(register: Register) -> str:

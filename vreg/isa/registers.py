@@ -107,7 +107,9 @@ class Slot(Cell):
                 vec.store(place, bits)
 
         if flawed:
-            vec.branch(functools.reduce(operator.or_, (shade.flag for shade, _ in flawed)), store_bits, rare=True)
+            vec.branch(
+                functools.reduce(operator.or_, (shade.flag for shade, _ in flawed)), store_bits, rare=True
+            )
 
     def layout(self) -> Kind:
         return Group(tuple, self.holds.LAYOUT)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 
@@ -128,7 +128,7 @@ class Shade(NamedTuple):
         return const(0, BOOL) if self.flawed is None else self.flawed
 
     @property
-    def source_bits(self) -> Vec:
+    def source_bits(self) -> Any:
         return vec.match(self.sources, dtype=I64)[0]
 
     @property
@@ -194,7 +194,7 @@ def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:
     return vec.load(slots[-1], U32, 2 * WORDS)
 
 
-def carry(move: Callable[..., Vec], *shades: Shade) -> Shade:
+def carry(move: Callable[..., Vec] | Resize, *shades: Shade) -> Shade:
     """The shade of `move(*operands)`.
 
     `move` is given 256 bytes for each shade, 0xFF where it has a flaw, and returns up to 256 such

@@ -60,7 +60,8 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
     width = _lane_width(family, operands, options)
     active = _count(operands["mask"].read(), width) if width else 0
     indices = _indices(family, operands, width) if family in INDEXED else None
-    m.touched = touched = {}
+    touched: dict[Any, Any] = {}
+    m.touched = touched
     try:
         result = define(**operands)
     finally:

@@ -62,7 +62,9 @@ def _pointer_shape(name: str, dtype: np.dtype, space: Space, index: int) -> Comp
             known = ", ".join(map(dtypes.name, dtypes.ELEMENTS))
             raise TypeError(f"`{name}` is an array of {dtype}, which the chip lacks. It has {known}.")
         fields = dtype, space, frozenset([index] if space is Space.GM and index else [])
-        shape = _pointer_shapes[key] = PointerShape(Pointer, (int, *map(Static, fields), Composite(tuple, ())))
+        shape = _pointer_shapes[key] = PointerShape(
+            Pointer, (int, *map(Static, fields), Composite(tuple, ()))
+        )
     return shape
 
 
@@ -106,8 +108,8 @@ class Arguments:
         if value is None or isinstance(value, type | np.dtype | Enum | str) or callable(value):
             return Static(value)
         raise TypeError(
-            f"`{self.name}` is a {type(value).__name__}. Arguments are NumPy arrays, vreg.Out, vreg.Workspace, "
-            "numbers, dtypes, enum members, None, and tuples or NamedTuples of these."
+            f"`{self.name}` is a {type(value).__name__}. Arguments are NumPy arrays, vreg.Out, "
+            "vreg.Workspace, numbers, dtypes, enum members, None, and tuples or NamedTuples of these."
         )
 
     def _add(self, original: np.ndarray, flags: int) -> Composite:
@@ -144,7 +146,8 @@ class Arguments:
                 copied = target.array is not target.original or other.array is not other.original
                 if copied and other is not target and np.shares_memory(target.original, other.original):
                     raise ValueError(
-                        f"`{target.name}` and `{other.name}` overlap, and one is not contiguous. Pass a copy of one."
+                        f"`{target.name}` and `{other.name}` overlap, and one is not contiguous. "
+                        "Pass a copy of one."
                     )
 
     def write_back(self, written: Any) -> None:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from vreg.chip import Chip
 from vreg.core.launch import Launch
@@ -44,7 +44,7 @@ class Dispatcher:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not inspect.isfunction(function):
             raise TypeError(f"expected a function, not {function!r}")
-        functools.update_wrapper(self, function)
+        functools.update_wrapper(cast(Any, self), function)
         self.function = function
         self.signature = inspect.signature(function, follow_wrapped=False)
         parameters = self.signature.parameters.values()

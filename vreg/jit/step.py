@@ -171,7 +171,7 @@ class Stepper:
             register,
             self.access_of((path, loaded.entry), needs),
         )
-        self.words[: len(words) + 4] = *header, *words
+        self.words[: len(words) + 4] = [*header, *words]
         if self.core.guarded(self.core.address, loaded.entry, ctypes.addressof(self.words)):
             launch.errors = loaded.program.errors
             raise Stopped

@@ -60,9 +60,9 @@ class VectorFunction(Dispatcher):
     def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         """Emit a call. Inside another vector function this one is just inlined."""
         name = self.function.__name__
-        for key, value in constants.items():
+        for keyword, value in constants.items():
             if not is_constant(value):
-                raise KernelError(f"`{key}` is keyword-only, so {name} needs a compile-time constant for it")
+                raise KernelError(f"`{keyword}` is keyword-only, so {name} needs a compile-time constant")
         if m.scope is not None:
             return self.emit_body(m, arguments, constants)
         for argument in arguments:

@@ -2,7 +2,7 @@
 
 import builtins
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from enum import Enum
 from types import FunctionType, MethodType
 from typing import Any
@@ -47,7 +47,7 @@ def call(
         return expand(function.__func__, (owner, *arguments), keywords)
     if isinstance(function, FunctionType) and module not in PURE_MODULES:
         return expand(function, arguments, keywords)
-    if not callable(function) or not isinstance(function, Hashable):
+    if not callable(function) or type(function).__hash__ is None:
         raise KernelError(f"{function} cannot be called")
     if function in (print, breakpoint):
         return context.debug(function, arguments, keywords)

@@ -61,7 +61,7 @@ def _graph(code: CodeType, filename: str) -> Graph:
 def _whole_heads(blocks: dict[int, Any]) -> dict[int, Any]:
     """A long `for` loop starts with EXTENDED_ARG, which Numba makes a block of its own. Rejoin the two."""
     for label, following in itertools.pairwise(list(blocks)):
-        body = blocks[label].body if label in blocks else ()
+        body = blocks[label].body if label in blocks else []
         if len(body) == 1 and body[0].get_targets() == [following] and advanced_iterator(blocks[following]):
             others = (block for other, block in blocks.items() if other != label)
             if not any(following in block.terminator.get_targets() for block in others):
@@ -72,12 +72,14 @@ def _whole_heads(blocks: dict[int, Any]) -> dict[int, Any]:
 def _last_label(blocks: dict[int, Any], header: int, body: set[int]) -> int:
     """A path that leaves a `for` loop is no part of its cycle, but is unrolled with it all the same."""
     exhausted = blocks[header].terminator.falsebr if advanced_iterator(blocks[header]) else 0
-    return max(*body, *(label for label in blocks if label < exhausted), header)
+    return max(body | {label for label in blocks if label < exhausted})
 
 
 def advanced_iterator(block: Any) -> str | None:
     """The variable that a `for` loop's header steps."""
-    steps = (each.value for each in block.body if hasattr(each, "target") and hasattr(each, "value"))
+    steps: Iterable[Any] = (
+        each.value for each in block.body if hasattr(each, "target") and hasattr(each, "value")
+    )
     return next((step.value.name for step in steps if getattr(step, "op", None) == "iternext"), None)
 
 

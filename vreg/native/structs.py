@@ -18,7 +18,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from llvmlite import ir
 
-from vreg.dtypes import I64, U8, U32, DType
+from vreg.dtypes import I64, U8, U32
 from vreg.native import vec
 from vreg.native.scalars import integer
 from vreg.native.values import Value
@@ -29,7 +29,7 @@ CACHE_LINE = 64
 ALIGNED_FROM = 512  # arrays this large are read by the vector, and start on a cache line
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference(Value):
     address: Any  # an int64
 
@@ -68,10 +68,14 @@ class Struct(Reference):
 
     _embedded: ClassVar[dict[str, Embedded]]
 
+    @classmethod
+    def _fields(cls: Any) -> dict[str, Field]:
+        return _layout(cls)
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in _fields(type(self)):
+        if name.startswith("_") or name not in self._fields():
             raise AttributeError(f"{type(self).__name__} has no field {name}")
-        field = _fields(type(self))[name]
+        field = self._fields()[name]
         address = integer(self.address) + field.offset
         if field.embedded:
             return field.type(address)
@@ -83,7 +87,7 @@ class Struct(Reference):
         vec.store(self.pointer_to(name), integer(word))
 
     def pointer_to(self, name: str) -> ir.Value:
-        return vec.offset(self.pointer, _fields(type(self))[name].offset)
+        return vec.offset(self.pointer, self._fields()[name].offset)
 
     if typing.TYPE_CHECKING:
 
@@ -130,7 +134,7 @@ class Ints(Array[int]):
 
 
 @functools.cache
-def _annotations(cls: type[Struct]) -> dict[str, Any]:
+def _annotations(cls: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(cls)
     return {name: hints[name] for name in vars(cls)["__annotations__"]}
 
@@ -161,12 +165,12 @@ def _padding(fields: list[tuple[str, Any]]) -> tuple[str, Any]:
 
 
 @functools.cache
-def _fields(cls: type[Struct]) -> dict[str, Field]:
+def _layout(cls: Any) -> dict[str, Field]:
     return {
         name: Field(annotation, getattr(ctype(cls), name).offset, name in cls._embedded)
         for name, annotation in _annotations(cls).items()
     }
 
 
-def size_of(cls: type[Struct] | DType) -> int:
+def size_of(cls: Any) -> int:
     return ctypes.sizeof(ctype(cls))

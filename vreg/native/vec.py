@@ -360,7 +360,9 @@ def branch(
 
 
 def aside(
-    condition: Vec | Iterable[Vec], rare: Callable[[], Sequence[Vec] | None], usual: Callable[[], Sequence[Vec] | None] = tuple
+    condition: Vec | Iterable[Vec],
+    rare: Callable[[], Sequence[Vec] | None],
+    usual: Callable[[], Sequence[Vec] | None] = tuple,
 ) -> list[Vec]:
     """A `branch` that is seldom taken, and that writes no memory which earlier vector loads read.
 
@@ -382,7 +384,9 @@ def aside(
         else:
             kept.append(each)
             needed.update(map(id, _operands(each)))
-            memory_changes |= opcode in ("store", "call") or (opcode == "pure" and isinstance(each.type, ir.VoidType))
+            memory_changes |= opcode in ("store", "call") or (
+                opcode == "pure" and isinstance(each.type, ir.VoidType)
+            )
     before.instructions[:] = reversed(kept)
     b.block.instructions.extend(reversed(moved))
     b.position_at_end(b.block)
@@ -390,7 +394,9 @@ def aside(
 
 
 def _operands(instruction: ir.Instruction) -> Sequence[ir.Value]:
-    return [value for value, _ in instruction.incomings] if instruction.opname == "phi" else instruction.operands
+    return (
+        [value for value, _ in instruction.incomings] if instruction.opname == "phi" else instruction.operands
+    )
 
 
 def repeat(count: Operand, body: Callable[[Vec], None]) -> None:

@@ -65,7 +65,7 @@ def between_cores(scene: Scene, use: int, other_use: int, other: int, start: int
     tensor, cores = scene.tensor_at(start), (other >> PLACE_BITS, scene.core.block)
     rows = []
     for core, each, place in zip(cores, (other_use, use), (other, scene.place), strict=True):
-        action, pipe, _ = access_row(Use.S_WRITE if each == Use.CACHE_LINE else each, place)
+        action, pipe = access_row(Use.S_WRITE if each == Use.CACHE_LINE else each, place)[:2]
         rows.append((f"core {core} {action}", pipe, place))
     if Use.CACHE_LINE in (use, other_use):
         headline = f"cores {cores[0]} and {cores[1]} write one 64-byte cache line of `{tensor.name}`"

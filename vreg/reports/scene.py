@@ -61,7 +61,7 @@ class Scene:
     def rows(self, *rows: Row) -> list[str]:
         """Aligned lines, each with its source text and its callers."""
         chains = [self.lines(place) for _, _, place in rows]
-        widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
+        widths = [max(len(str(row[column])) for row in rows) for column in (0, 1)]
         place_width = max(len(short(chain[0])) for chain in chains)
         text = []
         for row, (first, *callers) in zip(rows, chains, strict=True):
