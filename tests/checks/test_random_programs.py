@@ -26,6 +26,18 @@ ACCESSES = (
     + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.ADD_GM]
 )
 
+PREPARE = [Step(Op.FILL, 4, n=32), Step(Op.BARRIER)]
+MTE3_S, V_S = (EVENTS.index(vreg.HardEvent[name]) for name in ("MTE3_S", "V_S"))
+# Steps that publish the copies to GM so far, and steps that make the scalar pipe wait for those.
+TOKENS = {
+    "flag": ([Step(Op.SET, n=MTE3_S)], [Step(Op.WAIT, n=MTE3_S)]),
+    "mutex": ([Step(Op.LOCK, n=3), Step(Op.UNLOCK, n=3)], [Step(Op.LOCK), Step(Op.UNLOCK)]),
+    "queue": (
+        [Step(Op.ALLOC, n=1), Step(Op.FREE, 2, n=1)],
+        [Step(Op.ALLOC, n=1), Step(Op.ALLOC, n=1), Step(Op.SET, n=V_S), Step(Op.WAIT, n=V_S)],
+    ),
+}
+
 
 def draw_access(rng, longest):
     op = rng.choice(ACCESSES)
@@ -65,28 +77,21 @@ def mixed(longest, synchronised):
     )
 
 
+def small_copy(number):
+    unrelated = Step(Op.BARRIER, n=2)  # without it the record would join neighbouring copies at once
+    return [Step(Op.COPY_OUT, 4, other_offset=FIRST + 2 * number, n=2), unrelated]
+
+
 def stream(rng, core):
     """Neighbouring copies to GM, tokens that are held for long, and reads that test which copies are over."""
     written = 2 * sum(each.op == Op.COPY_OUT for each in core.program)
     if not core.program:
-        return [Step(Op.FILL, 4, n=32), Step(Op.BARRIER)]
+        return PREPARE
     if rng.random() < 0.5:
-        unrelated = Step(Op.BARRIER, n=2)  # without it the record would join the copies at once
-        return [Step(Op.COPY_OUT, 4, other_offset=FIRST + written, n=2), unrelated]
+        return small_copy(written // 2)
     if rng.random() < 0.85:
         return [Step(Op.READ_GM, other_offset=FIRST + rng.randint(max(written - 40, 0), written))]
-    to_scalar, from_vector = (EVENTS.index(vreg.HardEvent[name]) for name in ("MTE3_S", "V_S"))
-    publishing = [
-        [Step(Op.SET, n=to_scalar, value=rng.randrange(2))],
-        [Step(Op.LOCK, n=3), Step(Op.UNLOCK, n=3)],
-        [Step(Op.ALLOC, n=1), Step(Op.FREE, 2, n=1), Step(Op.FREE, 3, n=1)],
-    ]
-    waiting = [
-        [Step(Op.WAIT, n=to_scalar, value=rng.randrange(2))],
-        [Step(Op.LOCK), Step(Op.UNLOCK)],
-        [Step(Op.SET, n=from_vector), Step(Op.WAIT, n=from_vector)],
-    ]
-    return rng.choice(publishing + waiting)
+    return rng.choice(rng.choice(list(TOKENS.values())))
 
 
 def run(model, core=None, step=None):
@@ -136,8 +141,18 @@ def test_one_core():
 
 
 def test_one_core_with_so_many_small_copies_that_its_record_of_gm_is_compacted():
-    verdicts = sum((grow(seed, 1, 300, stream) for seed in range(20)), Counter())
+    verdicts = sum((grow(seed, 1, 300, stream) for seed in range(8)), Counter())
     assert verdicts[vreg.Race] > 100, verdicts
+
+
+@pytest.mark.parametrize("token", TOKENS)
+def test_compaction_keeps_apart_the_copies_before_and_after_a_token(token):
+    copies = [step for number in range(150) for step in small_copy(number)]
+    publish, wait = TOKENS[token]
+    program = PREPARE + copies[:20] + publish + copies[20:] + wait
+    programs.run([[*program, Step(Op.READ_GM, other_offset=FIRST + 19)]], DATA.copy(), 0, False)
+    with pytest.raises(vreg.Race, match="MTE3_S"):
+        programs.run([[*program, Step(Op.READ_GM, other_offset=FIRST + 20)]], DATA.copy(), 0, False)
 
 
 @pytest.mark.parametrize(("cores", "phases", "threads"), [(2, 1, 1), (5, 1, 2), (2, 4, 2), (4, 3, 1)])

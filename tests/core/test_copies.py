@@ -250,3 +250,22 @@ def test_only_data_copy_needs_a_gm_address_of_whole_elements():
         from_odd_bytes[1](y, x, True)
     from_odd_bytes[1](y, x, False)
     assert y.tobytes() == x[1:33].tobytes()
+
+
+@vreg.kernel
+def accumulate(work, x, offset, by_scalar):
+    tile = fetch(x, 16)
+    if by_scalar:
+        work.SetValue(0, 1)  # scalar
+    vreg.SetAtomicAdd(I32)
+    vreg.DataCopy(work.ReinterpretCast(I32), tile + offset, 8)  # fault
+
+
+def test_errcodes_of_atomic_copies_and_of_a_null_workspace():
+    x = np.zeros(16, I32)
+    with raises(vreg.AlignmentFault, errcode=79):
+        accumulate[1](vreg.Workspace(32), x, 1, False)
+    with raises(vreg.OutOfBounds, "an atomic update goes through a null pointer", errcode=95):
+        accumulate[1](vreg.Workspace(0), x, 0, False)
+    with raises(vreg.OutOfBounds, "null pointer", "scalar", errcode=264):
+        accumulate[1](vreg.Workspace(0), x, 0, True)

@@ -38,6 +38,20 @@ def WildVF(call, p, q, a, b):
         Reg.Gather(v, p, index.view(np.uint32), mask)
     elif call == 5:
         Reg.Scatter(p, v, index.view(np.uint32), mask)
+    elif call == -1:
+        Reg.LoadAlign(v, p, b, mask, dataMode=Reg.DataCopyMode.DATA_BLOCK_COPY)
+        Reg.StoreAlign(q, v, b, mask, dataMode=Reg.DataCopyMode.DATA_BLOCK_COPY)
+    elif call == -2:
+        Reg.LoadAlign(v, index, p, dist=Reg.LoadDist.DIST_DINTLV_B32)
+        Reg.StoreAlign(q, v, index, mask, dist=Reg.StoreDist.DIST_INTLV_B32)
+    elif call == -3:
+        Reg.LoadAlign(mask, p)
+        Reg.StoreAlign(q, mask)
+    elif call == -4:
+        Reg.Load(v, p)
+        Reg.Store(q, v, a)
+    elif call == -5:
+        Reg.GatherB(v, p, index.view(np.uint32), mask)
     else:
         q.SetValue(a, p.GetValue(b))
 
@@ -138,7 +152,9 @@ def fuzz(seed, launches):
     inside[places[0]] = inside[places[1]] = True
     for _ in range(launches):
         wildness = rng.choice([0.05, 0.15, 0.4])
-        table = [[rng.randrange(CALLS), *(operand(rng, wildness) for _ in range(7))] for _ in range(STEPS)]
+        table = [
+            [rng.randrange(-5, CALLS), *(operand(rng, wildness) for _ in range(7))] for _ in range(STEPS)
+        ]
         try:
             wild[1](y, x, vreg.Workspace(rng.choice([0, 100])), np.array(table, np.int64))
             outcomes[None] += 1
