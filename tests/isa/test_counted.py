@@ -120,6 +120,12 @@ def test_each_call_computes_count_elements_and_leaves_the_rest(dtype):
             assert_same(got, want, *operands, ulps=name in ("Exp", "Ln"), label=name)
 
 
+def test_abs_of_complex_numbers_leaves_no_gaps():
+    z, old = sample(np.complex64, 256, 0), np.full(512, 7, np.float32)
+    got = result((unary("Abs")[0],), ((np.float32, np.complex64),), 0, [old, z, z]).view(np.float32)
+    assert_same(got, np.concatenate([R.Abs(z)[:COUNT], old[COUNT:]]))
+
+
 def test_step_mode_and_profiling_give_the_same_values():
     calls, types = (CALLS[np.float32]["Rsqrt"][0],), ((np.float32, np.float32),)
     operands = [np.full(1, 4, np.float32)] * 3

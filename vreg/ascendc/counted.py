@@ -8,7 +8,7 @@ from typing import Any
 
 from vreg import Reg, dtypes
 from vreg.ascendc.operands import expect, whole
-from vreg.dtypes import BF16, I32
+from vreg.dtypes import BF16, COMPLEX, I32
 from vreg.enums import (
     DivAlgo,
     DivConfig,
@@ -326,10 +326,23 @@ def MulAddRelu(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
     _each(dst, (dst, src0, src1), element_count(count), step=_mul_add_relu)
 
 
+@vf
+def _modulus(dst: Pointer, src: Pointer, count: int) -> None:
+    lanes, result = dtypes.lanes(src.dtype), Reg.RegTensor(dst.dtype)
+    for start in range(0, count, lanes):
+        active = min(count - start, lanes)
+        mask, _ = Reg.UpdateMask(src.dtype, active)
+        _apply(Reg.Abs, result, _loaded((src,), start, mask), mask, None)
+        Reg.StoreAlign(dst + start, result, Reg.UpdateMask(dst.dtype, active)[0])
+
+
 @inline
 def Abs(dst: Pointer, src: Pointer, count: int) -> None:
-    """dst = |src|."""
-    _each(dst, (src,), element_count(count), step=Reg.Abs)
+    """dst = |src|. A complex src gives a real dst."""
+    if src.dtype in COMPLEX:
+        _modulus(dst, src, element_count(count))
+    else:
+        _each(dst, (src,), element_count(count), step=Reg.Abs)
 
 
 @inline
