@@ -34,17 +34,17 @@ def peak_bytes(run: Callable[[], Any]) -> int:
 
 
 def measure(case: str, run: Callable[[], Any]) -> Row:
-    """On one thread. The rate is of the whole profiled run: values, checks and the model."""
+    """On one thread. The rate is of the time that a profile adds, when it simulates every call afresh."""
 
-    def profiled() -> int:
-        with vreg.profile() as profile:
+    def profiled(reuse: bool = True) -> int:
+        with vreg.profile(reuse=reuse) as profile:
             run()
         return profile.instructions
 
     with vreg.options(threads=1):
-        plain, slow = best_of(run, profiled, rounds=3)
+        plain, usual, afresh = best_of(run, profiled, partial(profiled, False), rounds=3)
         extra = peak_bytes(profiled) - peak_bytes(run)
-        return Row(case, profiled() / slow / 1e6, slow / plain, extra / 1e6)
+        return Row(case, profiled() / (afresh - plain) / 1e6, usual / plain, extra / 1e6)
 
 
 def rows() -> Iterator[Row]:

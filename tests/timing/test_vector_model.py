@@ -236,6 +236,24 @@ def test_an_assumed_figure_is_reported_only_where_it_counts():
     assert profiled(add_once).summary.assumed == {}
 
 
+@vreg.kernel
+def many_calls(choices, count):
+    pipe, buffer = vreg.TPipe(), vreg.TBuf()
+    pipe.InitBuffer(buffer, 200_000)
+    for i in range(0, count, 3):
+        ub, trips = buffer.Get(F32) + 8 * choices.GetValue(i), choices.GetValue(i + 1)
+        two_loads(ub, trips, 32 * choices.GetValue(i + 2))
+        gathers(ub, trips, choices.GetValue(i + 2))
+        nested(ub, trips, choices.GetValue(i + 2))
+
+
+def test_reusing_the_time_of_a_repeated_call_changes_nothing():
+    choices = np.random.default_rng(0).integers(0, 9, 6000)
+    with vreg.options(checks=False), vreg.profile() as reused, vreg.profile(reuse=False) as afresh:
+        many_calls[2](choices, choices.size)
+    assert reused.as_dict() == afresh.as_dict() and reused.instructions > 100_000
+
+
 def test_every_instruction_of_the_table_has_a_cost():
     figures = parameters.figures({})[0]
     for overload in (overload for entry in TABLE.values() for overload in entry.overloads):

@@ -13,16 +13,17 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def profile(**figures: float) -> Iterator[Profile]:
+def profile(*, reuse: bool = True, **figures: float) -> Iterator[Profile]:
     """Model the chip's time for the kernels and vector functions that this thread calls in the block.
 
         with vreg.profile() as p:
             kernel[cores](...)
         print(p)
 
-    Keywords replace figures of the model, as in `vreg.profile(short_burst=2)`.
+    Keywords replace figures of the model, as in `vreg.profile(short_burst=2)`. With `reuse=False` a call
+    that repeats an earlier one is simulated again, which is slower and gives the same result.
     """
     from vreg.timing.profiles import Profile  # it imports Numba, which other runs need not wait for
 
-    with settings.profiling(Profile(figures)) as new:
+    with settings.profiling(Profile(figures, reuse)) as new:
         yield new

@@ -12,6 +12,7 @@ from vreg.timing.compiled import helper, inlined
 BANKS = 16
 GROUPS = 8
 SUB_BANK_BYTES = 8
+SUB_BANKS = GROUPS * BLOCK_BYTES // SUB_BANK_BYTES
 BLOCKS = REGISTER_BYTES // BLOCK_BYTES
 
 
@@ -107,13 +108,12 @@ def _spread(operation: Any, steps: Any, indices: Any, crowding: Any, figures: An
     else:
         lanes, scale = REGISTER_BYTES // max(step.width, 2), step.width
     narrow, wide = indices.view(np.uint16), indices.view(np.uint32)
-    sub_banks = GROUPS * BLOCK_BYTES // SUB_BANK_BYTES
     crowding[:, 0] = 0
     worst = 1
     for lane in range(lanes):
         index = np.int64(narrow[lane] if lanes > REGISTER_BYTES // 4 else wide[lane])
         word = (operation.address + index * scale) // SUB_BANK_BYTES & 0x7FFFFFFF
-        seen = crowding[word % sub_banks]
+        seen = crowding[word % SUB_BANKS]
         slot = 1
         while slot <= seen[0] and seen[slot] != word:
             slot += 1

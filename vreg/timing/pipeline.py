@@ -24,8 +24,8 @@ STATE = np.dtype(
 
 
 @helper
-def run(operations: Any, steps: Any, work: Any, figures: Any) -> int:
-    """Notes when each operation issues. Returns the cycle in which the last result is done."""
+def run(operations: Any, steps: Any, work: Any, figures: Any) -> tuple[int, int]:
+    """Returns the cycle in which the last result is done, and how many loads met another in a bank."""
     order, calendar, ready = work.order, work.calendar, work.ready
     work.state.view(np.int64)[:] = 0
     state = work.state[0]
@@ -41,7 +41,7 @@ def run(operations: Any, steps: Any, work: Any, figures: Any) -> int:
         _issue_arithmetic(state, operations, steps, order, calendar, ready, figures)
         _dispatch(state, operations, steps, order, calendar, figures)
         state.now += 1
-    return state.finish
+    return state.finish, state.conflicts
 
 
 @inlined

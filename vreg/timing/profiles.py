@@ -9,22 +9,22 @@ from typing import IO, Any
 from vreg.isa.machine import Site
 from vreg.native.context import Line
 from vreg.timing import parameters, perfetto, report
-from vreg.timing.recording import Recording, Store
+from vreg.timing.recording import Model, Recording, Store
 from vreg.timing.summary import Summary, summarise
 
 
 class Profile:
     """The modelled time on the chip of the launches so far. `print` gives the report."""
 
-    def __init__(self, figures: Mapping[str, float]) -> None:
-        self._vector, self._memory = parameters.figures(figures)
+    def __init__(self, figures: Mapping[str, float], reuse: bool = True) -> None:
+        self._model = Model(*parameters.figures(figures), bool(reuse))
         self._launches: list[Recording] = []
         self._store = Store()
 
     @property
     def summary(self) -> Summary:
         """Every figure of the report."""
-        return summarise(self._launches, self._vector._asdict() | self._memory._asdict())
+        return summarise(self._launches, self._model.vector._asdict() | self._model.memory._asdict())
 
     @property
     def cycles(self) -> int:
@@ -32,7 +32,7 @@ class Profile:
 
     @property
     def microseconds(self) -> float:
-        return self.cycles / self._memory.megahertz
+        return self.cycles / self._model.memory.megahertz
 
     @property
     def instructions(self) -> int:
@@ -50,7 +50,7 @@ class Profile:
             self.write_trace(file)
 
     def write_trace(self, file: IO[bytes]) -> None:
-        perfetto.write(file, self._launches, self._memory.megahertz)
+        perfetto.write(file, self._launches, self._model.memory.megahertz)
 
     def __str__(self) -> str:
         return report.render(self.summary)
@@ -63,7 +63,7 @@ class Profile:
         self, sites: Sequence[Site], line: Line, cores: int, inputs: int, is_kernel: bool
     ) -> Iterator[Recording]:
         """For the launcher: records one launch, and adds it to the profile unless it raises."""
-        recording = Recording(sites, line, is_kernel, self._store, (self._vector, self._memory))
+        recording = Recording(sites, line, is_kernel, self._store, self._model)
         yield recording
         recording.finish(cores, inputs)
         self._launches.append(recording)

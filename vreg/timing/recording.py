@@ -30,6 +30,14 @@ class Place(NamedTuple):
     called_from: str
 
 
+class Model(NamedTuple):
+    """The figures of the vector pipe and of the memory system, and whether calls may share a result."""
+
+    vector: Any
+    memory: Any
+    reuse: bool
+
+
 class Piece(NamedTuple):
     offset: int
     nbytes: int
@@ -68,14 +76,14 @@ class Recording:
     """
 
     def __init__(
-        self, sites: Sequence[Site], line: Line, is_kernel: bool, store: Store, figures: tuple[Any, Any]
+        self, sites: Sequence[Site], line: Line, is_kernel: bool, store: Store, model: Model
     ) -> None:
         self.sites, self.line, self.is_kernel = sites, line, is_kernel
-        self.figures = figures[1] if is_kernel else figures[1]._replace(issue=0.0, launch=0.0)
+        self.figures = model.memory if is_kernel else model.memory._replace(issue=0.0, launch=0.0)
         self.overhead: float = self.figures.launch
         self.tallies = np.zeros(len(sites), r.TALLY)
         self.limits = np.zeros(len(r.LIMITS), np.int64)
-        self._program = vector.Program(sites, figures[0])
+        self._program = vector.Program(sites, model.vector, model.reuse)
         self._totals = np.zeros(len(r.TOTALS), np.int64)
         self._callers: dict[int, int] = {}
         self._blocks: dict[int, list[Piece]] = defaultdict(list)
@@ -102,6 +110,7 @@ class Recording:
 
         Blocks beyond the chip's cores take turns on them: each block begins by draining the pipes.
         """
+        del self._program
         self._cores: list[list[Piece]] = [[] for _ in range(min(cores, max(self._blocks, default=0) + 1))]
         for block in sorted(self._blocks):
             self._cores[block % cores] += self._blocks[block]

@@ -1,28 +1,32 @@
 """Reduces a core's records to timeline events, timing each vector function on the way."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vreg.core import trace
 from vreg.core.codes import MTE2, V
+from vreg.core.state import RECORDS
 from vreg.isa.machine import Site
 from vreg.isa.tracing import RENAME
-from vreg.timing import frontend, pipeline, steps
+from vreg.timing import frontend, memo, pipeline, steps
 from vreg.timing import records as r
 from vreg.timing.compiled import entry, helper, inlined
 
 # A resource limits a function when it is busy for this share of the time between start-up and drain.
 SATURATED = 0.75
 SHORT_BURST_BYTES = 128
+MOST_RECORDS = RECORDS + 2 + trace.INDEX_RECORDS
 
 
 class Program:
     """The steps of each call site of one compiled kernel."""
 
-    def __init__(self, sites: Sequence[Site], figures: Any) -> None:
+    def __init__(self, sites: Sequence[Site], figures: Any, reuse: bool) -> None:
         self.sites, self.figures = np.zeros(len(sites), r.SITE), figures
+        self.memo = memo.new_memo(reuse)
         found: list[steps.Step] = []
         self.registers = steps.RESERVED_REGISTERS
         for row, (lines, _, traced) in zip(self.sites, sites, strict=True):
@@ -36,10 +40,30 @@ class Program:
                 if traced.family == RENAME:
                     row["old"], row["new"] = numbers
         self.steps = steps.pack(found, figures)
+        self.idle: list[Work] = []
+
+    def take_work(self) -> "Work":
+        """Scratch memory for one thread. It is used again, as fresh pages cost more than the model does."""
+        with suppress(IndexError):
+            return self.idle.pop()
+        most = MOST_RECORDS * int(self.sites["steps"].max(initial=0))
+        return Work(
+            operations=np.empty(most, r.OPERATION),
+            marks=np.empty(MOST_RECORDS, r.MARK),
+            holders=np.empty(self.registers, np.int32),
+            crowding=np.empty((frontend.SUB_BANKS, 129), np.int32),
+            live=np.empty((most, 2), np.int32),
+            order=np.empty(most, np.int32),
+            cursors=np.empty(256, np.int32),
+            calendar=np.zeros(pipeline.HORIZON, pipeline.DAY),
+            ready=np.empty((4, 256), np.int32),
+            state=np.zeros(1, pipeline.STATE),
+            memo=self.memo,
+        )
 
 
 class Work(NamedTuple):
-    """Scratch memory for timing one vector function."""
+    """Scratch memory for timing one vector function. No count among the figures may pass 256."""
 
     operations: np.ndarray
     marks: np.ndarray
@@ -51,6 +75,7 @@ class Work(NamedTuple):
     calendar: np.ndarray
     ready: np.ndarray
     state: np.ndarray
+    memo: np.ndarray
 
 
 class Digest(NamedTuple):
@@ -73,25 +98,14 @@ def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
     A function that the records cut short is left for the next call, unless it fills them from the start.
     Then it is timed in pieces, with the pipeline emptied between them.
     """
-    most = len(records) * int(program.sites["steps"].max(initial=0))
-    work = Work(
-        operations=np.empty(most, r.OPERATION),
-        marks=np.empty(len(records), r.MARK),
-        holders=np.empty(program.registers, np.int32),
-        crowding=np.empty((32, 129), np.int32),
-        live=np.empty((most, 2), np.int32),
-        order=np.empty(most, np.int32),
-        cursors=np.empty(256, np.int32),
-        calendar=np.zeros(pipeline.HORIZON, pipeline.DAY),
-        ready=np.empty((4, 256), np.int32),
-        state=np.zeros(1, pipeline.STATE),
-    )
+    work = program.take_work()
     events = np.empty(len(records), r.RECORD)
     tallies, limits = np.zeros(len(program.sites), r.TALLY), np.zeros(len(r.LIMITS), np.int64)
     totals = np.zeros(len(r.TOTALS), np.int64)
     used, caller, count = _digest(
         records, caller, program.sites, program.steps, work, program.figures, events, tallies, limits, totals
     )
+    program.idle.append(work)
     return Digest(used, caller, events[:count], tallies, limits, totals)
 
 
@@ -161,10 +175,9 @@ def _time(
     operations = work.operations[:count]
     spills = frontend.allocate(operations, table, work.live, tallies, figures)
     decoded = frontend.schedule(operations, work.marks[:marks], table, work, figures)
-    cycles = pipeline.run(operations, table, work, figures) - figures.first_dispatch
-    limit = _limit(
-        operations, table, decoded - figures.first_dispatch, work.state[0].conflicts, cycles, figures
-    )
+    finish, conflicts = memo.run(operations, table, work, figures)
+    cycles = finish - figures.first_dispatch
+    limit = _limit(operations, table, decoded - figures.first_dispatch, conflicts, cycles, figures)
     _charge(operations, table, limit, cycles, tallies)
     limits[limit] += cycles
     limits[r.SPILLS] += spills
