@@ -89,7 +89,6 @@ def formulas(dtype: DType) -> dict[str, tuple[str, Callable[..., Any]]]:
         "Log10": ("x", lambda x, y, z: log(x) * F(1 / math.log(10))),
         "Sqrt": ("x", lambda x, y, z: np.sqrt(x)),
         "Truncate": ("x", lambda x, y, z: rint(x)),
-        "Move": ("xd", lambda x, y, z: x),
         "Add": ("xy", lambda x, y, z: x + y),
         "Sub": ("xy", lambda x, y, z: x - y),
         "Mul": ("xy", lambda x, y, z: x * y),
@@ -228,6 +227,7 @@ def fills(dtype: DType) -> Iterator[Case]:
     yield by_first_lane(
         "Duplicate.reg", dtype, lambda dst, x, y, z, mask: Reg.Duplicate(dst, loaded(x), mask), spread
     )
+    yield simple("Move", dtype, lambda dst, x, y, z, mask: Reg.Move(dst, loaded(x)), lambda x, y, z: x)
     yield by_first_lane("Arange", dtype, lambda dst, x, y, z, mask: Reg.Arange(dst, SCALAR), count)
 
 

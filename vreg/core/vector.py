@@ -210,19 +210,17 @@ def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) 
     end = start + nbytes
     if start < access.start or end > access.end or tag_of(word) != buffer.tag or buffer.loaders & ~ordered:
         return False
-    if nbytes == 256 and not start & 31:
-        return not mark_words(core, access, start >> 5, splat(bits.FULL, U32, 8))
-    block, last, head = start >> 5, (end - 1) >> 5, bits.FULL << (start & 31) & bits.FULL
-    tail = bits.FULL >> (-end & 31)
-    if block == last:
-        return not mark_words(core, access, block, splat(head & tail, U32, 1))
-    met = mark_words(core, access, block, splat(head, U32, 1)) | mark_words(
-        core, access, last, splat(tail, U32, 1)
-    )
-    count = last - block - 1
-    for size in PIECES[1:]:
-        if count & size:
-            met |= mark_words(core, access, block + 1 + (count & -2 * size), splat(bits.FULL, U32, size))
+    first, last, met = (start + 31) >> 5, end >> 5, False
+    head, tail = bits.FULL << (start & 31) & bits.FULL, (1 << (end & 31)) - 1
+    if first > last:  # it lies inside one block
+        return not mark_words(core, access, last, splat(head & tail, U32, 1))
+    if start & 31:
+        met = mark_words(core, access, first - 1, splat(head, U32, 1))
+    if tail:
+        met |= mark_words(core, access, last, splat(tail, U32, 1))
+    for size in PIECES:
+        if last - first & size:
+            met |= mark_words(core, access, first + (last - first & -2 * size), splat(bits.FULL, U32, size))
     return not met
 
 
