@@ -158,7 +158,7 @@ def stub() -> str:
         name for name in vars(enums) if name in used and name not in classes and name[0].isupper()
     )
     head = [
-        f'"""{Reg.__doc__} Written by docs/generate.py."""',
+        f'"""{Reg.__doc__} Written by docs/generate.py."""\n',
         "# ruff: noqa\n# fmt: off",
         "from typing import Any, overload\nfrom numpy.typing import DTypeLike",
         f"from vreg.enums import {', '.join(hidden)}\nfrom vreg.isa.pointer import Pointer",

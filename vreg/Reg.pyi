@@ -1,4 +1,5 @@
 """`AscendC::Reg`: registers, their instructions, and the instructions' options. Written by docs/generate.py."""
+
 # ruff: noqa
 # fmt: off
 from typing import Any, overload

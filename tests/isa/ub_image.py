@@ -54,6 +54,7 @@ def random_image(rng, holes=0.0):
     """Random bytes, a share of them undefined. The masks are defined, and of different densities."""
     image = rng.integers(0, 256, SIZE).astype(np.uint16)
     image[X:OUT][rng.random(OUT - X) < holes] = UNDEFINED
+    image[OUT:][rng.random(SIZE - OUT) < 0.5 * bool(holes)] = UNDEFINED  # for stores to define
     for number, share in enumerate(rng.permutation([0.5, 0.95, 0.05, 0.5])):
         image[32 * number : 32 * number + 32] = np.packbits(rng.random(256) < share)
     return image
