@@ -195,7 +195,7 @@ class Pruner:
             each
             for each in suspects
             if each.names & words
-            and (each.kind == Kind.FUNCTION or position < self.entry)
+            and (each.uses & named or position < self.entry)
             and each.parent
             and (
                 each.parent.kind == Kind.NAMESPACE or each.parent.names & words or each.parent.holds(position)
