@@ -99,6 +99,11 @@ def test_registers_in_arrays_structs_references_and_copies():
         assert np.array_equal(y, np.where(np.arange(64) < summed, x.sum(0), x[0]) + 100)
 
 
+def test_an_unroll_pragma_is_read():
+    (listing,) = load("Registers").listings.values()
+    assert sorted({each.unroll for block in listing.blocks.values() for each in block}) == [1, 2]
+
+
 def test_a_struct_is_passed_as_a_tuple():
     class Rows(NamedTuple):
         y: vreg.Out

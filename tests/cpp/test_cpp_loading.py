@@ -80,6 +80,8 @@ GAPS = {
     "needs Matmul": "void F(float* y) { Matmul<float> m; }",
     "(?s)needs helper.*gone.h": '#include "gone.h"\nvoid F(float* y) { *y = helper(); }',
     "calls a::G": "template <int> struct a { static int G(int); }; void F(float* y) { *y = a<12>::G(1); }",
+    "needs DataCopy": "void F(LocalTensor<float> y) { DataCopy(y, y[8], 8); }",
+    "needs AscendC::Add on": "using namespace Reg; void F(LocalTensor<float> y) { Add(y, y, y, 8); }",
     "a global that changes": "int n; void F(float* y) { *y = ++n; }",
     "inline assembly": 'void F(float* y) { asm("nop"); }',
     # Something else of the same name must never stand in for what is broken.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from vreg.cpp.prune import Error
 from vreg.faults import KernelError, Located, NotModelled
+from vreg.isa.table import TABLE
 from vreg.native.context import Line
 
 UNKNOWN = re.compile(
@@ -51,7 +52,12 @@ class Diagnosis:
         if unknown and place and self._is_gap(unknown, place, error.message):
             name = "::".join(filter(None, (unknown[2], unknown[1])))
             return NotModelled("\n".join([f"the function needs {name}, which vreg lacks", *text]), *place)
-        return KernelError("\n".join(text), *place or ())
+        on_tensors = re.match(r"no matching function for call to '(\w+)'", error.message)
+        if on_tensors and on_tensors[1] in TABLE and "LocalTensor<" in str(error.notes):
+            text = [f"the function needs AscendC::{on_tensors[1]} on tensors, which vreg lacks", text[0]]
+            return NotModelled("\n".join(text), *place or ())
+        cls = NotModelled if "vreg can pass only" in error.message else KernelError
+        return cls("\n".join(text), *place or ())
 
     def _worth_showing(self, line: Line, note: str) -> bool:
         return line.filename in self.files or (note.startswith("candidate") and "but" not in note)
@@ -69,6 +75,8 @@ class Diagnosis:
             return bool(VENDOR_SCOPE.match(scope)) or (bool(self.missing) and "namespace" in message)
         called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(place))
         if BUILT_IN.match(name + "(" * bool(called)):
+            return True
+        if called and name in TABLE and self.uses_vendor_namespace:  # its namesake that takes tensors
             return True
         if "did you mean" in message and not self.missing:
             return False
