@@ -81,6 +81,12 @@ def highest(bits: Vec) -> int:
     return 32 * word + 63 - leading_zeros(bits[word])
 
 
+def prefix_length(bits: Vec) -> int:
+    """How many bits are set, if they are the first ones; else -1."""
+    count = highest(bits) + 1 if bits.any() else 0
+    return -1 if (bits ^ prefix(count)).any() else count
+
+
 def first_unlike(plane: Words, start: int, end: int, pattern: int) -> int:
     """The first position in [start, end) whose bit differs from `pattern` (0 or FULL), else `end`."""
     block = start >> 5

@@ -5,11 +5,14 @@ of the function, commits the planes to the history that is checked against the o
 
 A register is known by one bit. A value carries the bits of the registers through which it was
 loaded, and its store is ordered after all that went through those.
+
+Most sites walk a buffer without gaps, and either only loads come to that buffer or no other site does.
+Such a site keeps just a run, a range of bytes, and touches no plane until that stops being so.
 """
 
 from vreg.checks import bits
 from vreg.checks.clocks import tick
-from vreg.checks.definedness import note_use, origin, origin_at
+from vreg.checks.definedness import define, note_use, origin, origin_at
 from vreg.checks.ub_races import last_stamp, touch, touch_plane
 from vreg.core.addresses import ARENA_MASK, PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
 from vreg.core.codes import Origin, Problem, Use
@@ -45,7 +48,13 @@ def enlist(core: Core, access: Access, use: int, site: int, register: int) -> No
 def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> None:
     """Prepare for `access` to mark bytes in [start, end) of `buffer`."""
     if access.end and access.buffer.address != buffer.address:
+        end_run(core, access)
         commit(core, access)
+    if buffer.has_runs and (access.use == Use.V_WRITE or buffer.stored_end):
+        buffer.has_runs = 0
+        for index in range(core.open_count):
+            if opened(core, index).buffer.address == buffer.address:
+                end_run(core, opened(core, index))
     access.buffer = buffer
     core.marked_buffers |= 1 << (buffer.tag - 1 & 63)
     access.start = min(access.start, start) if access.end else start
@@ -57,8 +66,48 @@ def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> N
         note_use(buffer, start, end)
 
 
+def extend_run(core: Core, access: Access, buffer: Buffer, word: int, length: int) -> bool:
+    """Add `length` bytes at `word` to a site's run, or start one with them, if that can be done."""
+    if access.run_word and 0 <= word - access.run_word <= access.run:
+        access.run = max(access.run, word - access.run_word + length)
+        return True
+    is_shared = buffer.stored_end or (access.use == Use.V_WRITE and buffer.loaders)
+    if access.end or is_shared or not length:
+        return False
+    cover(core, access, buffer, position_of(word), position_of(word) + 1)
+    access.run_word, access.run, buffer.has_runs = word, length, 1
+    return True
+
+
+def end_run(core: Core, access: Access) -> None:
+    if access.run_word:
+        mark_run(core, access)
+
+
 @native
+def mark_run(core: Core, access: Access) -> None:
+    """Put a run in the planes, as if its site had marked them all along."""
+    buffer, start, end = access.buffer, access.start, access.start + access.run
+    access.end, access.run_word, access.run_size = end, 0, 0
+    bits.assign(access.plane, start, end, bits.FULL)
+    if access.use == Use.V_WRITE:
+        buffer.stored_end = max(buffer.stored_end, end)
+        bits.assign(core.stored, start, end, bits.FULL)
+        define(core, buffer, start, end)
+
+
 def commit(core: Core, access: Access) -> None:
+    if access.run_word:
+        access.end = access.run_word = access.run_size = 0
+        touch(core, access.buffer, access.use, access.start, access.run, 0, 1, stamp(core, access.site))
+        if access.use == Use.V_WRITE:
+            define(core, access.buffer, access.start, access.start + access.run)
+    else:
+        commit_plane(core, access)
+
+
+@native
+def commit_plane(core: Core, access: Access) -> None:
     plane, end, when = access.plane, access.end, stamp(core, access.site)
     access.end = access.window_size = 0
     start = bits.first_set(plane, access.start, end) if end else 0
@@ -114,6 +163,8 @@ def barrier(core: Core, orders: int) -> None:
         access = opened(core, index)
         is_load = access.use == Use.V_READ
         with_stores = not is_load or access.register & fed != 0
+        if with_stores:
+            end_run(core, access)
         if access.end:
             if (orders & LOAD_STORE and is_load) or (orders & STORE_STORE and with_stores):
                 commit(core, access)
@@ -136,7 +187,7 @@ def finish(core: Core, record: bool) -> None:
             commit(core, access)
         elif access.end:
             bits.clear_blocks(access.plane, access.start, access.end)
-        access.listed = access.end = access.window_size = 0
+        access.listed = access.end = access.window_size = access.run_word = access.run_size = 0
     clear_marks(core, EVERYTHING)
     core.open_count = core.marked_buffers = core.caller = 0
 

@@ -63,6 +63,7 @@ class Buffer(Struct):
     fenced_start: int  # and in `Core.fenced`
     fenced_end: int
     fenced_registers: int
+    has_runs: int
     clean_start: int  # a range that gathers found defined; it holds until a store or a barrier
     clean_end: int
     queue: int
@@ -89,6 +90,10 @@ class Access(Struct):
 
     window: int
     window_size: int
+    # While it has a run it has no window: see `vreg.checks.hazards`.
+    run_word: int  # where the run starts, or 0
+    run_size: int  # how many aligned addresses from there need no check, once the run reaches them
+    run: int  # its bytes
     start: int  # the range of its bits in `plane`; empty if `end` is 0
     end: int
     buffer: Buffer

@@ -15,6 +15,7 @@ from vreg.core.state import Access, Buffer, Core
 from vreg.dtypes import U32
 from vreg.native.context import direct
 from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.structs import Words
 from vreg.native.vec import Vec, where
 
 UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
@@ -63,7 +64,7 @@ def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, al
             return
         hazards.cover(core, access, buffer, low, high)
     access.window = word - position + low
-    access.window_size = max((high - nbytes - low >> trailing_zeros(align)) + 1, 0)
+    access.window_size = addresses_in(high - low, nbytes, align)
 
 
 @native
@@ -71,21 +72,29 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     """Check a load. Returns whether any lane is undefined or tainted."""
     position, buffer = position_of(word), owner(core, word)
     hazards.enlist(core, access, Use.V_READ, site, register)
-    if not inside_window(access, word, align):
+    is_new = not inside_window(access, word, align)
+    if is_new:
         require_aligned(core, word, align, Use.V_READ, site)
         require_in_ub(core, word, position, position + nbytes, Use.V_READ, site)
         if index_of(word) and not buffer.tag:  # a load may leave its buffer, but not outlive it
             require_inside(core, word, position, position + nbytes, Use.V_READ, site)
-        if not reaches_end(access, buffer, position):
-            widen(core, access, buffer, word, nbytes, align)
     if not core.checks:
+        widen(core, access, buffer, word, nbytes, align)
         return False
     wanted = core.transfer.load(ACTIVE, 8)
     own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
-    if align == 32:
-        undefined, tainted = read_flaws(core, access, position, wanted, own, 32)
+    known, tainted = own & ~read_bits(core.undefined, position), own & read_bits(core.stored, position)
+    undefined, length = wanted & ~known, bits.prefix_length(known)
+    if is_new and length >= 0 and hazards.extend_run(core, access, buffer, word, length):
+        if length == nbytes:
+            ahead = min(position + nbytes + FIRST_REACH + 8 * access.run, buffer.end)
+            clean = bits.first_set(core.undefined, position, ahead)
+            access.run_size = addresses_in(clean - access.start, nbytes, align)
     else:
-        undefined, tainted = read_flaws(core, access, position, wanted, own, 1)
+        hazards.end_run(core, access)
+        if is_new and not reaches_end(access, buffer, position):
+            widen(core, access, buffer, word, nbytes, align)
+        mark_bits(access.plane, position, known, True)
     access.loaded.store(UNDEFINED, undefined)
     access.loaded.store(TAINTED, tainted)
     if not (undefined | tainted).any():
@@ -96,19 +105,26 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     return True
 
 
-def read_flaws(
-    core: Core, access: Access, position: int, wanted: Vec, own: Vec, align: int
-) -> tuple[Vec, Vec]:
-    """Mark a load's defined bytes, and return its undefined and its tainted ones."""
-    known = own & ~bits.read(core.undefined, position, 256, align)
-    bits.mark(access.plane, position, known, True, 256, align)
-    return wanted & ~known, own & bits.read(core.stored, position, 256, align)
+def read_bits(plane: Words, position: int) -> Vec:
+    return bits.read(plane, position) if position & 31 else bits.read(plane, position, 256, 32)
+
+
+def mark_bits(plane: Words, position: int, marks: Vec, on: bool) -> None:
+    if position & 31:
+        bits.mark(plane, position, marks, on)
+    else:
+        bits.mark(plane, position, marks, on, 256, 32)
+
+
+def addresses_in(length: int, nbytes: int, align: int) -> int:
+    """How many aligned accesses of `nbytes` fit in `length` bytes."""
+    return max((length - nbytes >> trailing_zeros(align)) + 1, 0)
 
 
 def reaches_end(access: Access, buffer: Buffer, position: int) -> bool:
     """Whether a site's window is already as wide as it can be for an access that hangs over the end."""
     covered = access.end == buffer.end and access.buffer.address == buffer.address
-    return covered and access.start <= position and position + 256 > buffer.end
+    return covered and access.window_size != 0 and access.start <= position and position + 256 > buffer.end
 
 
 def inside_window(access: Access, word: int, align: int) -> bool:
@@ -143,8 +159,14 @@ def store(
         if active.any():
             start, end = position + bits.lowest(active), position + bits.highest(active) + 1
             require_inside(core, word, start, end, Use.V_WRITE, site)
+            is_plain = core.checks and not core.transfer.load(UNDEFINED, 16).any()
+            length = bits.prefix_length(active)
+            if is_plain and length > 0 and hazards.extend_run(core, access, buffer, word, length):
+                access.run_size = addresses_in(buffer.end - access.start, nbytes, align)
+                return
         elif not MARGIN <= position < core.ub_end:
             return
+        hazards.end_run(core, access)
         widen(core, access, buffer, word, nbytes, align)
     if not core.checks or not access.end:
         return
@@ -155,17 +177,10 @@ def store(
     hazards.check_store(core, access, position, active, sources | register)
     if undefined.any():
         hazards.pass_origins(core, position, undefined, nbytes, sources, site)
-    if align == 32:
-        mark_stored(core, access, position, active, undefined, 32)
-    else:
-        mark_stored(core, access, position, active, undefined, 1)
-
-
-def mark_stored(core: Core, access: Access, position: int, active: Vec, undefined: Vec, align: int) -> None:
-    bits.mark(access.plane, position, active, True, 256, align)
-    bits.mark(core.stored, position, active, True, 256, align)
-    bits.mark(core.undefined, position, active, False, 256, align)
-    bits.mark(core.undefined, position, undefined, True, 256, align)
+    mark_bits(access.plane, position, active, True)
+    mark_bits(core.stored, position, active, True)
+    mark_bits(core.undefined, position, active, False)
+    mark_bits(core.undefined, position, undefined, True)
 
 
 @native

@@ -36,13 +36,46 @@ def _checked_position(pointer: Pointer) -> Any:
     return pointer.quick_word.astype(U32).astype(I64)
 
 
-def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
+def _beyond(offset: Vec, align: int, count: Any) -> Vec:
     """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
+    return vec.call("fshr", offset.view(U64), offset.view(U64), align.bit_length() - 1) >= count.view(U64)
+
+
+def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
     yield from pointer.long_steps()
-    offset, size = (
-        each.view(U64) for each in vec.match(pointer.quick_word - access.window, access.window_size)
-    )
-    yield vec.call("fshr", offset, offset, align.bit_length() - 1) >= size
+    yield _beyond(pointer.quick_word - access.window, align, access.window_size)
+
+
+def _obstacles(
+    access: Access, pointer: Pointer, align: int, extent: tuple[Vec, Vec], mark: Callable[[], Iterator[Vec]]
+) -> Iterator[Vec]:
+    """Try the quick ways to record an access: in its site's run, or else in the planes.
+
+    `extent` is as from `Mask.extent`. `mark` yields its own obstacles, and marks the planes if none holds.
+    """
+    if not machine().checks:
+        return (yield from outside_window(access, pointer, align))
+    yield from pointer.long_steps()
+    (is_prefix, length), offset = extent, pointer.quick_word - access.run_word
+    blocked, done = [const(1, BOOL)], [const(0, BOOL)]
+
+    def outside_run() -> Iterator[Vec]:
+        yield _beyond(offset, align, access.run_size)
+        yield offset > access.run
+        yield ~is_prefix
+
+    def extend_run() -> list[Vec]:
+        access.set_field("run", vec.maximum(offset + length, access.run))
+        return done
+
+    def outside_planes() -> Iterator[Vec]:
+        yield _beyond(pointer.quick_word - access.window, align, access.window_size)
+        yield from mark()
+
+    def in_planes() -> list[Vec]:
+        return vec.branch(outside_planes(), lambda: blocked, lambda: done, rare=True)
+
+    yield from vec.branch(outside_run(), in_planes, extend_run, odds=8)
 
 
 def load(
@@ -68,20 +101,14 @@ def load(
         core.transfer.store(vector.ACTIVE, used)
         return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
 
-    def obstacles() -> Iterator[Vec]:
-        yield from outside_window(access, pointer, align)
-        if m.checks:
-            marks = planes.read(core.undefined, at, nbytes, align) | planes.read(
-                core.stored, at, nbytes, align
-            )
-            yield (marks & used).any()
+    def mark() -> Iterator[Vec]:
+        undefined, stored = (planes.read(plane, at, nbytes, align) for plane in (core.undefined, core.stored))
+        yield ((undefined | stored) & used).any()
+        planes.mark(access.plane, at, used, True, nbytes, align)
 
-    def mark_loaded() -> list[Vec]:
-        if m.checks:
-            planes.mark(access.plane, at, used, True, nbytes, align)
-        return [const(0, BOOL)]
-
-    (flawed,) = vec.aside(obstacles(), lambda: [check()], mark_loaded)
+    is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
+    obstacles = _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark)
+    (flawed,) = vec.aside(obstacles, lambda: [check()], lambda: [const(0, BOOL)])
     shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
@@ -146,17 +173,20 @@ def store(
         core.transfer.store(vector.ACTIVE, active())
         return [~vector.mark_some(core, access, at)]
 
+    def mark() -> Iterator[Vec]:
+        yield access.buffer.loaders & ~(shade.source_bits | register) != 0
+        if mask is None:
+            yield from mark_all()
+        else:
+            yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
+
     def obstacles() -> Iterator[Vec]:
-        yield from outside_window(access, pointer, align)
         if m.checks:
             yield shade.flag
             if isinstance(shade.sources, Vec):  # a site's first store notes them, if they cannot change
                 access.set_field("sources", access.sources | shade.sources)
-            yield access.buffer.loaders & ~(shade.source_bits | register) != 0
-            if mask is None:
-                yield from mark_all()
-            else:
-                yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
+        extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
+        yield from _obstacles(access, pointer, align, extent, mark)
 
     vec.aside(obstacles(), check)
     _write(pointer, data, mask, width)

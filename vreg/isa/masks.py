@@ -53,6 +53,10 @@ class Mask:
         """Whether every lane in the first `nbytes` is active."""
         return ~(~self.bits() & planes.prefix(nbytes) & lane_starts(width)).any()
 
+    def extent(self, width: int, nbytes: int) -> tuple[Vec, Vec]:
+        """Whether the active lanes are known to be the first ones of `nbytes`, and if so their bytes."""
+        return self.covers(width, nbytes), const(nbytes, I64)
+
     def lanes(self, width: int) -> Vec:
         """A signed integer for each lane: all ones if it is active, else 0."""
         # The choice lets LLVM drop the masking of a constant full mask, which `opaque` would hide.
@@ -99,6 +103,9 @@ class PrefixMask(Mask):
 
     def covers(self, width: int, nbytes: int) -> Vec:
         return const(0, BOOL) if width < self.width else self._reach(width) >= nbytes
+
+    def extent(self, width: int, nbytes: int) -> tuple[Vec, Vec]:
+        return const(width >= self.width, BOOL), vec.minimum(self._reach(width), nbytes)
 
     def lanes(self, width: int) -> Vec:
         start = REGISTER_BYTES - self._reach(max(width, self.width))

@@ -329,18 +329,20 @@ def branch(
     yes: Callable[[], Sequence[Vec] | None],
     no: Callable[[], Sequence[Vec] | None] = tuple,
     rare: bool = False,
+    odds: int = 1,
 ) -> list[Vec]:
     """Run one of two emitters, by a scalar condition, and join the values that they return.
 
     Given several conditions, it tests each in turn until one holds. A generator emits each on its turn.
+    `odds` are those against a condition that is unlikely but not `rare`.
     """
     b = builder()
     taken = b.append_basic_block()
     for each in [condition] if isinstance(condition, Vec) else condition:
         following = b.append_basic_block()
         jump = b.cbranch(each.ir, taken, following)
-        if rare:
-            jump.set_weights([1, 2000])
+        if rare or odds > 1:
+            jump.set_weights([1, 2000 if rare else odds])
         b.position_at_end(following)
     arms, end, results = [taken, b.block], b.append_basic_block(), []
     for block, emit in zip(arms, (yes, no), strict=True):
