@@ -12,7 +12,7 @@ Such a site keeps just a run, a range of bytes, and touches no plane until that 
 
 from vreg.checks import bits
 from vreg.checks.clocks import tick
-from vreg.checks.definedness import define, note_use, origin, origin_at
+from vreg.checks.definedness import note_use, origin, origin_at
 from vreg.checks.ub_races import last_stamp, touch, touch_plane
 from vreg.core.addresses import ARENA_MASK, PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
 from vreg.core.codes import Origin, Problem, Use
@@ -44,17 +44,22 @@ def enlist(core: Core, access: Access, use: int, site: int, register: int) -> No
     access.register |= register
 
 
+def make_way(core: Core, access: Access, buffer: Buffer) -> None:
+    """End the runs in `buffer` that `access` could conflict with."""
+    if buffer.has_runs and (access.use == Use.V_WRITE or buffer.stored_end):
+        buffer.has_runs = 0
+        for index in range(core.open_count):
+            if opened(core, index).buffer.address == buffer.address:
+                end_run(core, opened(core, index))
+
+
 @native
 def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> None:
     """Prepare for `access` to mark bytes in [start, end) of `buffer`."""
     if access.end and access.buffer.address != buffer.address:
         end_run(core, access)
         commit(core, access)
-    if buffer.has_runs and (access.use == Use.V_WRITE or buffer.stored_end):
-        buffer.has_runs = 0
-        for index in range(core.open_count):
-            if opened(core, index).buffer.address == buffer.address:
-                end_run(core, opened(core, index))
+    make_way(core, access, buffer)
     access.buffer = buffer
     core.marked_buffers |= 1 << (buffer.tag - 1 & 63)
     access.start = min(access.start, start) if access.end else start
@@ -93,7 +98,12 @@ def mark_run(core: Core, access: Access) -> None:
     if access.use == Use.V_WRITE:
         buffer.stored_end = max(buffer.stored_end, end)
         bits.assign(core.stored, start, end, bits.FULL)
-        define(core, buffer, start, end)
+        define_run(core, buffer, start, end)
+
+
+def define_run(core: Core, buffer: Buffer, start: int, end: int) -> None:
+    note_use(buffer, start, min(end + 1, buffer.end))  # an unaligned stream blames the block after its last
+    bits.assign(core.undefined, start, end, 0)
 
 
 def commit(core: Core, access: Access) -> None:
@@ -101,7 +111,7 @@ def commit(core: Core, access: Access) -> None:
         access.end = access.run_word = access.run_size = 0
         touch(core, access.buffer, access.use, access.start, access.run, 0, 1, stamp(core, access.site))
         if access.use == Use.V_WRITE:
-            define(core, access.buffer, access.start, access.start + access.run)
+            define_run(core, access.buffer, access.start, access.start + access.run)
     else:
         commit_plane(core, access)
 

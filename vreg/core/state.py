@@ -94,6 +94,7 @@ class Access(Struct):
     run_word: int  # where the run starts, or 0
     run_size: int  # how many aligned addresses from there need no check, once the run reaches them
     run: int  # its bytes
+    repeatable_word: int  # where `loaded` came from. Nothing stores to a buffer while a load has a run in it
     start: int  # the range of its bits in `plane`; empty if `end` is 0
     end: int
     buffer: Buffer

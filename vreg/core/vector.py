@@ -70,6 +70,17 @@ def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, al
 @native
 def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int) -> bool:
     """Check a load. Returns whether any lane is undefined or tainted."""
+    if access.run_word and word == access.repeatable_word:
+        core.flawed_loads += 1
+        access.flawed_turn = core.flawed_loads
+        return True
+    return check_load(core, access, word, nbytes, align, site, register)
+
+
+@native
+def check_load(
+    core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int
+) -> bool:
     position, buffer = position_of(word), owner(core, word)
     hazards.enlist(core, access, Use.V_READ, site, register)
     is_new = not inside_window(access, word, align)
@@ -81,6 +92,7 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     if not core.checks:
         widen(core, access, buffer, word, nbytes, align)
         return False
+    hazards.make_way(core, access, buffer)
     wanted = core.transfer.load(ACTIVE, 8)
     own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
     known, tainted = own & ~read_bits(core.undefined, position), own & read_bits(core.stored, position)
@@ -97,8 +109,11 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
         mark_bits(access.plane, position, known, True)
     access.loaded.store(UNDEFINED, undefined)
     access.loaded.store(TAINTED, tainted)
+    access.repeatable_word = 0
     if not (undefined | tainted).any():
         return False
+    if not (wanted ^ bits.prefix(nbytes)).any():
+        access.repeatable_word = word
     note_flaws(core, access, word, nbytes)
     if tainted.any():
         hazards.note_taint(core, access, position, 0, nbytes)
@@ -223,6 +238,8 @@ def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) 
     """Record a clean store of 1 to 256 bytes at any address, unless it needs the full checks of `store`."""
     start, buffer = position_of(word), access.buffer
     end = start + nbytes
+    if access.run_word:
+        return end <= buffer.end and hazards.extend_run(core, access, buffer, word, nbytes)
     if start < access.start or end > access.end or tag_of(word) != buffer.tag or buffer.loaders & ~ordered:
         return False
     first, last, met = (start + 31) >> 5, end >> 5, False
