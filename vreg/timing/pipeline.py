@@ -12,6 +12,7 @@ from vreg.timing.compiled import helper, inlined
 HORIZON = 1 << 15
 DAY = np.dtype([("ready", "i4"), ("vectors", "i2"), ("masks", "i2"), ("results", "u1", (2,))])
 VECTOR_RESULT, MASK_RESULT = 1, 2
+PORT_0 = sum(1 << 2 * unit for unit in range(r.UNITS))
 STATE = np.dtype(
     [
         *((name, "i8") for name in ("now", "finish", "vectors", "masks", "window", "accesses", "waiting")),
@@ -46,7 +47,7 @@ def run(operations: Any, steps: Any, work: Any, figures: Any) -> tuple[int, int]
 
 @inlined
 def _begin_cycle(state: Any, operations: Any, steps: Any, calendar: Any, ready: Any) -> None:
-    """Frees what falls due now, and files the newly ready operations by age."""
+    """Frees what falls due now, and files the newly ready operations by age, each with its unit."""
     day = calendar[state.now & HORIZON - 1]
     state.vectors += day.vectors
     state.masks += day.masks
@@ -57,19 +58,19 @@ def _begin_cycle(state: Any, operations: Any, steps: Any, calendar: Any, ready: 
     day.ready = day.vectors = day.masks = 0
     while index >= 0:
         operation = operations[index]
-        queue = steps[operation.step].queue
+        queue, entry = steps[operation.step].queue, operation.position << 3 | steps[operation.step].unit
         slot = state.queued[queue]
         state.queued[queue] += 1
-        while slot > 0 and ready[queue, slot - 1] > operation.position:
+        while slot > 0 and ready[queue, slot - 1] > entry:
             ready[queue, slot] = ready[queue, slot - 1]
             slot -= 1
-        ready[queue, slot] = operation.position
+        ready[queue, slot] = entry
         index = operation.next_ready - 1
 
 
 @inlined
 def _take(state: Any, ready: Any, queue: int, slot: int) -> int:
-    position = ready[queue, slot]
+    position = ready[queue, slot] >> 3
     state.queued[queue] -= 1
     for later in range(slot, state.queued[queue]):
         ready[queue, later] = ready[queue, later + 1]
@@ -87,7 +88,7 @@ def _issue_accesses(
     stores = has_store and (loads < 2 or state.store_starved != 0)
     state.store_starved = has_store and not stores
     if loads > 1 and not stores:
-        first, second = operations[order[ready[r.LOAD, 0]]], operations[order[ready[r.LOAD, 1]]]
+        first, second = operations[order[ready[r.LOAD, 0] >> 3]], operations[order[ready[r.LOAD, 1] >> 3]]
         # A load that meets the other in a bank loses its turn, unless both read the same address.
         apart = first.banks & second.banks == 0 or first.address == second.address
         state.conflicts += not apart
@@ -113,23 +114,28 @@ def _issue_arithmetic(
     """Each port takes the oldest ready operation whose unit is free and whose result meets no other."""
     now = state.now
     open_ports = (state.in_flight[0] < figures.in_flight) | (state.in_flight[1] < figures.in_flight) << 1
+    free = 0  # for each unit, a bit for each port where it can start
+    for unit in range(r.UNITS if open_ports and state.queued[r.ARITHMETIC] else 0):
+        ports = (state.unit_free[2 * unit] <= now) | (state.unit_free[2 * unit + 1] <= now) << 1
+        free |= (ports & open_ports) << 2 * unit
     slot = 0
-    while open_ports and slot < state.queued[r.ARITHMETIC]:
-        index = order[ready[r.ARITHMETIC, slot]]
+    while free and slot < state.queued[r.ARITHMETIC]:
+        entry = ready[r.ARITHMETIC, slot]
+        ports = free >> 2 * (entry & 7) & 3
+        if not ports:
+            slot += 1
+            continue
+        index = order[entry >> 3]
         step = steps[operations[index].step]
         done = calendar[now + step.latency & HORIZON - 1]
         result = VECTOR_RESULT if step.vectors else MASK_RESULT
-        chosen = -1
-        for port in range(step.ports):
-            free = open_ports >> port & 1 and state.unit_free[2 * step.unit + port] <= now
-            if free and not done.results[port] & result:
-                chosen = port
-                break
-        if chosen < 0:
+        ports &= ((done.results[0] & result == 0) | (done.results[1] & result == 0) << 1) & step.ports
+        if not ports:
             slot += 1
             continue
+        chosen = 1 - (ports & 1)
         _take(state, ready, r.ARITHMETIC, slot)
-        open_ports &= ~(1 << chosen)
+        free &= ~(PORT_0 << chosen)
         done.results[chosen] |= result
         state.unit_free[2 * step.unit + chosen] = now + step.interval
         state.in_flight[chosen] += 1

@@ -256,7 +256,7 @@ def pack(steps: list[Step], figures: Any) -> np.ndarray:
     for row, step in zip(table, steps, strict=True):
         row["queue"], row["pattern"], row["width"] = step.queue, step.pattern, step.width
         row["latency"], row["interval"], row["unit"] = step.cost
-        row["ports"] = 1 if step.cost.unit == CROSS_LANE else 2
+        row["ports"] = 0b01 if step.cost.unit == CROSS_LANE else 0b11
         row["updates"], row["awaits"] = step.updates, step.awaits
         row["vectors"] = sum(register.file == VECTOR for register in step.writes)
         row["masks"] = sum(register.file == MASK for register in step.writes)
