@@ -1,5 +1,7 @@
 """What profiling costs on the host: modelled instructions a second, and a profiled run beside a plain one."""
 
+import time
+import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,7 +11,6 @@ import numpy as np
 
 import vreg
 from bench.arg_max_grad import inputs
-from bench.harness import best_of
 from vreg.kernels.arg_max_grad import arg_max_grad
 from vreg.kernels.gelu import gelu
 from vreg.kernels.softmax import softmax
@@ -34,7 +35,7 @@ def peak_bytes(run: Callable[[], Any]) -> int:
 
 
 def measure(case: str, run: Callable[[], Any]) -> Row:
-    """On one thread. The rate is of the time that a profile adds, when it simulates every call afresh."""
+    """In CPU time. The rate is of the time that a profile adds when it simulates every call afresh."""
 
     def profiled(reuse: bool = True) -> int:
         with vreg.profile(reuse=reuse) as profile:
@@ -42,7 +43,9 @@ def measure(case: str, run: Callable[[], Any]) -> Row:
         return profile.instructions
 
     with vreg.options(threads=1):
-        plain, usual, afresh = best_of(run, profiled, partial(profiled, False), rounds=3)
+        runs = run, profiled, partial(profiled, False)
+        rounds = [[timeit.timeit(each, number=1, timer=time.process_time) for each in runs] for _ in range(4)]
+        plain, usual, afresh = np.min(rounds, axis=0)
         extra = peak_bytes(profiled) - peak_bytes(run)
         return Row(case, profiled() / (afresh - plain) / 1e6, usual / plain, extra / 1e6)
 

@@ -54,5 +54,5 @@ def _key(operations: Any, steps: Any) -> int:
 
 @inlined
 def _mixed(key: int, high: int, low: int) -> int:
-    key = (key + (np.int64(high) << 40) + low) * MULTIPLIER
+    key = (key + (high << 40) + low) * MULTIPLIER
     return key ^ key >> 29 & (1 << 35) - 1
