@@ -13,7 +13,7 @@ from ml_dtypes import bfloat16
 
 from vreg.cli import main
 
-MANUAL = Path(__file__).parents[1] / "docs" / "command-line.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "command-line.md"
 SHEET = """testcase_name,op_name,input_shapes,input_dtypes,attributes
 good,arg_max_grad,"((2, 4, 5), (2, 5), (2, 5))","('float32', 'int32', 'float32')",{'dimension': 1}
 [bold]<&\x1b[0m,conv,"((2,),)",float32,
