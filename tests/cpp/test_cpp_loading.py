@@ -192,7 +192,7 @@ def test_without_a_compiler_the_error_says_what_to_install(tmp_path, monkeypatch
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "zig" in clang.find().compiler[0]
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(vreg.KernelError, match=r"pip install 'vreg-ascend\[cpp\]'"):
+    with pytest.raises(vreg.KernelError, match=r'pip install "\.\[cpp\]"'):
         load(tmp_path, "void F() {}")
 
 

@@ -108,7 +108,7 @@ def _check_plot(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise options.BadInput(f"--plot {path} must end in .png, .svg or .pdf")
     if not importlib.util.find_spec("matplotlib"):
-        raise options.BadInput("--plot needs matplotlib: pip install 'vreg-ascend[plot]'")
+        raise options.BadInput('--plot needs matplotlib. Run `pip install ".[plot]"` in a clone of vreg')
 
 
 def _measured(groups: list[Iterator[Any]]) -> list[Row]:

@@ -124,7 +124,7 @@ def find() -> Clang:
     found = _on_path(os.environ.get("PATH")) or _from_wheel()
     if found is None:
         raise KernelError(
-            "vreg.load_cpp needs a C++ compiler. Run `pip install 'vreg-ascend[cpp]'`, "
+            'vreg.load_cpp needs a C++ compiler. Run `pip install ".[cpp]"` in a clone of vreg, '
             f"or put a clang of version {OLDEST} to {NEWEST} on PATH."
         )
     return found
