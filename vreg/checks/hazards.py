@@ -41,6 +41,7 @@ def enlist(core: Core, access: Access, use: int, site: int, register: int) -> No
         core.open_count += 1
         access.listed, access.use, access.site = 1, use, site
         access.register = access.sources = access.flawed_size = 0
+        access.flaws.store(8, bits.prefix(0))
     access.register |= register
 
 

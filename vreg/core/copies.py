@@ -152,7 +152,9 @@ def bursts_in(
     filler = repeated(core.pad_pattern if core.pad_is_set else core.poison * 0x0101010101010101)
     if width != data:
         for row in range(rows):
-            for offset in (0, max(width - 64, 0), width - 32):
+            target.store(row * b.ub_pitch + width - 32, filler)
+        for row in range(rows if left or right else 0):
+            for offset in (0, max(width - 64, 0)):
                 target.store(row * b.ub_pitch + offset, filler)
     trace.note(core, trace.COPY, MTE2, site, b.rows, b.length)
     move(target + left, b.ub_pitch, host, b.gm_pitch, b.length, b.rows)
@@ -182,16 +184,20 @@ def define_rows(
     """In each row of whole blocks the bytes [low, high) are defined, and the others are filler."""
     definedness.note_use(buffer, start, start + pitch * (rows - 1) + width)
     why = definedness.origin(Origin.FILLER, site)
-    for row in range(rows):
-        block = start + row * pitch >> 5
-        if low or width - high > 31:
-            definedness.undefine(core, 32 * block, 32 * block + width, why)
-            bits.assign(core.undefined, 32 * block + low, 32 * block + high, 0)
-        else:
-            bits.fill_words(core.undefined, block, block + (high >> 5), 0)
-            if high != width:
-                core.undefined[block + (high >> 5)] = bits.FULL << (high & 31)
-                core.origins[block + (high >> 5)] = why
+    if low or width - high > 31:
+        for row in range(rows):
+            definedness.undefine(core, start + row * pitch, start + row * pitch + width, why)
+            bits.assign(core.undefined, start + row * pitch + low, start + row * pitch + high, 0)
+        return
+    first, whole, step = start >> 5, high >> 5, pitch >> 5
+    if pitch == width and whole:
+        bits.fill_words(core.undefined, first, first + rows * step, 0)
+    else:
+        for row in range(rows if whole else 0):
+            bits.fill_words(core.undefined, first + row * step, first + row * step + whole, 0)
+    for row in range(rows if high != width else 0):
+        core.undefined[first + row * step + whole] = bits.FULL << (high & 31)
+        core.origins[first + row * step + whole] = why
 
 
 @native

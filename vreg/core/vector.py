@@ -8,7 +8,7 @@ from typing import Any
 
 from vreg.checks import bits, hazards
 from vreg.core import trace
-from vreg.core.addresses import MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
+from vreg.core.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.core.codes import Use
 from vreg.core.state import Access, Buffer, Core
@@ -21,6 +21,7 @@ from vreg.native.vec import Vec, where
 UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
 FIRST_REACH = 512
 PIECES = (8, 4, 2, 1)
+SIZES = (64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
 
 
 @native
@@ -71,10 +72,29 @@ def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, al
 def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int) -> bool:
     """Check a load. Returns whether any lane is undefined or tainted."""
     if access.run_word and word == access.repeatable_word:
-        core.flawed_loads += 1
-        access.flawed_turn = core.flawed_loads
+        take_turn(core, access)
         return True
+    if align == 32 and core.checks and inside_window(access, word, 32):
+        for size in SIZES:
+            if nbytes <= size:
+                if bits.read(core.stored, word & ARENA_MASK, size, 32).any():
+                    break
+                return load_undefined(core, access, word, nbytes, size)
     return check_load(core, access, word, nbytes, align, site, register)
+
+
+def load_undefined(core: Core, access: Access, word: int, nbytes: int, size: int) -> bool:
+    """A load in its window that is not tainted, as each load of padded rows is."""
+    position, wanted = word & ARENA_MASK, core.transfer.load(ACTIVE, 8)
+    undefined = wanted & bits.read(core.undefined, position, size, 32)
+    bits.mark(access.plane, position, wanted & ~undefined, True, size, 32)
+    if not undefined.any():
+        return False
+    access.loaded.store(UNDEFINED, undefined)
+    access.loaded.store(TAINTED, bits.prefix(0))
+    note_undefined(access, word, undefined, nbytes)
+    take_turn(core, access)
+    return True
 
 
 @native
@@ -149,14 +169,21 @@ def inside_window(access: Access, word: int, align: int) -> bool:
 
 def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
     """Keep each sort of flaw until this site loads another of that sort."""
-    for half in (UNDEFINED, TAINTED):
-        flaws = access.loaded.load(half, 8)
-        if flaws.any() or not access.flawed_size:
-            access.flaws.store(half, flaws)
-    if access.loaded.load(UNDEFINED, 8).any() or not access.flawed_size:
-        access.flawed_word, access.flawed_size = word, nbytes
-    if access.loaded.load(TAINTED, 8).any():
+    undefined, tainted = access.loaded.load(UNDEFINED, 8), access.loaded.load(TAINTED, 8)
+    if tainted.any():
+        access.flaws.store(TAINTED, tainted)
         access.foreign.store(0, bits.prefix(0))
+    if undefined.any() or not access.flawed_size:
+        note_undefined(access, word, undefined, nbytes)
+    take_turn(core, access)
+
+
+def note_undefined(access: Access, word: int, undefined: Vec, nbytes: int) -> None:
+    access.flaws.store(UNDEFINED, undefined)
+    access.flawed_word, access.flawed_size = word, nbytes
+
+
+def take_turn(core: Core, access: Access) -> None:
     core.flawed_loads += 1
     access.flawed_turn = core.flawed_loads
 
@@ -192,10 +219,19 @@ def store(
     hazards.check_store(core, access, position, active, sources | register)
     if undefined.any():
         hazards.pass_origins(core, position, undefined, nbytes, sources, site)
-    mark_bits(access.plane, position, active, True)
-    mark_bits(core.stored, position, active, True)
-    mark_bits(core.undefined, position, active, False)
-    mark_bits(core.undefined, position, undefined, True)
+    for size in SIZES:
+        if nbytes <= size and not position & 31:
+            return mark_stored(core, access, position, active, undefined, size, 32)
+    mark_stored(core, access, position, active, undefined, 256, 1)
+
+
+def mark_stored(
+    core: Core, access: Access, position: int, active: Vec, undefined: Vec, nbytes: int, align: int
+) -> None:
+    bits.mark(access.plane, position, active, True, nbytes, align)
+    bits.mark(core.stored, position, active, True, nbytes, align)
+    bits.mark(core.undefined, position, active, False, nbytes, align)
+    bits.mark(core.undefined, position, undefined, True, nbytes, align)
 
 
 @native

@@ -75,7 +75,7 @@ def _obstacles(
     def in_planes() -> list[Vec]:
         return vec.branch(outside_planes(), lambda: blocked, lambda: done, rare=True)
 
-    yield from vec.branch(outside_run(), in_planes, extend_run, odds=8)
+    yield from vec.branch(outside_run(), in_planes, extend_run, odds=64)
 
 
 def load(
