@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -97,6 +98,8 @@ def test_run_reads_and_writes_npy_files(dtype):
         ("run arg_max_grad --input vra=wide.npy", "'vra'"),
         ("run arg_max_grad --input var=wide.npy --shape 3", "--shape"),
         ("run arg_max_grad --input var=wide.npy --output ./wide.npy", "overwrite"),
+        ("run plain.py:ODD --output plain.py", "overwrite"),
+        ("run arg_max_grad --input var=wide.npy --input var=wide.npy", "two files"),
         ("run arg_max_grad --input var", "--input"),
         ("run arg_max_grad --output missing/y.npy", "missing/y.npy"),
         ("run arg_max_grad --shape 4,-1", "--shape"),
@@ -114,6 +117,11 @@ def test_run_reads_and_writes_npy_files(dtype):
         ("run plain.py", "ODD, CRASH"),
         ("run broken.py:OP", "line 1"),
         ("sweep missing.csv", "missing.csv"),
+        ("run loop.py", "cannot read loop.py"),
+        ("run plain.py:ODD --output loop.py", "cannot write loop.py"),
+        ("sweep sheet.csv --operator plain.py:ODD --junit plain.py", "overwrite"),
+        ("sweep plain.py:ODD --cases 3 --attr typo=1", "typo"),
+        pytest.param(f"sweep {'a' * 300}", "no operator", id="long name"),
         ("sweep nothing", "arg_max_grad"),
         ("sweep sheet.csv --junit sheet.csv", "overwrite"),
         ("sweep sheet.csv --only nobody", "nobody"),
@@ -126,9 +134,39 @@ def test_bad_usage_exits_with_2_and_names_the_cause(line, named):
     np.save("wide.npy", np.zeros((2, 2)))
     np.save("objects.npy", np.array([{}]))
     Path("short.npy").write_bytes(Path("wide.npy").read_bytes()[:-1])
+    Path("loop.py").symlink_to("loop.py")
     Path("broken.py").write_text("def (")
     Path("sheet.csv").write_text(SHEET)
     assert named in vreg(line, 2).stderr
+
+
+def in_a_process(line, stdout, **environment):
+    command = [sys.executable, "-m", "vreg", *shlex.split(line)]
+    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, env=os.environ | environment)
+
+
+@pytest.mark.parametrize("line", ["run softmax --output", "sweep plain.py:crash --cases 2 --junit"])
+def test_a_closed_pipe_is_silent_and_costs_no_file(line):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = in_a_process(f"{line} saved", writer)
+    os.close(writer)
+    assert b"Error" not in result.stderr and Path("saved").stat().st_size
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_exits_with_2():
+    with open("/dev/full", "w") as full:
+        result = in_a_process("--help", full)
+    assert result.returncode == 2 and result.stderr.endswith(b"No space left on device\n")
+
+
+def test_text_that_the_terminal_cannot_encode_is_escaped():
+    Path("sheet.csv").write_text(
+        'testcase_name,op_name,input_shapes,input_dtypes\n名é,conv,"(2,)",int8', "utf-8"
+    )
+    result = in_a_process("sweep sheet.csv", subprocess.PIPE, PYTHONIOENCODING="latin-1")
+    assert result.returncode == 0 and b"\\u540d\xe9" in result.stdout
 
 
 def test_sweep_writes_json_and_junit_and_keeps_text_as_text():

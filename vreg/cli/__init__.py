@@ -1,5 +1,9 @@
 """The `vreg` command. Each subcommand is a module that imports NumPy and the compiler only when it runs."""
 
+import io
+import sys
+from typing import Any
+
 import click
 
 from vreg.cli.bench import bench
@@ -8,7 +12,22 @@ from vreg.cli.run import run
 from vreg.cli.sweep import sweep
 
 
-@click.group(commands=[run, sweep, bugs, bench], context_settings={"help_option_names": ["-h", "--help"]})
+class Commands(click.Group):
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        """Text that the terminal cannot encode is escaped, and a full disk is an error like any other."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().main(*arguments, **keywords)
+        except OSError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.stdout = io.StringIO()  # Python would otherwise try the failed write again as it exits
+            sys.exit(2)
+
+
+@click.group(
+    cls=Commands, commands=[run, sweep, bugs, bench], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="vreg-ascend", prog_name="vreg")
 def main() -> None:
     """Run and check Ascend 950 vector kernels on any CPU.

@@ -37,6 +37,7 @@ def bugs(name: str | None, as_json: bool) -> None:
         with local_executor(workers) as executor, progress_bar("bugs") as progress:
             results = run_jobs(broken + [replace(job, bug=None) for job in broken], executor, progress)
 
+    with_bug, with_fix = results[: len(broken)], results[len(broken) :]
     records: list[dict[str, Any]] = [
         {
             "operator": spec,
@@ -48,18 +49,16 @@ def bugs(name: str | None, as_json: bool) -> None:
             "report": result.reason,
             "fixed_report": fixed.reason,
         }
-        for (spec, bug), job, result, fixed in zip(
-            chosen, broken, results, results[len(broken) :], strict=False
-        )
+        for (spec, bug), job, result, fixed in zip(chosen, broken, with_bug, with_fix, strict=True)
     ]
     (print_json if as_json else _print_reports if name else _print_overview)(records)
     sys.exit(0 if all(record["caught"] and record["fixed_passes"] for record in records) else 1)
 
 
 def _choose(name: str | None) -> list[tuple[str, Bug]]:
-    from vreg.sweep.catalog import find, installed, is_file
+    from vreg.sweep.catalog import file_of, find, installed
 
-    if name and (name in installed() or is_file(name)):
+    if name and (name in installed() or file_of(name)):
         if not find(name).bugs:
             raise ValueError(f"{name} lists no bugs")
         return [(name, bug) for bug in find(name).bugs]

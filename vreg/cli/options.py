@@ -81,12 +81,12 @@ def _writable(text: str) -> Path:
     return path
 
 
-def check_distinct(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    seen = [path.resolve() for path in inputs]
-    for path in outputs:
-        if path.resolve() in seen:
+def check_distinct(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    seen = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in seen:
             raise BadInput(f"writing {path} would overwrite another of this command's files")
-        seen.append(path.resolve())
+        seen.add(os.path.realpath(path))
 
 
 def write_file(path: Path, write: Callable[[Any], Any]) -> None:

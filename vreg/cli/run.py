@@ -94,12 +94,14 @@ def run(
 
     Exits with 0 on a match, 1 on a fault or a mismatch, and 2 on bad usage.
     """
-    from vreg.sweep.catalog import find
+    from vreg.sweep.catalog import file_of, find
     from vreg.sweep.jobs import chip_for
     from vreg.sweep.trial import Verdict, check_bug, run_trial
 
-    options.check_distinct([*outputs, *filter(None, [trace])], [path for _, path, _ in inputs])
+    options.check_distinct([*outputs, trace], [file_of(operator), *(path for _, path, _ in inputs)])
     files = {name: array for name, _, array in inputs}
+    if len(files) < len(inputs):
+        raise options.BadInput("--input gives one input two files")
     # What an operator prints must not get into the JSON.
     with options.refusals(), redirect_stdout(sys.stderr if as_json else sys.stdout):
         found = find(operator)
@@ -119,12 +121,14 @@ def run(
     summary = _summary(found, arguments, tiling, trial) | {"cores": chip.cores, "checks": checks, "bug": bug}
     if profile and as_json:
         summary["profile"] = profile.as_dict()
-    (print_json if as_json else _print_summary)(summary)
-    if profiled and not as_json:
-        say(f"\n{profile}")
-    _save(outputs, trial.outputs)
-    if profile and trace:
-        options.write_file(trace, profile.write_trace)
+    try:
+        (print_json if as_json else _print_summary)(summary)
+        if profiled and not as_json:
+            say(f"\n{profile}")
+    finally:  # a closed pipe must not cost the files
+        _save(outputs, trial.outputs)
+        if profile and trace:
+            options.write_file(trace, profile.write_trace)
     sys.exit(int(trial.verdict.failed))
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import textwrap
 from collections import Counter
 from contextlib import redirect_stdout
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,14 +72,16 @@ def sweep(
     """
     from vreg.settings import HOST_CORES
     from vreg.sweep import sweep_operator, sweep_sheet
-    from vreg.sweep.catalog import find, installed, is_file
+    from vreg.sweep.catalog import file_of, find, installed
     from vreg.sweep.jobs import chip_for, local_executor
 
-    options.check_distinct([junit] if junit else [], [Path(target.rpartition(":")[0]), Path(target)])
+    options.check_distinct([junit], [file_of(target) or Path(target), file_of(operator or "")])
+    is_name = target in installed() or (target.isidentifier() and not os.path.exists(target))
+    is_drawn = is_name or file_of(target)
     limit = memory_limit * options.MIB
     host = min(jobs or HOST_CORES, HOST_CORES)
     with options.refusals(), redirect_stdout(sys.stderr):
-        if target in installed() or is_file(target) or (target.isidentifier() and not Path(target).exists()):
+        if is_drawn:
             _refuse("an operator", operator=operator, only=only)
             find(target)
             count = cases or DRAWN_CASES
@@ -95,12 +99,16 @@ def sweep(
         ):
             results = start(target, executor, bug=bug, seed=seed, memory_limit=limit, progress=progress)
 
-    if as_json:
-        print_json([_record(result) for result in results])
-    else:
-        _print_results(results)
-    if junit:
-        _write_junit(junit, target, results)
+    try:
+        if as_json:
+            print_json([_record(result) for result in results])
+        else:
+            _print_results(results)
+    finally:  # a closed pipe must not cost the file
+        if junit:
+            _write_junit(junit, target, results)
+    if is_drawn and all(result.verdict == "unsupported" for result in results):
+        raise options.BadInput(f"{target} takes none of the cases: {results[0].reason}")
     failed = any(result.verdict.failed for result in results)
     sys.exit(1 if failed else 2 if any(result.bad_row for result in results) else 0)
 
@@ -113,8 +121,6 @@ def _refuse(kind: str, **given: Any) -> None:
 
 def _sheet_workers(path: str, only: tuple[str, ...], limit: int) -> int:
     """As many as have enough rows, and as can hold the largest rows at once within the memory limit."""
-    from itertools import accumulate
-
     from vreg.sweep.jobs import row_bytes
     from vreg.sweep.sheet import SheetCase, read_sheet
 

@@ -19,17 +19,17 @@ def installed() -> dict[str, EntryPoint]:
     return {point.name: point for point in sorted(entry_points(group=GROUP), key=lambda point: point.name)}
 
 
-def is_file(spec: str) -> bool:
-    return spec.endswith(".py") or spec.rpartition(":")[0].endswith(".py")
+def file_of(spec: str) -> Path | None:
+    """The file in `file.py` or `file.py:name`."""
+    return next((Path(path) for path in (spec, spec.rpartition(":")[0]) if path.endswith(".py")), None)
 
 
 def find(spec: str | Operator) -> Operator:
     """The operator that `spec` names. Raises ValueError, with the cause, if there is none."""
     if isinstance(spec, Operator):
         return spec
-    if is_file(spec):
-        path, _, name = (spec, "", "") if spec.endswith(".py") else spec.rpartition(":")
-        return _from_file(Path(path), name)
+    if path := file_of(spec):
+        return _from_file(path, "" if spec.endswith(".py") else spec.rpartition(":")[2])
     if spec not in installed():
         raise ValueError(
             f"no operator is named {spec!r}; give file.py:name or one of {', '.join(installed())}"
@@ -78,9 +78,10 @@ def _from_entry_point(name: str) -> Operator:
 
 def _from_file(path: Path, name: str) -> Operator:
     try:
-        names = vars(_import(path.resolve(), path.read_bytes()))
+        source = path.read_bytes()
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}") from error
+    names = vars(_import(path.resolve(), source))
     operators = {key: value for key, value in names.items() if isinstance(value, Operator)}
     if name in operators:
         return operators[name]
