@@ -9,7 +9,7 @@ from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import C32, C64, F16, F32, I32, DType, unsigned
 from vreg.enums import CastTrait, MaskMergeMode, RegLayout, RoundMode, SatMode, StoreDist
 from vreg.faults import NotModelled
-from vreg.isa.aligned import load_active
+from vreg.isa.aligned import PACKS, load_active
 from vreg.isa.cast import rounding_for
 from vreg.isa.complexes import PARTS
 from vreg.isa.conversions import NIBBLES
@@ -18,12 +18,7 @@ from vreg.jit.vector_function import vf
 from vreg.native.context import direct, inline
 
 # By the bytes of a lane, and of those that are stored.
-_PACKING = {
-    (2, 1): StoreDist.DIST_PACK_B16,
-    (4, 2): StoreDist.DIST_PACK_B32,
-    (8, 4): StoreDist.DIST_PACK_B64,
-    (4, 1): StoreDist.DIST_PACK4_B32,
-}
+_PACKING = {sizes: dist for dist, sizes in PACKS.items()}
 _COMPLEX_PAIRS = ((C64, C64), (C64, C32), (C32, C64))
 
 
@@ -73,11 +68,8 @@ def _cast(dst: Pointer, src: Pointer, lanes: int, *, trait: CastTrait, lane_type
 def _plan(dst: Pointer, src: Pointer, count: Any) -> tuple[Pointer, Pointer, Any, DType]:
     """The tensors as real numbers, and how many lanes of which type they fill."""
     if (src.dtype, dst.dtype) in _COMPLEX_PAIRS:
-        dst, src, count = (
-            dst.ReinterpretCast(PARTS[dst.dtype]),
-            src.ReinterpretCast(PARTS[src.dtype]),
-            2 * count,
-        )
+        dst, src = dst.ReinterpretCast(PARTS[dst.dtype]), src.ReinterpretCast(PARTS[src.dtype])
+        count = 2 * count
     if src.dtype in NIBBLES or dst.dtype in NIBBLES:
         count = count + 1 >> 1
     return dst, src, count, unsigned(_lane_bytes(dst.dtype, src.dtype))

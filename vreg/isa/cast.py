@@ -29,18 +29,13 @@ from vreg.isa.masks import Mask
 from vreg.isa.pairs import join_halves, split_halves
 from vreg.isa.registers import MaskReg, RegTensor
 from vreg.isa.rounding import RINT, USUAL_MODES, integral
-from vreg.isa.shade import Shade, lane_starts
+from vreg.isa.shade import Shade, low_bits
 from vreg.isa.table import instruction, names, require_option
 from vreg.native.vec import Vec
 
 NONE = RoundMode.CAST_NONE
 # The conversions that round and take CAST_NONE to mean CAST_RINT.
 ROUNDS_BY_DEFAULT = ((F16, I4X2), (F16, I8), (F16, U8), (F32, F16), (I16, F16), (I32, F32))
-
-
-def _part(size: int, width: int) -> int:
-    """A word with the bits of the first `size` bytes of each lane of `width`."""
-    return lane_starts(width) * ((1 << size) - 1)
 
 
 def gathered(src: RegTensor, mask: Mask, width: int, place: int) -> tuple[Vec, Shade]:
@@ -50,7 +45,7 @@ def gathered(src: RegTensor, mask: Mask, width: int, place: int) -> tuple[Vec, S
         return x, shade.spread(width)
     value = src.read()
     x = (value.data_under(mask, width, unsigned(width)) >> 8 * place).astype(unsigned(src.itemsize))
-    shade = value.shade.map(lambda bits: bits >> place & _part(src.itemsize, width))
+    shade = value.shade.map(lambda bits: bits >> place & low_bits(src.itemsize, width))
     return x.view(carrier(src.dtype)), shade.spread(width)
 
 
@@ -60,7 +55,7 @@ def scattered(y: Vec, shade: Shade, width: int, place: int) -> tuple[Vec, Shade]
     if size >= width:
         return y, shade
     lanes = y.view(unsigned(size)).astype(unsigned(width)) << 8 * place
-    return lanes, shade.map(lambda bits: bits & _part(size, width) << place)
+    return lanes, shade.map(lambda bits: bits & low_bits(size, width) << place)
 
 
 def rounding_for(who: str, source: DType, target: DType, mode: RoundMode) -> RoundMode:

@@ -43,6 +43,16 @@ def is_library(module: str | None) -> bool:
     return (module or "").startswith("vreg.") and not (module or "").startswith("vreg.kernels")
 
 
+def require_site(number: int) -> None:
+    if number >> SITE_BITS:
+        raise NotModelled(f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined")
+
+
+def require_accesses(count: int) -> None:
+    if count > MAX_ACCESSES:
+        raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+
+
 @dataclass(eq=False)
 class VectorScope:
     """One vector function."""
@@ -87,8 +97,7 @@ class Machine(Context):
     def site_of(self, traced: Any) -> int:
         lines = self.lines(self.scope.first_frame if self.scope else 0)
         site = Site(lines, self.frames[-1].subject if lines and self.frames else "", traced)
-        if len(self.sites) >> SITE_BITS:
-            raise NotModelled(f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined")
+        require_site(len(self.sites))
         return self.sites.setdefault(site, len(self.sites))
 
     def inside(self, what: str) -> VectorScope:
@@ -141,9 +150,8 @@ class Machine(Context):
     def new_access(self) -> Access:
         """The record of one load or store site."""
         scope = self.inside("a register load or store")
-        if scope.accesses == MAX_ACCESSES:
-            raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
         scope.accesses += 1
+        require_accesses(scope.accesses)
         return self.core.accesses[scope.accesses - 1]
 
     def settle(self) -> None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import B16_AND_B32, C32, U32, DType
+from vreg.dtypes import B16_AND_B32, U32, DType
 from vreg.enums import MaskPattern, RegTrait
 from vreg.faults import KernelError
 from vreg.isa.machine import machine
 from vreg.isa.mask_access import mask_from_bytes
 from vreg.isa.masks import Mask, PrefixMask
-from vreg.isa.registers import MaskReg, RegTensor
+from vreg.isa.registers import MaskReg, RegTensor, require_trait
 from vreg.isa.shuffles import repeated_bits
 from vreg.isa.table import Type, UInt32, instruction
 from vreg.native import vec
@@ -22,8 +22,7 @@ ONE = RegTrait.RegTraitNumOne
 
 def mask_width(dtype: DType, trait: RegTrait) -> int:
     """The mask bits for each lane. A pair of registers has twice the lanes of one."""
-    if trait is not ONE and dtype.itemsize != 8 and dtype != C32:
-        raise KernelError("RegTraitNumTwo is for 64-bit types and complex32")
+    require_trait(dtype, trait)
     return dtype.itemsize // trait.value
 
 

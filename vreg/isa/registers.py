@@ -107,9 +107,8 @@ class Slot(Cell):
                 vec.store(place, bits)
 
         if flawed:
-            vec.branch(
-                functools.reduce(operator.or_, (shade.flag for shade, _ in flawed)), store_bits, rare=True
-            )
+            any_flawed = functools.reduce(operator.or_, (shade.flag for shade, _ in flawed))
+            vec.branch(any_flawed, store_bits, rare=True)
 
     def layout(self) -> Kind:
         return Group(tuple, self.holds.LAYOUT)
@@ -128,6 +127,11 @@ class Slot(Cell):
             from vreg.isa.tracing import rename
 
             rename(self, ("joined", like))
+
+
+def require_trait(dtype: DType, trait: RegTrait) -> None:
+    if trait is RegTrait.RegTraitNumTwo and dtype.itemsize != 8 and dtype != C32:
+        raise KernelError(f"RegTraitNumTwo is for 64-bit types and complex32, not {dtypes.name(dtype)}")
 
 
 @intrinsic
@@ -177,8 +181,7 @@ class RegTensor(Register):
         element = dtypes.element(dtype)
         if not isinstance(trait, RegTrait):
             raise KernelError(f"a RegTensor's trait is Reg.RegTraitNumOne or Reg.RegTraitNumTwo, not {trait}")
-        if trait is RegTrait.RegTraitNumTwo and element.itemsize != 8 and element != C32:
-            raise KernelError(f"RegTraitNumTwo is for 64-bit types and complex32, not {dtypes.name(element)}")
+        require_trait(element, trait)
         vars(self).update(slots=new_slots(Lanes, count=trait.value), dtype=element)
 
     @property
@@ -195,9 +198,8 @@ class RegTensor(Register):
     def view(self, dtype: Any) -> RegTensor:
         """The same register as another element type. Of a pair, a narrower view is the first register."""
         element = dtypes.element(dtype)
-        return RegTensor.of(
-            *(self.slots if element.itemsize == self.itemsize else self.slots[:1]), dtype=element
-        )
+        slots = self.slots if element.itemsize == self.itemsize else self.slots[:1]
+        return RegTensor.of(*slots, dtype=element)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

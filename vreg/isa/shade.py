@@ -21,9 +21,33 @@ def lane_starts(width: int) -> int:
     return 0xFFFFFFFF // ((1 << width) - 1)
 
 
+def low_bits(count: int, width: int) -> int:
+    """A word with the first `count` bits of every group of `width`."""
+    return lane_starts(width) * ((1 << count) - 1)
+
+
 def fill_groups(starts: Vec, width: int) -> Vec:
     """Copy the first bit of each group of `width` to the others, which are 0."""
     return starts if width == 1 else (starts << width) - starts
+
+
+def spread_groups(words: Vec, group: int, ratio: int) -> Vec:
+    """The groups of `group` bits in the low 32 / `ratio` bits of each word, `ratio` times as far apart."""
+    for run in _runs(group, ratio):
+        words = (words | words << run * (ratio - 1)) & low_bits(run, run * ratio)
+    return words
+
+
+def close_groups(words: Vec, group: int, ratio: int) -> Vec:
+    """The inverse of `spread_groups`. The bits above the low 32 / `ratio` of each word are junk."""
+    for run in reversed(_runs(group, ratio)):
+        words &= low_bits(run, run * ratio)
+        words |= words >> run * (ratio - 1)
+    return words
+
+
+def _runs(group: int, ratio: int) -> list[int]:
+    return [run for run in (8, 4, 2, 1) if group <= run < 32 // ratio]
 
 
 def expand(bits: Vec, width: int = 1) -> Vec:
@@ -160,24 +184,13 @@ class Resize(NamedTuple):
 
     def move_bits(self, bits: Vec) -> Vec:
         narrow, ratio = min(self), max(self) // min(self)
-        short, runs = unsigned(4 // ratio), [run for run in (8, 4, 2, 1) if narrow <= run < 32 // ratio]
-
-        def apart(run: int) -> int:
-            """Runs of `run` bits, each at the start of `ratio` times as many."""
-            return lane_starts(run * ratio) * ((1 << run) - 1)
-
+        short = unsigned(4 // ratio)
         if self.old < self.new:
             bits = bits.view(short).take(half * WORDS * ratio + i for half in (0, 1) for i in range(WORDS))
-            bits = bits.astype(U32)
-            for run in runs:
-                bits = (bits | bits << run * (ratio - 1)) & apart(run)
-            return bits
-        for run in reversed(runs):
-            bits &= apart(run)
-            bits |= bits >> run * (ratio - 1)
+            return spread_groups(bits.astype(U32), narrow, ratio)
         places = (divmod(i, WORDS * ratio) for i in range(2 * WORDS * ratio))
         order = (half * WORDS + i if i < WORDS else 2 * WORDS for half, i in places)
-        return bits.astype(short).take(order).view(U32)
+        return close_groups(bits, narrow, ratio).astype(short).take(order).view(U32)
 
 
 def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:

@@ -8,7 +8,7 @@ from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U16, U32, unsigned
 from vreg.isa.lanes import Lanes
 from vreg.isa.masks import Mask, PrefixMask
-from vreg.isa.shade import WORDS, Shade, derived, lane_starts
+from vreg.isa.shade import WORDS, Shade, close_groups, derived, low_bits, spread_groups
 from vreg.native import engine, vec
 from vreg.native.vec import Vec
 
@@ -17,25 +17,17 @@ HALVES = (0, 1)
 
 def alternate(group: int) -> int:
     """A word with every other group of `group` bits."""
-    return lane_starts(2 * group) * ((1 << group) - 1)
+    return low_bits(group, 2 * group)
 
 
 def even_groups(words: Vec, group: int = 1) -> Vec:
     """Every other group of `group` bits, in half as many words."""
-    words = words & alternate(group)
-    while group < 16:
-        words = (words | words >> group) & alternate(2 * group)
-        group *= 2
-    return words.astype(U16).view(U32)
+    return close_groups(words, group, 2).astype(U16).view(U32)
 
 
 def spaced_groups(words: Vec, group: int = 1) -> Vec:
     """Each group of `group` bits followed by as many zeros, in twice as many words."""
-    words, step = words.view(U16).astype(U32), 8
-    while step >= group:
-        words = (words | words << step) & alternate(step)
-        step //= 2
-    return words
+    return spread_groups(words.view(U16).astype(U32), group, 2)
 
 
 def repeated_bits(words: Vec, times: int) -> Vec:

@@ -16,6 +16,7 @@ from vreg.jit.program import Loaded, ModuleMachine
 from vreg.jit.words import compiled_value
 from vreg.native.calls import admit
 from vreg.native.context import Line
+from vreg.native.lower import lower_call
 from vreg.native.structs import Ints
 from vreg.native.values import Static
 from vreg.native.vec import Vec
@@ -86,6 +87,14 @@ class Dispatcher:
 
     def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         raise NotImplementedError
+
+    def inline_body(self, arguments: tuple[Any, ...], constants: dict[str, Any], advice: str) -> None:
+        """Emit the function's own code, which may return nothing. `advice` says what to do instead."""
+        if lower_call(self.function, arguments, constants) is not None:
+            code = self.function.__code__
+            line = Line(code.co_filename, code.co_firstlineno)
+            message = f"{code.co_name} returns a value, and {advice}"
+            raise KernelError(f"{message}\n  {line.filename}:{line.lineno}", *line)
 
     def body(self, shapes: tuple[Any, ...], constants: dict[str, Any]) -> program.Body:
         def emit(m: ModuleMachine, memory: Ints, words: Iterator[Vec]) -> None:

@@ -13,7 +13,6 @@ from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, calling_line, launcher
 from vreg.jit.program import ModuleMachine
 from vreg.native.context import F, compiling, interpreter
-from vreg.native.lower import lower_call
 from vreg.settings import get_options
 
 
@@ -61,14 +60,7 @@ class Kernel(Dispatcher):
             given.write_back(launch.program.written_tensors)
 
     def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
-        if lower_call(self.function, arguments, constants) is not None:
-            code = self.function.__code__
-            message = f"{code.co_name} returns a value, and a kernel cannot; write it to an array"
-            raise KernelError(
-                f"{message}\n  {code.co_filename}:{code.co_firstlineno}",
-                code.co_filename,
-                code.co_firstlineno,
-            )
+        self.inline_body(arguments, constants, "a kernel cannot; write it to an array")
 
 
 @overload

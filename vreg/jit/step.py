@@ -19,13 +19,12 @@ import numpy as np
 
 from vreg.checks.hazards import REGISTER_BITS
 from vreg.core import blocks, vector
-from vreg.core.addresses import SITE_BITS
 from vreg.core.codes import Problem
 from vreg.core.launch import Launch
 from vreg.core.runtime import CoreMemory
-from vreg.core.state import MAX_ACCESSES, Access
+from vreg.core.state import Access
 from vreg.faults import NotModelled
-from vreg.isa.machine import Site, is_library
+from vreg.isa.machine import Site, is_library, require_accesses, require_site
 from vreg.isa.registers import Slot
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
@@ -148,7 +147,6 @@ class Stepper:
 
     def __call__(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         frames, launch = self.user_frames(sys._getframe(1)), self.launch
-        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
         path = tuple((frame.f_code, frame.f_lasti) for frame in frames)
         words: list[int] = []
         constants = {name: value for name, value in keywords.items() if name in _template_names(function)}
@@ -160,15 +158,11 @@ class Stepper:
         launch.adopt(loaded.program, first_site)
         needs: Needs = loaded.program.extra
         memory = ctypes.create_string_buffer(needs.memory) if needs.memory else None
-        register = (
-            self.registers.setdefault(path[0], len(self.registers) + 1) % REGISTER_BITS
-            if needs.registers
-            else 0
-        )
+        register = self.registers.setdefault(path[0], len(self.registers) + 1) if needs.registers else 0
         header = (
-            launch.site_of(lines),
+            launch.site_of(frames),
             ctypes.addressof(memory) if memory else 0,
-            register,
+            register % REGISTER_BITS,
             self.access_of((path, loaded.entry), needs),
         )
         self.words[: len(words) + 4] = [*header, *words]
@@ -188,8 +182,7 @@ class Stepper:
         if needs.accesses and key not in self.accesses:
             self.accesses[key] = self.access_count
             self.access_count += needs.accesses
-            if self.access_count > MAX_ACCESSES:
-                raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+            require_accesses(self.access_count)
         return self.accesses.get(key, 0)
 
     def run(self, function: Callable[..., Any], argument: int = 0) -> None:
@@ -198,8 +191,7 @@ class Stepper:
 
     @contextmanager
     def vector_function(self, caller: FrameType) -> Iterator[None]:
-        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in self.user_frames(caller))
-        self.run(vector.enter, self.launch.site_of(lines))
+        self.run(vector.enter, self.launch.site_of(self.user_frames(caller)))
         outer, self.base, self.in_vf = self.base, caller, True
         self.registers, self.accesses, self.access_count = {}, {}, 0
         yield
@@ -210,9 +202,8 @@ class Stepper:
 @functools.cache
 def _template_names(function: Any) -> set[str]:
     """The keyword-only parameters, which are compile-time constants."""
-    signatures = [each.signature for each in getattr(function, "overloads", ())] or [
-        inspect.signature(function)
-    ]
+    overloads = getattr(function, "overloads", ())
+    signatures = [each.signature for each in overloads] or [inspect.signature(function)]
     return {
         each.name
         for signature in signatures
@@ -246,12 +237,10 @@ class StepLaunch(Launch):
         self.errors: tuple[Any, ...] = ()
         self.raised: dict[int, BaseException] = {}
 
-    def site_of(self, lines: tuple[Line, ...]) -> int:
+    def site_of(self, frames: list[FrameType]) -> int:
+        lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
         if lines not in self.numbers:
-            if len(self.sites) >> SITE_BITS:
-                raise NotModelled(
-                    f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined"
-                )
+            require_site(len(self.sites))
             self.numbers[lines] = len(self.sites)
             self.sites.append(Site(lines, self.subjects.get(lines, "")))
         return self.numbers[lines]
@@ -311,9 +300,8 @@ def launch(
         raise NotModelled("step mode has no timing, as it does not see the loops; profile without step=True")
 
     def check(fingerprint: str) -> Program:
-        return program.describe(
-            "step", program.emit("step", function.body(given.shapes, constants), lambda: DryRun(False))
-        )
+        body = function.body(given.shapes, constants)
+        return program.describe("step", program.emit("step", body, lambda: DryRun(False)))
 
     words = iter(given.words)
     arguments = function.positional([interpreted_value(shape, words) for shape in given.shapes])

@@ -17,7 +17,6 @@ from vreg.jit.dispatch import Dispatcher, calling_line, constant_shape, launcher
 from vreg.jit.program import ModuleMachine
 from vreg.native import vec
 from vreg.native.context import compiling, interpreter
-from vreg.native.lower import lower_call
 from vreg.native.scalars import integer
 from vreg.native.structs import Reference
 from vreg.native.values import Kind, build, is_constant, kind_of, part_kinds, parts
@@ -82,14 +81,7 @@ class VectorFunction(Dispatcher):
             vector.leave(m.core)
 
     def emit_body(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
-        if lower_call(self.function, arguments, constants) is not None:
-            code = self.function.__code__
-            message = f"{code.co_name} returns a value, and a vector function cannot; store it in the UB"
-            raise KernelError(
-                f"{message}\n  {code.co_filename}:{code.co_firstlineno}",
-                code.co_filename,
-                code.co_firstlineno,
-            )
+        self.inline_body(arguments, constants, "a vector function cannot; store it in the UB")
 
     def _define(self, m: ModuleMachine, kind: Kind, constants: dict[str, Any]) -> ir.Function:
         layout = part_kinds(kind)

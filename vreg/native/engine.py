@@ -60,11 +60,6 @@ def emit_object(module: llvm.ModuleRef) -> bytes:
         return _machine(2).emit_object(module)
 
 
-def emit_assembly(module: llvm.ModuleRef) -> str:
-    with LOCK:
-        return _machine(2).emit_assembly(module)
-
-
 @functools.cache
 def _engine() -> llvm.ExecutionEngine:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine(0))
