@@ -45,7 +45,7 @@ class DataCopyPadExtParams(NamedTuple):
 
 
 class DataCopyPadParams(DataCopyPadExtParams):
-    pass
+    """The same, under the name that goes with DataCopyParams."""
 
 
 class LoopModeParams(NamedTuple):
@@ -86,33 +86,14 @@ def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     elif isinstance(size, tuple):
         raise KernelError("DataCopy takes a count or a DataCopyParams; DataCopyExtParams is for DataCopyPad")
     else:
-        rows, length, src_gap, dst_gap, style = (
-            1,
-            whole(size, U32) * dst.itemsize,
-            0,
-            0,
-            style | copies.COUNTED,
-        )
+        rows, length, src_gap, dst_gap = 1, whole(size, U32) * dst.itemsize, 0, 0
+        style |= copies.COUNTED
     if route == (Space.GM, Space.UB):
-        copies.copy_in(
-            core,
-            dst.word,
-            src.word,
-            rows,
-            length,
-            32 * src_gap,
-            dst_gap,
-            0,
-            0,
-            0,
-            dst.itemsize,
-            style,
-            m.site,
-        )
+        bursts, padding = (rows, length, 32 * src_gap, dst_gap), (0, 0, 0)
+        copies.copy_in(core, dst.word, src.word, *bursts, *padding, dst.itemsize, style, m.site)
     elif route == (Space.UB, Space.GM):
-        copies.copy_out(
-            core, dst.word, src.word, rows, length, src_gap, 32 * dst_gap, dst.itemsize, style, m.site
-        )
+        bursts = rows, length, src_gap, 32 * dst_gap
+        copies.copy_out(core, dst.word, src.word, *bursts, dst.itemsize, style, m.site)
     else:
         copies.copy_within(core, dst.word, src.word, rows, length, src_gap, dst_gap, m.site)
 

@@ -121,13 +121,8 @@ def _reciprocal(result: Any, src: Any, mask: Any, mode: Any = None) -> None:
 
 
 def _rsqrt(result: Any, src: Any, mask: Any, mode: Any = None) -> None:
-    flushes = _flushes(mode, RsqrtConfig)
-    Reg.Sqrt(
-        result,
-        src,
-        mask,
-        mode=SqrtSpecificMode(algo=SqrtAlgo.INTRINSIC if flushes else SqrtAlgo.PRECISION_1ULP_FTZ_FALSE),
-    )
+    algo = SqrtAlgo.INTRINSIC if _flushes(mode, RsqrtConfig) else SqrtAlgo.PRECISION_1ULP_FTZ_FALSE
+    Reg.Sqrt(result, src, mask, mode=SqrtSpecificMode(algo=algo))
     _divs(result, 1, result, mask)
 
 

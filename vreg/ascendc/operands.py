@@ -2,8 +2,9 @@
 
 from typing import Any, TypeVar
 
+from vreg.core.codes import PIPE_NAMES
 from vreg.dtypes import DType
-from vreg.enums import HardEvent, Pipe
+from vreg.enums import HardEvent
 from vreg.faults import KernelError
 from vreg.isa.elements import static_cast
 from vreg.native.scalars import integer
@@ -23,7 +24,5 @@ def whole(value: Any, dtype: DType) -> Any:
 
 
 def event_code(event: Any) -> int:
-    source, target = (
-        Pipe[f"PIPE_{name}"].value for name in expect(event, HardEvent, "the event").name.split("_")
-    )
+    source, target = map(PIPE_NAMES.index, expect(event, HardEvent, "the event").name.split("_"))
     return 4 * source + target

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vreg.dtypes import I32, U32
+from vreg.dtypes import I32, U8, U32
 from vreg.native import vec
 from vreg.native.context import intrinsic
 from vreg.native.functions import fill, leading_zeros, native, splat, trailing_zeros
@@ -63,7 +63,7 @@ def mark(plane: Words, position: Any, bits: Vec, on: bool, nbytes: int = 256, al
 
 @intrinsic
 def _nonzero_words(bits: Vec) -> Any:
-    return integer((bits != 0).view(vec.unsigned(1), scalar=True))
+    return integer((bits != 0).view(U8, scalar=True))
 
 
 def lowest(bits: Vec) -> int:

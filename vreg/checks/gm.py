@@ -45,10 +45,8 @@ def cuts(core: Core, pipe: int, found: Ints) -> int:
         count += 1
     for index in range(1, core.buffer_count + 1):
         if core.buffers[index].queue:
-            found[count], found[count + 1] = (
-                core.buffers[index].filled.seen[pipe],
-                core.buffers[index].freed.seen[pipe],
-            )
+            found[count] = core.buffers[index].filled.seen[pipe]
+            found[count + 1] = core.buffers[index].freed.seen[pipe]
             count += 2
     for index in range(16 * EVENT_IDS if core.flags_up else 0):
         found[count] = core.flags[index].clock.seen[pipe]

@@ -70,10 +70,8 @@ def record(
 ) -> None:
     history = buffer.history[use]
     if history.rows:
-        old_start, old_end = (
-            history.start,
-            history.start + (history.rows - 1) * history.pitch + history.length,
-        )
+        old_start = history.start
+        old_end = old_start + (history.rows - 1) * history.pitch + history.length
         if rows == 1:
             replaced = start <= old_start and old_end <= start + length
             unbroken = history.rows == 1 and history.pitch != SCATTERED

@@ -56,13 +56,8 @@ def allocate(core: Core, count: int, nbytes: int, site: int) -> Buffer:
     if nbytes <= 0:
         fail(core, Problem.OVER_LIMIT, site, Limit.BUFFER_LENGTH, nbytes)
     if count <= 0 or count > MAX_BUFFERS - core.buffer_count:
-        fail(
-            core,
-            Problem.OVER_LIMIT,
-            site,
-            Limit.BUFFER_COUNT,
-            count if count <= 0 else core.buffer_count + count,
-        )
+        total = count if count <= 0 else core.buffer_count + count
+        fail(core, Problem.OVER_LIMIT, site, Limit.BUFFER_COUNT, total)
     size, first = round_up(nbytes, 32), core.buffer_count + 1
     limit = core.launch.declared_size if core.checks else core.launch.ub_size
     if core.ub_top + count * size > MARGIN + limit:

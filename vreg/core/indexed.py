@@ -154,9 +154,8 @@ def _cells(core: Core, plane: Words, first: int) -> Vec:
     """A whole word of `plane` from the cell of each of eight lanes."""
     cells = const(0, U32, GROUP)
     for lane in range(GROUP):
-        cells = cells.insert(
-            lane, vec.load(vec.offset(plane.pointer, core.transfer[PLACES + first + lane] >> 3), U32)
-        )
+        cell = vec.offset(plane.pointer, core.transfer[PLACES + first + lane] >> 3)
+        cells = cells.insert(lane, vec.load(cell, U32))
     return cells
 
 
@@ -344,9 +343,8 @@ def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sourc
         if buffer.start <= at < buffer.end:
             undefined = _lane_bits(core, UNDEFINED, width, size, lane) & (1 << min(buffer.end - at, size)) - 1
             written = _lane_bits(core, ACTIVE, width, size, lane)
-            core.undefined[at >> 5] = core.undefined[at >> 5] & ~(written << (at & 31)) | undefined << (
-                at & 31
-            )
+            others = core.undefined[at >> 5] & ~(written << (at & 31))
+            core.undefined[at >> 5] = others | undefined << (at & 31)
             if undefined:
                 note_use(buffer, at, at + 1)
                 offset = lane * width + trailing_zeros(undefined)

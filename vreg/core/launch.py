@@ -30,13 +30,8 @@ class Launch:
     """`program` describes the compiled function at `entry`; `arguments` has its words and tensors."""
 
     def __init__(self, program: Any, arguments: Any, options: Options, line: Line, entry: int = 0) -> None:
-        self.program, self.arguments, self.options, self.line, self.entry = (
-            program,
-            arguments,
-            options,
-            line,
-            entry,
-        )
+        self.program, self.arguments, self.options = program, arguments, options
+        self.line, self.entry = line, entry
         self.faults: dict[int, BaseException] = {}
         self.hazards: set[int] = set()
         self.race: BaseException | None = None

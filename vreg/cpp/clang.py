@@ -23,20 +23,11 @@ MESSAGES = ("-fno-caret-diagnostics", "-fno-color-diagnostics", "-ferror-limit=0
 CODE = (
     *("-S", "-emit-llvm", "-g", "-Xclang", "-disable-llvm-passes", "-fdiscard-value-names"),
     *("-fno-strict-aliasing", "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-finite-loops"),
-    *(
-        "-fno-delete-null-pointer-checks",
-        "-fno-access-control",
-        "-fno-threadsafe-statics",
-        "-fno-stack-protector",
-        "-Wno-invalid-constexpr",
-    ),
+    *("-fno-delete-null-pointer-checks", "-fno-access-control", "-fno-threadsafe-statics"),
+    *("-fno-stack-protector", "-Wno-invalid-constexpr"),
     *("-fsanitize=integer-divide-by-zero,return", "-fsanitize-trap=all", "-ftrivial-auto-var-init=pattern"),
-    *(
-        "-ftemplate-backtrace-limit=0",
-        "-fspell-checking-limit=0",
-        "-Xclang",
-        "-fno-diagnostics-use-presumed-location",
-    ),
+    *("-ftemplate-backtrace-limit=0", "-fspell-checking-limit=0"),
+    *("-Xclang", "-fno-diagnostics-use-presumed-location"),
 )
 DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?(error|note): (.*)$", re.MULTILINE)
 
@@ -67,15 +58,13 @@ class Clang:
 
 def _run(command: list[str], source: Path) -> tuple[bytes, list[Diagnostic]]:
     # zig would leave a folder in the user's cache on every run.
-    environment = os.environ | dict.fromkeys(
-        ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(source.parent)
-    )
+    folders = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(source.parent))
     try:
         done = subprocess.run(
             [*command, source],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=environment,
+            env=os.environ | folders,
             timeout=SECONDS,
         )
     except subprocess.TimeoutExpired:

@@ -54,11 +54,8 @@ OPTION_ORDER = ("dataMode", "postMode", "dist", "pos", "layout", "roundMode", "m
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:
-    return (
-        (annotation,)
-        if typing.get_origin(annotation) is typing.Annotated
-        else (typing.get_args(annotation) or (annotation,))
-    )
+    is_annotated = typing.get_origin(annotation) is typing.Annotated
+    return (annotation,) if is_annotated else typing.get_args(annotation) or (annotation,)
 
 
 @dataclass
@@ -199,9 +196,8 @@ def _option_types() -> list[Any]:
     used |= {enums.HardEvent, enums.TPosition, enums.MaskMode}
     structs = [each for each in OPTIONS if each in used and hasattr(each, "_fields")]
     used |= {kind for struct in structs for kind in typing.get_type_hints(struct).values()}
-    return [
-        each for each in OPTIONS if each in used and issubclass(each, Enum) and each is not RegTrait
-    ] + structs
+    options = [each for each in OPTIONS if each in used and issubclass(each, Enum) and each is not RegTrait]
+    return options + structs
 
 
 def _option_definitions() -> Iterator[str]:

@@ -20,10 +20,8 @@ from vreg.cpp.outline import NAME, Declaration, Kind, Outline
 from vreg.native.context import Line
 
 IMPLICIT = {"operator", "begin", "end"}  # called without being named
-USER, ENTRY = (
-    "<user>",
-    "<entry>",
-)  # markers before the user's file, and before the code that names the function
+# The markers before the user's file, and before the code that names the function.
+USER, ENTRY = "<user>", "<entry>"
 ROUNDS = 12
 UNMARKED = re.compile(r"^(?!# \d).+", re.MULTILINE)
 
@@ -188,9 +186,8 @@ class Pruner:
         named = set(re.findall(r"'(\w+)'", diagnostic.message)[:1])
         noted = [self.outline.root.at(place(note)) for note in diagnostic.notes]
         words = set(NAME.findall(text, text.rfind("\n", 0, position) + 1, text.find("\n", position)))
-        found = [each for each in suspects if each.names & named] + [
-            each for each in suspects if each in noted
-        ]
+        found = [each for each in suspects if each.names & named]
+        found += [each for each in suspects if each in noted]
         found += [
             each
             for each in suspects

@@ -122,18 +122,14 @@ class Replay:
         return [each for each in self.listing.blocks[label] if each.opcode == "phi"]
 
     def incoming(self, source: str, target: str) -> list[str]:
-        pairs = [
-            [split(pair[1:-1]) for pair in split(typed(phi.operands)[1])] for phi in self.phis_of(target)
-        ]
-        entry = self.order[source] == 0  # whose label is not printed
-        return [
-            self.operand(
-                next(
-                    v for v, label in each if label == source or (entry and label not in self.listing.blocks)
-                )
-            )
-            for each in pairs
-        ]
+        is_entry = self.order[source] == 0  # whose label is not printed
+
+        def value(phi: Instruction) -> str:
+            pairs = (split(pair[1:-1]) for pair in split(typed(phi.operands)[1]))
+            blocks = self.listing.blocks
+            return next(v for v, label in pairs if label == source or (is_entry and label not in blocks))
+
+        return [self.operand(value(phi)) for phi in self.phis_of(target)]
 
     def join(self, label: str) -> None:
         vec.builder().position_at_end(self.heads[label])

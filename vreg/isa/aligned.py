@@ -89,17 +89,12 @@ def require_same_type(name: str, register: RegTensor, pointer: Pointer) -> None:
         )
 
 
-def advanced(pointer: Pointer, stride: Vec, mode: PostLiteral) -> Pointer:
-    return pointer + stride if mode is UPDATE else pointer
-
-
 def _load_two(src: Pointer, register: Any, wanted: Vec | None = None) -> tuple[Lanes, Lanes]:
     record = machine().new_access()
     first = access.load(src, REGISTER_BYTES, 32, register, None, wanted, record)
     first.shade = first.shade.pinned()  # the second load reuses the memory of its bits
-    return first, access.load(
-        src.moved(1, REGISTER_BYTES), REGISTER_BYTES, 32, register, None, wanted, record
-    )
+    second = access.load(src.moved(1, REGISTER_BYTES), REGISTER_BYTES, 32, register, None, wanted, record)
+    return first, second
 
 
 def require_single(who: str, *registers: RegTensor) -> None:

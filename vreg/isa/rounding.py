@@ -5,12 +5,8 @@ from vreg.native import engine
 from vreg.native.vec import Operand, Vec, call, where
 
 RINT, ROUND, FLOOR = RoundMode.CAST_RINT, RoundMode.CAST_ROUND, RoundMode.CAST_FLOOR
-CEIL, TRUNC, ODD, HYBRID = (
-    RoundMode.CAST_CEIL,
-    RoundMode.CAST_TRUNC,
-    RoundMode.CAST_ODD,
-    RoundMode.CAST_HYBRID,
-)
+CEIL, TRUNC = RoundMode.CAST_CEIL, RoundMode.CAST_TRUNC
+ODD, HYBRID = RoundMode.CAST_ODD, RoundMode.CAST_HYBRID
 USUAL_MODES = (RINT, ROUND, FLOOR, CEIL, TRUNC)
 
 

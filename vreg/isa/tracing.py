@@ -59,7 +59,7 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
     options = tuple(_option_names(operands))
     width = _lane_width(family, operands, options)
     active = _count(operands["mask"].read(), width) if width else 0
-    indices = _indices(family, operands, width) if family in INDEXED else None
+    indices = _indices(operands, width) if family in INDEXED else None
     touched: dict[Any, Any] = {}
     m.touched = touched
     try:
@@ -71,12 +71,8 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
     typed = typed or [each.dtype for each in operands.values() if isinstance(each, Pointer)] or [U8]
     source = typed[-1] if family in ("Cast", "ExpSub", "MulsCast") or "Reduce" in family else typed[0]
     traced = Traced(family, source, reads, writes, options, typed[0], width and REGISTER_BYTES // width)
-    record = (
-        m.core,
-        trace.INSTRUCTION | active << 16,
-        m.site_of(traced),
-        *_addresses(family, operands, result),
-    )
+    head = trace.INSTRUCTION | active << 16
+    record = m.core, head, m.site_of(traced), *_addresses(family, operands, result)
     if indices is None:
         trace.append(*record)
     else:
@@ -94,9 +90,8 @@ def rename(slot: Slot, identity: Any) -> None:
 
 def _option_names(operands: Mapping[str, Any]) -> Iterator[str]:
     for value in operands.values():
-        yield from (
-            each.name for each in (value if isinstance(value, tuple) else (value,)) if isinstance(each, Enum)
-        )
+        choices = value if isinstance(value, tuple) else (value,)
+        yield from (each.name for each in choices if isinstance(each, Enum))
         if getattr(value, "precisionMode", False):
             yield "precisionMode"
 
@@ -118,7 +113,7 @@ def _count(mask: Mask, width: int) -> Any:
     return ones[0] + ones[1] + ones[2] + ones[3]
 
 
-def _indices(family: str, operands: Mapping[str, Any], width: int) -> Any:
+def _indices(operands: Mapping[str, Any], width: int) -> Any:
     """The index register, with 0 in inactive lanes."""
     index = [each for each in operands.values() if isinstance(each, RegTensor)][-1]
     values = index.slots[0].read().data().view(U8)
@@ -133,9 +128,11 @@ def _registers(
     # A merging instruction needs the old value of its destination only in a last step of its own.
     reads = [slot for slot in slots[merges:] if "read" in touched.get(slot, ())]
     writes = [slot for slot in slots if "write" in touched.get(slot, ())]
-    return tuple(
-        tuple(dict.fromkeys(_register(m, slot, slot.identity) for slot in group)) for group in (reads, writes)
-    )  # type: ignore[return-value]
+
+    def distinct(group: list[Slot]) -> tuple[Register, ...]:
+        return tuple(dict.fromkeys(_register(m, slot, slot.identity) for slot in group))
+
+    return distinct(reads), distinct(writes)
 
 
 def _register(m: Machine, slot: Slot, identity: Any) -> Register:

@@ -13,7 +13,7 @@ from vreg.dtypes import B16_AND_B32, I64, U8
 from vreg.enums import PostLiteral
 from vreg.isa import access
 from vreg.isa.addressing import AddrReg, Offset, displaced
-from vreg.isa.aligned import UPDATE, advanced, require_single
+from vreg.isa.aligned import UPDATE, require_single
 from vreg.isa.counting import take_squeezed
 from vreg.isa.lanes import Lanes
 from vreg.isa.machine import machine
@@ -181,13 +181,10 @@ def _store_squeezed(
 @StoreUnAlign.overload(family="StoreUnAlign.mask", aliases=["DataCopyUnAlign"], dtypes=B16_AND_B32)
 def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
     """Store one bit for each lane, 16 bytes for b16 and 8 for b32, and return `dst` moved past them."""
-    nbytes = const(size := BLOCK_BYTES // dst.itemsize, I64)
+    size, register = BLOCK_BYTES // dst.itemsize, src.slot.bit | ureg.slot.bit
     access.require_aligned(dst, size, Use.V_WRITE)
-    ureg.write(
-        append(
-            dst, bytes_of_mask(src.read(), dst.itemsize), src.slot.bit | ureg.slot.bit, ureg.read(), nbytes
-        )
-    )
+    value = bytes_of_mask(src.read(), dst.itemsize)
+    ureg.write(append(dst, value, register, ureg.read(), const(size, I64)))
     return dst.moved(size, 1)
 
 
@@ -200,7 +197,7 @@ def StoreUnAlignPost(
     The stream ends at `dst`; with POST_MODE_NORMAL it ends at `dst + stride`, and `dst` is returned.
     """
     ureg.write(flush(dst if postMode is UPDATE else dst + stride, ureg.read()))
-    return advanced(dst, stride, postMode)
+    return dst + stride if postMode is UPDATE else dst
 
 
 @StoreUnAlignPost.overload(family="StoreUnAlignPost.areg", aliases=["DataCopyUnAlignPost"])

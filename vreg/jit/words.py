@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg import dtypes
-from vreg.dtypes import BOOL, F32, F64, I64, U32, carrier
+from vreg.dtypes import BOOL, F32, F64, I64, carrier
 from vreg.isa.elements import Element, scalar_of
 from vreg.isa.registers import Slot
 from vreg.native.scalars import integer
@@ -106,13 +106,8 @@ def flatten_compiled(value: Any, words: list[Vec]) -> Any:
         words.append(value.bits.astype(I64))
         return value.dtype
     if isinstance(value, Vec):
-        words.append(
-            value.view(U32).astype(I64)
-            if value.dtype == F32
-            else value.view(I64)
-            if value.dtype == F64
-            else value.astype(I64)
-        )
+        bits = value.view(dtypes.unsigned(value.dtype.itemsize)) if value.dtype.kind == "f" else value
+        words.append(bits.astype(I64))
         return {F32: F32, F64: float, BOOL: bool}.get(value.dtype, int)
     items = members(value)
     if items is None:

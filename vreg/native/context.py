@@ -110,6 +110,7 @@ def inline(function: F) -> F:
 
 @functools.lru_cache(maxsize=4096)
 def _signature(function: Callable[..., Any], *defaults: int) -> inspect.Signature:
+    """`defaults` is part of the cache's key, so that rebinding a function's defaults takes effect."""
     return inspect.signature(function, follow_wrapped=False)
 
 

@@ -33,6 +33,7 @@ def graph(function: FunctionType) -> Graph:
 
 @functools.lru_cache(maxsize=4096)
 def _graph(code: CodeType, filename: str) -> Graph:
+    """`filename` is part of the cache's key, since equal code objects may come from different files."""
     from numba.core import analysis, bytecode, errors, interpreter
 
     # Globals and closure variables are looked up when lowering, so this stand-in needs none.

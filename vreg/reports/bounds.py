@@ -18,29 +18,24 @@ def _is_live(scene: Scene, word: int) -> bool:
 
 
 def misaligned(scene: Scene, use: int, word: int, align: int, *_: int) -> Fault:
-    position, unaligned = position_of(word), "LoadUnAlign" if use == Use.V_READ else "StoreUnAlign"
-    errcode, headline, advice = {
-        S: (
-            263,
-            "a scalar access to the UB is not aligned",
-            "Keep the offset a multiple of the element's size.",
-        ),
-        V: (
-            340,
-            "the address for VEC to access UB is not aligned",
-            f"Pad each row to a multiple of {align} bytes, or use Reg.{unaligned}.",
-        ),
-    }.get(
-        use & 3,
-        (80, "the UB address of a copy is not aligned", "Start each copy on a 32-byte boundary of the UB."),
-    )
+    position = position_of(word)
+    if use & 3 == S:
+        errcode, headline = 263, "a scalar access to the UB is not aligned"
+        advice = "Keep the offset a multiple of the element's size."
+    elif use & 3 == V:
+        errcode, headline = 340, "the address for VEC to access UB is not aligned"
+        unaligned = "LoadUnAlign" if use == Use.V_READ else "StoreUnAlign"
+        advice = f"Pad each row to a multiple of {align} bytes, or use Reg.{unaligned}."
+    else:
+        errcode = 79 if use == Use.MTE3_READ and scene.core.accumulate else 80
+        headline = "the UB address of a copy is not aligned"
+        advice = "Start each copy on a 32-byte boundary of the UB."
     at = (
         scene.ub_address(tag_of(word), position)
         if _is_live(scene, word)
         else f"UB address {position - MARGIN:#x}"
     )
     place = f"{at}, {position % align} past a {align}-byte boundary."
-    errcode = 79 if use == Use.MTE3_READ and scene.core.accumulate else errcode
     return scene.fault(
         AlignmentFault, headline, [access_row(use, scene.place)], place, advice, errcode=errcode
     )

@@ -16,9 +16,10 @@ DELIMITERS = ",;\t"
 HEADER_LINES = 50  # the header is among the first so many lines
 THIS_CHIP = {"ascend950", "ascend910_95"}
 DEFAULT_ATOL = 1e-8
-SWITCH = dict.fromkeys(("", "1", "1.0", "true", "yes"), True) | dict.fromkeys(
-    ("0", "0.0", "false", "no"), False
-)
+SWITCH = {
+    **dict.fromkeys(("", "1", "1.0", "true", "yes"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no"), False),
+}
 
 
 class SheetCase(NamedTuple):

@@ -80,12 +80,10 @@ def run_trial(
         reason = f"the operator gave {len(outputs)} outputs, and the reference {len(expected)}"
         return Trial(Verdict.MISMATCH, reason, None, outputs)
 
-    comparisons = [
-        compare(
-            output, wanted, _tolerance(operator, output, arguments, tolerances[i : i + 1] or tolerances[-1:])
-        )
-        for i, (output, wanted) in enumerate(zip(outputs, expected, strict=True))
-    ]
+    comparisons = []
+    for i, (output, wanted) in enumerate(zip(outputs, expected, strict=True)):
+        from_sheet = tolerances[i : i + 1] or tolerances[-1:]
+        comparisons.append(compare(output, wanted, _tolerance(operator, output, arguments, from_sheet)))
     hazard = hazards[0] if hazards else None
     wrong = [f"output {i}: {c.detail}" for i, c in enumerate(comparisons) if not c.matches]
     reason = "\n".join(wrong + ([report(hazard)] if hazard else []))
