@@ -1,7 +1,7 @@
 """A JIT emulator and checker of the Ascend 950's vector registers.
 
-`AscendC::X` is `vreg.X`, and `AscendC::Reg::X` is `vreg.Reg.X`. The names are listed in `vreg.api`,
-and imported on first use so that the command line starts quickly.
+`vreg` stands for the namespace `AscendC`, and `vreg.Reg` for `AscendC::Reg`. The names are listed in
+`vreg.api`, and imported on first use so that the command line starts quickly.
 """
 
 import importlib.util

@@ -46,7 +46,7 @@ class OutOfBounds(Fault):
 
 
 class UninitializedRead(Fault):
-    """An undefined value reaches global memory, a caller's array, an address or a scalar read."""
+    """An undefined value is copied to GM or back to an array, used as an address, or read as a scalar."""
 
 
 class UnwrittenOutput(Fault):
@@ -54,7 +54,7 @@ class UnwrittenOutput(Fault):
 
 
 class Race(Fault):
-    """Two accesses to the same bytes, one of them a write, are unordered."""
+    """Nothing orders a write against another access to its bytes."""
 
 
 class SyncFault(Fault):

@@ -38,7 +38,7 @@ def options(
 ) -> Iterator[Options]:
     """Change settings for this thread, like `np.errstate`. Those left out stay as they are.
 
-    checks:  False keeps only what the chip itself traps and what keeps the host process safe.
+    checks:  False leaves the chip's own traps, and the bounds that protect this process.
     step:    True runs kernels in the Python interpreter, for breakpoint() and print(register).
     threads: how many cores run at once on the host.
     chip:    the machine.

@@ -1,4 +1,4 @@
-"""Copies, and their parameters. A stride is the gap from the end of one burst to the start of the next."""
+"""Copies, and their parameters. A stride counts only what is skipped between two bursts."""
 
 from typing import Any, NamedTuple
 

@@ -227,7 +227,7 @@ def _option_passer(spelling: str, kind: Any, values: str) -> str:
 
 
 def kernel_operator(include: Path) -> str:
-    """The header's text. `include` is the folder of its hand-written parts."""
+    """The header's text. `include` is the folder of the parts that are not generated."""
     spellings = [*VENDOR_NAMES.items(), (F64, "double"), (I4X2, "AscendC::int4b_t")]
     codes = [f"template <> inline constexpr int code<{name}> = {ELEMENTS.index(t)};" for t, name in spellings]
     registers = [

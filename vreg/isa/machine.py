@@ -45,7 +45,7 @@ def is_library(module: str | None) -> bool:
 
 def require_site(number: int) -> None:
     if number >> SITE_BITS:
-        raise NotModelled(f"a kernel may have {1 << SITE_BITS} call sites once its callees are inlined")
+        raise NotModelled(f"a kernel may have {2**SITE_BITS - 1} call sites once its callees are inlined")
 
 
 def require_accesses(count: int) -> None:

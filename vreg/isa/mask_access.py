@@ -1,4 +1,4 @@
-"""Loads and stores of masks. In memory, bit k is bit k % 8 of byte k // 8."""
+"""Loads and stores of masks. Memory holds eight bits to a byte, the lowest first."""
 
 from __future__ import annotations
 

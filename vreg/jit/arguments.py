@@ -19,7 +19,7 @@ MAX_WORKSPACE_BYTES = 2**36
 
 
 class Out:
-    """A pure output: it starts undefined, and every byte must be written."""
+    """An output. Its old contents count as undefined, and a byte left unwritten is a fault."""
 
     __slots__ = ("array",)
 
