@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 import vreg
+from vreg.dtypes import BF16, F16
 
 ROUND_SECONDS = 0.003
 
 
-def best_of(*contenders: Callable[[], Any], rounds: int = 15) -> list[float]:
+def best_of(
+    *contenders: Callable[[], Any], rounds: int = 15, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The least seconds of each contender, run in turns so that a busy host slows them alike."""
     for run in contenders:
         run()
     best = [float("inf")] * len(contenders)
     for _ in range(rounds):
         for index, run in enumerate(contenders):
-            start = time.perf_counter()
+            start = clock()
             run()
-            best[index] = min(best[index], time.perf_counter() - start)
+            best[index] = min(best[index], clock() - start)
     return best
 
 
@@ -86,3 +89,29 @@ def in_one_launch(
             _repeat[1](arrays, tuple(array.nbytes for array in arrays), scalars, repeats, function=function)
 
     return run
+
+
+def beside_plain_loop(
+    name: str,
+    function: Any,
+    scalars: tuple[Any, ...],
+    loop: Callable[..., None],
+    loop_scalars: tuple[Any, ...],
+    arrays: tuple[np.ndarray, ...],
+    tolerance: float,
+    **rounds: Any,
+) -> list[float]:
+    """Seconds for the plain loop, and for the function with checks on and off. All three must agree."""
+    theirs = [aligned(array) for array in arrays]
+    # Numba has no 16-bit floats, so its loops take their bits.
+    views = [array.view(np.uint16) if array.dtype in (F16, BF16) else array for array in theirs]
+    ours = {checks: tuple(array.copy() for array in arrays) for checks in (True, False)}
+    times = per_repeat(
+        lambda repeats: loop(*views, *loop_scalars, repeats),
+        *(in_one_launch(function, copies, scalars, checks) for checks, copies in ours.items()),
+        **rounds,
+    )
+    for copies in ours.values():
+        got, wanted = copies[0].astype(np.float64), theirs[0].astype(np.float64)
+        np.testing.assert_allclose(got, wanted, tolerance, tolerance, err_msg=name)
+    return times

@@ -18,8 +18,7 @@ import numpy as np
 
 from bench.families import lanewise, masks, movement
 from bench.families.kit import TRIPS, Case
-from bench.harness import aligned, in_one_launch, per_repeat
-from vreg.dtypes import BF16, F16
+from bench.harness import beside_plain_loop
 
 TARGET = 4.0
 ROUNDS, ROUND_SECONDS = 25, 0.0004  # many short rounds, of which some escape interruption
@@ -55,25 +54,11 @@ def cases(families: Sequence[str] = ()) -> list[Case]:
 
 def measure(case: Case) -> Row:
     numba.config.SLP_VECTORIZE = 1  # LLVM unrolls a row's short loop; only this pass vectorises the result
-    theirs = [aligned(array) for array in case.arrays]
-    views = [array.view(np.uint16) if array.dtype in (F16, BF16) else array for array in theirs]
-    ours = {checks: tuple(array.copy() for array in case.arrays) for checks in (True, False)}
-    times = per_repeat(
-        lambda repeats: case.loop(*views, repeats),
-        *(in_one_launch(case.function, arrays, (TRIPS,), checks) for checks, arrays in ours.items()),
-        rounds=ROUNDS,
-        seconds=ROUND_SECONDS,
+    name, contenders = f"{case.family} {case.form}", (case.function, (TRIPS,), case.loop, ())
+    times = beside_plain_loop(
+        name, *contenders, case.arrays, case.tolerance, rounds=ROUNDS, seconds=ROUND_SECONDS
     )
-    for arrays in ours.values():
-        got, wanted = arrays[0].astype(np.float64), theirs[0].astype(np.float64)
-        np.testing.assert_allclose(
-            got, wanted, case.tolerance, case.tolerance, err_msg=f"{case.family} {case.form}"
-        )
     return Row(case.family, case.form, *(1e9 * seconds / TRIPS for seconds in times))
-
-
-def rows(families: Sequence[str] = ()) -> list[Row]:
-    return [measure(case) for case in cases(families)]
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """What profiling costs on the host: modelled instructions a second, and a profiled run beside a plain one."""
 
 import time
-import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 
 import vreg
 from bench.arg_max_grad import inputs
+from bench.harness import best_of
 from vreg.kernels.arg_max_grad import arg_max_grad
 from vreg.kernels.gelu import gelu
 from vreg.kernels.softmax import softmax
@@ -43,9 +43,9 @@ def measure(case: str, run: Callable[[], Any]) -> Row:
         return profile.instructions
 
     with vreg.options(threads=1):
-        runs = run, profiled, partial(profiled, False)
-        rounds = [[timeit.timeit(each, number=1, timer=time.process_time) for each in runs] for _ in range(4)]
-        plain, usual, afresh = np.min(rounds, axis=0)
+        plain, usual, afresh = best_of(
+            run, profiled, partial(profiled, False), rounds=3, clock=time.process_time
+        )
         extra = peak_bytes(profiled) - peak_bytes(run)
         return Row(case, profiled() / (afresh - plain) / 1e6, usual / plain, extra / 1e6)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import vreg
 from bench import plain_loops as plain
-from bench.harness import aligned, in_one_launch, per_repeat
+from bench.harness import beside_plain_loop
 from vreg import Reg
 from vreg.kernels.arg_max_grad import ArgMaxGradSelectRowsVF
 from vreg.kernels.tiles import NARROW
@@ -223,20 +223,9 @@ def cases() -> Iterator[Case]:
 
 
 def measure(case: Case) -> Row:
-    theirs = tuple(aligned(array) for array in case.arrays)
-    ours = tuple(array.copy() for array in case.arrays)
-    # Numba has no 16-bit floats, and these loops only move their bits.
-    views = [
-        array.view(np.uint16) if array.dtype in (np.float16, ml_dtypes.bfloat16) else array
-        for array in theirs
-    ]
-    times = per_repeat(
-        lambda repeats: case.loop(*views, *case.loop_scalars, repeats),
-        *(in_one_launch(case.function, ours, case.scalars, checks) for checks in (True, False)),
-    )
-    got, wanted = (arrays[0].astype(np.float64) for arrays in (ours, theirs))
-    np.testing.assert_allclose(got, wanted, case.tolerance, case.tolerance, err_msg=case.name)
-    return Row(case.name, 1e6 * times[0], times[1] / times[0], times[2] / times[0])
+    contenders = case.function, case.scalars, case.loop, case.loop_scalars
+    plain_loop, on, off = beside_plain_loop(case.name, *contenders, case.arrays, case.tolerance)
+    return Row(case.name, 1e6 * plain_loop, on / plain_loop, off / plain_loop)
 
 
 def rows(only: str = "") -> list[Row]:

@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,12 +63,12 @@ def python(*arguments: Any) -> str:
 
 
 def command_seconds(*arguments: str, rounds: int = 3) -> float:
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        python("-m", "vreg", *arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
+    """With the cache as a first run leaves it."""
+    return best_of(lambda: python("-m", "vreg", *arguments), rounds=rounds)[0]
+
+
+def seconds_once(run: Callable[[], Any]) -> float:
+    return timeit.timeit(run, "gc.enable()", number=1)
 
 
 def ten_instructions(out: Any, x: Any, y: Any, count: int) -> None:
@@ -89,14 +89,15 @@ def ten_instructions(out: Any, x: Any, y: Any, count: int) -> None:
 def commands() -> Iterator[Row]:
     yield Row("vreg --help", command_seconds("--help"), "s")
     with empty_cache() as folder:
-        yield Row("vreg run arg_max_grad, empty cache", command_seconds("run", "arg_max_grad", rounds=1), "s")
+        cold = seconds_once(lambda: python("-m", "vreg", "run", "arg_max_grad"))
+        yield Row("vreg run arg_max_grad, empty cache", cold, "s")
         yield Row("vreg run arg_max_grad, warm", command_seconds("run", "arg_max_grad"), "s")
         header = folder / "axpy.h"
         header.write_text(HEADER)
         for state in ("new", "cached"):
             yield Row(f"load_cpp and first call, {state} header", float(python("-c", LOAD_CPP, header)), "s")
     sweep = "sweep", "arg_max_grad", "--cases", "1000"
-    yield Row("vreg sweep of 1,000 cases, warm", command_seconds(*sweep, rounds=2), "s")
+    yield Row("vreg sweep of 1,000 cases, warm", command_seconds(*sweep, rounds=1), "s")
 
 
 def calls() -> Iterator[Row]:
@@ -111,9 +112,8 @@ def calls() -> Iterator[Row]:
     with vreg.options(step=True):
         yield Row("the same in step mode", best_of(small_call)[0] * 1e3, "ms")
     with empty_cache():
-        start = time.perf_counter()
-        vreg.vf(ten_instructions)(vreg.Out(out), x, y, 100)
-        yield Row("compiling ten instructions", time.perf_counter() - start, "s")
+        compiling = seconds_once(lambda: vreg.vf(ten_instructions)(vreg.Out(out), x, y, 100))
+        yield Row("compiling ten instructions", compiling, "s")
     var, index = np.ones((64, 2, 8), np.float32), np.zeros((64, 8), np.int32)
     updates = var[:, 0].copy()
     yield Row(
