@@ -77,6 +77,79 @@ def test_numpy_scalars_round_as_numpy_does():
     assert results(numpy_scalars, *arguments, dtype=np.float32) == list(map(float, numpy_scalars(*arguments)))
 
 
+def narrow_scalars(x, trips):
+    from_int, from_float = 0, 0.0
+    for trip in range(trips):
+        from_int += x
+        if trip % 2:
+            from_float += x
+    return from_int, from_float, x * 0.1, x * 3, x == 1.3, x // 1, x % 1, x**2, +x, max(x, 0) * x, x // 0
+
+
+@both_modes
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_a_number_beside_a_narrow_float_takes_the_type_that_numpy_gives(dtype, step):
+    with np.errstate(all="ignore"):
+        expected = list(map(float, narrow_scalars(dtype(1.3), 100)))
+        assert results(narrow_scalars, dtype(1.3), 100, dtype=np.float32, step=step) == expected
+
+
+def narrow_on_the_right(n, single, half):
+    return n * half, n - half, single / half, n // half, single + half, n > half, single <= half, n == half
+
+
+def test_a_narrow_float_may_follow_a_run_time_number():
+    arguments = 3, np.float32(1.0003), np.float16(0.3)
+    expected = list(map(float, narrow_on_the_right(*arguments)))
+    assert results(narrow_on_the_right, *arguments, dtype=np.float32) == expected
+
+
+@vreg.kernel
+def measure(out, other, n):
+    p, end, trips = out, n + out, 0
+    while p < end:
+        p, trips = p + 2, trips + 1
+    for index, value in enumerate((trips, p - out, out - end, p >= end, p > p, p - other)):
+        out.SetValue(index, value)
+
+
+@both_modes
+def test_pointers_into_one_tensor_subtract_and_compare(step):
+    out = np.zeros(6, np.int32)
+    with vreg.options(step=step):
+        measure[1](out, out, 5)
+        assert out.tolist() == [3, 6, -5, 1, 0, 6]
+        with pytest.raises(ValueError, match="not into one"):
+            measure[1](out, out.copy(), 5)
+
+
+@vreg.kernel
+def branch_and_step(out, n):
+    p = out + n * 2 if n < 2 else out + (n + 1)
+    p.SetValue(0, 1)
+    while n:
+        p, n = p + 1, n - 1
+    p.SetValue(0, 2)
+
+
+@pytest.mark.parametrize(("n", "expected"), [(1, [0, 0, 1, 2, 0, 0]), (2, [0, 0, 0, 1, 0, 2])])
+def test_each_path_may_step_a_pointer_by_its_own_values(n, expected):
+    out = np.zeros(6, np.int32)
+    branch_and_step[1](out, n)
+    assert out.tolist() == expected
+
+
+def assignment_expressions(n):
+    first = (sum_ := n + 4) if n else 1
+    second = (twice := 2 * n) or 7
+    first += (last := n * n) - last
+    return first, second, sum_, twice, math.prod((n, 3, twice))
+
+
+def test_assignment_expressions():
+    assert results(assignment_expressions, 5) == [9, 10, 9, 10, 150]
+
+
 class Range(NamedTuple):
     start: int
     stop: int

@@ -25,10 +25,10 @@ def _operator(function: Callable[..., Any]) -> tuple[Callable[..., Any], Callabl
 
 
 def _compute(function: Callable[..., Any], a: Any, b: Any) -> Any:
-    """As NumPy does: Python's numbers take the narrow type, and the work is done in float32."""
+    """As NumPy does: the work is done in float32, and rounded to the operands' common type."""
     operands = [lift(a), lift(b)]
-    types = {x.dtype for x in operands if isinstance(x, Element) or number(x).dtype == F32}
-    dtype = types.pop() if len(types) == 1 else F32
+    first, second = (x.dtype if isinstance(x, Element) else number(x).dtype for x in operands)
+    dtype = first if Element.absorbs(first, second) else second if Element.absorbs(second, first) else F32
     result = scalars.arithmetic(function, *(number(static_cast(x, dtype)) for x in operands))
     return result if function in scalars.COMPARISONS else static_cast(result, dtype)
 
@@ -44,10 +44,25 @@ class Element(Value):
     __sub__, __rsub__ = _operator(operator.sub)
     __mul__, __rmul__ = _operator(operator.mul)
     __truediv__, __rtruediv__ = _operator(operator.truediv)
+    __floordiv__, __rfloordiv__ = _operator(operator.floordiv)
+    __mod__, __rmod__ = _operator(operator.mod)
+    __pow__, __rpow__ = _operator(operator.pow)
     __lt__, __gt__ = _operator(operator.lt)
     __le__, __ge__ = _operator(operator.le)
     __eq__ = _operator(operator.eq)[0]
     __ne__ = _operator(operator.ne)[0]
+
+    @staticmethod
+    def absorbs(dtype: DType, other: DType) -> bool:
+        """Python's integers take a narrow float's type. Its floats take float16, but no type of ml_dtypes."""
+        return dtype in NARROW_FLOATS and other in (dtype, BOOL, I64, *[F64] * (dtype == F16))
+
+    @staticmethod
+    def of(value: Any, dtype: DType) -> Any:
+        return static_cast(value, dtype)
+
+    def __pos__(self) -> Any:
+        return self
 
     def __neg__(self) -> Any:
         return static_cast(-self.number(), self.dtype)

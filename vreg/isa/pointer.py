@@ -104,8 +104,24 @@ class Pointer(Value):
     __radd__ = __getitem__ = __add__
 
     @intrinsic
-    def __sub__(self, count: int) -> Pointer:
-        return self + (-count if isinstance(count, int) else -integer(count))
+    def __sub__(self, other: int | Pointer) -> Any:
+        """A pointer moved back, or the number of elements between two pointers into one buffer."""
+        if not isinstance(other, Pointer):
+            return self + (-other if isinstance(other, int) else -integer(other))
+        if (self.dtype, self.space) != (other.dtype, other.space):
+            raise KernelError(f"{self} cannot be measured from {other}")
+        same = (self.word ^ other.word) >> TAG_SHIFT == 0
+        compiling.get().require(same, ValueError, "the two pointers are not into one buffer or tensor")
+        return (self.word - other.word).quotient(self.itemsize)
+
+    def _lead(self, other: Any) -> Any:
+        return self - require_space(other, self.space, "what a pointer is compared with")
+
+    def __lt__(self, other: Pointer) -> Any:
+        return self._lead(other) < 0
+
+    def __le__(self, other: Pointer) -> Any:
+        return self._lead(other) <= 0
 
     def __setitem__(self, index: int, value: Any) -> None:
         raise KernelError("`p[n]` is a pointer, not an element. Write one with p.SetValue(n, value).")

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
@@ -36,13 +37,22 @@ def _graph(code: CodeType, filename: str) -> Graph:
     """`filename` is part of the cache's key, since equal code objects may come from different files."""
     from numba.core import analysis, bytecode, errors, interpreter
 
+    class Interpreter(interpreter.Interpreter):
+        def _insert_outgoing_phis(self) -> None:
+            """Done before the clean-up, so that it sees every use."""
+
+        def _remove_unused_temporaries(self) -> None:
+            super()._insert_outgoing_phis()
+            _keep_shared_temporaries(self.current_block)
+            super()._remove_unused_temporaries()
+
     # Globals and closure variables are looked up when lowering, so this stand-in needs none.
     cells = tuple(CellType(None) for _ in code.co_freevars)
     identity = bytecode.FunctionIdentity.from_function(FunctionType(code, {}, closure=cells))
     if code.co_exceptiontable:
         raise KernelError(f"{code.co_name} uses try, with, yield or a comprehension; a kernel cannot")
     try:
-        translated = interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity))
+        translated = Interpreter(identity).interpret(bytecode.ByteCode(identity))
     except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
         cause = str(error).splitlines()[0]
         raise KernelError(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None
@@ -57,6 +67,18 @@ def _graph(code: CodeType, filename: str) -> Graph:
     }
     live = analysis.compute_live_map(cfg, blocks, uses.usemap, uses.defmap)
     return Graph(blocks, live, loops, tuple(translated.arg_names))
+
+
+def _keep_shared_temporaries(block: Any) -> None:
+    """Numba folds `$t = x; w = $t` into `w = x` even if `$t` is read again, as after `w := x`. Part them."""
+    from numba.core import ir
+
+    mentions = Counter(variable.name for each in block.body for variable in each.list_vars())
+    for index, each in reversed(list(enumerate(block.body))):
+        source = each.value if isinstance(each, ir.Assign) else None
+        if isinstance(source, ir.Var) and source.is_temp and mentions[source.name] > 2:
+            gap = ir.Assign(ir.Const(None, each.loc), block.scope.make_temp(each.loc), each.loc)
+            block.body.insert(index, gap)
 
 
 def _whole_heads(blocks: dict[int, Any]) -> dict[int, Any]:

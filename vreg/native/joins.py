@@ -1,6 +1,5 @@
 """Where control flow meets: turning each path's variables into phi nodes."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -97,6 +96,15 @@ def set_aside(waiting: Iterable[Edge]) -> None:
         edge.block = b.block
 
 
+def _common_kind(name: str, edges: Sequence[Edge]) -> Kind:
+    kind: Any = None
+    for edge in edges:
+        vec.builder().position_at_end(edge.block)  # `kind_of` may emit code on this path's own values
+        value = edge.variables.get(name, UNASSIGNED)
+        kind = kind_of(value) if kind is None else joined_kind(name, kind, value)
+    return kind
+
+
 def merge(edges: Sequence[Edge], waiting: Iterable[Edge]) -> dict[str, Any]:
     """Continue where `edges` meet, and return the variables there. `waiting` is every open edge."""
     b = vec.builder()
@@ -112,7 +120,7 @@ def merge(edges: Sequence[Edge], waiting: Iterable[Edge]) -> dict[str, Any]:
         if all(value is first for value in others):
             same[name] = first
         else:
-            kinds[name] = functools.reduce(functools.partial(joined_kind, name), others, kind_of(first))
+            kinds[name] = _common_kind(name, edges)
     meeting = Join(kinds)
     for edge in edges:
         meeting.arrive(edge)

@@ -29,6 +29,7 @@ from vreg.native.vec import Vec, where
 
 COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 BITWISE = (operator.and_, operator.or_, operator.xor)
+MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def truth(value: Any) -> Any:
@@ -68,11 +69,12 @@ def _nonzero(y: Vec) -> None:
 
 
 def _divmod(x: Vec, y: Vec) -> tuple[Vec, Vec]:
-    _nonzero(y)
+    if x.dtype in (I64, F64):  # NumPy's scalars give inf and NaN instead
+        _nonzero(y)
     if x.dtype.kind == "f":
         rest = x.remainder(y)
         rest = where((rest != 0) & ((rest < 0) ^ (y < 0)), rest + y, rest)
-        return vec.call("rint", (x - rest) / y), rest
+        return where(y == 0, x / y, vec.call("rint", (x - rest) / y)), rest
     divisor = where(y == -1, 1, y)  # the most negative integer over -1 would trap
     quotient, rest = where(y == -1, -x, x.quotient(divisor)), x.remainder(divisor)
     below = (rest != 0) & ((rest ^ y) < 0)
@@ -127,6 +129,15 @@ def arithmetic(function: Callable[..., Any], a: Any, b: Any) -> Any:
     return ARITHMETIC.get(function, function)(x.astype(dtype), y.astype(dtype))
 
 
+def _reflected(name: str, a: Vec, b: Value) -> Any:
+    """Let the right operand do it, as in `n + p`. A Vec's own operators take only numbers."""
+    method = getattr(b, f"__{MIRRORED.get(name, 'r' + name)}__", None)
+    result = method(a) if method else NotImplemented
+    if result is NotImplemented:
+        raise KernelError(f"a number and {b} have no operator `{name}`")
+    return result
+
+
 def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
     if function is operator.contains and isinstance(a, tuple):
         return fold(operator.or_, [binary(operator.eq, item, b) for item in a], False)
@@ -138,6 +149,8 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
         raise KernelError("compare tuples of run-time values item by item")
     if any(isinstance(leaf, Cell) for x in (a, b) if isinstance(x, Value) for leaf in leaves(x)):
         raise KernelError("registers have no operators; use an instruction such as Reg.Add")
+    if isinstance(a, Vec) and isinstance(b, Value):
+        return _reflected(function.__name__.rstrip("_"), a, b)
     if any(isinstance(x, Value | tuple) for x in (a, b)) or is_constant((a, b)):
         return function(a, b)
     if any(isinstance(x, Vec) and x.n for x in (a, b)):
@@ -195,6 +208,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     sum: lambda items, start=0: fold(operator.add, items, start),
     any: lambda items: fold(operator.or_, map(truth, items), False),
     all: lambda items: fold(operator.and_, map(truth, items), True),
+    math.prod: lambda items, start=1: fold(operator.mul, items, start),
     round: functools.partial(_rounded, "rint"),
     math.floor: functools.partial(_rounded, "floor"),
     math.ceil: functools.partial(_rounded, "ceil"),

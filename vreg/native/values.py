@@ -184,6 +184,13 @@ def _as_number(kind: Kind) -> DType | None:
     return kind.dtype if scalar else None  # type: ignore[union-attr]
 
 
+def _absorbs(kind: Kind, other: Kind) -> bool:
+    """Whether `kind` is a narrow scalar whose type a plain number takes, as a sum that starts at 0 does."""
+    if not (isinstance(kind, Group) and hasattr(kind.cls, "absorbs") and isinstance(other, Dynamic)):
+        return False
+    return other.n is None and kind.cls.absorbs(kind.items[-1].value, other.dtype)  # type: ignore[union-attr]
+
+
 def _moved_inside(kind: Kind) -> Kind:
     if isinstance(kind, Group):
         return Group(kind.cls, tuple(map(_moved_inside, kind.items)))
@@ -211,6 +218,8 @@ def join(a: Kind, b: Kind) -> Kind | None:
         items = [item for item in map(join, a.items, b.items) if item]
         if len(items) == len(a.items):
             return Group(a.cls, tuple(items))
+    if _absorbs(a, b) or _absorbs(b, a):
+        return a if isinstance(a, Group) else b
     x, y = _as_number(a), _as_number(b)
     return None if x is None or y is None else Dynamic(max(x, y, key=NUMBER_RANKS.index))
 
@@ -238,6 +247,8 @@ def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
         return parts(value.contents(), kind.contents)
     if kind.cls is Maybe and not isinstance(value, Maybe):
         value = Maybe(True, value)
+    if hasattr(kind.cls, "absorbs"):
+        value = kind.cls.of(value, kind.items[-1].value)  # type: ignore[attr-defined, union-attr]
     items = members(lift(value)) or ()
     return [part for item, each in zip(items, kind.items, strict=True) for part in parts(item, each, moved)]
 
