@@ -25,6 +25,7 @@ from vreg.native.lower import Diverged
 from vreg.native.scalars import integer
 from vreg.native.vec import Vec, const
 
+HINTS = ("llvm.assume", "llvm.experimental.noalias", "llvm.stack", "llvm.lifetime", "llvm.invariant")
 TRAPS = {
     "@llvm.ubsantrap(i8 3)": (ZeroDivisionError, "integer division by zero"),
     "@llvm.ubsantrap(i8 11)": (KernelError, "this function ends without returning a value"),
@@ -363,9 +364,7 @@ class Replay:
             return self.move("memset" in symbol, arguments)
         if INTRINSICS.fullmatch(symbol):
             return self.scalars.intrinsic(symbol, typed(operands)[0], arguments)
-        if symbol.startswith(
-            ("llvm.assume", "llvm.experimental.noalias", "llvm.stack", "llvm.lifetime", "llvm.invariant")
-        ):
+        if symbol.startswith(HINTS):
             return None
         if call[1] in self.listing.recursive:
             raise KernelError(f"{readable(symbol)} is recursive, and a vector function cannot be")

@@ -29,21 +29,8 @@ DTYPES = {
 }
 CARRIERS = {"ptr": "i64", "half": "i16", "bfloat": "i16", "null": "0"}
 VERBATIM = {
-    *(
-        "add",
-        "sub",
-        "mul",
-        "and",
-        "or",
-        "xor",
-        "icmp",
-        "select",
-        "freeze",
-        "trunc",
-        "zext",
-        "sext",
-        "bitcast",
-    ),
+    *("add", "sub", "mul", "and", "or", "xor", "icmp", "select", "freeze"),
+    *("trunc", "zext", "sext", "bitcast"),
     *("extractvalue", "insertvalue", "extractelement", "insertelement"),
 }
 FLOATING = ("fadd", "fsub", "fmul", "fdiv", "fcmp", "fneg")
@@ -169,6 +156,5 @@ class Scalars:
         values = [self.value(*typed(each)) for each in arguments]
         # The flag of abs and the counts makes their edge cases undefined.
         operands = [(vec.const(0, BOOL) if each.dtype == BOOL else each).ir for each in values]
-        return vec.intrinsic(
-            symbol.removeprefix("llvm."), vec.llvm_type(dtype_of(returns)), operands
-        ).get_reference()
+        name, result = symbol.removeprefix("llvm."), vec.llvm_type(dtype_of(returns))
+        return vec.intrinsic(name, result, operands).get_reference()

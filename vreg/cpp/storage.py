@@ -8,7 +8,7 @@ is a UB word.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,7 +52,7 @@ def inner_steps(operand: str) -> str | None:
     return operand[operand.index("(") + 1 : -1] if operand.startswith("getelementptr") else None
 
 
-def _join(targets: Iterator[Targets]) -> Targets:
+def _join(targets: Iterable[Targets]) -> Targets:
     joined: Targets = {}
     for each in targets:
         joined |= {name: at if joined.get(name, at) == at else None for name, at in each.items()}
@@ -79,9 +79,8 @@ class Storage:
             before = dict(self.known)
             for result, opcode, operands, *_ in instructions:
                 if result:
-                    self.known[result] = _join(
-                        iter([self.known.get(result, {}), self._flow(result, opcode, operands)])
-                    )
+                    flowing = self._flow(result, opcode, operands)
+                    self.known[result] = _join([self.known.get(result, {}), flowing])
         sources = [split(each.operands)[1] for each in instructions if each.opcode == "load"]
         sources += [
             split(each.operands.partition("(")[2][:-1])[1]

@@ -28,6 +28,7 @@ INCLUDED = re.compile(rb'include(?:_next)?\s*\(?\s*["<]([^">\n\0]+)')
 PROVIDED = re.compile(r"(^|/)kernel_(operator\w*|\w+_intf|tiling)\.h$")  # by vreg's own header
 # Some headers count on the file that includes them to have said this.
 OPEN_NAMESPACE = "namespace AscendC {} using namespace AscendC;\n"
+NEEDS_NAMESPACE = re.compile(r"did you mean (simply )?'AscendC::")
 MAX_CLIMB = 8
 MAIN = """\
 #include <kernel_operator.h>
@@ -59,8 +60,8 @@ class Unit(NamedTuple):
 
 def load(request: Request) -> Unit:
     compiler = clang.find()
-    program = os.stat(compiler.compiler[0])
-    key = cache.digest_of(request, compiler, program.st_size, program.st_mtime_ns, _support_digest())
+    binary = os.stat(compiler.compiler[0])
+    key = cache.digest_of(request, compiler, binary.st_size, binary.st_mtime_ns, _support_digest())
     # Which files matter is known only after compiling. So an entry that is out of date leads, by the
     # present contents of its files, to the name of the next.
     while True:
@@ -174,9 +175,7 @@ def _compile(request: Request, compiler: clang.Clang) -> Unit:
                 listings = _listings(Pruner(outline, preamble), compiler, Path(folder), diagnosis.files)
                 break
             except Refused as refusal:
-                if preamble or not re.search(
-                    r"did you mean (simply )?'AscendC::", refusal.error.root().message
-                ):
+                if preamble or not NEEDS_NAMESPACE.search(refusal.error.root().message):
                     raise diagnosis.exception(refusal.error) from None
     _rehearse(max(listings, key=lambda each: len(each.blank_arguments())))
     return Unit(listings, cache.digest_of(listings), watched)
