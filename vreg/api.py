@@ -78,6 +78,17 @@ from vreg.ascendc.flags import (
     SyncAll,
     WaitFlag,
 )
+from vreg.ascendc.helpers import (
+    ONE_BLK_SIZE,
+    VECTOR_REG_WIDTH,
+    AlignUp,
+    CeilDivision,
+    DivCeil,
+    GetDataBlockSizeInBytes,
+    ToBfloat16,
+    ToFloat,
+    asc_vf_call,
+)
 from vreg.ascendc.pipes import GetTPipePtr, TBuf, TPipe, TQue, TQueBind
 from vreg.ascendc.system import (
     GetBlockIdx,
@@ -146,6 +157,9 @@ PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL = Pipe
 EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 = range(8)
 
 MicroAPI = Reg
+QuePosition = TPosition
+Ceil = DivCeil
+VF_CALL = asc_vf_call
 CompareScalar = Compares
 Fill = InitGlobalMemory
 DisableDmaAtomic = SetAtomicNone

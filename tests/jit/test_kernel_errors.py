@@ -39,6 +39,16 @@ def misspelled(x, n):
     Reg.LoadAligned(Reg.RegTensor(np.float32), x)  # here
 
 
+def numpy_function(x, n):
+    np.sqrt(n)  # here
+
+
+def run_time_register(x, n):
+    registers = Reg.RegTensor(np.float32), Reg.RegTensor(np.float32)
+    for i in range(2):
+        Reg.Duplicate(registers[n], i)  # here
+
+
 def unknown_name(x, n):
     Reg.Duplicate(Reg.RegTensor(np.float32), nowhere)  # here  # noqa: F821
 
@@ -103,7 +113,9 @@ IN_VECTOR_FUNCTIONS = {
     missing_option: "MERGING.*it has ZEROING",
     missing_operand: r"It takes:\n  StoreAlign\(",
     no_double: "no float64",
-    misspelled: "LoadAligned",
+    misspelled: "no `LoadAligned`. Did you mean `LoadAlign`",
+    numpy_function: "only constants.*use math.sqrt",
+    run_time_register: "Index this tuple by a constant",
     unknown_name: "nowhere",
     core_call: "inside a vector function",
     register_operator: "Reg.Add",
@@ -132,7 +144,12 @@ def test_refusal_names_the_line_and_the_cause(function, step):
         call(np.zeros(64, np.float32), 1)
     assert caught.value.filename == __file__
     assert caught.value.lineno == first + next(i for i, line in enumerate(lines) if "# here" in line)
-    assert len(str(caught.value).splitlines()) < 20
+    assert len(str(caught.value).splitlines()) < (20 if function is recursive else 7)
+
+
+def test_a_vendor_name_that_vreg_lacks_is_not_modelled():
+    with pytest.raises(vreg.NotModelled, match="no `Transpose`"):
+        vreg.kernel(lambda x: vreg.Transpose(x, x))[1](np.zeros(8, np.float32))
 
 
 def test_a_vector_function_returns_nothing():

@@ -95,7 +95,9 @@ def test_a_number_beside_a_narrow_float_takes_the_type_that_numpy_gives(dtype, s
 
 
 def narrow_on_the_right(n, single, half):
-    return n * half, n - half, single / half, n // half, single + half, n > half, single <= half, n == half
+    comparisons = n > half, single <= half, n == half
+    with_constants = n * np.float16(0.1), ml_dtypes.bfloat16(0.1) * n, divmod(1.3, half)[1]
+    return n * half, n - half, single / half, n // half, single + half, *comparisons, *with_constants
 
 
 def test_a_narrow_float_may_follow_a_run_time_number():
@@ -137,6 +139,58 @@ def test_each_path_may_step_a_pointer_by_its_own_values(n, expected):
     out = np.zeros(6, np.int32)
     branch_and_step[1](out, n)
     assert out.tolist() == expected
+
+
+@vreg.callee
+def add_to(registers, index, other):
+    for _ in range(2):
+        Reg.Add(registers[index], registers[index], other, Reg.CreateMask(other.dtype))
+
+
+@vreg.vf
+def two_sums(out, x, rows):
+    sums, row = (Reg.RegTensor(x.dtype), Reg.RegTensor(x.dtype)), Reg.RegTensor(x.dtype)
+    for i in range(2):
+        Reg.Duplicate(sums[i], i)
+    for pair in range(rows // 2):
+        for i in vreg.unroll(range(2), 2):
+            Reg.LoadAlign(row, x + (2 * pair + i) * 64)
+            add_to(sums, i, row)
+    for i in range(len(sums)):
+        Reg.StoreAlign(out + i * 64, sums[1 - i], Reg.CreateMask(x.dtype))
+
+
+@both_modes
+def test_a_constant_loop_may_index_a_tuple_of_registers(step):
+    x, out = np.arange(6 * 64, dtype=np.int32).reshape(3, 2, 64), np.zeros((2, 64), np.int32)
+    with vreg.options(step=step):
+        two_sums(vreg.Out(out), x, 6)
+    np.testing.assert_array_equal(out[::-1], 2 * x.sum(axis=0) + [[0], [1]])
+
+
+@vreg.kernel
+def helpers(out, n):
+    pipe, queue = vreg.TPipe(), vreg.TQue(vreg.QuePosition.VECIN, 1)
+    pipe.InitBuffer(queue, 1, vreg.AlignUp(n, vreg.ONE_BLK_SIZE))
+    row = queue.AllocTensor(np.float32)
+    vreg.asc_vf_call(nothing, row, n)
+    rounded = vreg.ToFloat(vreg.ToBfloat16(257.0))
+    ceilings = vreg.CeilDivision(n, 8), vreg.CeilDivision(-n, 8), vreg.CeilDivision(n, n - n), vreg.Ceil(n, 4)
+    for index, value in enumerate((*ceilings, vreg.AlignUp(n, 32), rounded)):
+        out.SetValue(index, value)
+
+
+@vreg.vf
+def nothing(row, n):
+    Reg.RegTensor(row.dtype)
+
+
+@both_modes
+def test_the_vendors_helpers(step):
+    out = np.zeros(6, np.int64)
+    with vreg.options(step=step):
+        helpers[1](out, 33)
+    assert out.tolist() == [5, -3, 0, 9, 64, 256]
 
 
 def assignment_expressions(n):

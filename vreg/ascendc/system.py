@@ -14,7 +14,7 @@ from vreg.isa import elements
 from vreg.isa.machine import machine
 from vreg.isa.pointer import Pointer, Space, require_space
 from vreg.native.context import compiling, direct, intrinsic
-from vreg.native.sequences import Range, iterate, make_range
+from vreg.native.sequences import Items, Range, iterate, make_range
 
 
 @intrinsic
@@ -82,4 +82,4 @@ def unroll(trips: Any, factor: int) -> Iterable[int]:
     if compiling.get() is None:
         return trips if isinstance(trips, range) else range(trips)
     loop: Any = iterate(trips) if isinstance(trips, range | Range) else make_range(trips)
-    return loop.replaced(unroll=factor)
+    return loop.rest if isinstance(loop, Items) else loop.replaced(unroll=factor)

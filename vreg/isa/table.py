@@ -45,6 +45,7 @@ Int32 = Annotated[Vec, I32]
 UInt32 = Annotated[Vec, U32]
 
 TABLE: dict[str, Instruction] = {}
+SHOWN_FORMS = 3  # in an error
 
 
 def _accepts(annotation: Any, value: Any) -> bool:
@@ -134,6 +135,14 @@ class Overload:
             for name, value in bound.arguments.items()
         }
 
+    def distance(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> int:
+        """How many operands and keywords keep a call from matching."""
+        parameters = self.signature.parameters
+        operands = [name for name, each in parameters.items() if each.kind is not each.KEYWORD_ONLY]
+        pairs = zip(operands, arguments, strict=False)
+        wrong = sum(not _accepts(self.annotations[name], value) for name, value in pairs)
+        return wrong + abs(len(operands) - len(arguments)) + len(keywords.keys() - parameters.keys())
+
     def check(self, name: str, operands: dict[str, Any]) -> None:
         if any(isinstance(each, Pointer) and each.space is Space.GM for each in operands.values()):
             raise KernelError(f"Reg.{name} takes a UB pointer; a vector function cannot reach GM")
@@ -208,8 +217,12 @@ class Instruction:
                     return overload.define(**operands)
                 return tracing.emit(overload.family, overload.define, operands)
         given = [*map(_described, arguments), *(f"{key}={value}" for key, value in keywords.items())]
-        forms = "".join(f"\n  {overload.spelled(name)}" for overload in self.overloads)
-        raise KernelError(f"Reg.{name} does not take ({', '.join(given)}). It takes:{forms}")
+        nearest = sorted(self.overloads, key=lambda overload: overload.distance(arguments, keywords))
+        lines = [f"Reg.{name} does not take ({', '.join(given)}). It takes:"]
+        lines += [f"  {overload.spelled(name)}" for overload in nearest[:SHOWN_FORMS]]
+        if nearest[SHOWN_FORMS:]:
+            lines.append(f"  and more; see help(Reg.{name})")
+        raise KernelError("\n".join(lines))
 
 
 def _described(value: Any) -> str:

@@ -1,7 +1,9 @@
 """What calling each sort of Python object means in compiled code."""
 
 import builtins
+import difflib
 import inspect
+import math
 from collections.abc import Callable
 from enum import Enum
 from types import FunctionType, MethodType
@@ -9,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from vreg.faults import KernelError
+from vreg.faults import KernelError, Located, NotModelled
 from vreg.native import scalars, sequences
 from vreg.native.context import compiling
 from vreg.native.values import Cell, Value, is_constant
@@ -29,6 +31,27 @@ def admit(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         raise KernelError("a kernel cannot make or capture a NumPy array; pass it as an argument")
     return value
+
+
+def attribute(owner: Any, name: str) -> Any:
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        raise _missing(owner, name) from None
+
+
+def _missing(owner: Any, name: str) -> Located:
+    if isinstance(owner, Vec):
+        return KernelError(f"a run-time number has no `{name}`")
+    is_vendors = isinstance(owner, Value) or getattr(owner, "__name__", None) == "vreg"
+    what = type(owner).__name__ if isinstance(owner, tuple) else getattr(owner, "__name__", owner)
+    likeness = 0.9 if is_vendors else 0.7  # many of the vendor's names are alike
+    near = difflib.get_close_matches(name, [each for each in dir(owner) if each[0] != "_"], 1, likeness)
+    if near:
+        return KernelError(f"{what} has no `{name}`. Did you mean `{near[0]}`?")
+    if is_vendors and name[0].isupper():
+        return NotModelled(f"{what} has no `{name}`; if Ascend C has it, vreg does not model it")
+    return KernelError(f"{what} has no `{name}`")
 
 
 def call(
@@ -65,7 +88,11 @@ def call(
         return context.convert(arguments[0], np.dtype(function))
     elif function is builtins.str:
         return "..."  # a run-time value in an assertion's message
-    raise KernelError(f"{getattr(function, '__name__', function)}() cannot be called in compiled code")
+    name = getattr(function, "__name__", type(function).__name__)
+    if _is_pure(function, module, owner):
+        hint = f"; use math.{name}" if getattr(math, name, None) in scalars.FUNCTIONS else ""
+        raise KernelError(f"{name}() takes only constants in compiled code{hint}")
+    raise KernelError(f"{name}() cannot be called in compiled code")
 
 
 def _is_pure(function: Any, module: str, owner: Any) -> bool:

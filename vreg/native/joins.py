@@ -10,7 +10,7 @@ from llvmlite import ir
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import compiling
-from vreg.native.values import UNASSIGNED, Cell, Kind, build, join, kind_of, leaves, part_kinds, parts
+from vreg.native.values import UNASSIGNED, Cell, Kind, Static, build, join, kind_of, leaves, part_kinds, parts
 from vreg.native.vec import Vec
 
 
@@ -26,9 +26,12 @@ def joined_kind(name: str, kind: Kind, value: Any) -> Kind:
     result = join(kind, kind_of(value))
     if result is None:
         what = "this expression" if name.startswith("$") else f"`{name}`"
+        was_none = value is None or kind == Static(None)
         raise KernelError(
             f"{what} is {value} on one path and something else on another. "
             "Types and options must not depend on run-time values."
+            + " Leave a variable unassigned, rather than None, where it is not used."
+            * was_none
         )
     return result
 

@@ -21,7 +21,7 @@ from vreg.native.values import UNASSIGNED, Maybe, Value, is_constant
 from vreg.native.vec import Vec
 
 MAX_DEPTH = 32
-MAX_ATTEMPTS = 16
+MAX_ATTEMPTS = 64
 RESULT = "$result"
 # pytest rewrites an `assert` so that, once it has failed, it builds a message with globals like these.
 PYTEST_PREFIX = "@py"
@@ -216,7 +216,7 @@ class _Body:
         return self.read(node.value)
 
     def on_getattr(self, node: Any) -> Any:
-        return getattr(self.read(node.value), node.attr)
+        return calls.attribute(self.read(node.value), node.attr)
 
     def on_binop(self, node: Any) -> Any:
         return self.binary(node.fn, node)

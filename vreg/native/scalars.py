@@ -9,6 +9,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from vreg.dtypes import BOOL, F64, I64, U64
 from vreg.faults import KernelError
 from vreg.native import vec
@@ -22,6 +24,7 @@ from vreg.native.values import (
     join,
     kind_of,
     leaves,
+    lift,
     number,
     parts,
 )
@@ -108,7 +111,6 @@ def _power(x: Vec, y: Vec) -> Vec:
 ARITHMETIC: dict[Any, Callable[[Vec, Vec], Any]] = {
     operator.floordiv: lambda x, y: _divmod(x, y)[0],
     operator.mod: lambda x, y: _divmod(x, y)[1],
-    divmod: _divmod,
     operator.truediv: _divide,
     operator.lshift: functools.partial(_shift, True),
     operator.rshift: functools.partial(_shift, False),
@@ -149,6 +151,8 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
         raise KernelError("compare tuples of run-time values item by item")
     if any(isinstance(leaf, Cell) for x in (a, b) if isinstance(x, Value) for leaf in leaves(x)):
         raise KernelError("registers have no operators; use an instruction such as Reg.Add")
+    if isinstance(a, Vec) or isinstance(b, Vec):  # a constant half must keep its type
+        a, b = (lift(x) if isinstance(x, np.generic) else x for x in (a, b))
     if isinstance(a, Vec) and isinstance(b, Value):
         return _reflected(function.__name__.rstrip("_"), a, b)
     if any(isinstance(x, Value | tuple) for x in (a, b)) or is_constant((a, b)):
@@ -201,7 +205,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     int: to_integer,
     float: _real,
     abs: functools.partial(unary, abs),
-    divmod: functools.partial(arithmetic, divmod),
+    divmod: lambda a, b: (binary(operator.floordiv, a, b), binary(operator.mod, a, b)),
     pow: functools.partial(binary, operator.pow),
     min: functools.partial(_extreme, operator.lt),
     max: functools.partial(_extreme, operator.gt),

@@ -10,10 +10,11 @@ from typing import Any
 from vreg.faults import KernelError
 from vreg.native.context import compiling
 from vreg.native.scalars import choose, integer
-from vreg.native.values import Value, is_constant
+from vreg.native.values import Static, Value, is_constant
 from vreg.native.vec import Vec, where
 
 MAX_UNROLLED = 1024
+MAX_IMPLICITLY_UNROLLED = 64
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Range(Value):
     stop: Vec
     step: Vec | int
     unroll: int = 1
+    key: Any = None  # of a short loop with constant bounds, which can be unrolled on demand
 
     def advance(self) -> tuple[Any, Any, Range]:
         """The next item, whether there was one, and the rest."""
@@ -53,7 +55,11 @@ def make_range(*bounds: Any) -> Range:
 
 def iterate(value: Any) -> Range | Items:
     if isinstance(value, range):
-        return make_range(value.start, value.stop, value.step)
+        context, loop = compiling.get(), make_range(value.start, value.stop, value.step)
+        if value[MAX_IMPLICITLY_UNROLLED:] or not context.frames:
+            return loop
+        key = context.frames[-1].lineno, f"loop {id(context.frames[-1].statement)}"
+        return Items(tuple(value)) if key in context.guesses else loop.replaced(key=key)
     if isinstance(value, Range):
         return value
     if not isinstance(value, tuple | list) or len(value) > MAX_UNROLLED:
@@ -71,9 +77,26 @@ def get_item(container: Any, index: Any) -> Any:
     inside = (position >= 0) & (position < len(container))
     compiling.get().require(inside, IndexError, "tuple index out of range")
     result = container[0]
-    for place, item in enumerate(container[1:], 1):
-        result = choose(position == place, item, result)
+    try:
+        for place, item in enumerate(container[1:], 1):
+            result = choose(position == place, item, result)
+    except KernelError as error:
+        _unroll_innermost_loop()
+        raise KernelError(
+            f"{error}. Index this tuple by a constant, or by the counter of a loop over "
+            f"a constant range of at most {MAX_IMPLICITLY_UNROLLED}."
+        ) from None
     return result
+
+
+def _unroll_innermost_loop() -> None:
+    """Ask for another attempt, in which an index may be a constant, as it must for `RegTensor<T> r[4]`."""
+    context = compiling.get()
+    for frame in reversed(context.frames):
+        keys = [each.key for each in frame.variables.values() if isinstance(each, Range) and each.key]
+        if keys:
+            context.guesses[max(keys)], context.guessed_wrong = Static(None), True
+            return
 
 
 def _reversed(items: Any) -> Any:
