@@ -39,6 +39,14 @@ def misspelled(x, n):
     Reg.LoadAligned(Reg.RegTensor(np.float32), x)  # here
 
 
+def pointer_as_array(x, n):
+    max(x)  # here
+
+
+def run_time_length(x, n):
+    (1,) * n  # here
+
+
 def numpy_function(x, n):
     np.sqrt(n)  # here
 
@@ -114,6 +122,8 @@ IN_VECTOR_FUNCTIONS = {
     missing_operand: r"It takes:\n  StoreAlign\(",
     no_double: "no float64",
     misspelled: "no `LoadAligned`. Did you mean `LoadAlign`",
+    pointer_as_array: "no length",
+    run_time_length: "length is a constant",
     numpy_function: "only constants.*use math.sqrt",
     run_time_register: "Index this tuple by a constant",
     unknown_name: "nowhere",

@@ -193,6 +193,46 @@ def test_the_vendors_helpers(step):
     assert out.tolist() == [5, -3, 0, 9, 64, 256]
 
 
+@vreg.callee
+def holding(pipe, value):
+    buffer, queue = vreg.TBuf(), vreg.TQue(vreg.TPosition.VECCALC, 1)
+    pipe.InitBuffer(buffer, 32)
+    pipe.InitBuffer(queue, 1, 32)
+    tensor = queue.AllocTensor(np.int32)
+    tensor.SetValue(0, value)
+    queue.EnQue(tensor)
+    buffer.Get(np.int32).SetValue(0, value)
+    return buffer, queue
+
+
+@vreg.kernel
+def last_two(out, trips):
+    pipe = vreg.TPipe()
+    previous = current = holding(pipe, -1)
+    for trip in range(trips):
+        previous, current = current, holding(pipe, trip)
+    for index, (buffer, queue) in enumerate((previous, current)):
+        out.SetValue(index, buffer.Get(np.int32).GetValue(0))
+        out.SetValue(index + 2, queue.DeQue(np.int32).GetValue(0))
+
+
+@both_modes
+def test_buffers_and_queues_made_in_a_loop_are_distinct(step):
+    out = np.zeros(4, np.int32)
+    with vreg.options(step=step):
+        last_two[1](out, 4)
+    assert out.tolist() == [2, 3, 2, 3]
+
+
+def membership(n):
+    return n in range(7, 1, -2), n in range(0), n in (None, 4)
+
+
+def test_membership():
+    for n in range(9):
+        assert results(membership, n) == list(membership(n))
+
+
 def assignment_expressions(n):
     first = (sum_ := n + 4) if n else 1
     second = (twice := 2 * n) or 7

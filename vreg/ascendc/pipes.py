@@ -10,6 +10,7 @@ from vreg.ascendc.operands import event_code, expect, whole
 from vreg.core import buffers, queues, sync
 from vreg.core.codes import MTE2, MTE3, V
 from vreg.core.queues import Queue
+from vreg.core.state import MAX_BUFFERS
 from vreg.dtypes import U8, U32
 from vreg.enums import HardEvent, TPosition
 from vreg.faults import KernelError
@@ -35,13 +36,20 @@ POSITIONS = {
 }
 
 
+def _storage(nbytes: int) -> Any:
+    """The address of a new queue's or TBuf's state. One that an earlier trip of a loop made keeps its own."""
+    m = machine()
+    if not m.loops_seen:
+        return m.allocate(nbytes).address
+    return m.allocate((MAX_BUFFERS + 1) * nbytes).address + m.core.buffer_count * nbytes
+
+
 @intrinsic
 def _new_queue(source: TPosition, target: TPosition, depth: Any) -> Queue:
-    m = machine()
-    m.outside("a queue")
+    machine().outside("a queue")
     if (expect(source, TPosition, "a position"), expect(target, TPosition, "a position")) not in ROUTES:
         raise KernelError(f"a vector core has no queue from {source.name} to {target.name}")
-    queue = Queue(m.allocate(size_of(Queue)).address)
+    queue = Queue(_storage(size_of(Queue)))
     fields = dict(zip(("producer", "consumer"), ROUTES[source, target], strict=True))
     for name, value in (fields | {"depth": whole(depth, U32), "count": 0, "size": 0}).items():
         queue.set_field(name, value)
@@ -115,9 +123,8 @@ class TQue(TQueBind):
 
 @intrinsic
 def _new_cell() -> Ints:
-    m = machine()
-    m.outside("TBuf")
-    cell = Ints(m.allocate(8).address)
+    machine().outside("TBuf")
+    cell = Ints(_storage(8))
     cell[0] = 0
     return cell
 

@@ -126,6 +126,9 @@ class Pointer(Value):
     def __setitem__(self, index: int, value: Any) -> None:
         raise KernelError("`p[n]` is a pointer, not an element. Write one with p.SetValue(n, value).")
 
+    def __iter__(self) -> Any:
+        raise KernelError("a pointer has no length to loop over. Read an element with p.GetValue(n).")
+
     def __eq__(self, other: object) -> Any:
         return self.word == other.word if isinstance(other, Pointer) else False
 

@@ -140,15 +140,28 @@ def _reflected(name: str, a: Vec, b: Value) -> Any:
     return result
 
 
+def _in_range(items: range, x: Vec) -> Any:
+    if not items:
+        return False
+    low, high = sorted((items[0], items[-1]))
+    return (x >= low) & (x <= high) & ((x - low).remainder(items.step) == 0)
+
+
 def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
     if function is operator.contains and isinstance(a, tuple):
         return fold(operator.or_, [binary(operator.eq, item, b) for item in a], False)
+    if function is operator.contains and isinstance(a, range) and isinstance(b, Vec):
+        return _in_range(a, integer(b))
+    if function in (operator.eq, operator.ne) and (a is None or b is None):
+        return (a is b) == (function is operator.eq)
     if function in (operator.is_, operator.is_not):
         if not is_constant((a, b)) and not any(x is None for x in (a, b)):
             raise KernelError("`is` compares with None; use == for numbers")
         return function(a, b)
     if isinstance(a, tuple) and isinstance(b, tuple) and function in COMPARISONS and not is_constant((a, b)):
         raise KernelError("compare tuples of run-time values item by item")
+    if any(isinstance(x, tuple) and isinstance(y, Vec) for x, y in ((a, b), (b, a))):
+        raise KernelError("a tuple and a run-time number have no operator; a tuple's length is a constant")
     if any(isinstance(leaf, Cell) for x in (a, b) if isinstance(x, Value) for leaf in leaves(x)):
         raise KernelError("registers have no operators; use an instruction such as Reg.Add")
     if isinstance(a, Vec) or isinstance(b, Vec):  # a constant half must keep its type
@@ -177,6 +190,8 @@ def fold(function: Callable[..., Any], items: Any, start: Any) -> Any:
 
 
 def _extreme(beats: Callable[..., Any], *items: Any) -> Any:
+    if len(items) == 1 and isinstance(items[0], Vec):
+        raise KernelError("min and max take a tuple, or several numbers")
     best, *rest = items[0] if len(items) == 1 else items
     for item in rest:
         better = binary(beats, item, best)

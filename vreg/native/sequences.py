@@ -68,6 +68,8 @@ def iterate(value: Any) -> Range | Items:
 
 
 def get_item(container: Any, index: Any) -> Any:
+    if isinstance(container, Vec) and not container.n:
+        raise KernelError("a number cannot be indexed")
     if isinstance(container, Value | Vec) or is_constant(index):
         return container[index]
     if not isinstance(container, tuple | list) or not container:
