@@ -5,7 +5,7 @@ five comparisons. Only otherwise are the stamps of its own bytes looked at. Scal
 recorded: they are over before anything later is issued.
 """
 
-from vreg.checks.bits import FULL, blocks_of, combine, fill_words, first_set, first_unlike
+from vreg.checks.bits import FULL, blocks_of, clear_blocks, combine, fill_words, first_set, first_unlike
 from vreg.checks.clocks import auto_synced, horizon
 from vreg.checks.stamps import first_later, stamp_at, stamp_plane, stamp_range
 from vreg.core.addresses import PLACE_MASK
@@ -16,6 +16,8 @@ from vreg.native.structs import Words
 
 READS = (Use.V_READ, Use.MTE3_READ)
 WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)
+
+LONG_STREAK = 32
 
 
 def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
@@ -84,6 +86,20 @@ def record(
             flush(core, buffer, use)
     history.start, history.length, history.pitch, history.rows = start, length, pitch, rows
     history.latest = stamp
+
+
+def record_element(core: Core, buffer: Buffer, start: int, size: int, stamp: int) -> None:
+    """A scalar write. Those of a loop gather in one plane, once there are enough to pay for its size."""
+    history, waiting = buffer.history[Use.S_WRITE], core.stamps[Use.S_WRITE].waiting
+    history.streak = history.streak + 1 if history.latest == stamp else 0
+    if history.streak < LONG_STREAK:
+        return record(core, buffer, Use.S_WRITE, start, size, 0, 1, stamp)
+    if not history.rows or history.pitch != SCATTERED:
+        flush(core, buffer, Use.S_WRITE)
+        clear_blocks(waiting, buffer.start, buffer.end)
+        history.start, history.length = buffer.start, buffer.end - buffer.start
+        history.pitch, history.rows = SCATTERED, 1
+    waiting[start >> 5] |= (1 << size) - 1 << (start & 31)
 
 
 def record_plane(

@@ -2,9 +2,10 @@
 
 from vreg.checks import definedness, gm, ub_races
 from vreg.core import buffers, tensors, trace
-from vreg.core.addresses import position_of
+from vreg.core.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, tag_of
 from vreg.core.codes import Problem, S, Use
 from vreg.core.state import WATCHED, Core, fail, stamp
+from vreg.native.context import inline
 from vreg.native.functions import native
 from vreg.native.structs import Bytes
 
@@ -17,14 +18,42 @@ def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
     buffers.require_aligned(core, word, size, use, site)
     buffer = buffers.require_inside(core, word, start, start + size, use, site)
     if core.checks:
-        if use == Use.S_WRITE or ub_races.unordered_uses(core, buffer, use):
+        if ub_races.unordered_uses(core, buffer, use):
             ub_races.touch(core, buffer, use, start, size, 0, 1, stamp(core, site))
+        elif use == Use.S_WRITE:
+            ub_races.record_element(core, buffer, start, size, stamp(core, site))
         element = (1 << size) - 1 << (start & 31)
         if core.undefined[start >> 5] & element:
             if use == Use.S_READ:
                 definedness.require_defined(core, buffer, use, start, start + size, site)
             definedness.define(core, buffer, start, start + size)
     return core.ub + start
+
+
+def is_inside(word: int, size: int, start: int, end: int) -> bool:
+    """Whether an element is aligned and in [start, end). A wild word is negative."""
+    position = (word & 2 * BIAS - 1) - BIAS
+    return (word & (size - 1 | WILD) == 0) & (position >= start) & (position <= end - size)
+
+
+@inline
+def read_ub_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
+    """`read_ub`, with its usual case in the caller's own code."""
+    buffer, position = core.buffers[index_of(word)], word & ARENA_MASK
+    if buffer.tag == tag_of(word) and is_inside(word, size, buffer.start, buffer.end):
+        is_undefined = core.undefined[position >> 5] >> (position & 31) & (1 << size) - 1
+        if not is_undefined | ub_races.unordered_uses(core, buffer, Use.S_READ):
+            return core.ub + position
+    return read_ub(core, word, size, site)
+
+
+@inline
+def read_gm_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
+    """`reach_gm` for a read, with that of a tensor which nothing writes in the caller's own code."""
+    tensor = core.launch.tensors[index_of(word)]
+    if is_inside(word, size, 0, tensor.size) and not tensor.flags & WATCHED:
+        return tensor.host + position_of(word)
+    return reach_gm(core, word, size, Use.S_READ, site)
 
 
 @native

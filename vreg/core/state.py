@@ -44,6 +44,7 @@ class History(Struct):
     length: int
     pitch: int  # SCATTERED if it is only some of the bytes of its one row
     rows: int  # 0 if no access is waiting
+    streak: int  # scalar writes in a row that had one stamp
 
 
 class Histories(Array[History]):

@@ -28,9 +28,11 @@ def read(m: Machine, pointer: Pointer) -> Any:
         access.use(value.shade, must_be_defined=True)
         return scalar_of(value.data(dtype)[0], dtype)
     if pointer.space is Space.UB:
-        host = scalar.read_ub(m.core, pointer.word, size, m.site)
-    else:
+        host = (scalar.read_ub if m.traces else scalar.read_ub_quickly)(m.core, pointer.word, size, m.site)
+    elif m.traces:
         host = scalar.reach_gm(m.core, pointer.word, size, Use.S_READ, m.site)
+    else:
+        host = scalar.read_gm_quickly(m.core, pointer.word, size, m.site)
     return scalar_of(vec.load(host.pointer, carrier(dtype)), dtype)
 
 
