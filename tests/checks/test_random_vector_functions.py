@@ -1,5 +1,6 @@
 """Random loads, stores and barriers inside one vector function get the verdict of the documented rules."""
 
+import itertools
 import random
 import warnings
 from collections import Counter
@@ -147,17 +148,31 @@ def run(program):
     return caught[0].category if caught else None, data.tolist()
 
 
-def grow(seed, steps):
-    rng, model, verdicts = random.Random(seed), Model(), Counter()
-    for _ in range(steps):
+def any_steps(rng):
+    while True:
         op = rng.choice([DO_LOAD] * 4 + [DO_STORE] * 6 + [DO_ADD, DO_ADD, DO_FILL, DO_BARRIER, DO_BARRIER])
         start = 8 * rng.choice([rng.randrange(12), rng.randrange((ELEMENTS - LANES) // 8 + 1)])
-        step = (
-            op,
-            rng.randrange(4 if op == DO_BARRIER else 3),
-            start,
-            rng.choice([LANES, rng.randint(1, LANES)]),
-        )
+        count = rng.choice([LANES, rng.randint(1, LANES)])
+        yield op, rng.randrange(4 if op == DO_BARRIER else 3), start, count
+
+
+def streaming_steps(rng):
+    """Mostly one load and one store that walk forward, which the checker tracks as runs."""
+    strays, fronts, storer = any_steps(rng), {DO_LOAD: 0, DO_STORE: 0}, rng.choice([0, 0, 0, 1])
+    for op in itertools.cycle(rng.choice([[DO_LOAD, DO_STORE]] * 4 + [[DO_LOAD], [DO_STORE]])):
+        if rng.random() < 0.15:
+            yield next(strays)
+        if rng.random() < 0.9:
+            start = min(max(fronts[op] + rng.choice([0] * 12 + [-64, -8, 8]), 0), ELEMENTS - LANES)
+            count = LANES if op == DO_LOAD else rng.choice([LANES] * 5 + [8, 36])
+            fronts[op] = start + count // 8 * 8
+            yield op, storer if op == DO_STORE else 0, start, count
+
+
+def grow(seed, steps, source=any_steps):
+    model, verdicts = Model(), Counter()
+    for step in itertools.islice(source(random.Random(seed)), steps):
+        op = step[0]
         verdict = model.verdict(*step)
         if op == DO_STORE:
             verdicts[verdict] += 1
@@ -183,3 +198,8 @@ def test_random_sequences():
 def test_random_sequences_in_step_mode(seed):
     with vreg.options(step=True):
         assert grow(seed, 20).total() > 3
+
+
+def test_random_streams():
+    verdicts = sum((grow(seed, 14, streaming_steps) for seed in range(600)), Counter())
+    assert min(verdicts[each] for each in (None, vreg.Race, vreg.HazardWarning)) > 100
