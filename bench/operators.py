@@ -57,12 +57,8 @@ CASES = {
 class Timing(NamedTuple):
     operator: str
     case: str  # as options of `vreg run`
-    seconds: float
-    numpy_seconds: float
-
-    @property
-    def ratio(self) -> float:
-        return self.seconds / self.numpy_seconds
+    milliseconds: float
+    against_numpy: float
 
 
 def measure(name: str, case: Case, repeats: int) -> Timing:
@@ -73,7 +69,8 @@ def measure(name: str, case: Case, repeats: int) -> Timing:
         raise RuntimeError(f"{name} on {case}: {trial.reason}")
     emulated = partial(operator.function, **arguments)
     plain = partial(operator.reference, **named_by(operator.reference, arguments))
-    return Timing(name, " ".join(case_options(case)), *best_of(emulated, plain, rounds=repeats))
+    ours, theirs = best_of(emulated, plain, rounds=repeats)
+    return Timing(name, " ".join(case_options(case)), 1e3 * ours, ours / theirs)
 
 
 def rows(names: Sequence[str] = (), repeats: int = 5, threads: int | None = None) -> Iterator[Timing]:
@@ -90,9 +87,9 @@ def rows(names: Sequence[str] = (), repeats: int = 5, threads: int | None = None
 @click.option("--repeats", default=5, type=click.IntRange(1), help="Calls to take the best of.")
 @click.option("--threads", type=click.IntRange(1), help="Host threads; NumPy uses one.")
 def main(names: Sequence[str], repeats: int, threads: int | None) -> None:
-    print(f"{'operator':26}{'vreg ms':>9}{'NumPy ms':>10}{'ratio':>7}  case")
+    print(f"{'operator':26}{'ms':>9}{'ratio':>7}  case")
     for row in rows(names, repeats, threads):
-        times = f"{row.seconds * 1e3:9.1f}{row.numpy_seconds * 1e3:10.1f}{row.ratio:7.2f}"
+        times = f"{row.milliseconds:9.1f}{row.against_numpy:7.2f}"
         print(f"{row.operator:26}{times}  {row.case}", flush=True)
 
 
