@@ -205,3 +205,25 @@ def test_unwritten_gm_cannot_be_read_as_a_scalar_or_added_to():
         run_write_some(2, 3)
     with raises(vreg.UninitializedRead, "an atomic update of bytes of `y`"):
         run_write_some(3, 8)
+
+
+@vreg.vf
+def store_where_positive(out, x):
+    value, positive = Reg.RegTensor(np.int32), Reg.MaskReg()
+    Reg.LoadAlign(value, x)
+    Reg.Compares(positive, value, 0, Reg.CreateMask(np.int32), mode=vreg.CMPMODE.GT)
+    Reg.StoreAlign(out, value, positive)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, vreg.Out])
+@pytest.mark.parametrize("poison", [0x01, 0xCD], ids=["set", "clear"])
+def test_an_undefined_mask_bit_blames_its_store_whatever_its_value(poison, wrap):
+    with pytest.raises(vreg.UninitializedRead) as caught, vreg.options(chip=vreg.Chip(poison=poison)):
+        store_where_positive(wrap(np.zeros(64, np.int32)), np.ones(4, np.int32))
+    assert caught.value.lineno == store_where_positive.__wrapped__.__code__.co_firstlineno + 5
+
+
+@pytest.mark.parametrize("poison", [0x01, 0xCD], ids=["set", "clear"])
+def test_an_undefined_mask_bit_may_store_past_the_buffer(poison):
+    with pytest.raises(vreg.OutOfBounds), vreg.options(chip=vreg.Chip(poison=poison)):
+        store_where_positive(np.zeros(8, np.int32), np.ones(8, np.int32))

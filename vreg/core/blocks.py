@@ -146,11 +146,10 @@ def require_defined(core: Core, index: int) -> None:
     if at < buffer.end:
         write = ub_races.last_stamp(core, buffer, Use.V_WRITE, at)
         stop, why = bits.first_unlike(core.undefined, at, buffer.end, bits.FULL), core.origins[at >> 5]
-        if (
-            write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE)
-            and core.launch.tensors[index].flags & MUST_BE_WRITTEN
-        ):
-            fail(core, Problem.UNWRITTEN, 0, index, at, stop, 0, why)
+        if write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE):  # a stamp of an earlier call
+            write = 0
+            if core.launch.tensors[index].flags & MUST_BE_WRITTEN:
+                fail(core, Problem.UNWRITTEN, 0, index, at, stop, 0, why)
         fail(core, Problem.UNDEFINED_IN_ARRAY, write & PLACE_MASK, index, at, why)
 
 

@@ -194,6 +194,8 @@ def store(
 ) -> None:
     """Check and record a store. Its active bytes may have been written already."""
     position, buffer, active = position_of(word), owner(core, word), core.transfer.load(ACTIVE, 8)
+    if core.checks:  # a lane whose mask bit is undefined may be stored, whatever that bit holds here
+        active |= core.transfer.load(UNDEFINED, 8)
     hazards.enlist(core, access, Use.V_WRITE, site, register)
     access.sources |= sources
     if not inside_window(access, word, align):
