@@ -54,8 +54,10 @@ class Element(Value):
 
     @staticmethod
     def absorbs(dtype: DType, other: DType) -> bool:
-        """Python's integers take a narrow float's type. Its floats take float16, but no type of ml_dtypes."""
-        return dtype in NARROW_FLOATS and other in (dtype, BOOL, I64, *[F64] * (dtype == F16))
+        """Whether `other` takes a narrow float's type. For Python's float, versions of ml_dtypes differ."""
+        if dtype not in NARROW_FLOATS:
+            return False
+        return (dtype.type(0) + 0.0).dtype == dtype if other == F64 else other in (dtype, BOOL, I64)
 
     @staticmethod
     def of(value: Any, dtype: DType) -> Any:
