@@ -91,9 +91,12 @@ from vreg.ascendc.helpers import (
 )
 from vreg.ascendc.pipes import GetTPipePtr, TBuf, TPipe, TQue, TQueBind
 from vreg.ascendc.system import (
+    ClearSpr,
     GetBlockIdx,
     GetBlockNum,
     GetCtrlSpr,
+    GetSubBlockIdx,
+    GetSubBlockNum,
     GetUserWorkspace,
     GetVecLen,
     SetCtrlSpr,
@@ -158,6 +161,7 @@ EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVE
 
 MicroAPI = Reg
 QuePosition = TPosition
+GetTaskRatio = GetSubBlockNum
 Ceil = DivCeil
 VF_CALL = asc_vf_call
 CompareScalar = Compares

@@ -211,6 +211,32 @@ def test_squeezed_lanes_are_stored_end_to_end_and_counted_in_ar(width, step):
             assert_same(run(body, image, start), wanted)
 
 
+@pytest.mark.parametrize("step", [False, True])
+def test_ar_adds_up_over_vector_functions_until_the_kernel_clears_it(step):
+    @vreg.vf
+    def squeeze_eight(p):
+        ureg, x = Reg.UnalignRegForStore(), Reg.RegTensor(p.dtype)
+        Reg.Arange(x, 0)
+        Reg.Squeeze(x, x, Reg.CreateMask(p.dtype, Reg.MaskPattern.VL8), store=STORE_REG)
+        Reg.StoreUnAlign(p, x, ureg)
+        Reg.StoreUnAlignPost(p, ureg)
+
+    @vreg.kernel
+    def count(out):
+        buffer = vreg.TBuf()
+        vreg.TPipe().InitBuffer(buffer, 512)
+        for turn in range(3):
+            if turn != 1:
+                vreg.ClearSpr(AR)
+            squeeze_eight(buffer.Get(np.int32))
+            out.SetValue(turn * vreg.GetTaskRatio() + vreg.GetSubBlockIdx(), vreg.GetSpr(AR))
+
+    out = np.zeros(3, np.int64)
+    with vreg.options(step=step):
+        count[1](vreg.Out(out))
+    assert out.tolist() == [32, 64, 32]
+
+
 def test_squeezes_and_their_stores_must_alternate():
     @vreg.vf
     def uneven(x, squeezes, stores):

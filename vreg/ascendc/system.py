@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from vreg import dtypes
-from vreg.ascendc.operands import whole
+from vreg.ascendc.operands import expect, whole
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F64, I64
+from vreg.enums import SpecialPurposeReg
 from vreg.faults import KernelError
 from vreg.isa import elements
+from vreg.isa.counting import clear_ar
 from vreg.isa.machine import machine
 from vreg.isa.pointer import Pointer, Space, require_space
 from vreg.native.context import compiling, direct, intrinsic
@@ -27,6 +29,18 @@ def GetBlockIdx() -> int:
 def GetBlockNum() -> int:
     """The number of cores in the launch."""
     return machine().core.launch.blocks
+
+
+@direct
+def GetSubBlockIdx() -> int:
+    """0, as in any kernel that uses vector cores alone."""
+    return 0
+
+
+@direct
+def GetSubBlockNum() -> int:
+    """1, as in any kernel that uses vector cores alone. So is `GetTaskRatio`."""
+    return 1
 
 
 @direct
@@ -58,6 +72,13 @@ def SetCtrlSpr(value: int, *, startBit: int, endBit: int) -> None:
 @intrinsic
 def GetCtrlSpr(*, startBit: int, endBit: int) -> int:
     return machine().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
+
+
+@intrinsic
+def ClearSpr(spr: SpecialPurposeReg) -> None:
+    """Set AR to 0 from outside a vector function. Inside one, call `Reg.ClearSpr`."""
+    expect(spr, SpecialPurposeReg, "the register")
+    clear_ar(machine().outside("vreg.ClearSpr, unlike Reg.ClearSpr,"))
 
 
 @direct

@@ -10,6 +10,7 @@ import numpy as np
 from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
 from vreg.core.codes import Misuse, Problem
+from vreg.core.state import Core
 from vreg.dtypes import F16, F32, I8, I16, I32, I64, U8, U16, U32, U64, name, unsigned
 from vreg.enums import GatherMaskMode, HistogramsBinType, HistogramsType, SpecialPurposeReg
 from vreg.faults import KernelError
@@ -121,11 +122,15 @@ def take_squeezed() -> Any:
     return m.core.squeezed
 
 
+def clear_ar(core: Core) -> None:
+    for field in ("ar", "squeezed", "squeeze_place"):
+        core.set_field(field, 0)
+
+
 @instruction()
 def ClearSpr(spr: SpecialPurposeReg) -> None:
     """Set AR to 0."""
-    for field in ("ar", "squeezed", "squeeze_place"):
-        machine().core.set_field(field, 0)
+    clear_ar(machine().core)
 
 
 @instruction(outside=True)
