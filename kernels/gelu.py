@@ -14,17 +14,8 @@ from ml_dtypes import bfloat16
 
 import vreg
 from vreg import Reg
-from vreg.kernels.host import check_dtype, usable_ub
-from vreg.kernels.tiles import (
-    LANES,
-    ceil_div,
-    check_choice,
-    copy_in,
-    copy_out,
-    load_float,
-    round_up,
-    store_float,
-)
+from vreg.kernels.host import ceil_div, check_choice, check_dtype, round_up, usable_ub
+from vreg.kernels.tiles import LANES, copy_in, copy_out, load_float, store_float
 from vreg.operators import Case, Operator, Tolerance
 
 DTYPES = (np.float32, np.float16, bfloat16)

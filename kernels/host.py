@@ -1,15 +1,22 @@
-"""What the operators share on the host: the UB's budget, and checks of their arguments."""
+"""What the operators share on the host: sizes, the UB's budget, and checks of their arguments."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import vreg
-from vreg.kernels.tiles import as_tensor, check_choice
 from vreg.operators import Bug, Row, Tensor
+
+
+def ceil_div(count: int, unit: int) -> int:
+    return -(-count // unit)
+
+
+def round_up(count: int, unit: int) -> int:
+    return ceil_div(count, unit) * unit
 
 
 def usable_ub(least: int) -> int:
@@ -26,6 +33,29 @@ def usable_ub(least: int) -> int:
 def accumulator(dtype: np.dtype) -> np.dtype:
     """The 32-bit type in which values of `dtype` are added up."""
     return np.dtype(np.int32 if dtype.kind in "iub" else np.float32)
+
+
+def as_tensor(values: ArrayLike) -> np.ndarray:
+    """The values as an array in the host's byte order."""
+    array = np.asarray(values)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+
+
+def check_choice(what: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(map(str, choices))}, not {value}")
+
+
+def check_axis(what: str, axis: Any, rank: int) -> int:
+    """The axis counted from the front."""
+    if not isinstance(axis, int | np.integer) or not -rank <= axis < rank:
+        raise ValueError(f"{what} must be an integer in [{-rank}, {rank}) for rank {rank}, not {axis!r}")
+    return int(axis) % rank
+
+
+def check_count(what: str, count: Any) -> None:
+    if not isinstance(count, int | np.integer) or count < 0:
+        raise ValueError(f"{what} must be an integer from 0 up, not {count!r}")
 
 
 def check_dtype(name: str, value: ArrayLike, dtypes: Sequence[Any]) -> np.ndarray:

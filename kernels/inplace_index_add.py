@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vreg.kernels import scatter_rows
-from vreg.kernels.host import accumulator, check_dtype, check_shape
-from vreg.kernels.tiles import check_axis
+from vreg.kernels.host import accumulator, check_axis, check_dtype, check_shape
 from vreg.operators import Arguments, Case, Shape, Tensor
 
 

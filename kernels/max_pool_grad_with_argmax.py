@@ -18,10 +18,18 @@ from ml_dtypes import bfloat16
 
 import vreg
 from vreg import Reg
-from vreg.kernels.host import check_bug, check_dtype, check_shape, required_inputs, usable_ub
-from vreg.kernels.pipes import sync
+from vreg.kernels.host import (
+    ceil_div,
+    check_bug,
+    check_choice,
+    check_dtype,
+    check_shape,
+    required_inputs,
+    round_up,
+    usable_ub,
+)
 from vreg.kernels.pooling import Axis, Pair, check_argmax, forward_argmax, pooling_axes
-from vreg.kernels.tiles import LANES, WIDEN, ceil_div, check_choice, copy_in, copy_out, round_up
+from vreg.kernels.tiles import LANES, WIDEN, copy_in, copy_out, sync
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance, named_by
 
 DTYPES = (np.float32, np.float16, bfloat16)
@@ -136,12 +144,8 @@ def AddByScatterVF(
     no_membar: bool,
 ) -> None:
     """Scatter does not accumulate, so each phase takes windows `spacing` apart, which never collide."""
-    q, p, plane, windows = (
-        Reg.RegTensor(np.int32),
-        Reg.RegTensor(np.int32),
-        Reg.RegTensor(np.int32),
-        Reg.RegTensor(np.int32),
-    )
+    q, p = Reg.RegTensor(np.int32), Reg.RegTensor(np.int32)
+    plane, windows = Reg.RegTensor(np.int32), Reg.RegTensor(np.int32)
     term, total = Reg.RegTensor(np.float32), Reg.RegTensor(np.float32)
     every, inside = Reg.CreateMask(np.int32, Reg.MaskPattern.ALL), Reg.MaskReg()
     Reg.Duplicate(windows, chunk.windows)

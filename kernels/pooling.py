@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vreg.kernels.host import integers
-from vreg.kernels.tiles import ceil_div, check_choice
+from vreg.kernels.host import ceil_div, check_choice, integers
 
 Pair = int | Sequence[int]
 

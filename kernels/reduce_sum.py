@@ -21,9 +21,17 @@ from ml_dtypes import bfloat16
 
 import vreg
 from vreg import Reg
-from vreg.kernels.host import accumulator, check_bug, check_dtype, integers, usable_ub
-from vreg.kernels.pipes import copy_rows_in, copy_rows_out
-from vreg.kernels.tiles import LANES, ceil_div, check_choice, copy_out, load_float, round_up
+from vreg.kernels.host import (
+    accumulator,
+    ceil_div,
+    check_bug,
+    check_choice,
+    check_dtype,
+    integers,
+    round_up,
+    usable_ub,
+)
+from vreg.kernels.tiles import LANES, copy_out, copy_rows_in, copy_rows_out, load_float
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Tolerance
 
 DTYPES = (np.float32, np.float16, bfloat16, np.int32)

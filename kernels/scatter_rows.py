@@ -26,19 +26,16 @@ from numpy.typing import ArrayLike
 
 import vreg
 from vreg import Reg
-from vreg.kernels.host import accumulator, check_dtype, check_shape, usable_ub
-from vreg.kernels.pipes import copy_rows_in, sync
-from vreg.kernels.tiles import (
-    BLOCK,
-    LANES,
+from vreg.kernels.host import (
+    accumulator,
     ceil_div,
     check_choice,
-    copy_in,
-    copy_out,
-    load_float,
+    check_dtype,
+    check_shape,
     round_up,
-    store_float,
+    usable_ub,
 )
+from vreg.kernels.tiles import BLOCK, LANES, copy_in, copy_out, copy_rows_in, load_float, store_float, sync
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance
 
 DTYPES = (np.float32, np.float16, bfloat16, np.int32, np.int16, np.int8, np.uint8, np.bool_)

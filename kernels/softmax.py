@@ -13,18 +13,16 @@ from ml_dtypes import bfloat16
 
 import vreg
 from vreg import Reg
-from vreg.kernels.host import check_dtype, integers, required_inputs, usable_ub
-from vreg.kernels.tiles import (
-    BLOCK,
-    LANES,
+from vreg.kernels.host import (
     ceil_div,
     check_choice,
-    copy_in,
-    copy_out,
-    load_float,
+    check_dtype,
+    integers,
+    required_inputs,
     round_up,
-    store_float,
+    usable_ub,
 )
+from vreg.kernels.tiles import BLOCK, LANES, copy_in, copy_out, load_float, store_float
 from vreg.operators import Arguments, Case, Operator, Row, Tolerance
 
 DTYPES = (np.float32, np.float16, bfloat16)

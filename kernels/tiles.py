@@ -1,12 +1,6 @@
-"""What most operators need: sizes on the host, tiles through queues, and registers as float32."""
+"""What the kernels share: tiles through queues, a wait between two pipes, and registers as float32."""
 
 from __future__ import annotations
-
-from collections.abc import Collection
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 import vreg
 from vreg import Reg
@@ -18,32 +12,6 @@ WIDEN = Reg.CastTrait(Reg.RegLayout.ZERO, Reg.SatMode.UNKNOWN, Reg.MaskMergeMode
 NARROW = Reg.CastTrait(
     Reg.RegLayout.ZERO, Reg.SatMode.NO_SAT, Reg.MaskMergeMode.ZEROING, vreg.RoundMode.CAST_RINT
 )
-
-
-def ceil_div(count: int, unit: int) -> int:
-    return -(-count // unit)
-
-
-def round_up(count: int, unit: int) -> int:
-    return ceil_div(count, unit) * unit
-
-
-def as_tensor(values: ArrayLike) -> np.ndarray:
-    """The values as an array in the host's byte order."""
-    array = np.asarray(values)
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
-
-
-def check_choice(what: str, value: Any, choices: Collection[Any]) -> None:
-    if value not in choices:
-        raise ValueError(f"{what} must be one of {', '.join(map(str, choices))}, not {value}")
-
-
-def check_axis(what: str, axis: Any, rank: int) -> int:
-    """The axis counted from the front."""
-    if not isinstance(axis, int | np.integer) or not -rank <= axis < rank:
-        raise ValueError(f"{what} must be an integer in [{-rank}, {rank}) for rank {rank}, not {axis!r}")
-    return int(axis) % rank
 
 
 @vreg.callee
@@ -66,6 +34,29 @@ def copy_out(
     params = vreg.DataCopyExtParams(bursts, count * dst.itemsize, ub_gap, gm_gap * dst.itemsize)
     vreg.DataCopyPad(dst, tile, params)
     queue.FreeTensor(tile)
+
+
+@vreg.callee
+def copy_rows_in(
+    queue: vreg.TQue, src: vreg.Pointer, rows: int, cols: int, gm_pitch: int, ub_pitch: int
+) -> None:
+    """Enqueue a matrix. Pitches count elements, and the UB's is a whole number of blocks."""
+    copy_in(queue, src, cols, rows, gm_pitch - cols, (ub_pitch - cols) * src.itemsize // BLOCK)
+
+
+@vreg.callee
+def copy_rows_out(
+    queue: vreg.TQue, dst: vreg.Pointer, rows: int, cols: int, gm_pitch: int, ub_pitch: int
+) -> None:
+    """The reverse of `copy_rows_in`."""
+    copy_out(queue, dst, cols, rows, gm_pitch - cols, (ub_pitch - cols) * dst.itemsize // BLOCK)
+
+
+@vreg.callee
+def sync(event: vreg.HardEvent) -> None:
+    """Make the event's second pipe wait for all that its first pipe has been given so far."""
+    vreg.SetFlag(event, vreg.EVENT_ID0)
+    vreg.WaitFlag(event, vreg.EVENT_ID0)
 
 
 @vreg.callee

@@ -20,7 +20,7 @@ from vreg.kernels.arg_max_grad.vector import (
     TileAppendAddsUnalignVF,
     TileAppendUnalignVF,
 )
-from vreg.kernels.tiles import as_tensor, check_axis
+from vreg.kernels.host import as_tensor, check_axis
 from vreg.operators import Arguments, Bug, Case, Operator, Shape, Tensor
 
 __all__ = [

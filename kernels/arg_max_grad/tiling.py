@@ -10,7 +10,8 @@ import ml_dtypes
 import numpy as np
 
 import vreg
-from vreg.kernels.tiles import BLOCK, LANES, ceil_div, check_axis, check_choice, round_up
+from vreg.kernels.host import ceil_div, check_axis, check_choice, round_up
+from vreg.kernels.tiles import BLOCK, LANES
 
 DTYPES = tuple(map(np.dtype, (np.float32, np.float16, ml_dtypes.bfloat16, np.int32, np.int8)))
 BUG_NAMES = ("row_stride", "stream_round_down", "ub_budget")

@@ -17,8 +17,7 @@ from vreg.kernels.dequant_swiglu_quant import formats
 from vreg.kernels.dequant_swiglu_quant.formats import decode
 from vreg.kernels.dequant_swiglu_quant.kernel import dequant_swiglu_quant_kernel
 from vreg.kernels.dequant_swiglu_quant.tiling import Tiling, compute_tiling
-from vreg.kernels.host import check_bug, check_dtype, required_inputs
-from vreg.kernels.tiles import check_axis, check_choice
+from vreg.kernels.host import check_axis, check_bug, check_choice, check_dtype, required_inputs
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance
 
 __all__ = ["OPERATOR", "decode", "dequant_swiglu_quant", "reference"]

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 
 import vreg
-from vreg.kernels.tiles import check_choice
+from vreg.kernels.host import check_choice
 
 INT8, E5M2, E4M3 = map(np.dtype, (np.int8, ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn))
 E2M1, E1M2 = np.dtype(vreg.fp4x2_e2m1_t), np.dtype(vreg.fp4x2_e1m2_t)

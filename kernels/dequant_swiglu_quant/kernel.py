@@ -10,8 +10,7 @@ import vreg
 from vreg.kernels.dequant_swiglu_quant.formats import E1M2, E2M1
 from vreg.kernels.dequant_swiglu_quant.tiling import Tiling
 from vreg.kernels.dequant_swiglu_quant.vector import Half, QuantiseVF, RaiseScalesVF, SwigluVF
-from vreg.kernels.pipes import copy_rows_out
-from vreg.kernels.tiles import BLOCK, copy_out
+from vreg.kernels.tiles import BLOCK, copy_out, copy_rows_out
 
 
 class Inputs(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import vreg
-from vreg.kernels.host import usable_ub
-from vreg.kernels.tiles import BLOCK, LANES, ceil_div, round_up
+from vreg.kernels.host import ceil_div, round_up, usable_ub
+from vreg.kernels.tiles import BLOCK, LANES
 
 
 class Layout(NamedTuple):
