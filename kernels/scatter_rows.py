@@ -30,6 +30,7 @@ from vreg.kernels.host import (
     accumulator,
     ceil_div,
     check_choice,
+    check_count,
     check_dtype,
     check_shape,
     round_up,
@@ -367,6 +368,8 @@ def tiling_at(shape: Shape, dtype: np.dtype, coordinates: Shape) -> Tiling:
 
 def random_indices(shape: Shape, dtype: Any, extents: Shape) -> Tensor:
     """Indices that stay within `extents`, which is broadcast along their last axis."""
+    for length in shape:
+        check_count("count", length)
     if math.prod(shape) and 0 in extents:
         raise ValueError("no index fits an axis of length 0")
     highs = np.maximum(extents, 1)

@@ -17,7 +17,7 @@ from vreg.kernels.dequant_swiglu_quant import formats
 from vreg.kernels.dequant_swiglu_quant.formats import decode
 from vreg.kernels.dequant_swiglu_quant.kernel import dequant_swiglu_quant_kernel
 from vreg.kernels.dequant_swiglu_quant.tiling import Tiling, compute_tiling
-from vreg.kernels.host import check_axis, check_bug, check_choice, check_dtype, required_inputs
+from vreg.kernels.host import check_axis, check_bug, check_choice, check_count, check_dtype, required_inputs
 from vreg.operators import Arguments, Bug, Case, Operator, Row, Shape, Tensor, Tolerance
 
 __all__ = ["OPERATOR", "decode", "dequant_swiglu_quant", "reference"]
@@ -210,6 +210,7 @@ def _arguments(
     **attrs: Any,
 ) -> Arguments:
     """`groups` is how many, `bias` its type, and `scaled` adds the optional scales."""
+    check_count("groups", groups)
     _, halved = _halved(shape, attrs.get("activate_dim", -1))
     each_group = (groups,) if groups else ()
     arguments = {"x": Tensor(shape, dtype)}
