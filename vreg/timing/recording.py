@@ -84,6 +84,8 @@ class Recording:
         self.tallies = np.zeros(len(sites), r.TALLY)
         self.limits = np.zeros(len(r.LIMITS), np.int64)
         self._program = vector.Program(sites, model.vector, model.reuse)
+        # This compiles the model now, where Ctrl-C can stop it, rather than on the cores' threads.
+        vector.digest(self._program, np.empty(0, r.RECORD), -1)
         self._totals = np.zeros(len(r.TOTALS), np.int64)
         self._callers: dict[int, int] = {}
         self._blocks: dict[int, list[Piece]] = defaultdict(list)
