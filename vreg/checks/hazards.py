@@ -244,33 +244,16 @@ def check_store(core: Core, store: Access, position: int, active: Vec, ordered: 
         if position < other.end and other.start < position + 256 and not other.register & ordered:
             shared = bits.read(other.plane, position) & active
             if shared.any():
-                at = position + bits.lowest(shared)
-                fail(
-                    core,
-                    Problem.HAZARD,
-                    where,
-                    Use.V_WRITE,
-                    other.use,
-                    place(core, other.site),
-                    buffer.tag,
-                    at,
-                )
+                at, earlier = position + bits.lowest(shared), place(core, other.site)
+                fail(core, Problem.HAZARD, where, Use.V_WRITE, other.use, earlier, buffer.tag, at)
     if buffer.fenced_end and not ordered & (LOADED | buffer.fenced_registers):
         shared = bits.read(core.fenced, position) & active
         if shared.any():
             at = position + bits.lowest(shared)
             write, read = last_stamp(core, buffer, Use.V_WRITE, at), last_stamp(core, buffer, Use.V_READ, at)
             use = Use.V_WRITE if write >> PLACE_BITS >= read >> PLACE_BITS else Use.V_READ
-            fail(
-                core,
-                Problem.HAZARD,
-                where,
-                Use.V_WRITE,
-                use,
-                write if use == Use.V_WRITE else read,
-                buffer.tag,
-                at,
-            )
+            earlier = write if use == Use.V_WRITE else read
+            fail(core, Problem.HAZARD, where, Use.V_WRITE, use, earlier, buffer.tag, at)
 
 
 @native
@@ -329,18 +312,8 @@ def use_tainted(core: Core, sources: int, site: int) -> None:
     where = place(core, load.site)
     foreign = load.foreign.load(0, 8)
     if foreign.any() and (core.transfer.load(8, 8) & (foreign | ~load.flaws.load(8, 8))).any():
-        at, user = load.foreign_position, place(core, site)
-        fail(
-            core,
-            Problem.HAZARD,
-            where,
-            Use.V_READ,
-            Use.V_WRITE,
-            load.foreign_store,
-            load.buffer.tag,
-            at,
-            user,
-        )
+        earlier, at, user = load.foreign_store, load.foreign_position, place(core, site)
+        fail(core, Problem.HAZARD, where, Use.V_READ, Use.V_WRITE, earlier, load.buffer.tag, at, user)
     if load.register == SCALAR:
         return
     warning = load.own_store << PLACE_BITS | where

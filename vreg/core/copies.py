@@ -94,12 +94,8 @@ def set_loop_mode(
         require(core, 0 <= in_gm <= MAX_GM_STRIDE, Limit.LOOP_MODE, in_gm, site)
         require(core, 0 <= in_ub < 2**21 and in_ub % 32 == 0, Limit.LOOP_MODE, in_ub, site)
     mode.inner, mode.outer = inner or -1, outer
-    mode.inner_source, mode.inner_target, mode.outer_source, mode.outer_target = (
-        source_1,
-        target_1,
-        source_2,
-        target_2,
-    )
+    mode.inner_source, mode.inner_target = source_1, target_1
+    mode.outer_source, mode.outer_target = source_2, target_2
 
 
 def reach_ub(core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int) -> Buffer:
@@ -161,17 +157,8 @@ def bursts_in(
     spend(core, b.rows + (b.rows * b.length >> 8))
     if core.checks:
         padded = left + right != 0 and core.pad_is_set != 0
-        define_rows(
-            core,
-            buffer,
-            start,
-            b.ub_pitch,
-            rows,
-            width,
-            0 if padded else left,
-            width if padded else left + data,
-            site,
-        )
+        low, high = (0, width) if padded else (left, left + data)
+        define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, site)
         if tensor.flags & STARTS_UNDEFINED:
             for row in range(b.rows):
                 first = position_of(source) + row * b.gm_pitch
@@ -246,13 +233,8 @@ def copy_out(
     if style & COUNTED and length & 31:
         tensor, end = core.launch.tensors[index_of(target)], position_of(target) + length
         if tensor.flags & WATCHED and 0 <= end - (length & 31) < tensor.size:
-            gm.record(
-                core,
-                Use.DROPPED,
-                tensor.base + end - (length & 31),
-                tensor.base + min(end, tensor.size),
-                site,
-            )
+            first, last = end - (length & 31), min(end, tensor.size)
+            gm.record(core, Use.DROPPED, tensor.base + first, tensor.base + last, site)
         length &= -32
     ub_pitch = length if style & COMPACT else round_up(length, 32) + 32 * ub_gap
     bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch), core.loop_modes[OUTWARD]
@@ -345,9 +327,8 @@ def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, si
     for offset in range(start, start + size, 32):
         core.ub.store(offset, repeated(pattern))
     if core.checks:
-        if (
-            core.fill_count and core.fill_pattern == pattern
-        ):  # the earlier copies read the same bytes either way
+        # Under the same pattern, the earlier copies read the same bytes either way.
+        if core.fill_count and core.fill_pattern == pattern:
             scratch.history[Use.MTE3_READ].latest = 0
         ub_races.touch(core, scratch, Use.V_WRITE, start, size, 0, 1, stamp(core, site))
         definedness.define(core, scratch, start, start + size)
@@ -358,17 +339,7 @@ def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, si
     sync.set_flag(core, event, number, site)
     sync.wait_flag(core, event, number, site)
     for done in range(0, nbytes if repetitions(core.loop_modes[OUTWARD]) else 0, size):
-        copy_out(
-            core,
-            target + done,
-            buffers.pointer_to(scratch),
-            1,
-            min(size, nbytes - done),
-            0,
-            0,
-            itemsize,
-            0,
-            site,
-        )
+        length = min(size, nbytes - done)
+        copy_out(core, target + done, buffers.pointer_to(scratch), 1, length, 0, 0, itemsize, 0, site)
     sync.pipe_barrier(core, MTE3)
     ub_races.retire(core, scratch)

@@ -114,12 +114,9 @@ def load(
     if arrange:
         move = arrange if isinstance(arrange, Resize) else lambda flaws: arrange(flaws[:nbytes])
         return Lanes(arrange(data), carry(move, shade))
-    return Lanes(
-        data
-        if nbytes == REGISTER_BYTES
-        else data.take(min(index, nbytes) for index in range(REGISTER_BYTES)),
-        shade,
-    )
+    if nbytes < REGISTER_BYTES:
+        data = data.take(min(index, nbytes) for index in range(REGISTER_BYTES))
+    return Lanes(data, shade)
 
 
 def store(
@@ -139,13 +136,8 @@ def store(
     flaws but those that are stored. If `arrange` made `data` of a register, `shade` is that register's.
     """
     m = machine()
-    core, access, at, site, data = (
-        m.core,
-        record or m.new_access(),
-        _checked_position(pointer),
-        m.site,
-        data.view(U8),
-    )
+    core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
+    data = data.view(U8)
     nbytes = data.n or 1
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
