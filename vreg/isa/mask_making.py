@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import B16_AND_B32, U32, DType
+from vreg.dtypes import B16_AND_B32, I64, U32, DType
 from vreg.enums import MaskPattern, RegTrait
 from vreg.faults import KernelError
 from vreg.isa.machine import machine
@@ -40,7 +40,9 @@ def CreateMask(dtype: Type, mode: MaskPattern = MaskPattern.ALL, regTrait: RegTr
     """All lanes, the first n (VLn), every third or fourth (M3, M4), half (H), a quarter (Q) or none."""
     width = mask_width(dtype, regTrait)
     bits = np.zeros(REGISTER_BYTES, bool)
-    bits[::width] = _pattern(mode, REGISTER_BYTES // width)
+    bits[::width] = on = _pattern(mode, REGISTER_BYTES // width)
+    if not on.all() and on[: on.sum()].all():  # stores under a prefix can form runs
+        return MaskReg.holding(PrefixMask(const(int(on.sum()) * width, I64), width))
     return MaskReg.holding(Mask(const(np.packbits(bits, bitorder="little").view(U32), U32)))
 
 
