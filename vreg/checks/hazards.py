@@ -77,8 +77,8 @@ def extend_run(core: Core, access: Access, buffer: Buffer, word: int, length: in
     if access.run_word and 0 <= word - access.run_word <= access.run:
         access.run = max(access.run, word - access.run_word + length)
         return True
-    is_shared = buffer.stored_end or (access.use == Use.V_WRITE and buffer.loaders)
-    if access.end or is_shared or not length:
+    has_rivals = buffer.loaders & ~LOADED or position_of(word) < buffer.fenced_end
+    if access.end or buffer.stored_end or (access.use == Use.V_WRITE and has_rivals) or not length:
         return False
     cover(core, access, buffer, position_of(word), position_of(word) + 1)
     access.run_word, access.run, buffer.has_runs = word, length, 1
@@ -153,8 +153,12 @@ def clear_marks(core: Core, orders: int) -> None:
 def fence(core: Core, access: Access) -> None:
     """Keep an access's bytes for later stores to meet: only those that depend on a load are ordered."""
     buffer, plane, fenced = access.buffer, access.plane, core.fenced
-    for block in range(access.start >> 5, (access.end + 31) >> 5, 8):
-        fenced.store(block, fenced.load(block, 8) | plane.load(block, 8))
+    if access.run_word:
+        access.end = access.start + access.run
+        bits.assign(fenced, access.start, access.end, bits.FULL)
+    else:
+        for block in range(access.start >> 5, (access.end + 31) >> 5, 8):
+            fenced.store(block, fenced.load(block, 8) | plane.load(block, 8))
     buffer.fenced_start = min(buffer.fenced_start, access.start)
     buffer.fenced_end = max(buffer.fenced_end, access.end)
     buffer.fenced_registers |= access.register
@@ -174,7 +178,7 @@ def barrier(core: Core, orders: int) -> None:
         access = opened(core, index)
         is_load = access.use == Use.V_READ
         with_stores = not is_load or access.register & fed != 0
-        if with_stores:
+        if with_stores and not orders & STORE_LOAD:  # the stores go on tainting loads
             end_run(core, access)
         if access.end:
             if (orders & LOAD_STORE and is_load) or (orders & STORE_STORE and with_stores):
