@@ -246,3 +246,19 @@ def test_a_read_only_array_is_not_written():
     with pytest.raises(ValueError, match="`y`, a read-only array"):
         reach[1](y, "gm", 4)
     assert np.array_equal(y, numbers(8))
+
+
+def test_a_report_does_not_name_the_queue_slots_of_an_earlier_launch():
+    @vreg.kernel
+    def double_buffered(x):
+        vreg.TPipe().InitBuffer(vreg.TQue(vreg.TPosition.VECIN), 2, 32)
+
+    @vreg.vf
+    def overrun(first, second):
+        vreg.Reg.StoreAlign(second, vreg.Reg.RegTensor(second.dtype), vreg.Reg.CreateMask(second.dtype))
+
+    x = np.zeros(8, np.float32)
+    double_buffered[1](x)
+    with pytest.raises(vreg.OutOfBounds, match="`second`") as caught:
+        overrun(x, x.copy())
+    assert "buffer 1 of" not in str(caught.value)

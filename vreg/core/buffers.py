@@ -40,7 +40,8 @@ def create(core: Core, index: int, start: int, end: int, site: int) -> Buffer:
     """Make an undefined buffer."""
     buffer = core.buffers[index]
     buffer.tag = (core.generation & 0xFF) << INDEX_BITS | index
-    buffer.start, buffer.end, buffer.place, buffer.queue = start, end, site, 0
+    buffer.start, buffer.end, buffer.place = start, end, site
+    buffer.queue = buffer.slot = 0
     buffer.stored_start = buffer.fenced_start = POSITIONS
     fill(core.ub + start, core.poison, round_up(end - start, 32))
     if core.checks:
