@@ -1,7 +1,6 @@
 """Time and the checker's memory as ArgMaxGrad grows, each size in a process of its own. Linux only."""
 
 import multiprocessing
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.arg_max_grad import inputs
+from bench.harness import best_of
 from vreg.kernels.arg_max_grad import arg_max_grad, reference
 
 CASES = [
@@ -37,9 +37,10 @@ def measure(shape: tuple[int, ...], dtype: Any) -> Row:
     arg_max_grad(*inputs((2, *shape[1:]), dtype))
     var, index, updates, axis = inputs(shape, dtype)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before, start = status_bytes("VmRSS"), time.perf_counter()
+    before = status_bytes("VmRSS")
     result = arg_max_grad(var, index, updates, axis)
-    seconds, other = time.perf_counter() - start, status_bytes("VmHWM") - before - result.nbytes
+    other = status_bytes("VmHWM") - before - result.nbytes
+    (seconds,) = best_of(lambda: arg_max_grad(var, index, updates, axis), rounds=2)
     for part in np.array_split(np.arange(len(var)), 40):
         np.testing.assert_array_equal(result[part], reference(var[part], index[part], updates[part], axis))
     tensors = sum(array.nbytes for array in (result, var, index, updates))
