@@ -135,6 +135,25 @@ def test_indices_must_be_defined_and_inside_their_own_buffer():
             permute(*arguments)
 
 
+@pytest.mark.parametrize("blocks", [False, True])
+def test_a_lane_whose_mask_bit_is_undefined_must_fit_its_buffer(blocks):
+    @vreg.vf
+    def store_chosen(y, flags, count):
+        index, chosen = Reg.RegTensor(np.int32), Reg.MaskReg()
+        Reg.Arange(index, 0)
+        Reg.Compares(chosen, loaded(flags), 1, Reg.UpdateMask(np.int32, count)[0], mode=vreg.CMPMODE.EQ)
+        if blocks:
+            Reg.StoreAlign(y, index, 1, chosen, dataMode=Reg.DataCopyMode.DATA_BLOCK_COPY)
+        else:
+            Reg.Scatter(y, index, index.view(np.uint32), chosen)
+
+    y, flags = np.zeros(8, np.int32), np.ones(8, np.int32)
+    store_chosen(y, flags, 8)
+    assert y.tolist() == list(range(8))
+    with pytest.raises(vreg.OutOfBounds, match="bytes 32..35 of its 32"):
+        store_chosen(y, flags, 9)
+
+
 def scatter_through(register, x, index, mask):
     Reg.Duplicate(register, 7)
     Reg.Scatter(x, register, index, mask)

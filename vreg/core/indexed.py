@@ -334,14 +334,17 @@ SCATTERS = {form: _scatterer(form) for form in FORMS}
 
 @native
 def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sources: int) -> None:
-    """Follow `scatter` with the flaws in `core.transfer`. A doubtful mask bit spoils even an idle lane."""
+    """Follow `scatter` with the flaws in `core.transfer`. A lane with a doubtful mask bit may be stored."""
     if core.transfer.load(TAINTED, 8).any():
         hazards.use_tainted(core, sources, site)
     buffer, load = owner(core, word), hazards.culprit(core, sources, UNDEFINED)
     for lane in range(256 // width):
         at = position_of(word) + _index_of(core, width, lane) * scale_of(size)
+        undefined = _lane_bits(core, UNDEFINED, width, size, lane)
+        if undefined:
+            start, end = _span(at, undefined)
+            require_inside(core, word, start, end, Use.V_WRITE, site)
         if buffer.start <= at < buffer.end:
-            undefined = _lane_bits(core, UNDEFINED, width, size, lane) & (1 << min(buffer.end - at, size)) - 1
             written = _lane_bits(core, ACTIVE, width, size, lane)
             others = core.undefined[at >> 5] & ~(written << (at & 31))
             core.undefined[at >> 5] = others | undefined << (at & 31)
