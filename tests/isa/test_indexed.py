@@ -150,7 +150,7 @@ def test_a_lane_whose_mask_bit_is_undefined_must_fit_its_buffer(blocks):
     y, flags = np.zeros(8, np.int32), np.ones(8, np.int32)
     store_chosen(y, flags, 8)
     assert y.tolist() == list(range(8))
-    with pytest.raises(vreg.OutOfBounds, match="bytes 32..35 of its 32"):
+    with pytest.raises(vreg.OutOfBounds, match=r"bytes 32\.\.35 of its 32"):
         store_chosen(y, flags, 9)
 
 
