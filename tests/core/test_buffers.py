@@ -254,11 +254,15 @@ def test_a_report_does_not_name_the_queue_slots_of_an_earlier_launch():
         vreg.TPipe().InitBuffer(vreg.TQue(vreg.TPosition.VECIN), 2, 32)
 
     @vreg.vf
-    def overrun(first, second):
-        vreg.Reg.StoreAlign(second, vreg.Reg.RegTensor(second.dtype), vreg.Reg.CreateMask(second.dtype))
+    def fill(first, second, count):
+        ones = Reg.RegTensor(second.dtype)
+        Reg.Duplicate(ones, 1)
+        Reg.StoreAlign(second, ones, Reg.UpdateMask(second.dtype, count)[0])
 
     x = np.zeros(8, np.float32)
     double_buffered[1](x)
     with pytest.raises(vreg.OutOfBounds, match="`second`") as caught:
-        overrun(x, x.copy())
+        fill(x.copy(), x, 9)
     assert "buffer 1 of" not in str(caught.value)
+    fill(x.copy(), x, 8)
+    assert x.tolist() == [1] * 8

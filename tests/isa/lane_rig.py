@@ -58,7 +58,7 @@ def as_mask(flags):
 
 
 def loaded(pointer):
-    register = Reg.RegTensor(np.uint8)
+    register = Reg.RegTensor(pointer.dtype)
     Reg.LoadAlign(register, pointer)
     return register
 

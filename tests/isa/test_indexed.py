@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from lane_rig import loaded
 from ub_image import (
     OUT,
     UNDEFINED,
@@ -99,13 +100,6 @@ def test_gather_of_blocks():
     image[0], image[Y : Y + 4] = 1, [16, 0, 0, 0]
     with pytest.raises(vreg.AlignmentFault):
         run(blocks, image, 0)
-
-
-@vreg.callee
-def loaded(pointer):
-    register = Reg.RegTensor(pointer.dtype)
-    Reg.LoadAlign(register, pointer)
-    return register
 
 
 @vreg.vf

@@ -7,6 +7,7 @@ instruction never exercises.
 import numpy as np
 import pytest
 from lane_reference import Reference, sample
+from lane_rig import loaded
 
 import vreg
 from vreg import Reg
@@ -14,12 +15,6 @@ from vreg import Reg
 OPERATIONS = ("Add", "Sub", "Mul", "Max", "Min", "And", "Or", "Xor", "Compare", "Select", "Move", "Cast")
 TYPES = (np.dtype(np.int32), np.dtype(np.int16))
 TRAITS = tuple(Reg.CastTrait(Reg.RegLayout(place), mrgMode=Reg.MaskMergeMode.ZEROING) for place in (0, 1))
-
-
-def loaded(pointer):
-    register = Reg.RegTensor(pointer.dtype)
-    Reg.LoadAlign(register, pointer)
-    return register
 
 
 @vreg.vf
