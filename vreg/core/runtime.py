@@ -15,11 +15,15 @@ from vreg.native.structs import ctype, size_of
 LAST_SAFE_TIME = 2**61
 
 
+def _compile() -> bytes:
+    return engine.emit_object(engine.optimize(functions.library()))
+
+
 @functools.cache
 def _guarded() -> Callable[[int, int, int], int]:
     with engine.LOCK:
-        code = cache.cached("runtime", lambda: engine.emit_object(engine.optimize(functions.library())))
-        address = engine.load(code, functions.symbol(blocks.guarded))
+        engine.load_library(cache.cached("runtime", _compile, cache.library_digest()), functions.REGISTRY)
+        address = engine.address_of(functions.symbol(blocks.guarded))
     return ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(address)
 
 

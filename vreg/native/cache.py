@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import pickle
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -21,6 +22,13 @@ from vreg.native import engine
 T = TypeVar("T")
 PACKAGE = Path(__file__).parent.parent
 DIGEST_BYTES = hashlib.sha256().digest_size
+MOST_BYTES = 2**30
+TRIM_EVERY = 2**24  # bytes written, on average
+DISK_BLOCK = 4096
+
+# The parts of the package that no cached code is made from, and those that the runtime library is not.
+NOT_COMPILED = frozenset({"cli", "kernels", "operators", "sweep"})
+NOT_IN_LIBRARY = NOT_COMPILED | {"Reg", "ascendc", "cpp", "host", "isa", "jit", "reports", "timing"}
 
 
 def folder() -> Path:
@@ -28,15 +36,29 @@ def folder() -> Path:
 
 
 @functools.cache
+def _sources() -> dict[tuple[str, ...], bytes]:
+    """A digest of each module, by the parts of its name."""
+    return {
+        path.relative_to(PACKAGE).with_suffix("").parts: hashlib.sha256(path.read_bytes()).digest()
+        for path in sorted(PACKAGE.rglob("*.py"))
+    }
+
+
+@functools.cache
+def _digest_without(left_out: frozenset[str]) -> str:
+    sources = [item for item in _sources().items() if item[0][0] not in left_out]
+    versions = (sys.version, llvmlite.__version__, np.__version__, ml_dtypes.__version__)
+    return hashlib.sha256(repr((sources, versions, engine.host())).encode()).hexdigest()[:32]
+
+
 def emulator_digest() -> str:
     """Covers vreg's source, the libraries that it compiles with, and the host CPU."""
-    digest = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*.py")):
-        if path.relative_to(PACKAGE).parts[0] not in ("cli", "kernels"):
-            digest.update(path.read_bytes())
-    versions = (sys.version, llvmlite.__version__, np.__version__, ml_dtypes.__version__)
-    digest.update(repr((versions, engine.host())).encode())
-    return digest.hexdigest()[:32]
+    return _digest_without(NOT_COMPILED)
+
+
+def library_digest() -> str:
+    """The same, for only the source that the runtime library is made from."""
+    return _digest_without(NOT_IN_LIBRARY)
 
 
 def digest_of(*keys: Any) -> str:
@@ -44,23 +66,56 @@ def digest_of(*keys: Any) -> str:
     return hashlib.sha256(repr((emulator_digest(), keys)).encode(errors="backslashreplace")).hexdigest()[:32]
 
 
-def cached(name: str, make: Callable[[], T]) -> T:
-    """What `make()` gave when it was last called under this name."""
-    path = folder() / emulator_digest() / name
+def cached(name: str, make: Callable[[], T], digest: str = "") -> T:
+    """What `make()` gave when it was last called under this name and digest, by default the emulator's."""
+    path = folder() / (digest or emulator_digest()) / name
     with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if hashlib.sha256(stored[DIGEST_BYTES:]).digest() == stored[:DIGEST_BYTES]:
-            return pickle.loads(stored[DIGEST_BYTES:])
+        if data := _read(path):
+            with contextlib.suppress(OSError):
+                os.utime(path)
+            return pickle.loads(data)
     made = make()
     with contextlib.suppress(OSError):
         _write(path, pickle.dumps(made))
     return made
 
 
+def _read(path: Path) -> bytes:
+    """Empty unless the file is a whole entry."""
+    stored = path.read_bytes()
+    data = stored[DIGEST_BYTES:]
+    return data if hashlib.sha256(data).digest() == stored[:DIGEST_BYTES] else b""
+
+
 def _write(path: Path, data: bytes) -> None:
     """Other processes see the whole file or none of it. Only its owner may plant code in the folder."""
     folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(hashlib.sha256(data).digest() + data)
-    os.replace(file.name, path)
+    checksum = hashlib.sha256(data).digest()
+    handle, temporary = tempfile.mkstemp(dir=path.parent)
+    try:
+        with open(handle, "wb") as file:
+            file.write(checksum + data)
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    # The checksum serves as a die, so processes share the trimming with no count or lock between them.
+    if int.from_bytes(checksum) % TRIM_EVERY < len(data) + DISK_BLOCK:
+        _trim()
+
+
+def _trim() -> None:
+    """Delete the least recently used entries, of any digest, beyond `MOST_BYTES`. Other files stay."""
+    homes = [home for home in folder().iterdir() if re.fullmatch("[0-9a-f]{32}", home.name)]
+    entries = []
+    for path in (path for home in homes for path in home.glob("*")):
+        with contextlib.suppress(OSError):  # another process may be trimming too
+            status = path.lstat()
+            entries.append((status.st_mtime_ns, status.st_size + DISK_BLOCK, path))
+    total = 0
+    for _, size, path in sorted(entries, reverse=True):
+        total += size
+        with contextlib.suppress(OSError):
+            if total > MOST_BYTES and path.is_file() and _read(path):
+                path.unlink()
+                path.parent.rmdir()  # which fails unless it is now empty

@@ -2,15 +2,17 @@
 
 import functools
 import os
-import threading
+import weakref
+from collections.abc import Iterable
 
 import llvmlite.binding as llvm
 
-# LLVM's context is not thread-safe.
-LOCK = threading.RLock()
+# LLVM's context is not thread-safe. Hold the lock from the making of an LLVM object to its last reference.
+from vreg.native.lock import LOCK, allow_interrupt
 
 
 @functools.cache
+@LOCK
 def host() -> tuple[str, str]:
     """The CPU name and features to compile for. Numba's two environment variables override them."""
     name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
@@ -39,44 +41,90 @@ def pass_builder() -> llvm.PassBuilder:
     return llvm.create_pass_builder(_machine(2), tuning)
 
 
+@LOCK
 def optimize(source: str, *linked: str) -> llvm.ModuleRef:
     """The optimised module for the IR text `source`, with the modules `linked` linked in."""
-    with LOCK:
-        machine = _machine(2)
-        modules = [llvm.parse_assembly(text) for text in (source, *linked)]
-        for module in modules:
-            module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        module = modules[0]
-        for other in modules[1:]:
-            module.link_in(other)
-        module.verify()
-        passes = pass_builder()
-        passes.getModulePassManager().run(module, passes)
-        return module
+    allow_interrupt()
+    machine = _machine(2)
+    modules = [llvm.parse_assembly(text) for text in (source, *linked)]
+    for module in modules:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module = modules[0]
+    for other in modules[1:]:
+        module.link_in(other)
+    module.verify()
+    passes = pass_builder()
+    passes.getModulePassManager().run(module, passes)
+    allow_interrupt()
+    return module
 
 
+@LOCK
 def emit_object(module: llvm.ModuleRef) -> bytes:
-    with LOCK:
-        return _machine(2).emit_object(module)
+    return _machine(2).emit_object(module)
 
 
-@functools.cache
-def _engine() -> llvm.ExecutionEngine:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine(0))
+def _link(code: bytes) -> llvm.ExecutionEngine:
+    """An engine frees its code only as a whole, so each object gets one of its own."""
+    empty = llvm.parse_assembly("")
+    engine = llvm.create_mcjit_compiler(empty, _new_machine(0))
+    engine.remove_module(empty)  # or the engine would set up a code generator for it
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
 
 
+class _Lease:
+    """An `int` cannot be watched by a weak reference, but its attribute can."""
+
+
+class Address(int):
+    """The address of loaded code, which stays loaded for as long as this very object lives."""
+
+    lease: _Lease
+
+
+_libraries: list[llvm.ExecutionEngine] = []
+_dropped: list[llvm.ExecutionEngine] = []
+
+
+def _drop(engine: llvm.ExecutionEngine) -> None:
+    """A finaliser may run under any lock, so it must not wait. What it leaves goes at the next load."""
+    _dropped.append(engine)
+    if LOCK.acquire(blocking=False):
+        try:
+            _close_dropped()
+        finally:
+            LOCK.release()
+
+
+def _close_dropped() -> None:
+    while _dropped:
+        _dropped.pop().close()
+
+
+@LOCK
 def load(code: bytes, symbol: str) -> int:
-    """Load object code for the life of the process and return the address of `symbol`.
-
-    Exported symbols share one namespace, and later objects may call them.
-    """
-    with LOCK:
-        engine = _engine()
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-        return address_of(symbol)
+    """Load object code, which may call the libraries' symbols. Returns the `Address` of `symbol`."""
+    _close_dropped()
+    engine = _link(code)
+    address = Address(engine.get_function_address(symbol))
+    address.lease = _Lease()
+    weakref.finalize(address.lease, _drop, engine).atexit = False
+    return address
 
 
+@LOCK
+def load_library(code: bytes, symbols: Iterable[str]) -> None:
+    """Load object code for the life of the process, and let later objects call its `symbols`."""
+    engine = _link(code)
+    _libraries.append(engine)
+    for symbol in symbols:
+        if address := engine.get_function_address(symbol):
+            llvm.add_symbol(symbol, address)
+
+
+@LOCK
 def address_of(symbol: str) -> int:
-    with LOCK:
-        return _engine().get_function_address(symbol)
+    """The address of a library's symbol, or 0."""
+    return llvm.address_of_symbol(symbol) or 0

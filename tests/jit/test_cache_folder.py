@@ -1,0 +1,81 @@
+"""The cache's folder stays within its bound, and its digests cover the source that they must."""
+
+import ast
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from vreg.core import runtime
+from vreg.native import cache, functions
+
+ENTRY = 100_000
+OLD = "0" * 32
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Room for five entries."""
+    monkeypatch.setenv("VREG_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "MOST_BYTES", int(5.5 * ENTRY))
+    monkeypatch.setattr(cache, "TRIM_EVERY", ENTRY)
+    return tmp_path
+
+
+def use(number, digest=""):
+    data = bytes([number]) * ENTRY
+    assert cache.cached(str(number), lambda: data, digest) == data
+
+
+def names(folder):
+    return {path.name for path in folder.glob("*/*")}
+
+
+def test_the_least_recently_used_entries_go_and_so_do_old_folders(folder):
+    for number in range(5):
+        digest = OLD if number in (1, 2) else cache.emulator_digest()
+        use(number, digest)
+        os.utime(folder / digest / str(number), (number, number))
+    for number in (0, 5, 6):
+        use(number)
+    assert names(folder) == {"0", "3", "4", "5", "6"} and not (folder / OLD).exists()
+
+
+def test_files_that_are_not_entries_stay(folder):
+    for path in (folder / "notes" / "a", folder / OLD / "b"):
+        path.parent.mkdir()
+        path.write_bytes(bytes(6 * ENTRY))
+        os.utime(path, (0, 0))
+    use(1)
+    assert names(folder) == {"a", "b", "1"}
+
+
+def test_writers_that_trim_at_once_all_get_their_results(folder):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(use, [number % 12 for number in range(300)]))
+    use(99)
+    assert len(names(folder)) == 5
+
+
+def imports(module):
+    """The modules of vreg that one imports, at any depth and inside functions too."""
+    found, waiting = set(), [module]
+    while waiting:
+        name = waiting.pop()
+        path = cache.PACKAGE.parent.joinpath(*name.split("."))
+        path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+        if name.startswith("vreg.") and name not in found and path.exists():
+            found.add(name)
+            waiting.append(name.rpartition(".")[0])
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                    waiting += [prefix[:-1], *(prefix + alias.name for alias in node.names)]
+    return found
+
+
+def test_no_digest_leaves_out_source_that_its_code_is_made_from():
+    library = imports(runtime.__name__)
+    assert {function.__module__ for function in functions.REGISTRY.values()} <= library
+    assert not {name.split(".")[1] for name in library} & cache.NOT_IN_LIBRARY
+    assert not {name.split(".")[1] for name in imports("vreg.api")} & cache.NOT_COMPILED
