@@ -7,12 +7,12 @@ import numpy as np
 
 from vreg.checks.spans import CHUNK_BITS
 from vreg.core.addresses import MARGIN, round_up
-from vreg.core.state import WATCHED
+from vreg.core.state import MUST_BE_WRITTEN, WATCHED
 
 
 @dataclass(slots=True)
 class HostTensor:
-    """One argument. `array` is contiguous; it is a copy if the user's array, `original`, is not."""
+    """One argument. `array` is contiguous; it is a copy if the user's array, `original`, cannot serve."""
 
     name: str
     original: np.ndarray
@@ -37,7 +37,7 @@ def lay_out_ub(tensors: list[HostTensor], ub_size: int) -> None:
 
 
 def lay_out_gm(tensors: list[HostTensor], written: Any) -> int:
-    """Watch the tensors numbered in `written`, and any that overlap them. Returns the space they take."""
+    """Watch the outputs, the tensors numbered in `written`, and any that overlap them. Returns their size."""
     regions: list[list[HostTensor]] = []
     end = 0
     for tensor in sorted(tensors, key=lambda each: each.address):
@@ -47,7 +47,7 @@ def lay_out_gm(tensors: list[HostTensor], written: Any) -> int:
         end = max(end, tensor.address + tensor.size)
     top, targets = 0, {id(tensors[index - 1]) for index in written}
     for region in regions:
-        if any(id(tensor) in targets for tensor in region):
+        if any(id(tensor) in targets or tensor.flags & MUST_BE_WRITTEN for tensor in region):
             for tensor in region:
                 tensor.flags |= WATCHED
                 tensor.base = top + tensor.address - region[0].address

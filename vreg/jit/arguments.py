@@ -1,6 +1,7 @@
 """The arguments of a launch or of a direct call: arrays become pointers, and numbers run-time values."""
 
 import ctypes
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -12,10 +13,15 @@ from vreg.core.addresses import word_for
 from vreg.core.state import MAX_BUFFERS, MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED
 from vreg.core.tensor_table import HostTensor
 from vreg.isa.pointer import Pointer, Space
+from vreg.jit import views
 from vreg.jit.words import Composite, flatten
 from vreg.native.values import Static
 
 MAX_WORKSPACE_BYTES = 2**36
+POISONED_BYTES = 2**22  # of a workspace. The rest is zero pages, which cost nothing until they are written
+IN_A_DIRECT_CALL = (
+    "a direct call gives each view its own buffer. Pass the same view for both, or a copy of one."
+)
 
 
 class Out:
@@ -87,7 +93,8 @@ class Arguments:
         self.pointers: list[tuple[int, int]] = []  # a place in `words`, and the tensor's number
         self.numbers: dict[tuple[int, int], int] = {}
         self.null_workspaces: list[str] = []
-        self.has_copies = False
+        self.has_copies = self.has_views = False
+        self.snapshots: list[tuple[HostTensor, np.ndarray]] = []  # of the copies that may be written
         shapes = []
         for self.name, value in values.items():
             is_array = type(value) in ARRAYS
@@ -100,7 +107,9 @@ class Arguments:
         if isinstance(value, Out):
             return self._add(value.array, STARTS_UNDEFINED | MUST_BE_WRITTEN)
         if isinstance(value, Workspace) and value.nbytes:
-            return self._add(np.full(value.nbytes, self.poison, np.uint8), STARTS_UNDEFINED)
+            scratch = np.zeros(value.nbytes, np.uint8)
+            scratch[:POISONED_BYTES] = self.poison
+            return self._add(scratch, STARTS_UNDEFINED)
         if isinstance(value, Workspace):
             self.null_workspaces.append(self.name)
             self.words.append(WORDS[0])
@@ -113,7 +122,10 @@ class Arguments:
         )
 
     def _add(self, original: np.ndarray, flags: int) -> Composite:
+        original = np.asarray(original)  # the memory alone: a subclass may filter what is assigned to it
         traits, tensors = original.flags, self.tensors
+        if not traits.owndata:
+            self.has_views = True
         if not traits.writeable:
             if flags:
                 raise ValueError(f"`{self.name}` is a vreg.Out of a read-only array")
@@ -122,7 +134,10 @@ class Arguments:
         address, size = _address(array), array.nbytes
         number = self.numbers.setdefault((address, size) if size else (len(tensors), 0), len(tensors) + 1)
         if number <= len(tensors):  # the same array again
-            tensors[number - 1].flags &= flags
+            tensor = tensors[number - 1]
+            if tensor.flags & ~flags & READ_ONLY:
+                tensor.original, tensor.array = original, array
+            tensor.flags = tensor.flags & flags | (tensor.flags | flags) & MUST_BE_WRITTEN
         elif number <= MAX_BUFFERS:
             tensors.append(HostTensor(self.name, original, array, address, size, flags))
         else:
@@ -138,20 +153,37 @@ class Arguments:
                 return tensor.array
         return np.ascontiguousarray(original, original.dtype.newbyteorder("="))
 
-    def refuse_hidden_overlap(self, written: Any) -> None:
-        """A copy cannot follow writes to another view of its array."""
-        for number in written if self.has_copies else ():
-            target = self.tensors[number - 1]
-            for other in self.tensors:
-                copied = target.array is not target.original or other.array is not other.original
-                if copied and other is not target and np.shares_memory(target.original, other.original):
-                    raise ValueError(
-                        f"`{target.name}` and `{other.name}` overlap, and one is not contiguous. "
-                        "Pass a copy of one."
-                    )
+    def prepare_launch(self, written: Iterable[int]) -> None:
+        """Contiguous views are one memory in GM, but a copy cannot follow writes to another view."""
+        for number, tensor in enumerate(self.tensors, 1) if self.has_copies else ():
+            if tensor.flags & MUST_BE_WRITTEN or (number in written and not tensor.flags & READ_ONLY):
+                is_copy = tensor.array is not tensor.original
+                others = [each for each in self.tensors if is_copy or each.array is not each.original]
+                views.refuse_overlap(tensor, others, "one is not contiguous. Pass a copy of one.")
+                if is_copy:
+                    self.snapshots.append((tensor, tensor.array.copy()))
 
-    def write_back(self, written: Any) -> None:
-        for number in written if self.has_copies else ():
-            tensor = self.tensors[number - 1]
-            if tensor.array is not tensor.original and not tensor.flags & READ_ONLY:
-                tensor.original[...] = tensor.array.reshape(tensor.original.shape)
+    def prepare_direct_call(self) -> None:
+        """Each view has a UB buffer of its own. Those that overlap run on copies, to see if they change."""
+        for tensor in self.tensors if self.has_views or self.has_copies else ():
+            if tensor.flags & MUST_BE_WRITTEN:
+                views.refuse_overlap(tensor, self.tensors, IN_A_DIRECT_CALL)
+            elif tensor.flags & READ_ONLY:
+                continue
+            elif tensor.array is tensor.original and views.first_overlap(tensor, self.tensors):
+                tensor.array = tensor.original.copy()
+                tensor.address = _address(tensor.array)
+            if tensor.array is not tensor.original:
+                self.snapshots.append((tensor, tensor.array.copy()))
+
+    def write_back(self) -> None:
+        """Give the user's arrays the elements that changed in their copies, and no others."""
+        if not self.snapshots:
+            return
+        changes = [(tensor, views.changed(before, tensor.array)) for tensor, before in self.snapshots]
+        for tensor, changed in changes:
+            if self.space is Space.UB and changed.any():
+                views.refuse_overlap(tensor, self.tensors, IN_A_DIRECT_CALL)
+        for tensor, changed in changes:
+            shape = tensor.original.shape
+            np.copyto(tensor.original, tensor.array.reshape(shape), where=changed.reshape(shape))

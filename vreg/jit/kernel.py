@@ -53,11 +53,11 @@ class Kernel(Dispatcher):
         else:
             loaded = self.compiled(given.shapes, constants, options)
             launch = launcher(options)(loaded.program, given, options, calling_line(), loaded.entry)
-        given.refuse_hidden_overlap(launch.program.written_tensors)
+        given.prepare_launch(launch.program.written_tensors)
         try:
             launch.run(blocks, declared, self.auto_sync)
         finally:
-            given.write_back(launch.program.written_tensors)
+            given.write_back()
 
     def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         self.inline_body(arguments, constants, "a kernel cannot; write it to an array")

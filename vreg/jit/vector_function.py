@@ -47,6 +47,7 @@ class VectorFunction(Dispatcher):
         options = get_options()
         given = Arguments(values, Space.UB, options.chip.poison)
         lay_out_ub(given.tensors, options.chip.ub_size)
+        given.prepare_direct_call()
         for place, number in given.pointers:
             given.words[place] += given.tensors[number - 1].base
         if options.step:
@@ -54,7 +55,7 @@ class VectorFunction(Dispatcher):
         else:
             loaded = self.compiled(given.shapes, constants, options)
             launcher(options)(loaded.program, given, options, calling_line(), loaded.entry).run_direct()
-        given.write_back(range(1, len(given.tensors) + 1))
+        given.write_back()
 
     def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         """Emit a call. Inside another vector function this one is just inlined."""
