@@ -1,5 +1,6 @@
 """No kernel harms the process that runs it."""
 
+import ctypes
 import gc
 import pickle
 import signal
@@ -13,6 +14,8 @@ import pytest
 
 import vreg
 from vreg import Reg
+from vreg.native import engine
+from vreg.reports.source import source_line
 
 
 @vreg.vf
@@ -92,6 +95,87 @@ def test_ten_thousand_faults_leave_no_memory_behind():
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept < 50_000
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="needs Linux")
+def test_a_workspace_takes_memory_only_where_it_is_written():
+    sizes = []
+
+    class Gauge:
+        def __str__(self):
+            sizes.append(resident_bytes())
+            return ""
+
+    gauge = Gauge()
+
+    @vreg.kernel
+    def touch_last(work, size):
+        work.SetValue(size - 1, 1)
+        print(gauge)
+
+    with vreg.options(step=True):
+        for size in (32, 2**30):
+            touch_last[1](vreg.Workspace(size), size)
+    assert sizes[1] - sizes[0] < 2**24
+
+
+def test_an_unchecked_read_of_a_workspace_gives_poison():
+    @vreg.kernel
+    def first(out, work):
+        out.SetValue(0, work.GetValue(0))
+
+    out = np.zeros(1, np.uint8)
+    with vreg.options(checks=False):
+        first[1](out, vreg.Workspace(2**30))
+    assert out == vreg.Chip().poison
+
+
+def code_of(text):
+    with engine.LOCK:
+        return engine.emit_object(engine.optimize(text))
+
+
+def is_executable(address):
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        bounds, rights = line.split()[:2]
+        start, end = (int(bound, 16) for bound in bounds.split("-"))
+        if start <= address < end:
+            return "x" in rights
+    return False
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")
+def test_code_is_unloaded_with_its_address_and_a_library_stays():
+    engine.load_library(code_of("define i32 @test_seven() { ret i32 7 }"), ["test_seven"])
+    code = code_of("declare i32 @test_seven() define i32 @f() { %x = call i32 @test_seven() ret i32 %x }")
+    kept, dropped = engine.load(code, "f"), engine.load(code, "f")
+    place = int(dropped)
+    assert is_executable(place)
+    del dropped
+    assert not is_executable(place)
+    before = resident_bytes()
+    for _ in range(500):
+        engine.load(code, "f")
+    gc.collect()
+    assert resident_bytes() - before < 2_000_000
+    assert ctypes.CFUNCTYPE(ctypes.c_int32)(kept)() == 7
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "big5", "utf-8", "utf-8-sig"])
+def test_a_source_line_is_found_in_any_encoding(tmp_path, encoding):
+    path = tmp_path / "kernel.h"
+    path.write_bytes("// 中文\r\n\f\n  Add(a, b);  // 中文\n".encode(encoding))
+    assert source_line(str(path), 3).startswith("Add(a, b);  // ")
+    assert source_line(str(path), 0) == source_line(str(path), 4) == source_line(str(tmp_path), 1) == ""
+
+
+def test_a_report_shows_the_line_of_a_file_that_is_not_utf8(tmp_path):
+    path, text, names = tmp_path / "kernel.py", "def f(x):\n    x.SetValue(9, 1)  # 中文\n", {}
+    path.write_bytes(text.encode("gbk"))
+    exec(compile(text, path, "exec"), names)
+    with pytest.raises(vreg.OutOfBounds, match=r"kernel.py:2  x.SetValue\(9, 1\)"):
+        vreg.vf(names["f"])(np.zeros(9, np.int32))
+    vreg.vf(names["f"])(np.zeros(10, np.int32))
 
 
 def test_threads_call_at_once_with_options_of_their_own():

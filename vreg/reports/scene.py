@@ -1,6 +1,5 @@
 """What a report can refer to: source lines, buffers and tensors, by the user's names."""
 
-import linecache
 import os
 from typing import Any
 
@@ -9,6 +8,7 @@ from vreg.core.codes import PIPE_NAMES, Use
 from vreg.core.state import SCRATCH, WATCHED
 from vreg.faults import Fault
 from vreg.native.context import Line
+from vreg.reports.source import source_line
 
 Row = tuple[str, str, int]  # what was done, the pipe, and the place
 
@@ -66,10 +66,7 @@ class Scene:
         text = []
         for row, (first, *callers) in zip(rows, chains, strict=True):
             label = "".join(f"{cell:{width}}  " for cell, width in zip(row, widths, strict=False) if width)
-            linecache.checkcache(first.filename)
-            text.append(
-                f"  {label}{short(first):{place_width}}  {linecache.getline(*first).strip()}".rstrip()
-            )
+            text.append(f"  {label}{short(first):{place_width}}  {source_line(*first)}".rstrip())
             text += [f"  {' ' * len(label)}called from {short(caller)}" for caller in callers]
         return text
 
