@@ -39,6 +39,9 @@ class Tensor:
     special:   values, such as inf or -0.0, that are scattered among the random ones.
     make:      replaces the random values: `make(rng, arguments)` returns the array. The arguments
                before this one are arrays already, so an input can depend on another.
+    like_ttk:  draw it as TTK does, which a sheet's inputs are. None is -2 to 2 for integers too, a
+               quarter of the elements are the bounds and the special values, and floats over their
+               type's whole range have every magnitude.
     """
 
     shape: Shape
@@ -47,6 +50,7 @@ class Tensor:
     high: float | None = None
     special: Sequence[float] = ()
     make: Callable[[np.random.Generator, Arguments], np.ndarray] | None = None
+    like_ttk: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", tuple(map(int, self.shape)))

@@ -10,6 +10,7 @@ from ml_dtypes import bfloat16, float4_e2m1fn, float8_e4m3fn
 
 from vreg import dtypes
 from vreg.operators import Case, Operator, Tensor, Tolerance
+from vreg.sweep import sweep_sheet
 from vreg.sweep.compare import compare
 from vreg.sweep.edges import draw_cases, shrink
 from vreg.sweep.inputs import allocate
@@ -63,6 +64,62 @@ def test_inputs_keep_to_their_ranges():
     assert np.isnan(made("f4", NAN, NAN)).all() and (made(bfloat16, INF, INF) == INF).all()
     x = made("f4", 1, 2, (NAN, -0.0, INF))
     assert np.isnan(x).any() and np.signbit(x).any() and np.isinf(x).any() and (x < 2).mean() > 0.9
+
+
+@pytest.fixture
+def drawn(tmp_path):
+    """The input that an operator gets from a sheet's row."""
+
+    def draw(dtype, limits, size=4096, seed=0):
+        seen = []
+
+        def same(x):
+            seen.append(x.copy())
+            return x
+
+        path, header = tmp_path / "sheet.csv", "op_name,input_shapes,input_dtypes,input_data_ranges"
+        path.write_text(f"""{header}\nsame,"(({size},),)","('{dtype}',)","(({limits}),)"\n""")
+        (result,) = sweep_sheet(path, operator=Operator(same, lambda x: x), seed=seed)
+        assert result.verdict == "pass", result.reason
+        return seen[0]
+
+    return draw
+
+
+def test_a_quarter_of_a_sheets_input_is_its_bounds_and_listed_values(drawn):
+    x = drawn("float32", "1, 2, 7, 7, 2, nan")
+    assert [(x == 1).sum(), (x == 2).sum(), (x == 7).sum(), np.isnan(x).sum()] == [256] * 4
+    assert {-(2**63), 2**63 - 1} < set(drawn("int64", "-inf, inf").tolist())
+    assert {1, 2**64 - 2} < set(drawn("uint64", f"1, {2**64 - 2}").tolist())
+    assert set(np.signbit(drawn("float16", "-0.0, 0.0")).tolist()) == {False, True}
+    assert (drawn("float32", "inf, inf") == INF).all() and np.isnan(drawn("float32", "nan, nan")).all()
+
+
+def test_a_single_element_is_either_bound_or_between_them(drawn):
+    assert {0, 1} < {drawn("float32", "0, 1", 1, seed).item() for seed in range(20)}
+    assert drawn("float32", "0, 1", 0).size == 0
+
+
+@pytest.mark.parametrize(
+    ("dtype", "limit"),
+    [("float32", "3.4e38"), ("float32", "inf"), ("bfloat16", "3.38e38"), ("float16", "65504")],
+)
+def test_a_whole_range_has_every_magnitude(drawn, dtype, limit):
+    x = drawn(dtype, f"-{limit}, {limit}").astype(float)
+    for share in (abs(x) < 1, abs(x) > 100, x < 0, x > 0):
+        assert share.mean() > 0.25
+    assert (abs(drawn(dtype, "-60000, 60000").astype(float)) < 1).mean() < 0.01
+
+
+def test_a_sheets_default_range_is_two(drawn):
+    assert set(drawn("int32", "None, None").tolist()) == {-2, -1, 0, 1, 2}
+    assert (drawn("float8_e8m0", "None, None").astype(float) > 0).all()
+
+
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+def test_a_complex_input_has_both_parts(drawn, dtype):
+    x = drawn(dtype, "1, 2, inf").astype(complex)
+    assert np.isinf(x.real).any() and np.isfinite(x.imag).all() and (x.imag > 1).mean() > 0.5
 
 
 @pytest.mark.parametrize("size", [0, 1, 2_500_000])

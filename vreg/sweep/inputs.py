@@ -13,6 +13,8 @@ MEMORY_LIMIT = 2**31
 # The number is prime, so no stride or tile lines up with it.
 PERIOD = 1_048_573
 SPECIAL_SHARE = 50  # each special value takes about one element in so many
+TTK_SHARE = 4  # in a sheet's input, the bounds and special values together take one in so many
+WHOLE_RANGE = 0.99  # of the type's largest value
 
 
 def check_size(nbytes: int, limit: int) -> None:
@@ -53,17 +55,41 @@ def _fill(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> None:
     if tensor.dtype.names:  # a type that NumPy cannot compute on: any bits
         flat.view(np.uint8)[:] = rng.integers(0, 256, flat.nbytes, np.uint8)
         return
-    special = (_fill_floats if is_float(tensor.dtype) else _fill_integers)(flat, tensor, rng)
-    if special:
-        count = min(max(flat.size // SPECIAL_SHARE, 1) * len(special), flat.size)
-        values = np.resize(np.array(special).astype(tensor.dtype), count)
-        flat[rng.choice(flat.size, count, replace=False)] = values
+    if "complex" in flat.dtype.name:
+        parts = flat.view(ml_dtypes.finfo(flat.dtype).dtype).reshape(-1, 2)
+        for part in parts.T:
+            _fill_reals(part, tensor, rng)
+        parts[~np.isfinite(parts[:, 1]), 1] = 0
+    else:
+        _fill_reals(flat, tensor, rng)
+
+
+def _fill_reals(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> None:
+    special = (_fill_floats if is_float(flat.dtype) else _fill_integers)(flat, tensor, rng)
+    # Integers go straight to their type: a list of small and huge ones would become float64.
+    values = np.array(special, float if is_float(flat.dtype) else _wide(flat.dtype)).astype(flat.dtype)
+    if tensor.like_ttk:
+        values = np.unique(values.view(f"u{flat.itemsize}")).view(flat.dtype)
+        if flat.size <= values.size:  # too few elements for all: any of these, or a random one
+            flat[:] = rng.permutation(np.concatenate([flat, values]))[: flat.size]
+            return
+    if values.size:
+        each = flat.size // (TTK_SHARE * values.size if tensor.like_ttk else SPECIAL_SHARE)
+        count = min(max(each, 1) * values.size, flat.size)
+        flat[rng.choice(flat.size, count, replace=False)] = np.resize(values, count)
+
+
+def _wide(dtype: DType) -> type[np.integer]:
+    return np.uint64 if dtype == np.uint64 else np.int64
 
 
 def _bounds(tensor: Tensor, default: int, least: float, most: float) -> list[float]:
-    given = ((tensor.low, -default), (tensor.high, default))
-    # NaN is the one value that differs from itself; math.isnan would overflow on a huge integer.
-    return sorted(min(max(usual if x is None or x != x else x, least), most) for x, usual in given)
+    def bound(given: float | None, usual: int) -> float:
+        if given != given:  # NaN; math.isnan would overflow on a huge integer
+            given = 0 if tensor.like_ttk else None
+        return min(max(usual if given is None else given, least), most)
+
+    return sorted([bound(tensor.low, -default), bound(tensor.high, default)])
 
 
 def _fill_floats(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> list[float]:
@@ -71,18 +97,26 @@ def _fill_floats(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> 
     unbounded = [x for x in (tensor.low, tensor.high) if isinstance(x, float) and not math.isfinite(x)]
     if len(unbounded) == 2 and repr(tensor.low) == repr(tensor.high):
         flat[:] = tensor.low
-        return list(tensor.special)
-    largest = float(ml_dtypes.finfo(flat.dtype).max)
+        return [*tensor.special, *unbounded] if tensor.like_ttk else list(tensor.special)
+    info = ml_dtypes.finfo(flat.dtype)
+    largest = float(info.max)
     low, high = _bounds(tensor, 2, -largest, largest)
+    if tensor.like_ttk and flat.dtype == ml_dtypes.float8_e8m0fnu:  # it has only positive powers of two
+        low = low if low > 0 else 2**-3
+        high = high if high >= low else max(low, 2**7)
     share = rng.random(flat.size)
-    flat[:] = low if low == high else low * (1 - share) + high * share
-    return [*tensor.special, *unbounded]
+    if tensor.like_ttk and low < 0 < high and max(-low, high) >= WHOLE_RANGE * largest:
+        exponents = rng.uniform(math.log2(float(info.tiny)), math.log2(largest), flat.size)
+        flat[:] = np.clip(np.copysign(np.exp2(exponents), share - 0.5), low, high)
+    else:
+        flat[:] = low if low == high else low * (1 - share) + high * share
+    return [*tensor.special, *unbounded, *((low, high) if tensor.like_ttk else ())]
 
 
 def _fill_integers(flat: np.ndarray, tensor: Tensor, rng: np.random.Generator) -> list[float]:
     info = None if flat.dtype == np.bool_ else ml_dtypes.iinfo(flat.dtype)
     least, most = (int(info.min), int(info.max)) if info else (0, 1)
-    low, high = map(int, _bounds(tensor, 100, least, most))
-    wide = np.uint64 if flat.dtype == np.uint64 else np.int64
-    flat[:] = rng.integers(low, high, flat.size, wide, endpoint=True)
-    return [int(min(max(x, least), most)) for x in tensor.special if x == x]
+    low, high = map(int, _bounds(tensor, 2 if tensor.like_ttk else 100, least, most))
+    flat[:] = rng.integers(low, high, flat.size, _wide(flat.dtype), endpoint=True)
+    special = [*tensor.special, *((low, high) if tensor.like_ttk else ())]
+    return [int(min(max(x, least), most)) for x in special if x == x]

@@ -194,7 +194,8 @@ class _RowReader:
             except ValueError as error:
                 raise Uncovered(str(self.bad(column, str(error)))) from None
             low, high = (*limits, *limits, None, None)[:2]
-            tensors.append(Tensor(shape, dtype, low, high, [x for x in limits[2:] if x is not None]))
+            special = [x for x in limits[2:] if x is not None]
+            tensors.append(Tensor(shape, dtype, low, high, special, like_ttk=True))
         return tuple(tensors)
 
     def tolerances(self) -> tuple[Tolerance, ...]:
