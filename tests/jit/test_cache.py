@@ -44,8 +44,7 @@ class Project:
         (folder / "parts.py").write_text(PARTS)
         vreg.vf(lambda: None)()
         self.entries = self.cache / cache.emulator_digest()
-        self.entries.mkdir(parents=True)
-        shutil.copy(cache.folder() / cache.emulator_digest() / "runtime", self.entries)
+        shutil.copytree(cache.folder() / cache.library_digest(), self.cache / cache.library_digest())
 
     def start(self):
         environment = os.environ | {"VREG_CACHE_DIR": str(self.cache)}

@@ -177,7 +177,7 @@ def merge_phase(core: Core, blocks: int) -> None:
                     spans.insert(core, launch.settled, use, span.start, span.end, where)
                 elif block + 1 < blocks:
                     spans.insert(core, launch.phase, use, span.start, span.end, block << PLACE_BITS | where)
-                if WRITES >> use & 1:
+                if (WRITES | ATOMICS) >> use & 1:
                     spans.insert(core, launch.settled, WRITTEN, span.start, span.end, 0)
             chunk = Chunk(chunk.next)
         spans.discard(Chunk(launch.exports[block]))

@@ -1,7 +1,7 @@
 """The life of a block on a core, and the functions by which Python enters compiled code."""
 
 from vreg.checks import bits, clocks, definedness, gm, hazards, spans, ub_races
-from vreg.core import buffers, sync, trace
+from vreg.core import buffers, outputs, sync, trace
 from vreg.core.addresses import MARGIN, PLACE_MASK
 from vreg.core.codes import Misuse, Problem, Use
 from vreg.core.interrupts import FUEL
@@ -113,6 +113,7 @@ def stage(core: Core, unused: int) -> None:
     """Give each array of a direct call of a vector function a buffer of its own."""
     launch = core.launch
     begin(core, 0)
+    core.staged = core.now
     core.generation, core.buffer_count = 0, launch.tensor_count
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]
@@ -131,6 +132,7 @@ def unstage(core: Core, unused: int) -> None:
         tensor = launch.tensors[index]
         if core.checks and tensor.size:
             require_defined(core, index)
+            outputs.require_rewritten(core, index)
         if c_int(extern("memcmp", core.ub + tensor.base, tensor.host, tensor.size)):
             changed |= 1 << index - 1
             if tensor.flags & READ_ONLY:

@@ -241,6 +241,7 @@ class Core(Struct):
     open: Ints = embedded(MAX_ACCESSES)
 
     now: int
+    staged: int  # the time at which a direct call began
     clocks: Clocks = embedded(4)
     flags_up: int
     events_held: Ints = embedded(16)

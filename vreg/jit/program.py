@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import linecache
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
 from vreg.native.structs import Ints
 from vreg.native.vec import Vec
+from vreg.reports.source import source_line
 
 # What Python raises while a kernel's constants are evaluated, and what misuse of a value raises.
 USER_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -68,9 +68,8 @@ def _located(error: Exception, m: Machine) -> Located:
     lines = tuple(dict.fromkeys(m.lines()))
     cls = NotModelled if isinstance(error, NotModelled) else KernelError
     text = [str(error) if isinstance(error, Located) else f"{type(error).__name__}: {error}"]
-    linecache.checkcache()
     for depth, (filename, lineno) in enumerate(lines):
-        source = "" if depth else linecache.getline(filename, lineno).strip()
+        source = "" if depth else source_line(filename, lineno)
         text.append(f"  {'called from ' * bool(depth)}{filename}:{lineno}  {source}".rstrip())
     return cls("\n".join(text), *(lines[0] if lines else ()))
 

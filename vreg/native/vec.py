@@ -19,12 +19,17 @@ from llvmlite import ir
 
 from vreg.dtypes import BOOL, F32, F64, I32, I64, DType, unsigned
 from vreg.native import engine
+from vreg.native.lock import allow_interrupt
 
 Operand = Union["Vec", int, float]
 POINTER = ir.PointerType()
 
 _builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
-builder = _builder.get
+
+
+def builder() -> ir.IRBuilder:
+    allow_interrupt()  # all that emits IR comes through here, so Ctrl-C is never kept waiting
+    return _builder.get()
 
 
 @contextmanager

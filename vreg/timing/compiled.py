@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numba
 from numba.core import caching, compiler, serialize
 
-from vreg.native import cache
+from vreg.native import cache, engine
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +21,7 @@ class _Cache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
 
+    @engine.LOCK
     def load_overload(self, signature: Any, context: Any) -> Any:
         def make() -> bytes:
             dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)

@@ -1,6 +1,5 @@
 """Gathers the records of one launch from its cores, in bounded memory, and lays them out in time."""
 
-import linecache
 import os
 import threading
 import weakref
@@ -14,6 +13,7 @@ import numpy as np
 
 from vreg.isa.machine import Site
 from vreg.native.context import Line
+from vreg.reports.source import source_line
 from vreg.timing import records as r
 from vreg.timing import timeline, vector
 
@@ -138,7 +138,7 @@ class Recording:
         """A site with no line of its own is the call from Python."""
         lines, _, traced = self.sites[number]
         filename, lineno = lines[0] if lines else self.line
-        source = linecache.getline(filename, lineno).strip() or (f"Reg.{traced.family}" if traced else "")
+        source = source_line(filename, lineno) or (f"Reg.{traced.family}" if traced else "")
         return Place(filename, lineno, source, "".join(f"{name}:{line}" for name, line in lines[1:2]))
 
     def _start(self) -> tuple[timeline.State, Iterable[tuple[int, int]]]:
