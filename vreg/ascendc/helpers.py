@@ -28,12 +28,13 @@ def CeilDivision(n: int, unit: int) -> int:
 
 def DivCeil(n: int, unit: int) -> int:
     """`(n + unit - 1) / unit` in uint32."""
-    return static_cast(np.uint32, n + unit - 1) // static_cast(np.uint32, unit)
+    n, unit = static_cast(np.uint32, n), static_cast(np.uint32, unit)
+    return static_cast(np.uint32, n + unit - 1) // unit
 
 
 def AlignUp(n: int, unit: int) -> int:
     """`n` rounded up to a multiple of `unit`, in uint32."""
-    return static_cast(np.uint32, DivCeil(n, unit) * unit)
+    return static_cast(np.uint32, DivCeil(n, unit) * static_cast(np.uint32, unit))
 
 
 def ToFloat(value: Any) -> Any:

@@ -10,11 +10,29 @@ from typing import Any
 import numpy as np
 
 from vreg import dtypes
-from vreg.dtypes import BF16, BOOL, C32, C64, COMPLEX, E4M3, E5M2, F16, F32, F64, I64, U8, U32, DType, carrier
+from vreg.dtypes import (
+    BF16,
+    BOOL,
+    C32,
+    C64,
+    COMPLEX,
+    E4M3,
+    E5M2,
+    F16,
+    F32,
+    F64,
+    I64,
+    U8,
+    U32,
+    U64,
+    DType,
+    carrier,
+)
 from vreg.faults import KernelError
 from vreg.isa.formats import narrow, widen
 from vreg.native import scalars
-from vreg.native.values import Value, lift, number
+from vreg.native.typed import COMPARISONS
+from vreg.native.values import Mixed, NumPyScalar, Value, lift, number
 from vreg.native.vec import Vec, const, where
 
 NARROW_FLOATS = (F16, BF16, E4M3, E5M2)
@@ -30,7 +48,7 @@ def _compute(function: Callable[..., Any], a: Any, b: Any) -> Any:
     first, second = (x.dtype if isinstance(x, Element) else number(x).dtype for x in operands)
     dtype = first if Element.absorbs(first, second) else second if Element.absorbs(second, first) else F32
     result = scalars.arithmetic(function, *(number(static_cast(x, dtype)) for x in operands))
-    return result if function in scalars.COMPARISONS else static_cast(result, dtype)
+    return result if function in COMPARISONS else static_cast(result, dtype)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,6 +121,8 @@ def _rounded_to_odd(x: Vec) -> Vec:
 
 def element_bits(value: Any, dtype: DType) -> Vec:
     """A scalar operand as the carrier of `dtype`. Types with no arithmetic take an integer as raw bits."""
+    if isinstance(value, Mixed):
+        return value.select(lambda option: element_bits(option, dtype))
     value = lift(value % 2**64 if isinstance(value, int) and dtype.kind in "iu" else value)
     if isinstance(value, Element) and value.dtype == dtype:
         return value.bits
@@ -118,6 +138,9 @@ def element_bits(value: Any, dtype: DType) -> Vec:
         return x.astype(F32)
     if dtype in NARROW_FLOATS:
         return narrow(_rounded_to_odd(x), dtype)
+    if dtype == U64 and x.dtype.kind == "f":
+        top = x >= 2.0**63
+        return scalars.to_integer(where(top, x - 2.0**63, x)).view(U64) | top.astype(U64) << 63
     return scalars.to_integer(x).astype(carrier(dtype))
 
 
@@ -129,7 +152,9 @@ def _complex_parts(value: Any) -> tuple[Any, Any]:
 
 
 def scalar_of(bits: Vec, dtype: DType) -> Any:
-    """An element as a kernel's scalar: integers widen to 64 bits."""
+    """An element as a kernel's scalar: an integer is Python's, but for uint64, which that cannot hold."""
+    if dtype == U64:
+        return NumPyScalar.of(bits, U64)
     if dtype == BOOL:
         return bits != 0
     if dtype.kind in "iu":

@@ -4,23 +4,29 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from vreg.chip import Chip
 from vreg.core.launch import Launch
 from vreg.core.recorded import RecordedLaunch
 from vreg.faults import KernelError
 from vreg.jit import program
-from vreg.jit.fingerprint import Fingerprint
 from vreg.jit.program import Loaded, ModuleMachine
 from vreg.jit.words import compiled_value
 from vreg.native.calls import admit
-from vreg.native.context import Line
+from vreg.native.context import Line, bind
 from vreg.native.lower import lower_call
+from vreg.native.reads import Reads, contents
 from vreg.native.structs import Ints
 from vreg.native.values import Static
 from vreg.native.vec import Vec
 from vreg.settings import Options
+
+T = TypeVar("T")
+Variants = dict[Any, tuple[Reads, Any]]
+MAX_VARIANTS = 1024  # of one function in memory; older ones come back from the disk cache
 
 
 def calling_line(depth: int = 2) -> Line:
@@ -39,6 +45,25 @@ def constant_shape(value: Any) -> Any:
     return Static(value)
 
 
+def refresh(variants: Variants, key: Any, roots: tuple[Any, ...], make: Callable[[str], T]) -> T:
+    """Keep `make(description of the roots)` under `key`, with all that it reads."""
+    reads = Reads(*roots)
+
+    def run() -> T:
+        list(contents(roots))  # a binding may look into a list or a dict by itself
+        return make(reads.text)
+
+    made = reads.during(run)
+    variants[key] = reads, made
+    for old in list(variants)[:-MAX_VARIANTS]:
+        variants.pop(old, None)
+    return made
+
+
+def _constant(value: Any) -> Any:
+    return admit(value, exact=isinstance(value, np.uint64))
+
+
 class Dispatcher:
     """A function that Python can call. It is compiled once for each set of argument types and constants."""
 
@@ -54,12 +79,13 @@ class Dispatcher:
         self.constant_names = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
         self.names = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
         self.is_variadic = any(each.kind is each.VAR_POSITIONAL for each in parameters)
-        self.variants: dict[Any, tuple[Fingerprint, Any]] = {}
+        self.variants: Variants = {}
 
     def __reduce__(self) -> str:
         return self.function.__qualname__
 
     def fingerprint(self) -> Any:
+        """What the compile cache knows this function by."""
         return type(self).__name__, self.function
 
     def bind(
@@ -71,6 +97,11 @@ class Dispatcher:
                 return dict(zip(self.names, arguments)), keywords  # noqa: B905 (strict= is slow)
             if keywords.keys() == {*self.constant_names}:
                 return self._split(dict(zip(self.names, arguments, strict=True)) | keywords)
+        if not hasattr(self.function, "__signature__"):  # its defaults may have changed
+            try:
+                return self._split(bind(self.function, arguments, keywords))
+            except KernelError as error:
+                raise TypeError(str(error)) from None
         try:
             bound = self.signature.bind(*arguments, **keywords)
         except TypeError as error:
@@ -80,7 +111,7 @@ class Dispatcher:
 
     def _split(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         values = {name: given[name] for name in self.names}
-        return values, {name: admit(given[name]) for name in self.constant_names}
+        return values, {name: _constant(given[name]) for name in self.constant_names}
 
     def positional(self, values: list[Any]) -> tuple[Any, ...]:
         return (*values[:-1], *values[-1]) if self.is_variadic else tuple(values)
@@ -105,20 +136,17 @@ class Dispatcher:
     def variant(
         self, shapes: tuple[Any, ...], constants: dict[str, Any], mode: Any, make: Callable[[str], Any]
     ) -> Any:
-        """`make(fingerprint)`, remembered for as long as all that the function refers to stays the same."""
+        """`make(description of the call)`, remembered for as long as all that it read stays the same."""
         key = shapes, constant_shape(tuple(constants.values())) if constants else None, mode
         found = self.variants.get(key)
         if found is None or not found[0].is_current():
-            fingerprint = Fingerprint(self, shapes, tuple(constants.values()))
-            found = self.variants[key] = fingerprint, make(fingerprint.text)
+            return refresh(self.variants, key, (self, shapes, tuple(constants.values())), make)
         return found[1]
 
     def compiled(self, shapes: tuple[Any, ...], constants: dict[str, Any], options: Options) -> Loaded:
         mode = options.checks, bool(options.profiles), options.chip.ctrl == Chip.ctrl
 
-        def make(fingerprint: str) -> Loaded:
-            return program.load(
-                (fingerprint, mode), self.body(shapes, constants), lambda: ModuleMachine(*mode)
-            )
+        def make(call: str) -> Loaded:
+            return program.load((call, mode), self.body(shapes, constants), lambda: ModuleMachine(*mode))
 
         return self.variant(shapes, constants, mode, make)

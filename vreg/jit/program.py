@@ -1,9 +1,13 @@
 """Compiling an entry point, with all that it calls, into one piece of object code."""
 
+import contextvars
 import functools
 import itertools
+import pickle
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -16,12 +20,14 @@ from vreg.isa.machine import Machine, Site
 from vreg.native import cache, engine, vec
 from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
+from vreg.native.reads import Reads, recording
 from vreg.native.structs import Ints
 from vreg.native.vec import Vec
 from vreg.reports.source import source_line
 
 # What Python raises while a kernel's constants are evaluated, and what misuse of a value raises.
-USER_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+USER_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+ENTRY = "vreg.entry"  # stands for a program's name, which depends on what its compilation reads
 
 
 class Program(NamedTuple):
@@ -38,6 +44,8 @@ class Program(NamedTuple):
 
 class ModuleMachine(Machine):
     """A machine that emits into one LLVM module, which has a function for each vector function."""
+
+    has_user_code = True
 
     def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
         super().__init__(checks, traces, usual_ctrl)
@@ -106,25 +114,49 @@ def describe(name: str, m: ModuleMachine, code: bytes = b"") -> Program:
     )
 
 
-class Loaded(NamedTuple):
+@dataclass(frozen=True)
+class Loaded:
     program: Program
     entry: int
 
 
-_loaded: dict[str, Loaded] = {}
+# A program stays loaded for as long as a variant of some function refers to it.
+_loaded: weakref.WeakValueDictionary[str, Loaded] = weakref.WeakValueDictionary()
 
 
 def load(keys: tuple[Any, ...], body: Body, new_machine: Callable[[], ModuleMachine]) -> Loaded:
-    """The program that `keys` identify: from this process, from the disk cache, or newly compiled."""
-    name = f"vreg_{cache.digest_of(*keys)}"
+    """The program that `keys` and the reads being recorded identify: from the cache, or newly compiled."""
     with engine.LOCK:
-        if name not in _loaded:
-            program = cache.cached(name, functools.partial(_compile, name, body, new_machine))
-            runtime.load()
-            _loaded[name] = Loaded(program, engine.load(program.code, name))
-        return _loaded[name]
+        program = _find(cache.digest_of(*keys), recording.get() or Reads(), body, new_machine)
+        loaded = _loaded.get(program.name)
+        if loaded is None:
+            contextvars.Context().run(runtime.load)  # its own compilation is no part of this one
+            loaded = _loaded[program.name] = Loaded(program, engine.load(program.code, program.name))
+        return loaded
 
 
-def _compile(name: str, body: Body, new_machine: Callable[[], ModuleMachine]) -> Program:
-    m = emit(name, body, new_machine)
-    return describe(name, m, engine.emit_object(engine.optimize(str(m.module))))
+def _find(key: str, reads: Reads, body: Body, new_machine: Callable[[], ModuleMachine]) -> Program:
+    """An entry holds a program and its reads. The first read that differs now names the next entry to try."""
+    made: list[Program] = []
+
+    def make(key: str) -> tuple[bytes | None, Program | None]:
+        m = emit(ENTRY, body, new_machine)
+        name = f"vreg_{cache.digest_of(key, [each[1:] for each in reads.listed()])}"
+        source = str(m.module).replace(f'@"{ENTRY}"', f'@"{name}"')
+        made.append(describe(name, m, engine.emit_object(engine.optimize(source))))
+        try:
+            return pickle.dumps(reads.listed()), made[0]
+        except (pickle.PicklingError, AttributeError, TypeError):  # an operand that only this process has
+            return None, None
+
+    while True:
+        stored, program = cache.cached(f"vreg_{key}", functools.partial(make, key))
+        if made or stored is None or program is None:
+            break
+        difference = reads.first_difference(pickle.loads(stored))
+        if difference is None:
+            return program
+        key = cache.digest_of(key, difference)
+    if not made:
+        make(key)
+    return made[0]

@@ -28,14 +28,13 @@ from vreg.isa.machine import Site, is_library, require_accesses, require_site
 from vreg.isa.registers import Slot
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
-from vreg.jit.dispatch import Dispatcher, constant_shape
-from vreg.jit.fingerprint import Fingerprint
+from vreg.jit.dispatch import Dispatcher, Variants, constant_shape, refresh
 from vreg.jit.program import Loaded, ModuleMachine, Program
 from vreg.jit.words import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
 from vreg.native import vec
 from vreg.native.context import Line, interpreter
 from vreg.native.structs import Bytes, Ints
-from vreg.native.values import leaves
+from vreg.native.values import leaves, plain
 from vreg.native.vec import Vec
 from vreg.settings import Options
 
@@ -93,7 +92,7 @@ class CallMachine(ModuleMachine):
         return self.core.accesses[self.first_access + (self.accesses_used - 1)]  # type: ignore[index]
 
 
-_calls: dict[Any, Loaded] = {}
+_calls: Variants = {}
 
 
 def _compiled_call(
@@ -111,13 +110,15 @@ def _compiled_call(
             memory.store(index, word)
         m.extra = Needs(m.memory_used, m.registers_used, m.accesses_used, result)
 
+    def make(call: str) -> Loaded:
+        return program.load(("step", call, in_vf, checks, first_site), body, lambda: CallMachine(checks))
+
+    variants = function.variants if isinstance(function, Dispatcher) else _calls
     key = function, shape, constant_shape(tuple(keywords.items())), in_vf, checks, first_site
-    if key not in _calls:
-        text = Fingerprint(function, shape, tuple(keywords.items())).text
-        _calls[key] = program.load(
-            ("step", text, in_vf, checks, first_site), body, lambda: CallMachine(checks)
-        )
-    return _calls[key]
+    found = variants.get(key)
+    if found is None or not found[0].is_current():
+        return refresh(variants, key, (function, shape, tuple(keywords.items())), make)
+    return found[1]
 
 
 class Stopped(BaseException):
@@ -149,7 +150,10 @@ class Stepper:
         frames, launch = self.user_frames(sys._getframe(1)), self.launch
         path = tuple((frame.f_code, frame.f_lasti) for frame in frames)
         words: list[int] = []
-        constants = {name: value for name, value in keywords.items() if name in _template_names(function)}
+        templates = keywords and (
+            function.constant_names if isinstance(function, Dispatcher) else _template_names(function)
+        )
+        constants = {name: plain(value) for name, value in keywords.items() if name in templates}
         dynamic = tuple(item for item in keywords.items() if item[0] not in constants)
         shape = flatten_interpreted((arguments, dynamic), words)
         is_foreign = isinstance(function, Dispatcher) and not is_library(function.function.__module__)
@@ -299,7 +303,7 @@ def launch(
     if options.profiles:
         raise NotModelled("step mode has no timing, as it does not see the loops; profile without step=True")
 
-    def check(fingerprint: str) -> Program:
+    def check(call: str) -> Program:
         body = function.body(given.shapes, constants)
         return program.describe("step", program.emit("step", body, lambda: DryRun(False)))
 

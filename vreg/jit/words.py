@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg import dtypes
-from vreg.dtypes import BOOL, F32, F64, I64, carrier
+from vreg.dtypes import BOOL, F32, F64, I64, U64, carrier
 from vreg.isa.elements import Element, scalar_of
 from vreg.isa.registers import Slot
+from vreg.jit.wrapping import Int64
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes
-from vreg.native.values import Static, Value, assemble, members
+from vreg.native.values import Mixed, NumPyScalar, Static, Value, assemble, members
 from vreg.native.vec import Vec
 
 _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
@@ -44,9 +45,9 @@ def signed_word(value: int) -> int:
 def flatten(value: Any, words: list[int], other: Callable[[Any], Any] = Static) -> Any:
     """Append a value's words, and return its shape. `other` does that for what is not a number or a tuple."""
     cls = type(value)
-    if cls is int or cls is Word:
+    if cls is int or cls is Word or cls is Int64:
         words.append(value if -(2**63) <= value < 2**63 else signed_word(value))
-        return int
+        return int if value < 2**63 or cls is Word else U64
     if isinstance(value, float):
         words.append(_WORD.unpack(_DOUBLE.pack(value))[0])
         return float
@@ -56,7 +57,8 @@ def flatten(value: Any, words: list[int], other: Callable[[Any], Any] = Static) 
         words.append(int(value))
         return bool
     if isinstance(value, np.integer):
-        return flatten(int(value), words)
+        words.append(signed_word(int(value)))
+        return U64 if value.dtype == U64 else int
     if isinstance(value, np.generic | complex) and not isinstance(value, str):
         held = np.complex64(value) if isinstance(value, complex) else value
         words.append(signed_word(int.from_bytes(held.tobytes(), "little")))
@@ -73,7 +75,7 @@ def flatten_interpreted(value: Any, words: list[int]) -> Any:
             return SlotShape(item.holds)
         if isinstance(item, Value):
             fields = (
-                Static(each) if type(each) is int else flatten(each, words, other)
+                Static(int(each)) if type(each) in (int, Int64) else flatten(each, words, other)
                 for each in vars(item).values()
             )
             return Composite(type(item), tuple(fields))
@@ -105,6 +107,11 @@ def flatten_compiled(value: Any, words: list[Vec]) -> Any:
     if isinstance(value, Element):
         words.append(value.bits.astype(I64))
         return value.dtype
+    if isinstance(value, NumPyScalar) and value.numpy == U64:
+        words.append(integer(value))
+        return U64
+    if isinstance(value, Mixed):
+        return flatten_compiled(value.number(), words)
     if isinstance(value, Vec):
         bits = value.view(dtypes.unsigned(value.dtype.itemsize)) if value.dtype.kind == "f" else value
         words.append(bits.astype(I64))
@@ -129,4 +136,4 @@ def interpreted_value(shape: Any, words: Iterator[int], in_value: bool = False) 
         return np.frombuffer(_WORD.pack(word), shape)[0]
     if shape is float:
         return _DOUBLE.unpack(_WORD.pack(word))[0]
-    return Word(word) if in_value else shape(word)
+    return Word(word) if in_value else Int64(word) if shape is int else shape(word)

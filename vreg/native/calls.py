@@ -1,41 +1,61 @@
 """What calling each sort of Python object means in compiled code."""
 
-import builtins
 import difflib
+import functools
 import inspect
 import math
-from collections.abc import Callable
 from enum import Enum
 from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
+from vreg.dtypes import F64, U64, element
 from vreg.faults import KernelError, Located, NotModelled
-from vreg.native import scalars, sequences
+from vreg.native import objects, scalars, sequences, typed
 from vreg.native.context import compiling
-from vreg.native.values import Cell, Value, is_constant
+from vreg.native.descriptions import is_library
+from vreg.native.objects import Listed
+from vreg.native.reads import contents, is_users, read, recorded, with_keywords
+from vreg.native.values import Cell, Mixed, Value, assemble, is_constant, is_number, plain
 from vreg.native.vec import Vec
 
-# Calls into these modules with constant arguments are made while compiling. Nothing else is, because
-# a result that depends on the clock, a file or the environment would go stale in the cache.
+# Calls into these modules with constant arguments are made while compiling.
 PURE_MODULES = ("math", "_operator", "numpy", "ml_dtypes", "ml_dtypes._finfo", "ml_dtypes._iinfo")
 PURE_BUILTINS = (*scalars.FUNCTIONS, complex, str, repr, slice, isinstance, issubclass, type, getattr)
 EMITTING_MODULES = ("vreg.native.", "vreg.dtypes")
 
 
-def admit(value: Any) -> Any:
+def admit(value: Any, exact: bool = False) -> Any:
     """A Python object as compiled code sees it."""
-    if isinstance(value, np.integer | np.bool_ | np.float64):
-        return value.item()
     if isinstance(value, np.ndarray):
         raise KernelError("a kernel cannot make or capture a NumPy array; pass it as an argument")
-    return value
+    return value if exact else plain(value)
+
+
+def _for_library(value: Any) -> Any:
+    """An argument of code that emits. A number keeps its type only where an int64 would lose its value."""
+    if isinstance(value, tuple) and not is_users(type(value)):
+        return assemble(tuple if isinstance(value, Listed) else type(value), [*map(_for_library, value)])
+    if isinstance(value, Mixed):
+        return (
+            value
+            if value.number().dtype == F64 or any(typed.numpy_type(each) == U64 for each in value.options)
+            else plain(value)
+        )
+    return value if isinstance(value, Vec) else plain(value)
 
 
 def attribute(owner: Any, name: str) -> Any:
+    if compiling.get().is_exact and is_number(owner) and not is_constant(owner):
+        dtype = typed.numpy_type(owner)
+        if dtype is None or name not in ("dtype", "itemsize"):
+            raise KernelError(f"a run-time number has no `{name}`")
+        return dtype if name == "dtype" else dtype.itemsize
     try:
-        return getattr(owner, name)
+        if objects.has_own_class(owner):
+            return objects.attribute(owner, name)
+        return read(getattr, owner, name) if is_constant(owner) else getattr(owner, name)
     except AttributeError:
         raise _missing(owner, name) from None
 
@@ -54,45 +74,112 @@ def _missing(owner: Any, name: str) -> Located:
     return KernelError(f"{what} has no `{name}`")
 
 
-def call(
-    function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], expand: Callable[..., Any]
-) -> Any:
-    """The result of a call. `expand(function, arguments, keywords)` inlines a plain function."""
+def _emit(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Run library code now. It looks into its arguments without `read`, so it can take only plain data."""
+    given = *arguments, *keywords.values()
+    others = [
+        each for each in contents(given) if not isinstance(each, FunctionType | Enum | int | float | str)
+    ]
+    if any(hasattr(type(each), "fingerprint") for each in (function, *given)):  # it passes them to a function
+        return function(*arguments, **keywords)
+    if compiling.get().is_exact:
+        arguments, keywords = (
+            _for_library(arguments),
+            {name: _for_library(each) for name, each in keywords.items()},
+        )
+    result = function(*arguments, **keywords)
+    if others:
+        raise KernelError(f"this call takes numbers, dtypes and tuples, not {others[0]!r}")
+    return result
+
+
+def _fold(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Some of NumPy's functions read files or settings, so their results are checked like the user's."""
+    is_open = getattr(function, "__module__", None) == "numpy" and not isinstance(function, type | np.ufunc)
+    with np.errstate(all="ignore"):
+        return (recorded if is_open else read)(with_keywords, function, arguments, tuple(keywords.items()))
+
+
+def _builtin(function: Any, emit: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    try:
+        inspect.signature(emit).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise KernelError(f"{function.__name__}() in compiled code: {error}") from None
+    return emit(*arguments, **keywords)
+
+
+def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """The result of a call."""
     context = compiling.get()
+    if objects.has_own_class(function) and not isinstance(function, type) and not _is_emitter(function):
+        function = _callable_of(function)
     owner = getattr(function, "__self__", None)
     module = getattr(function, "__module__", None) or ""
-    function = getattr(function, "py_func", function)  # a Numba dispatcher
-    if getattr(function, "emits", False) or isinstance(owner, Vec | Value | Cell):
+    if isinstance(owner, tuple) and module == "collections" and function.__name__ == "_replace":
         return function(*arguments, **keywords)
-    if module.startswith(EMITTING_MODULES) or (isinstance(owner, tuple) and function.__name__ == "_replace"):
-        return function(*arguments, **keywords)
+    if (
+        getattr(function, "emits", False)
+        or isinstance(owner, Vec | Value | Cell)
+        or module.startswith(EMITTING_MODULES)
+    ):
+        return _emit(function, arguments, keywords)
     if isinstance(function, MethodType) and isinstance(function.__func__, FunctionType):
-        return expand(function.__func__, (owner, *arguments), keywords)
+        return context.expand(function.__func__, (owner, *arguments), keywords)
     if isinstance(function, FunctionType) and module not in PURE_MODULES:
-        return expand(function, arguments, keywords)
+        return context.expand(function, arguments, keywords)
     if not callable(function) or type(function).__hash__ is None:
         raise KernelError(f"{function} cannot be called")
     if function in (print, breakpoint):
         return context.debug(function, arguments, keywords)
     if function in sequences.FUNCTIONS:
-        return sequences.FUNCTIONS[function](*arguments, **keywords)
-    if inspect.isclass(function) and issubclass(function, tuple | Value | BaseException):
-        return function(*arguments, **keywords)
-    if is_constant((*arguments, *keywords.values())):
+        return _builtin(function, sequences.FUNCTIONS[function], arguments, keywords)
+    if inspect.isclass(function):
+        if issubclass(function, BaseException):
+            return _fold(
+                function, tuple(each if is_constant(each) else "..." for each in arguments), keywords
+            )
+        if issubclass(function, tuple) and is_users(function) and not issubclass(function, Enum):
+            return objects.construct(function, arguments, keywords)
+        if issubclass(function, Value):
+            return _emit(function, arguments, keywords)
+        if issubclass(function, tuple) and is_library(module):
+            return function(*arguments, **keywords)
+    if is_constant((owner, *arguments, *keywords.values())):
         if _is_pure(function, module, owner):
-            with np.errstate(all="ignore"):
-                return admit(function(*arguments, **keywords))
+            return _fold(function, arguments, keywords)
     elif function in scalars.FUNCTIONS:
-        return scalars.FUNCTIONS[function](*arguments, **keywords)
+        return _builtin(function, scalars.FUNCTIONS[function], arguments, keywords)
     elif inspect.isclass(function) and issubclass(function, np.generic) and len(arguments) == 1:
-        return context.convert(arguments[0], np.dtype(function))
-    elif function is builtins.str:
+        return _scalar(np.dtype(function), arguments[0])
+    elif function is str:
         return "..."  # a run-time value in an assertion's message
     name = getattr(function, "__name__", type(function).__name__)
     if _is_pure(function, module, owner):
         hint = f"; use math.{name}" if getattr(math, name, None) in scalars.FUNCTIONS else ""
         raise KernelError(f"{name}() takes only constants in compiled code{hint}")
     raise KernelError(f"{name}() cannot be called in compiled code")
+
+
+def _is_emitter(function: Any) -> bool:
+    return hasattr(type(function), "emits")
+
+
+def _callable_of(instance: Any) -> Any:
+    """The function that a Numba dispatcher wraps, or the `__call__` that a class has in Python."""
+    if not callable(instance):
+        return instance
+    wrapped = read(getattr, instance, "py_func", None) if is_constant(instance) else None
+    method = objects.method(instance, "__call__")
+    return wrapped or (
+        instance if method is None or not isinstance(instance, tuple) else MethodType(method, instance)
+    )
+
+
+def _scalar(dtype: np.dtype[Any], value: Any) -> Any:
+    if not compiling.get().is_exact:
+        return compiling.get().convert(value, dtype)
+    target = dtype if dtype == F64 else element(dtype)
+    return typed.for_each_type(functools.partial(typed.convert, dtype=target), value)
 
 
 def _is_pure(function: Any, module: str, owner: Any) -> bool:

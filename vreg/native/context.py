@@ -11,13 +11,16 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple, TypeVar, cast
 
 from vreg.dtypes import DType
 from vreg.faults import KernelError
+from vreg.native.reads import read
 from vreg.native.values import Kind, number
 from vreg.native.vec import Vec
 
@@ -38,10 +41,13 @@ class Frame:
     variables: dict[str, Any]
     statement: Any = None
     subject: str = ""  # how the source spells the first argument of the call being made
+    is_exact: bool = False  # step mode interprets it, so its numbers have the types that Python gives them
 
 
 class Context:
     """What the compiled language leaves to its user. As it stands it suits trusted code: no checks."""
+
+    has_user_code = False
 
     def __init__(self) -> None:
         self.frames: list[Frame] = []
@@ -50,6 +56,13 @@ class Context:
         self.guesses: dict[tuple[int, str], Kind] = {}
         self.guessed_wrong = False
         self.loops_seen = 0
+        self.guards: list[Vec] = []  # the conditions under which the operation being emitted counts
+        self.expand: Callable[..., Any]  # inlines a call that the innermost frame makes
+
+    @property
+    def is_exact(self) -> bool:
+        """In library code every integer is an int64, and a variable has one type along all paths."""
+        return bool(self.frames) and self.frames[-1].is_exact
 
     def settle(self) -> None:
         """Called before control flow splits or joins."""
@@ -109,19 +122,39 @@ def inline(function: F) -> F:
 
 
 @functools.lru_cache(maxsize=4096)
-def _signature(function: Callable[..., Any], *defaults: int) -> inspect.Signature:
-    """`defaults` is part of the cache's key, so that rebinding a function's defaults takes effect."""
-    return inspect.signature(function, follow_wrapped=False)
+def _signature(code: CodeType) -> inspect.Signature:
+    """It has no defaults, since those of a function can change."""
+    return inspect.signature(FunctionType(code, {}, closure=tuple(CellType() for _ in code.co_freevars)))
+
+
+def _default(function: FunctionType, parameter: inspect.Parameter, place: int) -> Any:
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        return () if parameter.kind is parameter.VAR_POSITIONAL else {}
+    if parameter.kind is parameter.KEYWORD_ONLY:
+        named = read(getattr, function, "__kwdefaults__")
+        return (
+            read(operator.getitem, named, parameter.name)
+            if read(operator.contains, named or (), parameter.name)
+            else parameter.empty
+        )
+    defaults = read(getattr, function, "__defaults__") or ()
+    from_end = function.__code__.co_argcount - place
+    return defaults[-from_end] if from_end <= len(defaults) else parameter.empty
 
 
 def bind(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     """Each parameter's value, defaults included."""
+    signature = _signature(function.__code__)
     try:
-        bound = _signature(function, id(function.__defaults__)).bind(*arguments, **keywords)
+        given = signature.bind_partial(*arguments, **keywords).arguments
     except TypeError as error:
         raise KernelError(f"{function.__name__}(): {error}") from None
-    bound.apply_defaults()
-    return bound.arguments
+    values = {}
+    for place, (name, parameter) in enumerate(signature.parameters.items()):
+        values[name] = given[name] if name in given else _default(function, parameter, place)
+        if values[name] is parameter.empty:
+            raise KernelError(f"{function.__name__}(): missing a required argument: {name!r}")
+    return values
 
 
 def direct(function: F) -> F:

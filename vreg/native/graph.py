@@ -2,13 +2,11 @@
 
 import functools
 import itertools
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from types import CellType, CodeType, FunctionType
+from types import CodeType
 from typing import Any
-
-from vreg.faults import KernelError
 
 
 @dataclass(frozen=True)
@@ -24,61 +22,54 @@ class Graph:
     blocks: dict[int, Any]
     live: dict[int, set[str]]
     loops: dict[int, Loop]
-    parameters: tuple[str, ...]
 
 
-def graph(function: FunctionType) -> Graph:
-    code = function.__code__
-    return _graph(code, code.co_filename)
+def graph(code: CodeType) -> Graph:
+    return _graph(code, code.co_filename, code.co_linetable)
 
 
 @functools.lru_cache(maxsize=4096)
-def _graph(code: CodeType, filename: str) -> Graph:
-    """`filename` is part of the cache's key, since equal code objects may come from different files."""
-    from numba.core import analysis, bytecode, errors, interpreter
+def _graph(code: CodeType, filename: str, lines: bytes) -> Graph:
+    """Code objects may be equal although their files or lines differ."""
+    from vreg.native.bytecode import translate
 
-    class Interpreter(interpreter.Interpreter):
-        def _insert_outgoing_phis(self) -> None:
-            """Done before the clean-up, so that it sees every use."""
+    blocks = _whole_heads(translate(code))
+    sources: dict[int, list[int]] = defaultdict(list)
+    for label, block in blocks.items():
+        for target in block.terminator.get_targets():
+            sources[target].append(label)
+    loops = {}
+    for header in blocks:
+        if body := _cycle(header, sources):
+            assigned = frozenset(_assigned(blocks[label] for label in body))
+            loops[header] = Loop(_last_label(blocks, header, body), assigned)
+    return Graph(blocks, _live(blocks, sources), loops)
 
-        def _remove_unused_temporaries(self) -> None:
-            super()._insert_outgoing_phis()
-            _keep_shared_temporaries(self.current_block)
-            super()._remove_unused_temporaries()
 
-    # Globals and closure variables are looked up when lowering, so this stand-in needs none.
-    cells = tuple(CellType(None) for _ in code.co_freevars)
-    identity = bytecode.FunctionIdentity.from_function(FunctionType(code, {}, closure=cells))
-    if code.co_exceptiontable:
-        raise KernelError(f"{code.co_name} uses try, with, yield or a comprehension; a kernel cannot")
-    try:
-        translated = Interpreter(identity).interpret(bytecode.ByteCode(identity))
-    except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
-        cause = str(error).splitlines()[0]
-        raise KernelError(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None
-    blocks = _whole_heads(dict(sorted(translated.blocks.items())))
-    cfg = analysis.compute_cfg_from_blocks(blocks)
+def _cycle(header: int, sources: dict[int, list[int]]) -> set[int]:
+    """The blocks from which a jump back to `header` is reached. It is empty if there is no such jump."""
+    waiting = [label for label in sources[header] if label >= header]
+    body = {header} if waiting else set()
+    while waiting:
+        if (label := waiting.pop()) not in body:
+            body.add(label)
+            waiting += sources[label]
+    return body
+
+
+def _live(blocks: dict[int, Any], sources: dict[int, list[int]]) -> dict[int, set[str]]:
+    """The variables that may be read, before they are assigned, from the start of each block."""
+    from numba.core import analysis
+
     uses = analysis.compute_use_defs(blocks)
-    loops = {
-        header: Loop(
-            _last_label(blocks, header, loop.body), frozenset(_assigned(blocks[label] for label in loop.body))
-        )
-        for header, loop in cfg.loops().items()
-    }
-    live = analysis.compute_live_map(cfg, blocks, uses.usemap, uses.defmap)
-    return Graph(blocks, live, loops, tuple(translated.arg_names))
-
-
-def _keep_shared_temporaries(block: Any) -> None:
-    """Numba folds `$t = x; w = $t` into `w = x` even if `$t` is read again, as after `w := x`. Part them."""
-    from numba.core import ir
-
-    mentions = Counter(variable.name for each in block.body for variable in each.list_vars())
-    for index, each in reversed(list(enumerate(block.body))):
-        source = each.value if isinstance(each, ir.Assign) else None
-        if isinstance(source, ir.Var) and source.is_temp and mentions[source.name] > 2:
-            gap = ir.Assign(ir.Const(None, each.loc), block.scope.make_temp(each.loc), each.loc)
-            block.body.insert(index, gap)
+    live, waiting = uses.usemap, list(blocks)
+    while waiting:
+        label = waiting.pop()
+        for source in sources[label]:
+            if added := live[label] - uses.defmap[source] - live[source]:
+                live[source] |= added
+                waiting.append(source)
+    return live
 
 
 def _whole_heads(blocks: dict[int, Any]) -> dict[int, Any]:

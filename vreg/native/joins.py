@@ -23,7 +23,7 @@ class Edge:
 
 
 def joined_kind(name: str, kind: Kind, value: Any) -> Kind:
-    result = join(kind, kind_of(value))
+    result = join(kind, kind_of(value), compiling.get().is_exact)
     if result is None:
         what = "this expression" if name.startswith("$") else f"`{name}`"
         was_none = value is None or kind == Static(None)
@@ -78,7 +78,7 @@ class Join:
             if names[cell] > 1 or cell.frozen:
                 if backward and any(each.rewritten for each in (cell, *self.made)):
                     raise KernelError(
-                        "a register that has two names is carried round this loop. Copy it with Reg.Move."
+                        "a register that has two names is carried around this loop. Copy it with Reg.Move."
                     )
                 cell.frozen = self.shared = True
 
@@ -144,7 +144,9 @@ class LoopHead:
             value = variables.get(name, UNASSIGNED)
             kinds[name] = kind_of(value, lifted=True)
             if (self.number, name) in context.guesses:
-                kinds[name] = join(kinds[name], context.guesses[self.number, name]) or kinds[name]
+                kinds[name] = (
+                    join(kinds[name], context.guesses[self.number, name], context.is_exact) or kinds[name]
+                )
         self.join = Join(kinds)
         self.join.arrive(Edge(vec.builder().block, variables))
         self.variables = variables | self.join.start()

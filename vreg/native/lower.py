@@ -4,8 +4,9 @@ A branch on a constant is followed rather than emitted, which is what `if conste
 every call site knows its whole chain of callers.
 """
 
-import builtins
+import contextvars
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,11 +14,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from vreg.faults import KernelError
-from vreg.native import calls, scalars, sequences, vec
+from vreg.native import calls, objects, scalars, sequences, vec
 from vreg.native.context import Context, Frame, bind, compiling
+from vreg.native.descriptions import is_library
 from vreg.native.graph import advanced_iterator, graph
 from vreg.native.joins import Edge, LoopHead, merge
-from vreg.native.values import UNASSIGNED, Maybe, Value, is_constant
+from vreg.native.objects import Choices, Keywords, Listed
+from vreg.native.reads import read
+from vreg.native.values import UNASSIGNED, Maybe, Value
 from vreg.native.vec import Vec
 
 MAX_DEPTH = 32
@@ -38,27 +42,42 @@ def until_typed(new_context: Callable[[], C], emit: Callable[[C], None]) -> C:
     guesses: dict[Any, Any] = {}
     for _ in range(MAX_ATTEMPTS):
         context = new_context()
-        context.guesses = guesses
-        token = compiling.set(context)
+        context.guesses, context.expand = guesses, _expand
+        variables = contextvars.copy_context()  # whenever Ctrl-C comes, there is nothing to undo
+        variables.run(compiling.set, context)
         try:
-            emit(context)
+            variables.run(emit, context)
         except KernelError:
             if not context.guessed_wrong:
                 raise
-        finally:
-            compiling.reset(token)
         if not context.guessed_wrong:
             return context
     raise KernelError("the types of a loop's variables never settle")
 
 
+def _is_users(function: Any) -> bool:
+    return compiling.get().has_user_code and not is_library(function.__module__)
+
+
 def lower_call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Inline a call of a Python function at the current builder."""
+    return _inline(function, arguments, keywords, _is_users(function))
+
+
+def _expand(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Step mode interprets a plain function of the library too, when the user's code calls it."""
+    return _inline(function, arguments, keywords, _is_users(function) or compiling.get().is_exact)
+
+
+def _inline(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], is_exact: bool) -> Any:
     frames = compiling.get().frames
     if len(frames) >= MAX_DEPTH:
-        raise KernelError(f"calls nest more than {MAX_DEPTH} deep; {function.__name__} cannot be recursive")
+        is_recursive = any(frame.function is function for frame in frames)
+        advice = f"; {function.__name__} cannot be recursive" * is_recursive
+        raise KernelError(f"calls nest more than {MAX_DEPTH} deep{advice}")
+    code = read(getattr, function, "__code__")
     parameters = bind(function, arguments, keywords)
-    frames.append(Frame(function, function.__code__.co_firstlineno, {}))
+    frames.append(Frame(function, code.co_firstlineno, {}, is_exact=is_exact))
     result = _Body(frames[-1], parameters).lower()
     frames.pop()  # an error leaves its frames behind, for the message
     return result
@@ -69,7 +88,7 @@ class _Body:
 
     def __init__(self, frame: Frame, parameters: dict[str, Any]) -> None:
         self.context, self.frame, self.parameters = compiling.get(), frame, parameters
-        self.graph = graph(frame.function)
+        self.graph = graph(frame.function.__code__)
         self.waiting: dict[int, list[Edge]] = defaultdict(list)
         self.heads: dict[int, LoopHead] = {}
         self.returns: list[Edge] = []
@@ -112,7 +131,7 @@ class _Body:
 
     def refuse(self, node: Any) -> None:
         what = getattr(node, "op", type(node).__name__)
-        names = {"make_function": "a nested function or comprehension", "build_map": "a dict"}
+        names = {"make_function": "a nested function or comprehension"}
         raise KernelError(f"{names.get(what, what)} cannot be compiled")
 
     def read(self, variable: Any) -> Any:
@@ -153,18 +172,18 @@ class _Body:
 
     def do_Raise(self, statement: Any) -> None:
         error = self.read(statement.exception) if statement.exception else None
-        error = error() if isinstance(error, type) else error
+        error = calls.call(error, (), {}) if isinstance(error, type) else error
         if not isinstance(error, BaseException):
             raise KernelError("raise needs an exception")
         self.context.settle()
-        self.context.throw(type(error), *(each if is_constant(each) else "..." for each in error.args))
+        self.context.throw(read(type, error), *(read(str, each) for each in read(getattr, error, "args")))
 
     def do_Del(self, statement: Any) -> None:
         self.frame.variables.pop(statement.value, None)
 
     def do_SetAttr(self, statement: Any) -> None:
         target = self.read(statement.target)
-        if not hasattr(target, "set_field"):
+        if not (isinstance(target, Value) and hasattr(target, "set_field")):
             raise KernelError(f"cannot assign to .{statement.attr}: values are immutable. Use _replace().")
         target.set_field(statement.attr, self.read(statement.value))
 
@@ -178,7 +197,10 @@ class _Body:
         node, name = statement.value, statement.target.name
         sort = getattr(node, "op", type(node).__name__.lower())
         with np.errstate(all="ignore"):
-            self.frame.variables[name] = calls.admit(getattr(self, f"on_{sort}", self.refuse)(node))
+            value = getattr(self, f"on_{sort}", self.refuse)(node)
+        if isinstance(value, Keywords) and not name.startswith("$"):
+            raise KernelError("a dict cannot be compiled")
+        self.frame.variables[name] = calls.admit(value, self.frame.is_exact)
         if sort == "getattr":
             self.spellings[name] = node.attr
         elif sort == "var":  # an argument that waits on the stack while a later one branches
@@ -204,13 +226,15 @@ class _Body:
             self.context.throw(AssertionError)
         if node.name not in function.__code__.co_names:  # a helper that the front end put in
             return node.value
-        for scope in (function.__globals__, vars(builtins)):
+        for place in ("__globals__", "__builtins__"):
+            scope = read(getattr, function, place)
             if node.name in scope:
-                return scope[node.name]
+                return read(operator.getitem, scope, node.name)
+            read(operator.contains, scope, node.name)
         raise KernelError(f"name {node.name!r} is not defined")
 
     def on_freevar(self, node: Any) -> Any:
-        return self.frame.function.__closure__[node.index].cell_contents
+        return read(getattr, read(getattr, self.frame.function, "__closure__")[node.index], "cell_contents")
 
     def on_cast(self, node: Any) -> Any:
         return self.read(node.value)
@@ -222,7 +246,11 @@ class _Body:
         return self.binary(node.fn, node)
 
     def on_inplace_binop(self, node: Any) -> Any:
-        return self.binary(node.immutable_fn, node)
+        target = self.read(node.lhs)
+        if isinstance(target, list | Listed | set | dict | Choices):
+            raise KernelError("a list, a set or a dict cannot change in compiled code; use a tuple")
+        result = objects.special(node.fn.__name__, target, self.read(node.rhs))
+        return self.binary(node.immutable_fn, node) if result is NotImplemented else result
 
     def binary(self, function: Any, node: Any) -> Any:
         return scalars.binary(function, self.read(node.lhs), self.read(node.rhs))
@@ -233,17 +261,36 @@ class _Body:
     def on_build_tuple(self, node: Any) -> Any:
         return tuple(map(self.read, node.items))
 
-    on_build_list = on_build_set = on_build_tuple
+    def on_build_list(self, node: Any) -> Any:
+        return Listed(map(self.read, node.items))
+
+    def on_build_set(self, node: Any) -> Any:
+        return Choices(tuple(map(self.read, node.items)))
+
+    def on_append(self, node: Any) -> Any:
+        return sequences.extended(self.read(node.target), (self.read(node.value),))
+
+    def on_extend(self, node: Any) -> Any:
+        return sequences.extended(self.read(node.target), self.read(node.value))
+
+    def on_list_to_tuple(self, node: Any) -> Any:
+        return tuple(self.read(node.value))
+
+    def on_build_map(self, node: Any) -> Any:
+        return Keywords(tuple((self.read(key), self.read(value)) for key, value in node.items))
+
+    def on_add_keyword(self, node: Any) -> Any:
+        return Keywords((*self.read(node.target).pairs, (self.read(node.key), self.read(node.value))))
 
     def on_getitem(self, node: Any) -> Any:
         return sequences.get_item(self.read(node.value), self.read(node.index))
 
     def on_static_getitem(self, node: Any) -> Any:
-        return self.read(node.value)[node.index]
+        return sequences.get_item(self.read(node.value), node.index)
 
     def on_exhaust_iter(self, node: Any) -> Any:
-        value = self.read(node.value)
-        if not isinstance(value, tuple | list) or len(value) != node.count:
+        value = objects.items(self.read(node.value))
+        if not isinstance(value, tuple) or len(value) != node.count:
             raise KernelError(f"cannot unpack {value} into {node.count} names")
         return value
 
@@ -264,9 +311,13 @@ class _Body:
         return UNASSIGNED
 
     def on_call(self, node: Any) -> Any:
-        arguments = (*map(self.read, node.args), *(self.read(node.vararg) if node.vararg else ()))
+        starred = sequences.bounded(self.read(node.vararg)) if node.vararg else ()
+        arguments = (*map(self.read, node.args), *starred)
         keywords = {name: self.read(value) for name, value in node.kws}
         if node.varkwarg:
-            raise KernelError("**keywords cannot be compiled")
+            more = self.read(node.varkwarg)
+            if not isinstance(more, Keywords):
+                raise KernelError("**keywords cannot be compiled")
+            keywords.update(more.pairs)
         self.frame.subject = self.spelling(node.args[0].name) if node.args else ""
-        return calls.call(self.read(node.func), arguments, keywords, lower_call)
+        return calls.call(self.read(node.func), arguments, keywords)

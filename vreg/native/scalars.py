@@ -1,6 +1,6 @@
 """Python's operators and number functions on run-time scalars.
 
-Integers are 64 bits wide. Floats follow NumPy: a Python float takes the type of a float32 beside it.
+Python's integers are 64 bits wide. `typed.py` has NumPy's scalars.
 """
 
 import functools
@@ -13,42 +13,37 @@ import numpy as np
 
 from vreg.dtypes import BOOL, F64, I64, U64
 from vreg.faults import KernelError
-from vreg.native import vec
+from vreg.native import objects, typed, vec
 from vreg.native.context import compiling
+from vreg.native.objects import MIRRORED, Choices, Listed
+from vreg.native.reads import read
+from vreg.native.typed import COMPARISONS, choose, for_each_type, numpy_type, real, require
 from vreg.native.values import (
     NUMBER_RANKS,
     Cell,
+    Mixed,
+    NumPyScalar,
     Value,
-    build,
     is_constant,
-    join,
-    kind_of,
+    is_number,
     leaves,
     lift,
     number,
-    parts,
+    plain,
 )
 from vreg.native.vec import Vec, where
 
-COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 BITWISE = (operator.and_, operator.or_, operator.xor)
-MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def truth(value: Any) -> Any:
-    if isinstance(value, tuple) or is_constant(value):
-        return bool(value)
+    if is_constant(value):
+        return read(bool, value)
+    if (result := objects.special("bool", value)) is not NotImplemented:
+        return truth(result)
+    if isinstance(value, tuple):
+        return bool(objects.items(value))
     return number(value).astype(BOOL)
-
-
-def choose(condition: Vec, yes: Any, no: Any) -> Any:
-    """`yes if condition else no`, without a branch."""
-    kind = join(kind_of(yes), kind_of(no))
-    moved: list[Cell] = []
-    columns = [] if kind is None else [parts(each, kind, moved) for each in (yes, no)]
-    if kind is None or moved:
-        raise KernelError(f"cannot choose between {yes} and {no} at run time")
-    return build(kind, (where(condition, *pair) for pair in zip(*columns, strict=True)))
 
 
 def integer(value: Any) -> Vec:
@@ -60,6 +55,8 @@ def integer(value: Any) -> Vec:
 
 def to_integer(value: Any) -> Vec:
     """Toward zero. Where C leaves the result open it is the nearest int64, and 0 for NaN."""
+    if isinstance(value, Mixed):
+        return value.select(to_integer)
     x = number(value)
     if x.dtype.kind != "f":
         return x.astype(I64)
@@ -68,20 +65,13 @@ def to_integer(value: Any) -> Vec:
 
 
 def _nonzero(y: Vec) -> None:
-    compiling.get().require(y != 0, ZeroDivisionError, "division by zero")
+    require(y != 0, ZeroDivisionError, "division by zero")
 
 
 def _divmod(x: Vec, y: Vec) -> tuple[Vec, Vec]:
     if x.dtype in (I64, F64):  # NumPy's scalars give inf and NaN instead
         _nonzero(y)
-    if x.dtype.kind == "f":
-        rest = x.remainder(y)
-        rest = where((rest != 0) & ((rest < 0) ^ (y < 0)), rest + y, rest)
-        return where(y == 0, x / y, vec.call("rint", (x - rest) / y)), rest
-    divisor = where(y == -1, 1, y)  # the most negative integer over -1 would trap
-    quotient, rest = where(y == -1, -x, x.quotient(divisor)), x.remainder(divisor)
-    below = (rest != 0) & ((rest ^ y) < 0)
-    return quotient - below.astype(I64), where(below, rest + y, rest)
+    return typed.divide(x, y)
 
 
 def _divide(x: Vec, y: Vec) -> Vec:
@@ -93,18 +83,18 @@ def _divide(x: Vec, y: Vec) -> Vec:
 
 def _shift(left: bool, x: Vec, y: Vec) -> Vec:
     x, y = integer(x), integer(y)
-    compiling.get().require(y >= 0, ValueError, "negative shift count")
+    require(y >= 0, ValueError, "negative shift count")
     count = vec.minimum(y.view(U64), 63).view(I64)
     return where(y > 63, 0, x << count) if left else x >> count
 
 
 def _power(x: Vec, y: Vec) -> Vec:
-    if x.dtype.kind == "f":
-        return vec.call("pow", x, y)
-    compiling.get().require(y >= 0, ValueError, "an integer to a negative power")
-    result = x.like(1)
-    for bit in range(63):
-        result, x = where((y >> bit & 1) != 0, result * x, result), x * x
+    result = typed.power(x, y)
+    if x.dtype == F64:
+        are_finite = (abs(x) < math.inf) & (abs(y) < math.inf)
+        require(~(are_finite & (x == 0) & (y < 0)), ZeroDivisionError, "zero to a negative power")
+        require(~are_finite | (result == result), ValueError, "a negative number to a fractional power")
+        require(~are_finite | (abs(result) < math.inf), OverflowError, "the power is too large")
     return result
 
 
@@ -120,7 +110,7 @@ ARITHMETIC: dict[Any, Callable[[Vec, Vec], Any]] = {
 
 def arithmetic(function: Callable[..., Any], a: Any, b: Any) -> Any:
     """A binary operator on numbers."""
-    if isinstance(b, int) and b > 0 and b & (b - 1) == 0 and number(a).dtype == I64:
+    if isinstance(b, int) and 0 < b < 2**63 and b & (b - 1) == 0 and number(a).dtype == I64:
         if function is operator.floordiv:
             return number(a) >> (b.bit_length() - 1)
         if function is operator.mod:
@@ -129,6 +119,26 @@ def arithmetic(function: Callable[..., Any], a: Any, b: Any) -> Any:
     ranks = [each.dtype if each.dtype in NUMBER_RANKS else I64 for each in (x, y)]
     dtype = max(*ranks, BOOL if function in BITWISE else I64, key=NUMBER_RANKS.index)
     return ARITHMETIC.get(function, function)(x.astype(dtype), y.astype(dtype))
+
+
+def _exact(function: Callable[..., Any], a: Any, b: Any) -> Any:
+    """`arithmetic`, with the types that Python would give."""
+    if numpy_type(a) is not None or numpy_type(b) is not None:
+        return typed.binary(function, a, b)
+    is_whole = all(isinstance(each, int) or number(each).dtype.kind != "f" for each in (a, b))
+    if is_whole and function in COMPARISONS:
+        return typed.compare(function, a, b)
+    if function is operator.truediv or (function is operator.pow and isinstance(b, int) and b < 0):
+        return arithmetic(function, real(a), real(b))
+    if is_whole and any(isinstance(each, int) and each >= 2**63 for each in (a, b)):
+        if function is operator.rshift and isinstance(a, int):
+            require(integer(b) >= 0, ValueError, "negative shift count")
+            return plain(typed.binary(function, np.uint64(a), b))
+        if function not in (operator.add, operator.sub, operator.mul, *BITWISE) and not (
+            function is operator.lshift and isinstance(a, int)
+        ):
+            raise KernelError("this constant is too large for a signed 64-bit integer; use np.uint64")
+    return arithmetic(function, a, b)
 
 
 def _reflected(name: str, a: Vec, b: Value) -> Any:
@@ -147,28 +157,57 @@ def _in_range(items: range, x: Vec) -> Any:
     return (x >= low) & (x <= high) & ((x - low).remainder(items.step) == 0)
 
 
+def _contained(container: Any) -> Any:
+    if isinstance(container, set | frozenset):
+        return read(tuple, container)
+    return container.items if isinstance(container, Choices) else objects.items(container)
+
+
+def _on_sequences(function: Callable[..., Any], a: Any, b: Any) -> Any:
+    a, b = objects.items(a), objects.items(b)
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        if isinstance(a, Listed) != isinstance(b, Listed):
+            raise KernelError("a list and a tuple have no operator")
+        if function in COMPARISONS and not is_constant((a, b)):
+            raise KernelError("compare tuples of run-time values item by item")
+    elif not is_constant(b if isinstance(a, tuple) else a):
+        raise KernelError("a tuple and a run-time number have no operator; a tuple's length is a constant")
+    result = read(function, a, b) if is_constant((a, b)) else function(a, b)
+    return Listed(result) if type(result) is tuple and Listed in (type(a), type(b)) else result
+
+
 def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
-    if function is operator.contains and isinstance(a, tuple):
-        return fold(operator.or_, [binary(operator.eq, item, b) for item in a], False)
-    if function is operator.contains and isinstance(a, range) and isinstance(b, Vec):
-        return _in_range(a, integer(b))
-    if function in (operator.eq, operator.ne) and (a is None or b is None):
-        return (a is b) == (function is operator.eq)
     if function in (operator.is_, operator.is_not):
         if not is_constant((a, b)) and not any(x is None for x in (a, b)):
             raise KernelError("`is` compares with None; use == for numbers")
         return function(a, b)
-    if isinstance(a, tuple) and isinstance(b, tuple) and function in COMPARISONS and not is_constant((a, b)):
-        raise KernelError("compare tuples of run-time values item by item")
-    if any(isinstance(x, tuple) and isinstance(y, Vec) for x, y in ((a, b), (b, a))):
-        raise KernelError("a tuple and a run-time number have no operator; a tuple's length is a constant")
+    if is_constant((a, b)) and Listed not in (type(a), type(b)):
+        return read(function, a, b)
+    if (result := objects.binary(function, a, b)) is not NotImplemented:
+        return truth(result) if function is operator.contains else result
+    inverts_eq = function is operator.ne and not isinstance(a, tuple)  # a tuple has a `!=` of its own
+    if inverts_eq and (result := objects.binary(operator.eq, a, b)) is not NotImplemented:
+        return unary(operator.not_, result)
+    if function is operator.contains and isinstance(items := _contained(a), tuple):
+        return fold(operator.or_, [truth(binary(operator.eq, item, b)) for item in items], False)
+    if function is operator.contains and isinstance(b, Mixed):
+        return for_each_type(functools.partial(binary, function), a, b)
+    if function is operator.contains and isinstance(a, range) and isinstance(b, Vec):
+        return _in_range(a, integer(b))
+    if function in (operator.eq, operator.ne) and (a is None or b is None):
+        return (a is b) == (function is operator.eq)
+    if isinstance(a, tuple | list) or isinstance(b, tuple | list):
+        return _on_sequences(function, a, b)
+    if compiling.get().is_exact and all(is_number(x) and not getattr(x, "n", None) for x in (a, b)):
+        return for_each_type(functools.partial(_exact, function), a, b)
+    a, b = plain(a), plain(b)
     if any(isinstance(leaf, Cell) for x in (a, b) if isinstance(x, Value) for leaf in leaves(x)):
         raise KernelError("registers have no operators; use an instruction such as Reg.Add")
     if isinstance(a, Vec) or isinstance(b, Vec):  # a constant half must keep its type
         a, b = (lift(x) if isinstance(x, np.generic) else x for x in (a, b))
     if isinstance(a, Vec) and isinstance(b, Value):
         return _reflected(function.__name__.rstrip("_"), a, b)
-    if any(isinstance(x, Value | tuple) for x in (a, b)) or is_constant((a, b)):
+    if any(isinstance(x, Value) for x in (a, b)):
         return function(a, b)
     if any(isinstance(x, Vec) and x.n for x in (a, b)):
         return function(a, b)
@@ -179,6 +218,14 @@ def unary(function: Callable[..., Any], a: Any) -> Any:
     if function is operator.not_:
         held = truth(a)
         return ~held if isinstance(held, Vec) else not held
+    if is_constant(a):
+        return read(function, a)
+    if (result := objects.special(function.__name__, a)) is not NotImplemented:
+        return result
+    if isinstance(a, Mixed):
+        return for_each_type(functools.partial(unary, function), a)
+    if isinstance(a, NumPyScalar):
+        return typed.unary(function, a)
     if not isinstance(a, Vec) or a.n:
         return function(a)
     x = a.astype(I64) if a.dtype == BOOL else a
@@ -186,55 +233,87 @@ def unary(function: Callable[..., Any], a: Any) -> Any:
 
 
 def fold(function: Callable[..., Any], items: Any, start: Any) -> Any:
-    return functools.reduce(functools.partial(binary, function), items, start)
+    return functools.reduce(functools.partial(binary, function), objects.items(items), start)
 
 
 def _extreme(beats: Callable[..., Any], *items: Any) -> Any:
-    if len(items) == 1 and isinstance(items[0], Vec):
+    if len(items) == 1 and is_number(items[0]):
         raise KernelError("min and max take a tuple, or several numbers")
-    best, *rest = items[0] if len(items) == 1 else items
+    best, *rest = objects.items(items[0]) if len(items) == 1 else items
     for item in rest:
-        better = binary(beats, item, best)
+        better = truth(binary(beats, item, best))
         best = choose(better, item, best) if isinstance(better, Vec) else item if better else best
     return best
 
 
-def _real(value: Any) -> Vec:
-    return number(value).astype(F64)
-
-
-def _rounded(name: str, value: Any) -> Vec:
+def _whole(name: str, value: Any) -> Any:
+    """A number as a Python integer, rounded by the LLVM function `name`."""
     x = number(value)
-    return to_integer(vec.call(name, x) if x.dtype.kind == "f" else x)
+    if x.dtype.kind == "f":
+        x = vec.call(name, x)
+        if compiling.get().is_exact:
+            typed.require_whole(real(x), -(2**63), 2**63)
+    elif numpy_type(x) == U64:  # with its top bit set, no signed integer holds it
+        return choose(x < 0, x, plain(x))
+    return to_integer(x)
 
 
-def _libm(name: str, value: Any) -> Vec:
-    x = _real(value)
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if ndigits is not None:
+        raise KernelError("round() of a run-time number takes no digits; write round(x * 10) / 10")
+    return _of_number("round", functools.partial(_whole, "rint"))(number)
+
+
+def _of_number(method: str, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A function of one number, which a class can define for itself by `method`."""
+
+    def apply(value: Any, /) -> Any:
+        result = objects.special(method, value)
+        return for_each_type(function, value) if result is NotImplemented else result
+
+    return apply
+
+
+def _divmod_of(a: Any, b: Any, /) -> Any:
+    result = objects.binary(divmod, a, b)
+    if result is NotImplemented and not (is_number(a) and is_number(b)):
+        raise KernelError(f"divmod() takes numbers, not {a} and {b}")
+    return (
+        (binary(operator.floordiv, a, b), binary(operator.mod, a, b)) if result is NotImplemented else result
+    )
+
+
+def _libm(name: str, value: Any, /) -> Vec:
+    x = real(value)
     if name.startswith(("log", "sqrt")):
-        compiling.get().require(~(x < 0 if name == "sqrt" else x <= 0), ValueError, "math domain error")
-    return vec.call(name, x)
+        require(~(x < 0 if name == "sqrt" else x <= 0), ValueError, "math domain error")
+    result = vec.call(name, x)
+    if name == "exp":
+        require((result != math.inf) | (x == math.inf), OverflowError, "math range error")
+    return result
 
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     bool: truth,
-    int: to_integer,
-    float: _real,
-    abs: functools.partial(unary, abs),
-    divmod: lambda a, b: (binary(operator.floordiv, a, b), binary(operator.mod, a, b)),
-    pow: functools.partial(binary, operator.pow),
-    min: functools.partial(_extreme, operator.lt),
-    max: functools.partial(_extreme, operator.gt),
-    sum: lambda items, start=0: fold(operator.add, items, start),
-    any: lambda items: fold(operator.or_, map(truth, items), False),
-    all: lambda items: fold(operator.and_, map(truth, items), True),
-    math.prod: lambda items, start=1: fold(operator.mul, items, start),
-    round: functools.partial(_rounded, "rint"),
-    math.floor: functools.partial(_rounded, "floor"),
-    math.ceil: functools.partial(_rounded, "ceil"),
-    math.trunc: to_integer,
-    math.isnan: lambda x: _real(x) != _real(x),
-    math.isinf: lambda x: abs(_real(x)) == math.inf,
-    math.isfinite: lambda x: abs(_real(x)) < math.inf,
+    int: _of_number("int", functools.partial(_whole, "trunc")),
+    float: _of_number("float", real),
+    abs: lambda x, /: unary(abs, x),
+    divmod: _divmod_of,
+    pow: lambda base, exp: binary(operator.pow, base, exp),
+    min: lambda *items: _extreme(operator.lt, *items),
+    max: lambda *items: _extreme(operator.gt, *items),
+    sum: lambda items, /, start=0: fold(operator.add, items, start),
+    any: lambda items, /: fold(operator.or_, map(truth, objects.items(items)), False),
+    all: lambda items, /: fold(operator.and_, map(truth, objects.items(items)), True),
+    math.prod: lambda items, /, start=1: fold(operator.mul, items, start),
+    round: _round,
+    **{
+        getattr(math, name): _of_number(name, functools.partial(_whole, name))
+        for name in ("floor", "ceil", "trunc")
+    },
+    math.isnan: lambda x, /: real(x) != real(x),
+    math.isinf: lambda x, /: abs(real(x)) == math.inf,
+    math.isfinite: lambda x, /: abs(real(x)) < math.inf,
     **{
         getattr(math, name): functools.partial(_libm, name)
         for name in ("sqrt", "exp", "log", "log2", "log10", "fabs")

@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from vreg.faults import KernelError
+from vreg.native import objects
 from vreg.native.context import compiling
-from vreg.native.scalars import choose, integer
-from vreg.native.values import Static, Value, is_constant
+from vreg.native.objects import Choices, Listed
+from vreg.native.reads import read
+from vreg.native.scalars import integer
+from vreg.native.typed import choose
+from vreg.native.values import Static, Value, is_constant, is_number, plain
 from vreg.native.vec import Vec, where
 
 MAX_UNROLLED = 1024
@@ -48,6 +52,7 @@ class Items(Value):
 def make_range(*bounds: Any) -> Range:
     if not 1 <= len(bounds) <= 3:
         raise KernelError("range() takes one to three integers")
+    bounds = tuple(map(plain, bounds))
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     compiling.get().require(integer(step) != 0, ValueError, "range() arg 3 must not be zero")
     return Range(integer(start), integer(stop), step if isinstance(step, int) else integer(step))
@@ -62,17 +67,28 @@ def iterate(value: Any) -> Range | Items:
         return Items(tuple(value)) if key in context.guesses else loop.replaced(key=key)
     if isinstance(value, Range):
         return value
-    if not isinstance(value, tuple | list) or len(value) > MAX_UNROLLED:
+    value = objects.items(value)
+    if not isinstance(value, tuple) or len(value) > MAX_UNROLLED:
         raise KernelError(f"a loop runs over a range, or over a tuple of at most {MAX_UNROLLED} items")
     return Items(tuple(value))
 
 
 def get_item(container: Any, index: Any) -> Any:
-    if isinstance(container, Vec) and not container.n:
+    if is_constant((container, index)) and not isinstance(container, Listed):
+        return read(operator.getitem, container, index)
+    if (result := objects.special("getitem", container, index)) is not NotImplemented:
+        return result
+    if is_number(container) and not getattr(container, "n", None):
         raise KernelError("a number cannot be indexed")
-    if isinstance(container, Value | Vec) or is_constant(index):
-        return container[index]
-    if not isinstance(container, tuple | list) or not container:
+    if isinstance(container, Value | Vec):
+        return container[plain(index)]
+    container = objects.items(container)
+    if isinstance(container, tuple) and is_constant(index):
+        place = read(operator.getitem, tuple(range(len(container))), index)
+        if isinstance(place, int):
+            return container[place]
+        return (Listed if isinstance(container, Listed) else tuple)(container[each] for each in place)
+    if not isinstance(container, tuple) or not container:
         raise KernelError("only a tuple can be indexed by a run-time value")
     position = integer(index)
     position = where(position < 0, position + len(container), position)
@@ -103,23 +119,41 @@ def _unroll_innermost_loop() -> None:
 
 def _reversed(items: Any) -> Any:
     if not isinstance(items, Range):
-        return items[::-1]
+        return (items if isinstance(items, range) else bounded(items))[::-1]
     if not isinstance(items.step, int) or items.step != 1:
         raise KernelError("reversed() takes a range of step 1; give range() a negative step instead")
     return Range(items.stop - 1, items.start - 1, -1)
 
 
-def _bounded(items: Any) -> Any:
-    if not isinstance(items, tuple | list | range) or len(items) > MAX_UNROLLED:
+def bounded(items: Any) -> Any:
+    items = objects.items(items)
+    if not isinstance(items, tuple | range) or len(items) > MAX_UNROLLED:
         raise KernelError(f"expected a tuple or a constant range of at most {MAX_UNROLLED} items")
     return items
 
 
+def extended(display: Listed | Choices, added: Any) -> Listed | Choices:
+    """A list or a set that is being built, with more items."""
+    if isinstance(display, Choices):
+        return Choices(
+            (*display.items, *(read(tuple, added) if isinstance(added, frozenset) else bounded(added)))
+        )
+    return Listed((*display, *bounded(added)))
+
+
+def _length(items: Any, /) -> Any:
+    if is_constant(items):
+        return read(len, items)
+    if not isinstance(items, tuple):
+        raise KernelError(f"{items} has no length that is known when compiling")
+    return len(objects.items(items))
+
+
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    range: lambda *bounds: range(*bounds) if is_constant(bounds) else make_range(*bounds),
-    len: len,
-    tuple: lambda items=(): tuple(_bounded(items)),
+    range: lambda *bounds: read(range, *bounds) if is_constant(bounds) else make_range(*bounds),
+    len: _length,
+    tuple: lambda items=(): tuple(bounded(items)),
     reversed: _reversed,
-    enumerate: lambda items, start=0: tuple(enumerate(_bounded(items), operator.index(start))),
-    zip: lambda *columns, strict=False: tuple(zip(*map(_bounded, columns), strict=strict)),
+    enumerate: lambda items, start=0: tuple(enumerate(bounded(items), read(operator.index, start))),
+    zip: lambda *columns, strict=False: tuple(zip(*map(bounded, columns), strict=read(bool, strict))),
 }

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from vreg.dtypes import BOOL, F32, F64, I64, DType
+from vreg.dtypes import BOOL, F32, F64, I64, U64, DType
 from vreg.faults import KernelError
-from vreg.native.vec import Vec, const
+from vreg.native.vec import Vec, const, where
 
 NUMBER_RANKS = (BOOL, I64, F64, F32)  # float64 stands for Python's float, which yields to float32
 
@@ -58,6 +58,53 @@ class Cell:
         """Called on each path whose contents a join passes to `like.holding`."""
 
 
+class NumPyScalar(Vec):
+    """A NumPy integer, bool or float64. To library code it is the int64, bool or float64 that holds it."""
+
+    __slots__ = ("numpy",)
+    numpy: DType
+
+    @classmethod
+    def of(cls, x: Vec, numpy: DType) -> Self:
+        held = x.astype(_holder(numpy))
+        scalar = cls(held.ir, held.dtype)
+        scalar.numpy = numpy
+        return scalar
+
+    def __repr__(self) -> str:
+        return f"np.{self.numpy.name}"
+
+    def astype(self, dtype: DType) -> Vec:
+        is_unsigned = self.numpy == U64 and dtype.kind == "f"
+        return Vec(self.ir, U64 if is_unsigned else self.dtype).astype(dtype)
+
+
+def _holder(numpy: DType) -> DType:
+    return I64 if numpy.kind in "iu" else numpy
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Mixed(Value):
+    """A number whose type depends on the path that was taken. It is `options[which]`."""
+
+    which: Vec
+    options: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        return " or ".join(map(repr, self.options))
+
+    def select(self, convert: Callable[[Any], Vec]) -> Vec:
+        """`convert` of the number. It has to give one type, and cannot raise at run time."""
+        result = convert(self.options[0])
+        for index, option in enumerate(self.options[1:], 1):
+            result = where(self.which == index, convert(option), result)
+        return result
+
+    def number(self) -> Vec:
+        dtype = F64 if any(number(each).dtype.kind == "f" for each in self.options) else I64
+        return self.select(lambda each: number(each).astype(dtype))
+
+
 @dataclasses.dataclass(frozen=True)
 class Maybe(Value):
     """A variable that only some paths have assigned."""
@@ -84,7 +131,9 @@ class Static:
 
     def _key(self) -> tuple[Any, ...]:
         value = self.value
-        if isinstance(value, int | float | complex | str | np.generic):
+        if type(value) in (int, bool, str):
+            return type(value), value
+        if type(value) in (float, complex) or (isinstance(value, np.generic) and type(value) is not np.void):
             return type(value), repr(value)  # tells 0.0 from -0.0, and matches NaN
         return type(value), value if isinstance(value, np.dtype | frozenset | range) else id(value)
 
@@ -106,21 +155,46 @@ class Moved(NamedTuple):
     contents: Kind
 
 
-Kind = Static | Dynamic | Group | Moved
+@dataclasses.dataclass(frozen=True)
+class Typed:
+    """The kind of a `NumPyScalar`."""
+
+    numpy: DType
+
+
+@dataclasses.dataclass(frozen=True)
+class Either:
+    """The kind of a `Mixed`."""
+
+    options: tuple[Kind, ...]
+
+
+Kind = Static | Dynamic | Typed | Either | Group | Moved
 
 
 @functools.singledispatch
 def lift(value: Any) -> Any:
     """The run-time form of a constant number; anything else unchanged."""
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, np.integer | np.bool_ | np.float64):
+        return NumPyScalar.of(const(value, _holder(value.dtype)), value.dtype)
+    if isinstance(value, bool):
         return const(value, BOOL)
-    if isinstance(value, int | np.integer):
-        if not -(2**63) <= int(value) < 2**64:
-            raise KernelError(f"the integer {value} does not fit in 64 bits")
-        return const(value, I64)
+    if isinstance(value, int):
+        if not -(2**63) <= value < 2**64:
+            raise KernelError(f"the integer {value:#x} does not fit in 64 bits")
+        return const(value, I64) if value < 2**63 else NumPyScalar.of(const(value, I64), U64)
     if isinstance(value, float | np.float32):
         return const(value, F64 if isinstance(value, float) else F32)
     return value
+
+
+def plain(value: Any) -> Any:
+    """A value as library code takes it: NumPy's integers, bool and float64 become Python's."""
+    if isinstance(value, np.integer | np.bool_ | np.float64):
+        return value.item()
+    if isinstance(value, Mixed):
+        return value.number()
+    return Vec(value.ir, value.dtype) if isinstance(value, NumPyScalar) else value
 
 
 def number(value: Any) -> Vec:
@@ -163,7 +237,9 @@ def kind_of(value: Any, lifted: bool = False) -> Kind:
     """With `lifted`, constant numbers (also inside tuples) count as run-time ones."""
     value = lift(value) if lifted else value
     if isinstance(value, Vec):
-        return Dynamic(value.dtype, value.n)
+        return Typed(value.numpy) if isinstance(value, NumPyScalar) else Dynamic(value.dtype, value.n)
+    if isinstance(value, Mixed):
+        return Either(tuple(map(kind_of, value.options)))
     items = members(value)
     if items is None:
         return Static(value)
@@ -178,6 +254,10 @@ def _runtime(kind: Kind) -> Kind:
 
 
 def _as_number(kind: Kind) -> DType | None:
+    if isinstance(kind, Typed):
+        return _holder(kind.numpy)
+    if isinstance(kind, Either):
+        return F64 if {F32, F64} & {*map(_as_number, kind.options)} else I64
     if isinstance(kind, Group) and getattr(kind.cls, "number", Value.number) is not Value.number:
         return F32
     scalar = isinstance(kind, Dynamic) and kind.n is None and kind.dtype in NUMBER_RANKS
@@ -197,27 +277,36 @@ def _moved_inside(kind: Kind) -> Kind:
     return _runtime(kind) if isinstance(kind, Static) and isinstance(kind.value, Cell) else kind
 
 
-def join(a: Kind, b: Kind) -> Kind | None:
-    """The kind that can hold values of both, if there is one."""
+def _join_fields(a: Kind, b: Kind) -> Kind | None:
+    """A set in a Value's field lists possibilities, so those of two paths add up."""
+    if isinstance(a, Static) and isinstance(b, Static) and type(a.value) is type(b.value) is frozenset:
+        return Static(a.value | b.value)
+    return join(a, b)
+
+
+def join(a: Kind, b: Kind, exact: bool = False) -> Kind | None:
+    """The kind that can hold values of both, if there is one. With `exact`, each number keeps its type."""
     if a == b:
         return a
     optional = [isinstance(kind, Group) and kind.cls is Maybe for kind in (a, b)]
     if any(optional):
         inner = [kind.items[1] if flag else kind for kind, flag in zip((a, b), optional, strict=True)]  # type: ignore[union-attr]
         known = [_moved_inside(kind) for kind in inner if kind != Static(...)]
-        value = join(known[0], known[-1])
+        value = join(known[0], known[-1], exact)
         return value and Group(Maybe, (Dynamic(BOOL), value))
-    if isinstance(a, Static) and isinstance(b, Static) and type(a.value) is type(b.value) is frozenset:
-        return Static(a.value | b.value)
     a, b = _runtime(a), _runtime(b)
     if a == b:
         return a
     if isinstance(a, Moved) and isinstance(b, Moved):
         return a if (type(a.like), a.contents) == (type(b.like), b.contents) else None
     if isinstance(a, Group) and isinstance(b, Group) and (a.cls, len(a.items)) == (b.cls, len(b.items)):
-        items = [item for item in map(join, a.items, b.items) if item]
+        joiner = functools.partial(join, exact=exact) if issubclass(a.cls, tuple) else _join_fields
+        items = [item for item in map(joiner, a.items, b.items) if item]
         if len(items) == len(a.items):
             return Group(a.cls, tuple(items))
+    if exact and _as_number(a) is not None and _as_number(b) is not None:
+        options = {each for kind in (a, b) for each in (kind.options if isinstance(kind, Either) else [kind])}
+        return Either(tuple(sorted(options, key=repr)))
     if _absorbs(a, b) or _absorbs(b, a):
         return a if isinstance(a, Group) else b
     x, y = _as_number(a), _as_number(b)
@@ -225,6 +314,10 @@ def join(a: Kind, b: Kind) -> Kind | None:
 
 
 def part_kinds(kind: Kind) -> list[Dynamic]:
+    if isinstance(kind, Typed):
+        return [Dynamic(_holder(kind.numpy))]
+    if isinstance(kind, Either):
+        return [Dynamic(I64), *(part for option in kind.options for part in part_kinds(option))]
     if isinstance(kind, Group):
         return [part for item in kind.items for part in part_kinds(item)]
     if isinstance(kind, Moved):
@@ -240,6 +333,10 @@ def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
         return [const(0, *part) for part in part_kinds(kind)]
     if isinstance(kind, Dynamic):
         return [number(value).astype(kind.dtype)]
+    if isinstance(kind, Typed):
+        return [number(value)]
+    if isinstance(kind, Either):
+        return _mixed_parts(lift(value), kind)
     if isinstance(kind, Moved):
         if moved is not None:
             moved.append(value)
@@ -253,12 +350,27 @@ def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
     return [part for item, each in zip(items, kind.items, strict=True) for part in parts(item, each, moved)]
 
 
+def _mixed_parts(value: Any, kind: Either) -> list[Vec]:
+    def place(option: Any) -> Vec:
+        return const(kind.options.index(kind_of(option)), I64)
+
+    which, options = (
+        (value.select(place), value.options) if isinstance(value, Mixed) else (place(value), [value])
+    )
+    held = {kind_of(option): option for option in options}
+    return [which, *(part for each in kind.options for part in parts(held.get(each, ...), each))]
+
+
 def build(kind: Kind, supply: Iterator[Any], made: list[Cell] | None = None) -> Any:
     """The inverse of `parts`. New cells are added to `made`."""
     if isinstance(kind, Static):
         return kind.value
     if isinstance(kind, Dynamic):
         return next(supply)
+    if isinstance(kind, Typed):
+        return NumPyScalar.of(next(supply), kind.numpy)
+    if isinstance(kind, Either):
+        return Mixed(next(supply), tuple(build(option, supply) for option in kind.options))
     if isinstance(kind, Moved):
         cell = kind.like.holding(build(kind.contents, supply))
         if made is not None:

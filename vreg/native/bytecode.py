@@ -1,0 +1,79 @@
+"""Numba's translation of bytecode into blocks, adapted. Importing this module imports Numba."""
+
+from collections import Counter
+from types import CellType, CodeType, FunctionType, SimpleNamespace
+from typing import Any
+
+from numba.core import bytecode, byteflow, errors, interpreter, ir
+
+from vreg.faults import KernelError
+
+
+class _Interpreter(interpreter.Interpreter):
+    def blocks_of(self, code: bytecode.ByteCode) -> dict[int, Any]:
+        """Numba's `interpret`, without its dominators, which take quadratic memory, and its rewrites."""
+        flow = byteflow.Flow(code)
+        flow.run()
+        order = [byteflow.AdaptCFBlock(info, label) for label, info in sorted(flow.block_infos.items())]
+        self.bytecode, self.dfa = code, byteflow.AdaptDFA(flow)
+        self.cfa = SimpleNamespace(graph=flow.cfgraph, backbone=(), iterliveblocks=order.__iter__)
+        self.scopes = [ir.Scope(parent=ir.Scope(parent=None, loc=self.loc), loc=self.loc)]
+        self.current_block: Any = None
+        self.current_block_offset = self.dfainfo = None
+        self.active_exception_entries = ()
+        self.syntax_blocks: list[Any] = []
+        for instruction, operands in self._iter_inst():
+            self._dispatch(instruction, operands)
+        return dict(sorted(self.blocks.items()))
+
+    def _insert_outgoing_phis(self) -> None:
+        """Done before the clean-up, so that it sees every use."""
+
+    def _remove_unused_temporaries(self) -> None:
+        super()._insert_outgoing_phis()
+        _keep_shared_temporaries(self.current_block)
+        super()._remove_unused_temporaries()
+
+    def _grow(self, operation: str, target: str, **added: str) -> None:
+        """Python builds a long or starred display in place. Here each step makes a new value."""
+        operands = {name: self.get(variable) for name, variable in added.items()}
+        grown = ir.Expr(operation, self.loc, target=self.get(target), **operands)
+        self.current_block.append(ir.Assign(grown, self.current_scope.get(target), self.loc))
+
+    def op_LIST_APPEND(self, inst: Any, target: str, value: str, **unused: str) -> None:
+        self._grow("append", target, value=value)
+
+    def op_LIST_EXTEND(self, inst: Any, target: str, value: str, **unused: str) -> None:
+        self._grow("extend", target, value=value)
+
+    op_SET_ADD, op_SET_UPDATE = op_LIST_APPEND, op_LIST_EXTEND
+
+    def op_MAP_ADD(self, inst: Any, target: str, key: str, value: str, **unused: str) -> None:
+        self._grow("add_keyword", target, key=key, value=value)
+
+    def op_LIST_TO_TUPLE(self, inst: Any, const_list: str, res: str) -> None:
+        self.store(ir.Expr("list_to_tuple", self.loc, value=self.get(const_list)), res)
+
+
+def _keep_shared_temporaries(block: Any) -> None:
+    """Numba folds `$t = x; w = $t` into `w = x` even if `$t` is read again, as after `w := x`. Part them."""
+    mentions = Counter(variable.name for each in block.body for variable in each.list_vars())
+    for index, each in reversed(list(enumerate(block.body))):
+        source = each.value if isinstance(each, ir.Assign) else None
+        if isinstance(source, ir.Var) and source.is_temp and mentions[source.name] > 2:
+            gap = ir.Assign(ir.Const(None, each.loc), block.scope.make_temp(each.loc), each.loc)
+            block.body.insert(index, gap)
+
+
+def translate(code: CodeType) -> dict[int, Any]:
+    """Blocks of Numba IR by label, in the order of the bytecode."""
+    if code.co_exceptiontable:
+        raise KernelError(f"{code.co_name} uses try, with, yield or a comprehension; a kernel cannot")
+    # Globals and closure variables are looked up when lowering, so this stand-in needs none.
+    cells = tuple(CellType(None) for _ in code.co_freevars)
+    try:
+        identity = bytecode.FunctionIdentity.from_function(FunctionType(code, {}, closure=cells))
+        return _Interpreter(identity).blocks_of(bytecode.ByteCode(identity))
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError, AssertionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise KernelError(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None
