@@ -114,6 +114,35 @@ def scalar_barrier(x, n):
     vreg.PipeBarrier(vreg.PIPE_S)  # here
 
 
+def rounded_to_digits(x, n):
+    round(n / 3, 1)  # here
+
+
+def keyword_of_builtin(x, n):
+    min((n, 1), key=abs)  # here
+
+
+def changed_list(x, n):
+    items = [1]
+    items += [n]  # here
+
+
+def size_of_set(x, n):
+    len({n, 1})  # here
+
+
+def bits_of_float(x, n):
+    (n / 2) & 1  # here
+
+
+def attribute_of_integer(x, n):
+    Reg.RegTensor(n.dtype)  # here
+
+
+def signed_division_by_unsigned_constant(x, n):
+    n % (2**64 - 59)  # here
+
+
 WRAPPED = vreg.vf(no_double)
 IN_VECTOR_FUNCTIONS = {
     mixed_types: "one type",
@@ -136,6 +165,13 @@ IN_VECTOR_FUNCTIONS = {
     item_assignment: "SetValue",
     recursive: "recursive",
     written_choice: "Reg.Move",
+    rounded_to_digits: "takes no digits",
+    keyword_of_builtin: r"min\(\) in compiled code.*'key'",
+    changed_list: "cannot change",
+    size_of_set: "a set has no length",
+    bits_of_float: "no operator `and`",
+    attribute_of_integer: "no `dtype`",
+    signed_division_by_unsigned_constant: "use np.uint64",
 }
 IN_KERNELS = {
     register_in_kernel: "inside a vector function",
@@ -155,6 +191,14 @@ def test_refusal_names_the_line_and_the_cause(function, step):
     assert caught.value.filename == __file__
     assert caught.value.lineno == first + next(i for i, line in enumerate(lines) if "# here" in line)
     assert len(str(caught.value).splitlines()) < (20 if function is recursive else 7)
+
+
+def test_a_deep_chain_of_calls_is_refused():
+    scope = {}
+    exec("def g0(): pass\n" + "".join(f"def g{i + 1}(): g{i}()\n" for i in range(200)), scope)
+    with pytest.raises(vreg.KernelError, match="more than 32 deep\n"):
+        vreg.kernel(scope["g200"])[1]()
+    vreg.kernel(scope["g31"])[1]()
 
 
 def test_a_vendor_name_that_vreg_lacks_is_not_modelled():

@@ -38,7 +38,7 @@ class Int64(int):
     __floordiv__, __rfloordiv__ = _operator(operator.floordiv)
     __mod__, __rmod__ = _operator(operator.mod)
     __divmod__, __rdivmod__ = _operator(divmod)
-    __pow__, __rpow__ = _operator(_power)
+    _raised, _as_exponent = _operator(_power)
     __lshift__, __rlshift__ = _operator(_shift_left)
     __rshift__, __rrshift__ = _operator(operator.rshift)
     __and__, __rand__ = _operator(operator.and_)
@@ -49,6 +49,14 @@ class Int64(int):
     __eq__ = _operator(operator.eq)[0]
     __ne__ = _operator(operator.ne)[0]
     __hash__ = int.__hash__
+
+    def __pow__(self, exponent: Any) -> Any:  # type: ignore[override]
+        return exponent.__rpow__(self) if type(exponent) is Int64 else self._raised(exponent)
+
+    def __rpow__(self, base: Any) -> Any:  # type: ignore[override]
+        if isinstance(base, int) and self < 0:  # compiled code has to know whether the result is a float
+            raise ValueError("an integer to a negative power")
+        return self._as_exponent(base)
 
     def __neg__(self) -> Any:
         return _wrapped(-int(self))

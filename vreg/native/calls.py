@@ -74,13 +74,17 @@ def _missing(owner: Any, name: str) -> Located:
     return KernelError(f"{what} has no `{name}`")
 
 
+def _is_compiled(value: Any) -> bool:
+    return is_library(type(value).__module__) and hasattr(type(value), "fingerprint")
+
+
 def _emit(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Run library code now. It looks into its arguments without `read`, so it can take only plain data."""
     given = *arguments, *keywords.values()
     others = [
         each for each in contents(given) if not isinstance(each, FunctionType | Enum | int | float | str)
     ]
-    if any(hasattr(type(each), "fingerprint") for each in (function, *given)):  # it passes them to a function
+    if any(map(_is_compiled, (function, *given))):  # it only passes the arguments on
         return function(*arguments, **keywords)
     if compiling.get().is_exact:
         arguments, keywords = (

@@ -17,6 +17,7 @@ import numpy as np
 from vreg.native.values import Value
 
 PLAIN = frozenset({bool, str, bytes, range, type(None), type(...), type(NotImplemented)})
+SUBCLASSED: tuple[Any, ...] = (int, float, complex, str)  # an IntEnum, say, counts as its number
 # The cache's folder is named for the versions of these, and of Python.
 FIXED_PACKAGES = ("builtins", "math", "_operator", "numpy", "ml_dtypes")
 
@@ -125,5 +126,5 @@ def _traits(value: Any, objects: list[object], enclosing: tuple[int, ...]) -> ob
     lineage = [
         (each.__module__, each.__qualname__) for each in (value if issubclass(cls, type) else cls).__mro__
     ]
-    held = [base.__getnewargs__(value) for base in (int, float, complex, str) if issubclass(cls, base)]
+    held = [base.__getnewargs__(value) for base in SUBCLASSED if issubclass(cls, base)]
     return issubclass(cls, type), lineage, inner(*held)

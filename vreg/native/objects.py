@@ -28,19 +28,22 @@ class Listed(tuple[Any, ...]):
 
 @dataclass(frozen=True, repr=False)
 class Choices(Value):
-    """A set of run-time values, which only `in` can use."""
+    """A set that compiled code made, which only `in` can use."""
 
     items: tuple[Any, ...]
 
     def __repr__(self) -> str:
-        return "a set of run-time values"
+        return "a set"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Keywords(Value):
     """The dict in which Python passes the keywords of a long or starred call."""
 
     pairs: tuple[tuple[str, Any], ...]
+
+    def __repr__(self) -> str:
+        return "a dict"
 
     def __getitem__(self, key: object) -> None:
         raise KernelError("a dict cannot be compiled")
@@ -67,7 +70,8 @@ def method(value: object, name: str) -> FunctionType | None:
     if not has_own_class(value):
         return None
     found = read(getattr, _class_of(value), name, None)
-    return found if isinstance(found, FunctionType) else None
+    # An IntFlag's operators give the same number as those of an int.
+    return found if isinstance(found, FunctionType) and found.__module__ != "enum" else None
 
 
 def special(name: str, value: object, *arguments: object) -> Any:

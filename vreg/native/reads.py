@@ -125,6 +125,7 @@ class Reads:
         context = contextvars.copy_context()
         context.run(recording.set, self)
         result = context.run(action)
+        self.outside = contextvars.Context()  # the caller's variables may hold a whole launch
         self._sort()
         return result
 
@@ -141,7 +142,7 @@ class Reads:
             if result is not first or not self.fresh.isdisjoint(_numbers(each.call)):
                 self.slow.append(each)
             elif not (call[0] is getattr and type(call[1]) is FunctionType and call[2] in UNCHANGING):
-                self.calls.append(functools.partial(*call))
+                self.calls.append(functools.partial(call[0], *call[1:]))
                 self.results.append(first)
             for number, found in zip(each.numbers, listed, strict=False):
                 if found is not objects[number] and number >= known:

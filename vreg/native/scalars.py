@@ -118,6 +118,8 @@ def arithmetic(function: Callable[..., Any], a: Any, b: Any) -> Any:
     x, y = number(a), number(b)
     ranks = [each.dtype if each.dtype in NUMBER_RANKS else I64 for each in (x, y)]
     dtype = max(*ranks, BOOL if function in BITWISE else I64, key=NUMBER_RANKS.index)
+    if function is operator.matmul or (function in BITWISE and dtype.kind == "f"):
+        raise KernelError(f"{x} and {y} have no operator `{function.__name__.rstrip('_')}`")
     return ARITHMETIC.get(function, function)(x.astype(dtype), y.astype(dtype))
 
 
@@ -228,7 +230,7 @@ def unary(function: Callable[..., Any], a: Any) -> Any:
         return typed.unary(function, a)
     if not isinstance(a, Vec) or a.n:
         return function(a)
-    x = a.astype(I64) if a.dtype == BOOL else a
+    x = integer(a) if a.dtype == BOOL or function is operator.invert else a
     return x if function is operator.pos else function(x)
 
 
@@ -268,6 +270,8 @@ def _of_number(method: str, function: Callable[[Any], Any]) -> Callable[[Any], A
     """A function of one number, which a class can define for itself by `method`."""
 
     def apply(value: Any, /) -> Any:
+        if method == "trunc" and (dtype := numpy_type(value)) is not None:
+            math.trunc(dtype.type(0))  # for the error that most of NumPy's types give
         result = objects.special(method, value)
         return for_each_type(function, value) if result is NotImplemented else result
 

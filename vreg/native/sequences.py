@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from vreg.faults import KernelError
 from vreg.native import objects
@@ -21,7 +21,7 @@ MAX_UNROLLED = 1024
 MAX_IMPLICITLY_UNROLLED = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Range(Value):
     """A `range`, and its own iterator."""
 
@@ -30,6 +30,9 @@ class Range(Value):
     step: Vec | int
     unroll: int = 1
     key: Any = None  # of a short loop with constant bounds, which can be unrolled on demand
+
+    def __repr__(self) -> str:
+        return "a run-time range"
 
     def advance(self) -> tuple[Any, Any, Range]:
         """The next item, whether there was one, and the rest."""
@@ -81,7 +84,9 @@ def get_item(container: Any, index: Any) -> Any:
     if is_number(container) and not getattr(container, "n", None):
         raise KernelError("a number cannot be indexed")
     if isinstance(container, Value | Vec):
-        return container[plain(index)]
+        if not hasattr(container, "__getitem__"):
+            raise KernelError(f"{container} cannot be indexed")
+        return cast(Any, container)[plain(index)]
     container = objects.items(container)
     if isinstance(container, tuple) and is_constant(index):
         place = read(operator.getitem, tuple(range(len(container))), index)
@@ -135,8 +140,9 @@ def bounded(items: Any) -> Any:
 def extended(display: Listed | Choices, added: Any) -> Listed | Choices:
     """A list or a set that is being built, with more items."""
     if isinstance(display, Choices):
+        added = added.items if isinstance(added, Choices) else added
         return Choices(
-            (*display.items, *(read(tuple, added) if isinstance(added, frozenset) else bounded(added)))
+            (*display.items, *(read(tuple, added) if type(added) is frozenset else bounded(added)))
         )
     return Listed((*display, *bounded(added)))
 
@@ -149,11 +155,25 @@ def _length(items: Any, /) -> Any:
     return len(objects.items(items))
 
 
+def _tuple(items: Any = (), /) -> tuple[Any, ...]:
+    return tuple(bounded(items))
+
+
+def _enumerate(items: Any, start: Any = 0) -> tuple[Any, ...]:
+    if not is_constant(start):
+        raise KernelError("enumerate() starts at a constant")
+    return tuple(enumerate(bounded(items), read(operator.index, start)))
+
+
+def _zip(*columns: Any, strict: Any = False) -> tuple[Any, ...]:
+    return tuple(zip(*map(bounded, columns), strict=read(bool, strict)))
+
+
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     range: lambda *bounds: read(range, *bounds) if is_constant(bounds) else make_range(*bounds),
     len: _length,
-    tuple: lambda items=(): tuple(bounded(items)),
+    tuple: _tuple,
     reversed: _reversed,
-    enumerate: lambda items, start=0: tuple(enumerate(bounded(items), read(operator.index, start))),
-    zip: lambda *columns, strict=False: tuple(zip(*map(bounded, columns), strict=read(bool, strict))),
+    enumerate: _enumerate,
+    zip: _zip,
 }

@@ -116,23 +116,27 @@ def convert(value: Any, dtype: DType) -> Any:
         return _typed(real(x) if dtype == F64 else x, dtype)
     limits = np.iinfo(dtype)
     if x.dtype.kind == "f":
-        if not is_numpy or dtype.kind == "i":
-            require_whole(real(x), limits.min, limits.max + 1)
+        if is_numpy:
+            return _typed(_truncated(real(x), dtype), dtype)
+        require_whole(x, limits.min, limits.max + 1)
         return _typed(compiling.get().convert(x, dtype), dtype)
-    if x.dtype != BOOL and (not is_numpy or (dtype.kind == "i" and _checks_range(value, dtype))):
+    if x.dtype != BOOL and not is_numpy:
         fits = compare(operator.ge, x, limits.min) & compare(operator.le, x, limits.max)
         require(fits, OverflowError, f"Python integer out of bounds for {dtype.name}")
     return _typed(x, dtype)
 
 
-def _checks_range(value: Any, dtype: DType) -> bool:
-    """Whether this NumPy refuses a scalar of the type of `value` that is too large for `dtype`."""
-    source: Any = numpy_type(value)
-    try:
-        dtype.type(source.type(np.iinfo(source).max))
-    except OverflowError:
-        return True
-    return False
+def _truncated(x: Vec, dtype: DType) -> Vec:
+    """NumPy wraps through a wider integer. Past that, the result is whatever it gives on this host."""
+    reach = 2.0**31 if np.can_cast(dtype, np.int32) else 2.0**63
+    result = compiling.get().convert(x, dtype)
+    for is_beyond, sample in (
+        (x < -reach, -np.inf),
+        (x >= reach * (1 + (dtype == U64)), np.inf),
+        (x != x, np.nan),
+    ):
+        result = where(is_beyond, int(dtype.type(np.float64(sample))), result)
+    return result
 
 
 def compare(function: Callable[..., Any], a: Any, b: Any) -> Any:
