@@ -83,9 +83,9 @@ def ClearSpr(spr: SpecialPurposeReg) -> None:
 
 @direct
 def static_cast(dtype: Any, value: Any) -> Any:
-    """A scalar converted as in C++. An integer result is 64 bits wide again."""
+    """A scalar converted as in C++. An integer result is Python's again, unless it is a `np.uint64`."""
     target = F64 if dtype in (float, np.float64) else dtypes.element(dtype)
-    if isinstance(value, int) and target.kind in "iu" and target.itemsize < 8:
+    if type(value) is int and target.kind in "iu" and target.itemsize < 8:
         return int(np.uint64(value % 2**64).astype(target))
     return _static_cast(target, value)
 

@@ -19,6 +19,7 @@ from vreg.faults import KernelError, NotModelled
 from vreg.isa.elements import static_cast
 from vreg.native import vec
 from vreg.native.context import Context, Line, compiling
+from vreg.native.descriptions import is_library as is_library
 from vreg.native.lower import Diverged
 from vreg.native.structs import Bytes
 from vreg.native.values import Dynamic
@@ -36,11 +37,6 @@ class Site(NamedTuple):
     lines: tuple[Line, ...] = ()
     subject: str = ""
     traced: Any = None  # in a profiled variant, the register instruction that runs here
-
-
-def is_library(module: str | None) -> bool:
-    """vreg's own functions stay out of reports. The operators that ship with it are a user's."""
-    return (module or "").startswith("vreg.") and not (module or "").startswith("vreg.kernels")
 
 
 def require_site(number: int) -> None:
