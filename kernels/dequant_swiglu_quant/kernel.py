@@ -36,9 +36,9 @@ def dequant_swiglu_quant_kernel(
     *,
     rounding: vreg.RoundMode,
 ) -> None:
-    vreg.SetCtrlSpr(0, startBit=60, endBit=60)  # let each cast's own trait decide whether it saturates
     gm = Inputs(x, weight_scale, activation_scale, bias, quant_scale)
-    pipe = vreg.TPipe()
+    pipe = vreg.TPipe()  # it resets CTRL, so it comes first
+    vreg.SetCtrlSpr(0, startBit=60, endBit=60)  # let each cast's own trait decide whether it saturates
     x_queue, column_queue = vreg.TQue(vreg.TPosition.VECIN, 1), vreg.TQue(vreg.TPosition.VECIN, 1)
     y_queue, scale_queue = vreg.TQue(vreg.TPosition.VECOUT, 1), vreg.TQue(vreg.TPosition.VECOUT, 1)
     tmp_buffer = vreg.TBuf()
