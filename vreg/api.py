@@ -13,6 +13,7 @@ from vreg.ascendc.atomics import (
     SetAtomicMin,
     SetAtomicNone,
 )
+from vreg.ascendc.control import GetCtrlSpr, InitSocState, ResetCtrlSpr, SetCtrlSpr
 from vreg.ascendc.copies import (
     DataCopy,
     DataCopyExtParams,
@@ -70,7 +71,6 @@ from vreg.ascendc.counted_cast import Cast
 from vreg.ascendc.counted_masks import Compare, Compares, Select
 from vreg.ascendc.flags import (
     AllocMutexID,
-    DataCacheCleanAndInvalid,
     Mutex,
     PipeBarrier,
     ReleaseMutexID,
@@ -90,16 +90,20 @@ from vreg.ascendc.helpers import (
     asc_vf_call,
 )
 from vreg.ascendc.pipes import GetTPipePtr, TBuf, TPipe, TQue, TQueBind
+from vreg.ascendc.scalar_cache import (
+    DataCacheCleanAndInvalid,
+    DataSyncBarrier,
+    ReadGmByPassDCache,
+    WriteGmByPassDCache,
+)
 from vreg.ascendc.system import (
     ClearSpr,
     GetBlockIdx,
     GetBlockNum,
-    GetCtrlSpr,
     GetSubBlockIdx,
     GetSubBlockNum,
     GetUserWorkspace,
     GetVecLen,
-    SetCtrlSpr,
     static_cast,
     unroll,
 )
@@ -124,6 +128,7 @@ from vreg.enums import (
     Log10Algo,
     LogAlgo,
     MaskMode,
+    MemDsbT,
     PaddingMode,
     Pipe,
     ReciprocalAlgo,
@@ -143,6 +148,7 @@ from vreg.faults import (
     KernelError,
     NotModelled,
     OutOfBounds,
+    Overflow,
     Race,
     SyncFault,
     UninitializedRead,

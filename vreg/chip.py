@@ -17,6 +17,7 @@ class Chip:
     poison:  the byte that fresh buffers, workspaces and registers hold.
     ctrl:    the CTRL register at kernel entry. Bit 60 makes the global bits decide saturation,
              and bit 48 selects inf/NaN rather than saturation for half arithmetic and float casts.
+             Making a TPipe resets every bit but 48.
     """
 
     ub_size: int = 253952
@@ -35,5 +36,7 @@ class Chip:
             value = getattr(self, name)
             if not hasattr(value, "__index__") or not low <= value <= high:
                 raise ValueError(f"Chip.{name} must be an integer from {low} to {high}, not {value!r}")
+        if self.ctrl >> 6 & 7:
+            raise ValueError("Chip.ctrl must have bits 6 to 8 clear: a kernel starts with atomic copies off")
         if self.ub_size % BLOCK_BYTES:
             raise ValueError(f"Chip.ub_size must be a multiple of {BLOCK_BYTES}, not {self.ub_size}")

@@ -301,6 +301,12 @@ class DcciDst(Option):
     CACHELINE_ATOMIC = 3
 
 
+class MemDsbT(Option):
+    ALL = 0
+    DDR = 1
+    UB = 2
+
+
 class CastTrait(NamedTuple):
     layoutMode: RegLayout = RegLayout.UNKNOWN
     satMode: SatMode = SatMode.UNKNOWN

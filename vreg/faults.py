@@ -54,7 +54,11 @@ class UnwrittenOutput(Fault):
 
 
 class Race(Fault):
-    """Nothing orders a write against another access to its bytes."""
+    """Nothing orders a write against another access to its bytes, or the scalar cache hides it."""
+
+
+class Overflow(Fault):
+    """A count, length or stride changes when it is narrowed to the type of a call's parameter."""
 
 
 class SyncFault(Fault):
@@ -70,9 +74,6 @@ class NotModelled(Located):
 
 
 class HazardWarning(UserWarning):
-    """A store and a later load of the same bytes share a register but have no barrier between them.
-
-    The vendor's documents disagree on whether that is safe.
-    """
+    """The kernel does what the vendor's manual forbids, but what its other pages or its own kernels allow."""
 
     __module__ = "vreg"

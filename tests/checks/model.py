@@ -1,7 +1,8 @@
 """A slow, obvious model of a launch: every access is kept, as a set of bytes, and compared with every other.
 
 A byte is a pair of a buffer's or tensor's name and an offset. An undefined byte has no value. Order is kept
-as sets too: each pipe has the set of accesses that are over before its next one starts.
+as sets too: each pipe has the set of accesses that are over before its next one starts. So is
+the scalar cache: its lines, and which of their bytes are dirty or stale.
 """
 
 from collections import defaultdict
@@ -36,9 +37,21 @@ class Access:
     pipe: str
     kind: str
     bytes: set
+    values: dict = field(default_factory=dict)  # what a write stores
 
     def conflicts(self, other):
         return (self.kind != other.kind or self.kind == "write") and not self.bytes.isdisjoint(other.bytes)
+
+
+class Cache(NamedTuple):
+    """Sets of bytes. `held` has whole lines."""
+
+    held: frozenset = frozenset()
+    dirty: frozenset = frozenset()
+    stale: frozenset = frozenset()
+
+    def without(self, lines):
+        return Cache(*(each - lines for each in self))
 
 
 @dataclass
@@ -48,22 +61,42 @@ class Plan:
     faults: set = field(default_factory=set)
     accesses: list = field(default_factory=list)
     writes: dict = field(default_factory=dict)
+    cache: Cache | None = None  # the scalar cache afterwards
 
 
 def span(name, start, length):
     return [(name, at) for at in range(start, start + length)]
 
 
-def cache_lines(access):
-    return {(name, at // 64) for name, at in access.bytes if name in TENSORS}
+def in_gm(where):
+    return {byte for byte in where if byte[0] in TENSORS}
 
 
-def conflict_between_cores(one, other):
-    shared = any(name in TENSORS for name, _ in one.bytes & other.bytes)
-    if shared and one.conflicts(other):
-        return True
-    scalar_write = any((each.pipe, each.kind) == ("S", "write") for each in (one, other))
-    return scalar_write and "read" not in (one.kind, other.kind) and cache_lines(one) & cache_lines(other)
+def lines_of(where):
+    """All the bytes of their cache lines."""
+    return frozenset(
+        byte for name, line in {(name, at // 64) for name, at in where} for byte in span(name, 64 * line, 64)
+    )
+
+
+def rest_of_lines(where):
+    return lines_of(where) - where
+
+
+def written_by(accesses):
+    return in_gm(byte for each in accesses if each.kind != "read" for byte in each.bytes)
+
+
+def race_between_cores(accesses):
+    """`accesses` has a list for each core. Plain writes of one value to a byte are no race."""
+    cores, kinds, values = defaultdict(set), defaultdict(set), defaultdict(set)
+    for core, own in enumerate(accesses):
+        for each in own:
+            for byte in in_gm(each.bytes):
+                cores[byte].add(core)
+                kinds[byte].add(each.kind)
+                values[byte].add(each.values.get(byte) if each.kind == "write" else None)
+    return any(len(cores[byte]) > 1 and (len(kinds[byte]) > 1 or len(values[byte]) > 1) for byte in cores)
 
 
 class Core:
@@ -74,6 +107,9 @@ class Core:
         self.flags, self.holders, self.unlocks = {}, {}, defaultdict(list)
         self.free, self.queued, self.next = {0, 1, 2, 3}, [[], []], [0, 0]
         self.filled, self.freed = defaultdict(set), defaultdict(set)
+        self.copied, self.cache, self.gm_is_over = set(), Cache(), set()
+        self.kept_dirty = frozenset()  # across the last SyncAll
+        self.written_back = set()  # in this phase: the bytes that went with a line but were not dirty
 
     def memory(self, byte):
         return self.gm if byte[0] in TENSORS else self.ub
@@ -90,9 +126,34 @@ class Core:
 
     def is_ordered(self, earlier, later):
         in_order = earlier.pipe == later.pipe and later.pipe in ("S", "V")
+        in_order |= earlier in self.gm_is_over
         return in_order or (earlier.pipe, earlier.kind) == ("S", "read") or earlier in self.over[later.pipe]
 
-    def touch(self, plan, pipe, kind, where):
+    def use_cache(self, plan, kind, byte):
+        held, dirty, stale = self.cache
+        if byte not in held:
+            line = lines_of([byte])
+            copies = [each for each in self.accesses if each.pipe == "MTE3" and each not in self.over["S"]]
+            held, stale = held | line, stale.union(*(each.bytes & line for each in copies))
+        if kind == "write":
+            dirty, stale = dirty | {byte}, stale - {byte}
+        # Any later step would leave such a line to be written back.
+        if byte in stale or lines_of(dirty) & stale:
+            plan.faults.add(Race)
+        plan.cache = Cache(held, dirty, stale)
+
+    def pass_cache(self, plan, kind, where):
+        held, dirty, stale = self.cache
+        if (dirty if kind == "read" else lines_of(dirty)).intersection(where):
+            plan.faults.add(Race)
+        if kind != "read":
+            plan.cache = Cache(held, dirty, stale | held.intersection(where))
+
+    def touch(self, plan, pipe, kind, where, cached=False):
+        if cached:
+            self.use_cache(plan, kind, *where)
+        elif where and where[0][0] in TENSORS:
+            self.pass_cache(plan, kind, where)
         plan.accesses.append(access := Access(pipe, kind, set(where)))
         if any(not 0 <= at < (self.gm_bytes if name in TENSORS else BUFFER_BYTES) for name, at in where):
             plan.faults.add(OutOfBounds)
@@ -113,10 +174,15 @@ class Core:
             self.plan_copy(plan, s)
         elif s.op <= Op.MOVE:
             self.plan_vector(plan, s)
-        elif s.op <= Op.ADD_GM:
+        elif s.op <= Op.WRITE_PAST_CACHE:
             self.plan_scalar(plan, s)
+        elif s.op == Op.CLEAN:
+            line = lines_of([(TENSORS[s.other & 1], s.other_offset)])
+            plan.cache = Cache() if s.n else self.cache.without(line)
         elif self.is_misuse(s):
             plan.faults.add(SyncFault)
+        for access in plan.accesses:
+            access.values = plan.writes
         return plan
 
     def plan_copy(self, plan, s):
@@ -135,7 +201,7 @@ class Core:
         self.touch(plan, "MTE3", "read", ub)
         self.touch(plan, "MTE3", "atomic" if atomic else "write", gm)
         self.require_defined(plan, ub + gm * atomic)
-        if not plan.faults:
+        if UninitializedRead not in plan.faults:
             for target, source in zip(gm, ub, strict=True):
                 plan.writes[target] = (self.value(source) + (self.value(target) if atomic else 0)) % 256
 
@@ -143,6 +209,9 @@ class Core:
         count = s.n // 32 * 32 if s.op == Op.COPY_WITHIN else s.n
         target, source = span(s.buffer, s.offset, count), span(s.other, s.other_offset, count)
         values = [self.value(byte) for byte in source]
+        distance = s.offset - s.other_offset
+        if s.op == Op.ADD and s.buffer == s.other and 0 < abs(distance) < count:  # it takes one register
+            plan.faults.add(Race)
         if s.op == Op.STRIPES:
             target = target[::3] + span(s.buffer, s.offset + 96 * s.ub_gap - 32, count)[::3]
         if s.op in (Op.FILL, Op.STRIPES):
@@ -159,14 +228,15 @@ class Core:
 
     def plan_scalar(self, plan, s):
         byte = (s.buffer, s.offset) if s.op <= Op.WRITE_UB else (TENSORS[s.other & 1], s.other_offset)
-        if s.op in (Op.WRITE_UB, Op.WRITE_GM):
-            self.touch(plan, "S", "write", [byte])
+        cached = s.op in (Op.READ_GM, Op.WRITE_GM)
+        if s.op in (Op.WRITE_UB, Op.WRITE_GM, Op.WRITE_PAST_CACHE):
+            self.touch(plan, "S", "write", [byte], cached)
             plan.writes[byte] = s.value
             return
         where = span(*byte, 4 if s.op == Op.ADD_GM else 1)
         if byte[1] % len(where):
             plan.faults.add(AlignmentFault)
-        self.touch(plan, "S", "atomic" if s.op == Op.ADD_GM else "read", where)
+        self.touch(plan, "S", "atomic" if s.op == Op.ADD_GM else "read", where, cached)
         self.require_defined(plan, where)
 
     def is_misuse(self, s):
@@ -187,7 +257,16 @@ class Core:
         self.accesses += plan.accesses
         for byte, value in plan.writes.items():
             self.memory(byte)[byte] = value
-        if s.op == Op.SET:
+        if plan.cache is not None:
+            self.written_back |= rest_of_lines(self.cache.dirty - plan.cache.dirty)
+            self.cache = plan.cache
+        for access in plan.accesses if s.op <= Op.ATOMIC_OUT else ():
+            self.copied |= {(name, at // 32) for name, at in access.bytes}
+        if s.op == Op.SCALAR_BARRIER and s.n:
+            self.wait("S", self.done_by("S"))
+        elif s.op == Op.SCALAR_BARRIER:
+            self.gm_is_over |= {each for each in self.accesses if each.pipe == "S" and in_gm(each.bytes)}
+        elif s.op == Op.SET:
             self.flags[s.n, s.value] = self.done_by(EVENTS[s.n].name.split("_")[0])
         elif s.op == Op.WAIT:
             self.wait(EVENTS[s.n].name.split("_")[1], self.flags.pop((s.n, s.value)))
@@ -211,7 +290,11 @@ class Core:
             self.free.remove(buffer)
             self.next[s.n] = 1 - buffer % 2
             self.wait(producer, self.freed[buffer])
-            self.ub = {byte: value for byte, value in self.ub.items() if byte[0] != buffer}
+            lost = {block for block in self.copied if block[0] == buffer}
+            self.ub = {
+                (name, at): value for (name, at), value in self.ub.items() if (name, at // 32) not in lost
+            }
+            self.copied -= lost
         elif s.op == Op.ENQUE:
             self.queued[s.n].append(s.buffer)
             self.filled[s.buffer] = self.done_by(producer)
@@ -235,12 +318,22 @@ class Launch:
 
     def plan(self, core, step):
         plan = self.cores[core].plan(step)
-        theirs = [each for other in self.cores if other is not self.cores[core] for each in other.accesses]
-        if any(conflict_between_cores(mine, each) for mine in plan.accesses for each in theirs):
+        accesses = [each.accesses + plan.accesses * (i == core) for i, each in enumerate(self.cores)]
+        races = bool(plan.accesses) and race_between_cores(accesses)
+        for i, each in enumerate(self.cores):
+            cache = plan.cache if i == core and plan.cache and step.op != Op.CLEAN else each.cache
+            theirs = [access for j, own in enumerate(accesses) if j != i for access in own]
+            races |= bool((each.written_back | rest_of_lines(cache.dirty)) & written_by(theirs))
+            races |= any(each.kept_dirty & access.bytes for access in theirs)
+        if races:
             plan.faults.add(BETWEEN_CORES)
         return plan
 
     def sync_all(self):
         for core in self.cores:
+            held, dirty, stale = core.cache
+            theirs = written_by(each for other in self.cores if other is not core for each in other.accesses)
+            core.cache = Cache(held, dirty, stale | held & theirs - dirty)
+        for core in self.cores:
             core.apply(Step(Op.SYNC_ALL), Plan())
-            core.accesses = []
+            core.accesses, core.kept_dirty, core.written_back = [], core.cache.dirty, set()

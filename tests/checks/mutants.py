@@ -1,6 +1,6 @@
 """Deleting synchronisation from kernels, one piece at a time.
 
-Each piece is rewritten to depend on a number in spare bits of CTRL, so all mutants share one compilation.
+Each piece is made to depend on a number in spare bits of `Chip.ctrl`, so all mutants share one compilation.
 """
 
 import ast
@@ -11,15 +11,19 @@ from types import CodeType, FunctionType
 from typing import NamedTuple
 
 import vreg
+from vreg.isa.machine import machine
+from vreg.native.context import intrinsic
 
 SHIFT = 16
 PAIRED = {"SetFlag": "flags", "WaitFlag": "flags", "Lock": "mutex", "Unlock": "mutex"}
-SINGLE = ("sync", "PipeBarrier", "SyncAll", "LocalMemBar", "FreeTensor")
+SINGLE = ("sync", "PipeBarrier", "SyncAll", "LocalMemBar", "FreeTensor", "DataCacheCleanAndInvalid")
 QUEUES = ("TQue", "TQueBind", "queue")
 
 
+@intrinsic
 def chosen():
-    return vreg.GetCtrlSpr(startBit=SHIFT, endBit=SHIFT + 15)
+    """It is read from the launch, since a new TPipe resets the register."""
+    return machine().core.launch.ctrl >> SHIFT & 0xFFFF
 
 
 def choosing(number, chip):

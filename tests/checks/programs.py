@@ -30,6 +30,10 @@ class Op(IntEnum):
     READ_GM = auto()
     WRITE_GM = auto()
     ADD_GM = auto()
+    READ_PAST_CACHE = auto()
+    WRITE_PAST_CACHE = auto()
+    CLEAN = auto()
+    SCALAR_BARRIER = auto()
     SET = auto()
     WAIT = auto()
     BARRIER = auto()
@@ -112,6 +116,18 @@ def interpret(table, steps, data, work, *, sync_all):
             gm.SetValue(0, value)  # WRITE_GM
         elif op == Op.ADD_GM:
             vreg.AtomicAdd(gm.ReinterpretCast(np.int32), 0)  # ADD_GM
+        elif op == Op.READ_PAST_CACHE:
+            vreg.ReadGmByPassDCache(gm)  # READ_PAST_CACHE
+        elif op == Op.WRITE_PAST_CACHE:
+            vreg.WriteGmByPassDCache(gm, value)  # WRITE_PAST_CACHE
+        elif op == Op.CLEAN and n:
+            vreg.DataCacheCleanAndInvalid(gm, entireType=vreg.CacheLine.ENTIRE_DATA_CACHE)
+        elif op == Op.CLEAN:
+            vreg.DataCacheCleanAndInvalid(gm)
+        elif op == Op.SCALAR_BARRIER and n:
+            vreg.DataSyncBarrier(vreg.MemDsbT.ALL)
+        elif op == Op.SCALAR_BARRIER:
+            vreg.DataSyncBarrier(vreg.MemDsbT.DDR)
         elif op == Op.ALLOC:
             queues[n].AllocTensor(U8)  # ALLOC
         elif op == Op.ENQUE:

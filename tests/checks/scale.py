@@ -18,6 +18,7 @@ class Bug(IntEnum):
     RACE_IN_A_VECTOR_FUNCTION = auto()
     SYNC_FAULT = auto()
     HAZARD_WARNING = auto()
+    OVERFLOW = auto()
 
 
 @vreg.vf
@@ -58,7 +59,9 @@ def scale(y, x, bug):
     vreg.WaitFlag(HardEvent.V_MTE3, 0)
     if bug == Bug.RACE_BETWEEN_CORES:
         start = 8 * vreg.GetBlockIdx()
-    if bug == Bug.UNWRITTEN_OUTPUT:
+    if bug == Bug.OVERFLOW:
+        vreg.DataCopyPad(y + start, dst, vreg.DataCopyParams(1, 65536 + 4 * count, 0, 0))
+    elif bug == Bug.UNWRITTEN_OUTPUT:
         vreg.DataCopy(y + start, dst, count)
     else:
         vreg.DataCopyPad(y + start, dst, burst)

@@ -56,7 +56,7 @@ def spoil(y, x, work, origin, count):
         vreg.DataCopy(source, y, 8)  # output
     elif origin == 10:
         source = inq.AllocTensor(I32)
-        vreg.Duplicate(source, 1, 64)
+        vreg.DataCopy(source, x, 64)
         inq.FreeTensor(source)
         source = inq.AllocTensor(I32)
     else:
@@ -102,7 +102,7 @@ def test_without_checks_undefined_bytes_hold_the_poison_and_a_slot_keeps_its_byt
     with vreg.options(checks=False, chip=vreg.Chip(poison=0x7F)):
         for origin in ("never written", "filler", "rounded down in", "workspace"):
             assert run_spoil(origin)[11] == 0x7F7F7F7F
-        assert run_spoil("reallocated")[11] == 1
+        assert run_spoil("reallocated")[11] == 12
 
 
 @vreg.vf

@@ -1,4 +1,4 @@
-"""Deleting any one needed flag pair, barrier, EnQue/DeQue pair or FreeTensor is caught."""
+"""Deleting any one needed flag pair, barrier, EnQue/DeQue pair, FreeTensor or cache clean is caught."""
 
 import sys
 from functools import partial
@@ -80,4 +80,4 @@ def test_shipped_operators(monkeypatch):
     ]
     modules = [module for name, module in sorted(sys.modules.items()) if name.startswith("vreg.kernels.")]
     count, alive = survivors(modules, [(vreg.Chip(cores=2), call) for call in calls], monkeypatch)
-    assert (count, alive) == (52, set(IN_OPERATORS))
+    assert (count, alive) == (53, set(IN_OPERATORS))

@@ -16,6 +16,8 @@ from checks.programs import BUFFER_BYTES, EVENTS, LINES, Op
 
 import vreg
 
+pytestmark = pytest.mark.filterwarnings("ignore:two cores store the same values")
+
 # The accesses lie on both sides of 64 KiB, where the checker's record of GM starts a new chunk.
 FIRST, GM_BYTES = 65536 - 320, 65536 + 320
 DATA = np.random.default_rng(0).integers(0, 256, GM_BYTES, np.uint8)
@@ -23,7 +25,7 @@ ACCESSES = (
     [Op.COPY_IN] * 5
     + [Op.COPY_OUT] * 5
     + [Op.FILL, Op.STRIPES] * 2
-    + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.ADD_GM]
+    + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.WRITE_PAST_CACHE]
 )
 
 PREPARE = [Step(Op.FILL, 4, n=32), Step(Op.BARRIER)]
@@ -68,13 +70,34 @@ def draw_synchronisation(rng):
     buffer = rng.randrange(6) if rng.random() < 0.05 else 2 * queue + rng.randrange(2)
     queued = [Step(rng.choice([Op.ALLOC, Op.ENQUE, Op.DEQUE, Op.FREE]), buffer, n=queue)]
     barrier = [Step(Op.BARRIER, n=pipe)]
-    return rng.choice([flag] * 3 + [[rng.choice(flag)], lock, [rng.choice(lock)], barrier] + [queued] * 3)
+    clean = [Step(Op.CLEAN, other=queue, other_offset=rng.randrange(FIRST, GM_BYTES), n=rng.random() < 0.3)]
+    others = [
+        [rng.choice(flag)],
+        lock,
+        [rng.choice(lock)],
+        barrier,
+        clean,
+        [Step(Op.SCALAR_BARRIER, n=number)],
+    ]
+    return rng.choice([flag, queued] * 3 + others)
 
 
 def mixed(longest, synchronised):
     return lambda rng, _: (
         draw_synchronisation(rng) if rng.random() < synchronised else draw_access(rng, longest)
     )
+
+
+def around_the_cache(rng, core):
+    """Small accesses of two values to four lines, which are often ordered and sometimes cleaned."""
+    if not core.program:
+        return PREPARE
+    at = rng.randrange(65536 - 128, 65536 + 128, 16)
+    ops = [Op.READ_GM] * 3 + [Op.WRITE_GM, Op.CLEAN] * 2 + [Op.COPY_OUT, Op.ADD_GM, Op.READ_PAST_CACHE]
+    op = rng.choice([*ops, Op.COPY_IN, Op.WRITE_PAST_CACHE])
+    n = rng.random() < 0.3 if op == Op.CLEAN else rng.choice([1, 20])
+    step = Step(op, 4 + (op == Op.COPY_IN), other_offset=at, n=n, value=rng.random() < 0.2)
+    return [step, *rng.choice([[Step(Op.BARRIER)]] * 3 + [[Step(Op.SCALAR_BARRIER)], []])]
 
 
 def small_copy(number):
@@ -90,7 +113,7 @@ def stream(rng, core):
     if rng.random() < 0.5:
         return small_copy(written // 2)
     if rng.random() < 0.85:
-        return [Step(Op.READ_GM, other_offset=FIRST + rng.randint(max(written - 40, 0), written))]
+        return [Step(Op.READ_PAST_CACHE, other_offset=FIRST + rng.randint(max(written - 40, 0), written))]
     return rng.choice(rng.choice(list(TOKENS.values())))
 
 
@@ -105,7 +128,7 @@ def check_refused(model, core, step, faults):
     with pytest.raises(vreg.Fault) as caught:
         run(model, core, step)
     fault = caught.value
-    found = BETWEEN_CORES if str(fault).startswith("cores ") else type(fault)
+    found = BETWEEN_CORES if str(fault).startswith("core") else type(fault)
     assert found in faults, (step, faults, str(fault))
     assert f"programs.py:{LINES[step.op]}" in str(fault), (step, str(fault))
     if found is not BETWEEN_CORES:
@@ -160,6 +183,13 @@ def test_several_cores(cores, phases, threads):
     with vreg.options(threads=threads):
         verdicts = sum((grow(seed, cores, 120, mixed(48, 0.3), phases) for seed in range(6)), Counter())
     assert verdicts[BETWEEN_CORES] > 5 and verdicts[vreg.Race] > 0, verdicts
+
+
+@pytest.mark.parametrize(("cores", "phases", "threads"), [(1, 1, 1), (2, 10, 2), (3, 20, 3)])
+def test_the_scalar_cache(cores, phases, threads):
+    with vreg.options(threads=threads):
+        verdicts = sum((grow(seed, cores, 100, around_the_cache, phases) for seed in range(8)), Counter())
+    assert verdicts[vreg.Race] > 20 and (cores == 1 or verdicts[BETWEEN_CORES] > 20), verdicts
 
 
 def test_step_mode():

@@ -151,6 +151,7 @@ def scalar_orders(y, x, case):
         y.GetValue(7)  # MTE3_S
     elif case == 7:
         y.SetValue(7, 9)
+        vreg.DataCacheCleanAndInvalid(y)
         vreg.DataCopy(tile, y, 8)  # S_MTE2
     elif case == 8:
         vreg.DataCopy(tile, x, 8)

@@ -104,7 +104,7 @@ def model_in(ub, gm, to, origin, c, dtype):
     value = c.pad.paddingValue if c.pad.isPad else c.preset
     for burst in [np.concatenate(bursts)] if c.form == COMPACT_IN and bursts else bursts:
         width = round_up(left + len(burst) + right, 32)
-        known = left + right and value >= 0
+        known = (c.pad.isPad and c.form in (PAD_IN, COMPACT_IN)) or (left + right and value >= 0)
         ub[to : to + width] = (
             np.full(width // dtype.itemsize, value, dtype).view(np.uint8) if known else UNSPECIFIED
         )
@@ -269,3 +269,29 @@ def test_errcodes_of_atomic_copies_and_of_a_null_workspace():
         accumulate[1](vreg.Workspace(0), x, 0, False)
     with raises(vreg.OutOfBounds, "null pointer", "scalar", errcode=264):
         accumulate[1](vreg.Workspace(0), x, 0, True)
+
+
+@vreg.kernel
+def padded(y, x, value, *, params):
+    tile = scratch(32 // y.itemsize, y.dtype)
+    vreg.DataCopyPad(tile, x, exactly(5, x.itemsize), params(True, 0, 0, value))
+    deliver(y, tile, 32 // y.itemsize)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "params", "value"),
+    [
+        (np.float32, vreg.DataCopyPadExtParams, -1.0),
+        (np.float32, vreg.DataCopyPadParams, 0xBF800000),
+        (np.float16, vreg.DataCopyPadParams, 0xBC00),
+    ],
+)
+def test_is_pad_fills_the_block_with_a_number_or_with_raw_bits(dtype, params, value):
+    y = np.zeros(32 // np.dtype(dtype).itemsize, dtype)
+    padded[1](vreg.Out(y), np.ones(5, dtype), value, params=params)
+    assert y.tolist() == [1] * 5 + [-1] * (y.size - 5)
+
+
+def test_raw_padding_is_no_float():
+    with pytest.raises(vreg.KernelError, match="raw bits"):
+        padded[1](np.zeros(8, np.float32), np.ones(5, np.float32), 1.0, params=vreg.DataCopyPadParams)

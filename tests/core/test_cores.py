@@ -132,7 +132,7 @@ def run_touch(cores, pitch, how, first_bad=10**6):
     ("pitch", "how", "match", "line"),
     [
         (1, 11, "same bytes of `y` in no order \\(core 1, bytes 4..7", "copy"),
-        (0, 11, "same bytes", "copy"),
+        (0, 22, "same bytes", "scalar"),
         (1, 41, "same bytes", "read"),
         (1, 14, "same bytes", "copy"),
         (0, 31, "same bytes", "atomic"),
@@ -197,6 +197,81 @@ def test_scalar_atomics_return_the_old_value():
     assert counters[:3].tolist() == [100, 99, -99] and sorted(tickets[:, 0]) == list(range(100))
     assert sorted([*tickets[:, 1], counters[3]]) == list(range(101))
     assert sorted(tickets[:, 2]) == [0] + [counters[4]] * 99
+
+
+@vreg.kernel
+def by_ticket(y, counter):
+    total = 0
+    for i in range(5000 * (vreg.GetBlockNum() - vreg.GetBlockIdx())):  # higher cores get there first
+        total = total * 3 + i
+    y.SetValue(16 * vreg.AtomicAdd(counter, 1), total)  # fault
+
+
+def test_tickets_go_in_the_order_of_the_cores():
+    for threads in THREADS * 5:
+        with vreg.options(threads=threads), raises(vreg.OutOfBounds, core=15):
+            by_ticket[16](np.zeros(15 * 16, I32), np.zeros(1, I32))
+    by_ticket[16](np.zeros(16 * 16, I32), np.zeros(1, I32))
+
+
+@vreg.kernel
+def tickets_in_phases(y, counter):
+    for phase in range(3):
+        if (vreg.GetBlockIdx() + phase) % 2:
+            y.SetValue(16 * vreg.GetBlockIdx() + phase, vreg.AtomicAdd(counter, 1))
+        vreg.SyncAll()
+
+
+@pytest.mark.parametrize("threads", THREADS)
+def test_tickets_keep_that_order_in_each_phase(threads):
+    y = np.full((8, 16), -1, I32)
+    with vreg.options(threads=threads):
+        tickets_in_phases[8](y, np.zeros(1, I32))
+    assert y.T[y.T >= 0].tolist() == list(range(12))
+
+
+@vreg.kernel
+def overlapping(y, x, count, pitch):
+    """Each core copies its own row of `x`, and the rows overlap in `y`."""
+    core = vreg.GetBlockIdx()
+    tile = fetch(x + core * count, count)
+    vreg.DataCopyPad(y + core * pitch, tile, exactly(count))  # fault
+
+
+@pytest.mark.parametrize(("count", "pitch"), [(3, 0), (21, 13), (30000, 20001)])
+def test_cores_that_store_equal_bytes_earn_a_warning_and_one_other_bit_is_a_race(count, pitch):
+    want = numbers(5 * pitch + count)
+    x = np.stack([want[core * pitch :][:count] for core in range(6)])
+    for threads in THREADS * 3:
+        y = np.zeros_like(want)
+        with vreg.options(threads=threads), pytest.warns(vreg.HazardWarning, match="same values") as caught:
+            overlapping[6](vreg.Out(y), x, count, pitch)
+        assert len(caught) == 1 and np.array_equal(y, want)
+    x[4, 2] ^= 1 << 30
+    same_at_any_thread_count(
+        lambda: raises(vreg.Race, "same bytes", core=4 if pitch else 1),
+        lambda: overlapping[6](y, x, count, pitch),
+    )
+
+
+@vreg.kernel
+def raise_flag(flag, also, reads):
+    if not reads or flag.GetValue(0) == 0:
+        flag.SetValue(0, 1)
+    if vreg.GetBlockIdx() == also:
+        flag.SetValue(1, 1)
+    vreg.DataCacheCleanAndInvalid(flag)
+
+
+def test_cores_that_set_one_flag():
+    flag = np.zeros(2, I32)
+    with pytest.warns(vreg.HazardWarning, match="same values"):
+        raise_flag[4](flag, -1, False)
+    assert flag.tolist() == [1, 0]
+    with raises(vreg.Race, "64-byte cache line", at=None, core=2):
+        raise_flag[4](flag, 2, False)
+    with raises(vreg.Race, "same bytes", at=None, core=1), vreg.options(threads=1):
+        raise_flag[4](np.zeros(2, I32), -1, True)
 
 
 @vreg.kernel

@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 from vreg import dtypes
 from vreg.ascendc.operands import expect, whole
 from vreg.core import copies
-from vreg.dtypes import I64, U8, U16, U32
+from vreg.core.codes import Quantity
+from vreg.dtypes import I64, U8, U16, U32, unsigned
 from vreg.enums import DataCopyMVType, PaddingMode
 from vreg.faults import KernelError
 from vreg.isa.elements import repeated
 from vreg.isa.machine import machine
+from vreg.isa.narrowing import narrowed
 from vreg.isa.pointer import Pointer, Space, require_space
 from vreg.isa.table import names
 from vreg.native.context import intrinsic
 from vreg.native.scalars import integer, truth
+from vreg.native.values import is_constant, number
 
 
 class DataCopyParams(NamedTuple):
@@ -45,7 +48,7 @@ class DataCopyPadExtParams(NamedTuple):
 
 
 class DataCopyPadParams(DataCopyPadExtParams):
-    """The same, under the name that goes with DataCopyParams."""
+    """The same, but `paddingValue` is an integer that holds the element's bits: 0x3F800000 for float 1."""
 
 
 class LoopModeParams(NamedTuple):
@@ -71,8 +74,24 @@ def _route(call: str, dst: Any, src: Any) -> tuple[Space, Space]:
 
 
 def _fields(params: DataCopyParams | DataCopyExtParams) -> list[Any]:
-    types = (U16, U32, I64, I64) if isinstance(params, DataCopyExtParams) else (U16,) * 4
-    return list(map(whole, params, types))
+    """The length counts only if there is a burst, and a stride only if there are two."""
+    length_type, stride_type = (U32, I64) if isinstance(params, DataCopyExtParams) else (U16, U16)
+    rows = narrowed(params.blockCount, U16, Quantity.BURST_COUNT)
+    length = narrowed(params.blockLen, length_type, Quantity.BURST_LENGTH, rows > 0)
+    gaps = [narrowed(gap, stride_type, Quantity.BURST_STRIDE, rows > 1) for gap in params[2:4]]
+    return [rows, length, *gaps]
+
+
+def _pad_pattern(pad: DataCopyPadExtParams, dtype: dtypes.DType) -> Any:
+    value = pad.paddingValue
+    if not isinstance(pad, DataCopyPadParams):
+        return repeated(value, dtype)
+    if number(value).dtype.kind == "f" and not (is_constant(value) and value == 0):
+        raise KernelError(
+            "DataCopyPadParams pads with raw bits, so it takes an integer. "
+            "To pad with a number, use DataCopyPadExtParams."
+        )
+    return repeated(value, unsigned(dtype.itemsize))
 
 
 @intrinsic
@@ -86,7 +105,7 @@ def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     elif isinstance(size, tuple):
         raise KernelError("DataCopy takes a count or a DataCopyParams; DataCopyExtParams is for DataCopyPad")
     else:
-        rows, length, src_gap, dst_gap = 1, whole(size, U32) * dst.itemsize, 0, 0
+        rows, length, src_gap, dst_gap = 1, narrowed(size, U32, Quantity.COUNT) * dst.itemsize, 0, 0
         style |= copies.COUNTED
     if route == (Space.GM, Space.UB):
         bursts, padding = (rows, length, 32 * src_gap, dst_gap), (0, 0, 0)
@@ -119,9 +138,9 @@ def DataCopyPad(
     style = copies.COMPACT * (expect(mode, PaddingMode, "mode") is PaddingMode.Compact)
     if route == (Space.GM, Space.UB):
         pad = expect(padding, DataCopyPadExtParams, "the fourth argument of a copy into the UB")
-        sides = [whole(side, U8) * size for side in (pad.leftPadding, pad.rightPadding)]
+        sides = [narrowed(side, U8, Quantity.COUNT) * size for side in (pad.leftPadding, pad.rightPadding)]
         flags: Any = integer(truth(pad.isPad)) * copies.PAD_GIVEN | style
-        pattern: Any = repeated(pad.paddingValue, dst.dtype)
+        pattern = _pad_pattern(pad, dst.dtype)
         copies.copy_in(core, dst.word, src.word, *fields, *sides, pattern, size, flags, m.site)  # type: ignore[call-arg]
     elif route == (Space.UB, Space.GM) and padding is None:
         copies.copy_out(core, dst.word, src.word, *fields, size, style, m.site)  # type: ignore[call-arg]
@@ -141,7 +160,8 @@ def SetPadValue(dtype: Any, value: Any) -> None:
 def SetLoopModePara(params: LoopModeParams, direction: DataCopyMVType) -> None:
     """Wrap each later copy in one direction in two loops, until ResetLoopModePara."""
     m = machine()
-    fields = map(whole, expect(params, LoopModeParams, "params"), (U32, U32, I64, I64, I64, I64))
+    sizes = [narrowed(size, U32, Quantity.COUNT) for size in expect(params, LoopModeParams, "params")[:2]]
+    fields = [*sizes, *(whole(stride, I64) for stride in params[2:])]
     way = expect(direction, DataCopyMVType, "the direction").value
     copies.set_loop_mode(m.outside("SetLoopModePara"), way, *fields, m.site)  # type: ignore[call-arg]
 

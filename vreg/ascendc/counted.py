@@ -4,10 +4,12 @@ Each works on the first `count` elements of 32-byte aligned UB tensors, and has 
 of the register instruction of the same name.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from vreg import Reg, dtypes
-from vreg.ascendc.operands import expect, whole
+from vreg.ascendc.operands import expect
+from vreg.checks import overlap
+from vreg.core.codes import Quantity
 from vreg.dtypes import BF16, COMPLEX, I32
 from vreg.enums import (
     DivAlgo,
@@ -24,14 +26,42 @@ from vreg.enums import (
     SqrtSpecificMode,
 )
 from vreg.isa.aligned import load_active
-from vreg.isa.pointer import Pointer
+from vreg.isa.machine import machine
+from vreg.isa.narrowing import narrowed
+from vreg.isa.pointer import Pointer, Space
 from vreg.jit.vector_function import vf
 from vreg.native.context import direct, inline
 
 
 @direct
 def element_count(count: Any) -> Any:
-    return whole(count, I32)
+    return narrowed(count, I32, Quantity.COUNT)
+
+
+class Walk(NamedTuple):
+    """How a call goes through an operand: the bytes from one trip of its loop to the next, and in all."""
+
+    operand: Any
+    step: int
+    length: Any
+
+
+@direct
+def walk(operand: Any, lanes: int, count: Any, bits: int = 0) -> Walk:
+    """`count` elements, `lanes` in each trip. They have `bits` bits each, if not those of their type."""
+    bits = bits or 8 * getattr(operand, "itemsize", 0)
+    return Walk(operand, lanes * bits // 8, count * bits + 7 >> 3)
+
+
+@direct
+def require_apart(dst: Walk, *sources: Walk) -> None:
+    m = machine()
+    for src in sources:
+        if m.checks and all(
+            isinstance(each.operand, Pointer) and each.operand.space is Space.UB for each in (dst, src)
+        ):
+            target, source = dst.operand.word, src.operand.word
+            overlap.require_apart(m.core, target, dst.step, dst.length, source, src.step, src.length, m.site)
 
 
 @direct
@@ -44,8 +74,15 @@ def _loaded(sources: tuple[Any, ...], start: Any, mask: Any) -> tuple[Any, ...]:
     return tuple(operands)
 
 
-@vf
+@direct
 def _each(dst: Pointer, sources: tuple[Any, ...], count: int, *, step: Any, mode: Any = None) -> None:
+    lanes = dtypes.lanes(expect(dst, Pointer, "the destination").dtype)
+    require_apart(walk(dst, lanes, count), *(walk(each, lanes, count) for each in sources if each is not dst))
+    _loop(dst, sources, count, step=step, mode=mode)
+
+
+@vf
+def _loop(dst: Pointer, sources: tuple[Any, ...], count: int, *, step: Any, mode: Any = None) -> None:
     """`step(result, *operands, mask)` is an instruction, or a few of them."""
     result = Reg.RegTensor(dst.dtype)
     for start in range(0, count, dtypes.lanes(dst.dtype)):
@@ -335,7 +372,9 @@ def _modulus(dst: Pointer, src: Pointer, count: int) -> None:
 def Abs(dst: Pointer, src: Pointer, count: int) -> None:
     """dst = |src|. A complex src gives a real dst."""
     if src.dtype in COMPLEX:
-        _modulus(dst, src, element_count(count))
+        lanes, count = dtypes.lanes(src.dtype), element_count(count)
+        require_apart(walk(dst, lanes, count), walk(src, lanes, count))
+        _modulus(dst, src, count)
     else:
         _each(dst, (src,), element_count(count), step=Reg.Abs)
 

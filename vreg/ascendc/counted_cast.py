@@ -3,7 +3,7 @@
 from typing import Any
 
 from vreg import Reg
-from vreg.ascendc.counted import element_count
+from vreg.ascendc.counted import Walk, element_count, require_apart, walk
 from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import C32, C64, F16, F32, I32, DType, unsigned
@@ -75,6 +75,12 @@ def _plan(dst: Pointer, src: Pointer, count: Any) -> tuple[Pointer, Pointer, Any
     return dst, src, count, unsigned(_lane_bytes(dst.dtype, src.dtype))
 
 
+@direct
+def _walk(tensor: Pointer, other: Pointer, per_trip: int, lanes: Any) -> Walk:
+    """Beside a 4-bit type, a lane holds two values."""
+    return walk(tensor, per_trip, lanes, 32 if other.dtype in NIBBLES else 0)
+
+
 @inline
 def Cast(dst: Pointer, src: Pointer, roundMode: RoundMode, count: int) -> None:
     """dst = src converted, without gaps. It saturates as CTRL says, and also while CTRL[60] is clear.
@@ -83,4 +89,6 @@ def Cast(dst: Pointer, src: Pointer, roundMode: RoundMode, count: int) -> None:
     With a 4-bit type, `count` counts values, rounded up to even.
     """
     target, source, lanes, lane_type = _plan(dst, src, element_count(count))
+    per_trip = REGISTER_BYTES // lane_type.itemsize
+    require_apart(_walk(target, source, per_trip, lanes), _walk(source, target, per_trip, lanes))
     _cast(target, source, lanes, trait=_trait(source.dtype, target.dtype, roundMode), lane_type=lane_type)

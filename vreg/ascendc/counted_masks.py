@@ -3,7 +3,7 @@
 from typing import Any
 
 from vreg import Reg
-from vreg.ascendc.counted import element_count
+from vreg.ascendc.counted import Walk, element_count, require_apart, walk
 from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I8, U8, name, unsigned
@@ -63,7 +63,9 @@ def _compare(dst: Pointer, src0: Pointer, src1: Any, count: int, *, mode: CMPMOD
 @inline
 def Compare(dst: Pointer, src0: Pointer, src1: Pointer, cmpMode: CMPMODE, count: int) -> None:
     """A bit for each comparison. It writes whole registers of bits, with zeros after the first `count`."""
-    _compare(dst, src0, src1, element_count(count), mode=_constant(cmpMode, CMPMODE))
+    lanes, count = _shape(src0)[1], element_count(count)
+    require_apart(walk(dst, lanes, count, 1), walk(src0, lanes, count), walk(src1, lanes, count))
+    _compare(dst, src0, src1, count, mode=_constant(cmpMode, CMPMODE))
 
 
 @inline
@@ -112,4 +114,9 @@ def Select(dst: Pointer, selMask: Pointer, src0: Pointer, src1: Any, selMode: SE
     With VSEL_CMPMASK_SPR the first register's bits serve for every register.
     """
     repeats = _constant(selMode, SELMODE) is SELMODE.VSEL_CMPMASK_SPR
-    _select(dst, selMask.ReinterpretCast(U8), src0, src1, element_count(count), repeats=repeats)
+    lanes, count = _shape(dst)[1], element_count(count)
+    require_apart(walk(dst, lanes, count), walk(src0, lanes, count), walk(src1, lanes, count))
+    per_load = max(lanes, 128)
+    bits = Walk(selMask, 0, lanes // 8) if repeats else walk(selMask, per_load, count, 1)
+    require_apart(walk(dst, per_load, count), bits)
+    _select(dst, selMask.ReinterpretCast(U8), src0, src1, count, repeats=repeats)

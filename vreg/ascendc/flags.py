@@ -5,10 +5,9 @@ from typing import Any
 from vreg.ascendc.operands import event_code, expect, whole
 from vreg.core import blocks, sync
 from vreg.dtypes import I64
-from vreg.enums import CacheLine, DcciDst, HardEvent, Pipe
+from vreg.enums import HardEvent, Pipe
 from vreg.faults import KernelError
 from vreg.isa.machine import machine
-from vreg.isa.pointer import Pointer
 from vreg.native.context import intrinsic
 from vreg.native.scalars import truth
 
@@ -77,15 +76,3 @@ def SyncAll(*, isAIVOnly: bool = True) -> None:
     m = machine()
     m.calls_sync_all = True
     blocks.sync_all(m.outside("SyncAll"), truth(isAIVOnly), m.site)
-
-
-@intrinsic
-def DataCacheCleanAndInvalid(
-    tensor: Pointer,
-    *,
-    entireType: CacheLine = CacheLine.SINGLE_CACHE_LINE,
-    dcciDst: DcciDst = DcciDst.CACHELINE_OUT,
-) -> None:
-    """Accepted so that kernels port unchanged. vreg's scalar cache is always coherent."""
-    machine().outside("DataCacheCleanAndInvalid")
-    expect(tensor, Pointer, "the tensor")

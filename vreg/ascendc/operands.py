@@ -19,7 +19,7 @@ def expect(value: Any, cls: type[T], what: str) -> T:
 
 
 def whole(value: Any, dtype: DType) -> Any:
-    """An integer operand, converted to the vendor's parameter type."""
+    """An integer operand, converted to the vendor's parameter type. For a size, use `narrowed`."""
     return static_cast(integer(value % 2**64 if isinstance(value, int) else value), dtype)
 
 

@@ -8,13 +8,14 @@ from typing import Any
 from vreg import dtypes
 from vreg.ascendc.operands import event_code, expect, whole
 from vreg.core import buffers, queues, sync
-from vreg.core.codes import MTE2, MTE3, V
+from vreg.core.codes import MTE2, MTE3, Quantity, V
 from vreg.core.queues import Queue
 from vreg.core.state import MAX_BUFFERS
 from vreg.dtypes import U8, U32
 from vreg.enums import HardEvent, TPosition
 from vreg.faults import KernelError
 from vreg.isa.machine import machine
+from vreg.isa.narrowing import narrowed
 from vreg.isa.pointer import Pointer, Space, require_space
 from vreg.native.context import intrinsic
 from vreg.native.scalars import integer
@@ -27,7 +28,7 @@ ROUTES = {
     (TPosition.VECOUT, TPosition.GM): (V, MTE3),
     (TPosition.VECIN, TPosition.VECOUT): (MTE2, MTE3),
     (TPosition.VECOUT, TPosition.VECIN): (MTE2, MTE3),
-    (TPosition.VECCALC, TPosition.VECCALC): (V, V),
+    (TPosition.VECCALC, TPosition.VECCALC): (MTE2, MTE3),
 }
 POSITIONS = {
     TPosition.VECIN: (TPosition.GM, TPosition.VECIN),
@@ -70,7 +71,7 @@ class TQueBind(Value):
 
     @intrinsic
     def AllocTensor(self, dtype: Any) -> Pointer:
-        """Take a free buffer. It keeps its bytes, but they are undefined."""
+        """Take a free buffer. It keeps its bytes, but those that a copy wrote or read are undefined."""
         m = machine()
         return Pointer(queues.allocate(m.outside("AllocTensor"), self.state, m.site), dtypes.element(dtype))
 
@@ -113,7 +114,10 @@ class TQueBind(Value):
 
 @dataclass(frozen=True, init=False, repr=False)
 class TQue(TQueBind):
-    """A queue. VECIN orders copies in before vector work, and VECOUT vector work before copies out."""
+    """A queue. VECIN orders copies in before vector work, and VECOUT vector work before copies out.
+
+    VECCALC orders copies in before copies out.
+    """
 
     def __init__(self, position: TPosition, depth: int = 1) -> None:
         if position not in POSITIONS:
@@ -150,7 +154,10 @@ class TBuf(Value):
     @intrinsic
     def GetWithOffset(self, dtype: Any, count: int, byte_offset: int) -> Pointer:
         m, element = machine(), dtypes.element(dtype)
-        offset, nbytes = whole(byte_offset, U32), whole(count, U32) * element.itemsize
+        offset, nbytes = (
+            narrowed(byte_offset, U32, Quantity.OFFSET),
+            narrowed(count, U32, Quantity.COUNT) * element.itemsize,
+        )
         return Pointer(buffers.part_of(m.outside("Get"), self.base[0], offset, nbytes, m.site), element)
 
 
@@ -166,7 +173,10 @@ def _replace_pipe() -> None:
 
 @dataclass(frozen=True, init=False, repr=False)
 class TPipe(Value):
-    """The owner of a core's UB and event ids. A core has one: making another destroys the one before."""
+    """The owner of a core's UB and event ids. A core has one: making another destroys the one before.
+
+    Making one calls InitSocState.
+    """
 
     def __init__(self) -> None:
         _replace_pipe()
@@ -180,14 +190,18 @@ class TPipe(Value):
         m = machine()
         core = m.outside("InitBuffer")
         if isinstance(target, TQueBind) and len(sizes) == 2:
-            queues.initialise(core, target.state, whole(sizes[0], U8), whole(sizes[1], U32), m.site)
+            count, nbytes = narrowed(sizes[0], U8, Quantity.COUNT), narrowed(sizes[1], U32, Quantity.LENGTH)
+            queues.initialise(core, target.state, count, nbytes, m.site)
         elif isinstance(target, TBuf) and len(sizes) == 1:
-            target.base[0] = buffers.allocate_one(core, whole(sizes[0], U32), m.site)
+            target.base[0] = buffers.allocate_one(core, narrowed(sizes[0], U32, Quantity.LENGTH), m.site)
         else:
             raise KernelError("InitBuffer takes (queue, buffer_count, nbytes) or (tbuf, nbytes)")
 
     def Reset(self) -> None:
-        """Release every buffer and event id. It orders only V before MTE3, and each copy pipe in itself."""
+        """Release every buffer and event id, and call InitSocState.
+
+        It orders only V before MTE3, and each copy pipe in itself.
+        """
         _reset(False)
 
     def Destroy(self) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from vreg import dtypes
-from vreg.ascendc.operands import expect, whole
+from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import F64, I64
+from vreg.dtypes import F64
 from vreg.enums import SpecialPurposeReg
 from vreg.faults import KernelError
 from vreg.isa import elements
@@ -53,25 +53,6 @@ def GetVecLen() -> int:
 def GetUserWorkspace(workspace: Pointer) -> Pointer:
     """A `vreg.Workspace` has no system part, so this is the workspace itself."""
     return require_space(workspace, Space.GM, "the workspace")
-
-
-def _field(startBit: Any, endBit: Any) -> int:
-    if not (isinstance(startBit, int) and isinstance(endBit, int) and 0 <= startBit <= endBit < 64):
-        raise KernelError("the bits of CTRL are constants with 0 <= startBit <= endBit < 64")
-    return (1 << endBit + 1) - (1 << startBit)
-
-
-@intrinsic
-def SetCtrlSpr(value: int, *, startBit: int, endBit: int) -> None:
-    """Write bits `startBit` to `endBit` of the control register, which decide saturation."""
-    core, field = machine().outside("SetCtrlSpr"), _field(startBit, endBit)
-    machine().note_ctrl_change()
-    core.set_field("ctrl", core.ctrl & ~field | whole(value, I64) << startBit & field)
-
-
-@intrinsic
-def GetCtrlSpr(*, startBit: int, endBit: int) -> int:
-    return machine().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
 
 
 @intrinsic

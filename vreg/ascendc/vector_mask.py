@@ -3,12 +3,14 @@
 from typing import Any
 
 from vreg import dtypes
+from vreg.ascendc.control import write_ctrl
 from vreg.ascendc.operands import expect, whole
-from vreg.ascendc.system import SetCtrlSpr
 from vreg.checks.bits import prefix
+from vreg.core.codes import Quantity
 from vreg.dtypes import I32, I64
 from vreg.enums import MaskMode
 from vreg.isa.machine import machine
+from vreg.isa.narrowing import narrowed
 from vreg.native import vec
 from vreg.native.context import intrinsic
 
@@ -25,9 +27,9 @@ def SetVectorMask(
     if maskLow is not None:
         words[0], words[1] = whole(maskLow, I64), whole(maskHigh, I64)
     elif counts:
-        words[0], words[1] = whole(maskHigh, I32), 0
+        words[0], words[1] = narrowed(maskHigh, I32, Quantity.COUNT), 0
     else:
-        words.store(0, prefix(vec.minimum(whole(maskHigh, I32), lanes)).view(I64)[:2])
+        words.store(0, prefix(vec.minimum(narrowed(maskHigh, I32, Quantity.COUNT), lanes)).view(I64)[:2])
 
 
 @intrinsic
@@ -39,10 +41,10 @@ def ResetMask() -> None:
 @intrinsic
 def SetMaskCount() -> None:
     """Set the bit of CTRL that makes the older vector calls read the mask as a count."""
-    SetCtrlSpr(1, startBit=COUNTER_BIT, endBit=COUNTER_BIT)
+    write_ctrl("SetMaskCount", 1, COUNTER_BIT, COUNTER_BIT)
 
 
 @intrinsic
 def SetMaskNorm() -> None:
     """Clear that bit."""
-    SetCtrlSpr(0, startBit=COUNTER_BIT, endBit=COUNTER_BIT)
+    write_ctrl("SetMaskNorm", 0, COUNTER_BIT, COUNTER_BIT)

@@ -40,6 +40,11 @@ def wait(core: Core, pipe: int, token: Clock) -> None:
         core.clocks[pipe].seen.store(0, maximum(core.clocks[pipe].seen.load(0, 4), seen))
 
 
+def join(token: Clock, other: Clock) -> None:
+    """Add to `token` all that `other` holds."""
+    token.seen.store(0, maximum(token.seen.load(0, 4), other.seen.load(0, 4)))
+
+
 @native
 def order(core: Core, source: int, target: int) -> None:
     """A flag that is set and at once waited for."""

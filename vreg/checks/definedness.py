@@ -1,6 +1,10 @@
-"""Which bytes of the UB are undefined, and why. Origins are kept by the 32-byte block."""
+"""Which bytes of the UB are undefined, and why. Origins are kept by the 32-byte block.
 
-from vreg.checks.bits import FULL, assign, clear_blocks, fill_words, first_set
+AllocTensor undefines the blocks that copies wrote or read since the buffer's last AllocTensor, and no others.
+If Duplicate fills bytes 0..255 of a buffer once, and each tile is copied in behind them, they stay defined.
+"""
+
+from vreg.checks.bits import FULL, assign, blocks_of, clear_blocks, fill_words, first_set, words_below
 from vreg.core.addresses import MAX_OWNERS, PLACE_BITS, POSITIONS, SITE_BITS
 from vreg.core.codes import Origin, Problem
 from vreg.core.state import Buffer, Core, fail, place
@@ -26,6 +30,29 @@ def forget(core: Core, buffer: Buffer) -> None:
         fill_words(core.undefined, buffer.used_start >> 5, (buffer.used_end + 31) >> 5, FULL)
         clear_blocks(core.origins, buffer.used_start, buffer.used_end)
     buffer.used_start, buffer.used_end = POSITIONS, 0
+
+
+def note_copy(core: Core, buffer: Buffer, start: int, length: int, pitch: int, rows: int) -> None:
+    """A copy between GM and the UB touches `rows` ranges of `length` bytes, `pitch` bytes apart."""
+    if buffer.queue:
+        end = start + pitch * (rows - 1) + length
+        buffer.copied_start, buffer.copied_end = min(buffer.copied_start, start), max(buffer.copied_end, end)
+        if pitch - length < 32:
+            length, rows = end - start, 1
+        for row in range(rows):
+            first, last = blocks_of(start + row * pitch, start + row * pitch + length)
+            fill_words(core.copied, first, last, FULL)
+
+
+@native
+def forget_copied(core: Core, buffer: Buffer) -> None:
+    first, last = blocks_of(buffer.copied_start, buffer.copied_end)
+    for block in range(first, last, 8):
+        marks = words_below(core.copied, block, last)
+        core.undefined.store(block, core.undefined.load(block, 8) | marks)
+        core.origins.store(block, core.origins.load(block, 8) & ~marks)
+    fill_words(core.copied, first, last, 0)
+    buffer.copied_start, buffer.copied_end = POSITIONS, 0
 
 
 def define(core: Core, buffer: Buffer, start: int, end: int) -> None:

@@ -3,16 +3,16 @@
 A phase runs from one SyncAll to the next. During it each core keeps a map of its own accesses, and
 checks its pipes against each other. At its end the maps are merged in the order of the cores, so
 the verdict does not depend on how the host's threads ran. Tensors that a kernel cannot write are
-not watched.
+not watched. Two cores' stores to one byte are only a warning if `vreg.checks.stores` saw one value.
 """
 
-from vreg.checks import spans
-from vreg.checks.clocks import auto_synced, horizon
+from vreg.checks import clocks, spans, stores
+from vreg.checks.clocks import auto_synced
 from vreg.checks.definedness import origin
-from vreg.checks.spans import Chunk
+from vreg.checks.spans import Chunk, Span
 from vreg.core.addresses import PLACE_BITS, PLACE_MASK
-from vreg.core.codes import PIPES, USES, Origin, Problem, Use
-from vreg.core.state import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, Launch, fail
+from vreg.core.codes import PIPES, USES, Caution, Origin, Problem, S, Use
+from vreg.core.state import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, Launch, fail, warn
 from vreg.native.functions import native, stack, trailing_zeros
 from vreg.native.structs import Ints
 
@@ -20,6 +20,7 @@ READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE
 ATOMICS = 1 << Use.S_ATOMIC | 1 << Use.MTE3_ATOMIC
 LINES = 1 << Use.CACHE_LINE
+DIRTY = 1 << Use.DIRTY
 WRITTEN = Use.MTE3_WRITE  # the one use under which `Launch.settled` keeps all writes
 COMPACT_FROM = 64
 MAX_CUTS = 512
@@ -28,18 +29,25 @@ MAX_CUTS = 512
 def rivals(use: int) -> int:
     """A bit for each use that conflicts with `use`."""
     if READS >> use & 1:
-        return WRITES | ATOMICS
+        return WRITES | ATOMICS | DIRTY
     if WRITES >> use & 1:
-        return READS | WRITES | ATOMICS | LINES
+        return READS | WRITES | ATOMICS | LINES | DIRTY
     if ATOMICS >> use & 1:
-        return READS | WRITES | LINES
-    return WRITES | ATOMICS | LINES if use == Use.CACHE_LINE else 0
+        return READS | WRITES | LINES | DIRTY
+    if use == Use.DIRTY:
+        return READS | WRITES | ATOMICS
+    return WRITES | ATOMICS if use == Use.CACHE_LINE else 0
+
+
+def horizon(core: Core, use: int, earlier_use: int) -> int:
+    """`clocks.horizon`, for accesses to GM."""
+    return max(clocks.horizon(core, use, earlier_use), core.gm_barrier if earlier_use & 3 == S else 0)
 
 
 @native
 def cuts(core: Core, pipe: int, found: Ints) -> int:
     """Every time on `pipe` that some clock or token holds; no later wait can tell others apart."""
-    count = 0
+    found[0], count = core.gm_barrier, 1
     for each in PIPES:
         found[count] = core.clocks[each].seen[pipe]
         count += 1
@@ -143,7 +151,23 @@ def export(core: Core) -> None:
         chunk = following
 
 
-def check_block(core: Core, launch: Launch, block: int) -> None:
+def check_span(core: Core, block: int, use: int, mine: Span, other: int, all_ran: bool) -> None:
+    """Unless `all_ran`, some core has a fault, and values may have come from cores that were then stopped."""
+    launch, at, where = core.launch, mine.start, mine.stamp & PLACE_MASK
+    while at < mine.end:
+        theirs = spans.find(launch.phase, other, at, mine.end, -1)
+        if not theirs.address:
+            return
+        at, stop = max(at, theirs.start), min(mine.end, theirs.end)
+        if not WRITES >> use & WRITES >> other & 1 or (all_ran and stores.differ(launch, at, stop)):
+            core.block = block
+            problem = Problem.NOT_WRITTEN_BACK if Use.DIRTY in (use, other) else Problem.CORE_RACE
+            fail(core, problem, where, use, other, theirs.stamp, at, stop)
+        warn(core, Caution.EQUAL_STORES, where, theirs.stamp & PLACE_MASK)
+        at = stop
+
+
+def check_block(core: Core, launch: Launch, block: int, all_ran: bool) -> None:
     chunk = Chunk(launch.exports[block])
     while chunk.address:
         use = chunk.slot % USES
@@ -152,21 +176,17 @@ def check_block(core: Core, launch: Launch, block: int) -> None:
             other = trailing_zeros(others)
             others &= others - 1
             for index in range(chunk.count if launch.phase.directory[chunk.slot - use + other] else 0):
-                mine = chunk.spans[index]
-                theirs = spans.find(launch.phase, other, mine.start, mine.end, -1)
-                if theirs.address:
-                    at, stop = max(mine.start, theirs.start), min(mine.end, theirs.end)
-                    core.block = block
-                    fail(core, Problem.CORE_RACE, mine.stamp & PLACE_MASK, use, other, theirs.stamp, at, stop)
+                check_span(core, block, use, chunk.spans[index], other, all_ran)
         chunk = Chunk(chunk.next)
 
 
 @native
-def merge_phase(core: Core, blocks: int) -> None:
+def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
     """Check the first `blocks` cores' accesses against each other, and settle what they wrote."""
     launch = core.launch
+    spans.discard(spans.detach(launch.phase))
     for block in range(blocks):
-        check_block(core, launch, block)
+        check_block(core, launch, block, blocks == launch.blocks)
         chunk = Chunk(launch.exports[block])
         while chunk.address:
             use = chunk.slot % USES
@@ -175,14 +195,14 @@ def merge_phase(core: Core, blocks: int) -> None:
                 where = span.stamp & PLACE_MASK
                 if use == Use.DROPPED:
                     spans.insert(core, launch.settled, use, span.start, span.end, where)
-                elif block + 1 < blocks:
+                elif block + 1 < blocks or not is_last:
                     spans.insert(core, launch.phase, use, span.start, span.end, block << PLACE_BITS | where)
                 if (WRITES | ATOMICS) >> use & 1:
                     spans.insert(core, launch.settled, WRITTEN, span.start, span.end, 0)
             chunk = Chunk(chunk.next)
         spans.discard(Chunk(launch.exports[block]))
         launch.exports[block] = 0
-    spans.discard(spans.detach(launch.phase))
+    stores.forget(launch)
 
 
 @native

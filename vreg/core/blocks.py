@@ -1,7 +1,7 @@
 """The life of a block on a core, and the functions by which Python enters compiled code."""
 
-from vreg.checks import bits, clocks, definedness, gm, hazards, spans, ub_races
-from vreg.core import buffers, outputs, sync, trace
+from vreg.checks import bits, clocks, definedness, gm, hazards, scalar_cache, spans, stores, ub_races
+from vreg.core import buffers, control, outputs, sync, trace, turns
 from vreg.core.addresses import MARGIN, PLACE_MASK
 from vreg.core.codes import Misuse, Problem, Use
 from vreg.core.interrupts import FUEL
@@ -25,9 +25,9 @@ def begin(core: Core, block: int) -> None:
     launch = core.launch
     core.block, core.checks, core.poison, core.ctrl = block, launch.checks, launch.poison, launch.ctrl
     core.ub_end, core.fuel, core.recorded = MARGIN + launch.ub_size, FUEL, 0
-    core.ar = core.pad_is_set = core.loop_modes[0].inner = core.loop_modes[1].inner = 0
-    core.squeezed = core.squeeze_place = 0
-    core.vector_mask[0] = core.vector_mask[1] = -1
+    core.ar = core.pad_is_set = core.squeezed = core.squeeze_place = 0
+    control.reset_modes(core)
+    scalar_cache.discard(core)
     fill(core.ones_then_zeros, 0xFF, 256)
     buffers.release_all(core)
     core.buffers[SCRATCH].place = 0
@@ -39,14 +39,22 @@ def begin(core: Core, block: int) -> None:
 def end(core: Core, unused: int) -> None:
     if core.checks:
         sync.require_idle(core)
+    scalar_cache.clean_all(core)
     trace.flush(core, 0)
-    gm.export(core)
+    end_phase(core)
 
 
 @native
 def abandon(core: Core, unused: int) -> None:
     """Tidy up after a fault, and hand over the block's GM accesses so far."""
     hazards.finish(core, False)
+    end_phase(core)
+    scalar_cache.discard(core)
+
+
+def end_phase(core: Core) -> None:
+    turns.pass_on(core)
+    scalar_cache.for_each_line(core, scalar_cache.END_PHASE)
     gm.export(core)
 
 
@@ -75,22 +83,29 @@ def sync_all(core: Core, only_vector_cores: bool, site: int) -> None:
         misuse(core, Misuse.TOO_MANY_BLOCKS, site, launch.blocks, launch.cores, only_vector_cores)
     sync.pipe_barrier(core, sync.ALL_PIPES)
     trace.note(core, trace.SYNC_ALL, trace.ALL, site)
-    gm.export(core)
+    end_phase(core)
     if call_address(launch.barrier, core.block, site):
         fail(core, Problem.STOPPED, 0)
+    scalar_cache.for_each_line(core, scalar_cache.BEGIN_PHASE)
 
 
 @native
-def merge_phase(core: Core, blocks: int) -> None:
-    launch = core.launch
-    spans.reserve(core, launch.phase, launch.watched_size)
-    gm.merge_phase(core, blocks)
+def merge_phase(core: Core, unused: int) -> None:
+    gm.merge_phase(core, core.launch.blocks, False)
+    turns.restart(core.launch)
+
+
+@native
+def merge_last_phase(core: Core, blocks: int) -> None:
+    gm.merge_phase(core, blocks, True)
 
 
 @native
 def prepare(core: Core, unused: int) -> None:
     spans.reserve(core, core.gm, core.launch.watched_size)
     spans.reserve(core, core.launch.settled, core.launch.watched_size)
+    spans.reserve(core, core.launch.phase, core.launch.watched_size)
+    stores.prepare(core, core.launch)
 
 
 @native
@@ -106,6 +121,7 @@ def clean_up(core: Core, unused: int) -> None:
         launch.exports[block] = 0
     spans.discard(spans.detach(launch.phase))
     spans.discard(spans.detach(launch.settled))
+    stores.discard(launch)
 
 
 @native

@@ -75,7 +75,7 @@ def release_all(core: Core) -> None:
     for index in range(1, core.buffer_count + 1):
         core.buffers[index].tag = core.buffers[index].queue = 0
     core.generation += 1
-    core.buffer_count = core.queue_buffers = core.fill_count = 0
+    core.buffer_count = core.queue_mutexes = core.fill_count = 0
     core.ub_top = MARGIN
 
 

@@ -20,8 +20,9 @@ class Use(IntEnum):
     MTE3_WRITE = 4 + MTE3
     S_ATOMIC = 8 + S
     DROPPED = 8 + V  # not an access: the GM bytes that a DataCopy rounded away
-    CACHE_LINE = 8 + MTE2  # not an access: the 64-byte line round a scalar write to GM
+    CACHE_LINE = 8 + MTE2  # not an access: the rest of the 64-byte line of a scalar write to GM
     MTE3_ATOMIC = 8 + MTE3
+    DIRTY = 12 + S  # not an access: GM bytes that the scalar cache did not write back before a SyncAll
 
 
 USES = len(Use)
@@ -66,6 +67,40 @@ class Problem(IntEnum):
     CORE_RACE = auto()
     HAZARD = auto()
     SYNC = auto()
+    OVERFLOW = auto()
+    OVERLAP = auto()
+    INCOHERENT = auto()
+    NOT_WRITTEN_BACK = auto()
+
+
+class Caution(IntEnum):
+    """Why there is a HazardWarning."""
+
+    SAME_REGISTER = 0  # at the load; the other place is the store
+    UNALIGNED_BASE = auto()  # at a Gather or Scatter whose base is on an element but not on a block
+    EQUAL_STORES = auto()  # at the higher core's store; the other place is the lower core's
+
+
+class Quantity(IntEnum):
+    """What a narrow parameter holds. Reports use these names."""
+
+    COUNT = auto()
+    LENGTH = auto()
+    STRIDE = auto()
+    OFFSET = auto()
+    INDEX = auto()
+    BURST_COUNT = auto()
+    BURST_LENGTH = auto()
+    BURST_STRIDE = auto()
+
+
+class Incoherence(IntEnum):
+    """How the scalar cache and GM disagree within one core."""
+
+    READS_DIRTY = auto()
+    WRITES_DIRTY_LINE = auto()
+    READS_STALE = auto()
+    WRITES_BACK_STALE = auto()
 
 
 class Limit(IntEnum):
@@ -83,6 +118,7 @@ class Limit(IntEnum):
     BUFFER_COUNT = auto()
     TENSOR_LENGTH = auto()
     STORE_COUNT = auto()
+    ATOMIC_MODE = auto()
 
 
 class Misuse(IntEnum):

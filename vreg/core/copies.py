@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from vreg.checks import bits, definedness, gm, ub_races
-from vreg.core import buffers, sync, tensors, trace
+from vreg.checks import bits, definedness, gm, stores, ub_races
+from vreg.core import buffers, control, sync, tensors, trace
 from vreg.core.addresses import FAR, MARGIN, index_of, position_of, round_up
 from vreg.core.codes import MTE2, MTE3, Limit, Origin, Problem, Use, V
 from vreg.core.interrupts import spend
@@ -104,6 +104,8 @@ def reach_ub(core: Core, word: int, length: int, pitch: int, rows: int, use: int
     buffer = buffers.require_inside(core, word, start, start + pitch * (rows - 1) + length, use, site)
     if core.checks:
         ub_races.touch(core, buffer, use, start, length, pitch, rows, stamp(core, site))
+        if use & 3 != V:
+            definedness.note_copy(core, buffer, start, length, pitch, rows)
     return buffer
 
 
@@ -133,14 +135,14 @@ def copy_in(
     bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch), core.loop_modes[INWARD]
     for trip in range(repetitions(mode) if rows and length else 0):
         from_offset, to_offset = offsets(core, mode, trip)
-        bursts_in(core, ub + to_offset, source + from_offset, bursts, left, right, style & COMPACT != 0, site)
+        bursts_in(core, ub + to_offset, source + from_offset, bursts, left, right, style, site)
 
 
 def bursts_in(
-    core: Core, ub: int, source: int, b: Bursts, left: int, right: int, compact: bool, site: int
+    core: Core, ub: int, source: int, b: Bursts, left: int, right: int, style: int, site: int
 ) -> None:
     # What is written in the UB: `rows` rows of `width` bytes, of which `data` follow the left padding.
-    rows, data = (1, b.rows * b.length) if compact else (b.rows, b.length)
+    rows, data = (1, b.rows * b.length) if style & COMPACT else (b.rows, b.length)
     width, start = round_up(left + data + right, 32), position_of(ub)
     buffer = reach_ub(core, ub, width, b.ub_pitch, rows, Use.MTE2_WRITE, site)
     tensor = tensors.reach(core, source, b.length, b.gm_pitch, b.rows, Use.MTE2_READ, site)
@@ -156,7 +158,7 @@ def bursts_in(
     move(target + left, b.ub_pitch, host, b.gm_pitch, b.length, b.rows)
     spend(core, b.rows + (b.rows * b.length >> 8))
     if core.checks:
-        padded = left + right != 0 and core.pad_is_set != 0
+        padded = style & PAD_GIVEN != 0 or (left + right != 0 and core.pad_is_set != 0)
         low, high = (0, width) if padded else (left, left + data)
         define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, site)
         if tensor.flags & STARTS_UNDEFINED:
@@ -244,7 +246,8 @@ def copy_out(
 
 
 def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
-    start, use = position_of(ub), Use.MTE3_ATOMIC if core.accumulate else Use.MTE3_WRITE
+    kind = control.atomic_type(core.ctrl)
+    start, use = position_of(ub), Use.MTE3_ATOMIC if kind else Use.MTE3_WRITE
     buffer = reach_ub(core, ub, b.length, b.ub_pitch, b.rows, Use.MTE3_READ, site)
     tensor = tensors.reach(core, target, b.length, b.gm_pitch, b.rows, use, site)
     host = tensor.host + position_of(target)
@@ -254,14 +257,18 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
             if b.length > 32 or first & 31 or core.undefined[first >> 5] << 32 - b.length & bits.FULL:
                 definedness.require_defined(core, buffer, use, first, first + b.length, site)
     trace.note(core, trace.COPY, MTE3, site, b.rows, b.length)
-    if core.accumulate:
+    if kind:
+        is_known = kind <= len(control.ATOMIC_TYPES) and control.atomic_operation(core.ctrl) <= control.MIN
+        require(core, is_known, Limit.ATOMIC_MODE, core.ctrl >> control.TYPE_BITS[0] & 31, site)
         for row in range(b.rows):
             tensors.require_written(core, tensor, position_of(target) + row * b.gm_pitch, b.length, use, site)
             lock(core)
-            call_address(
-                core.accumulate, host + row * b.gm_pitch, core.ub + start + row * b.ub_pitch, b.length
-            )
+            terms = core.ub + start + row * b.ub_pitch
+            call_address(core.accumulators[kind], host + row * b.gm_pitch, terms, b.length, core.ctrl)
             unlock(core)
+    elif tensors.is_shared(core, tensor):
+        address = tensor.base + position_of(target)
+        stores.move(core, address, host, b.gm_pitch, core.ub + start, b.ub_pitch, b.length, b.rows)
     else:
         move(host, b.gm_pitch, core.ub + start, b.ub_pitch, b.length, b.rows)
     spend(core, b.rows + (b.rows * b.length >> 8))

@@ -20,7 +20,7 @@ from vreg.native.context import Line
 from vreg.native.structs import ctype
 from vreg.settings import Options
 
-HEADER = struct.Struct("17q")  # the fields of `state.Launch` before its maps
+HEADER = struct.Struct("19q")  # the fields of `state.Launch` up to `first_running`
 TENSOR = struct.Struct("4q")
 TENSORS_OFFSET = ctype(LaunchState).tensors.offset
 BARRIER = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
@@ -58,11 +58,12 @@ class Launch:
         self.shared = core.launch.state
         chip, tensors = self.options.chip, self.arguments.tensors
         self.words, self.exports = array.array("q", self.arguments.words), array.array("q", bytes(8 * count))
+        self.progress = array.array("q", bytes(8 * count))
         HEADER.pack_into(
             core.launch.pages, 0,
             self.entry, count, self.options.checks, auto_sync, chip.ub_size, declared, chip.cores,
             chip.poison, chip.ctrl, len(tensors), watched, 0, self.exports.buffer_info()[0],
-            self.words.buffer_info()[0], 0, count - 1, 0,
+            self.words.buffer_info()[0], 0, count - 1, 0, self.progress.buffer_info()[0], 0,
         )  # fmt: skip
         for number, tensor in enumerate(tensors, 1):
             at = TENSORS_OFFSET + number * TENSOR.size
@@ -125,7 +126,7 @@ class Launch:
         """A race between cores comes first: whatever else went wrong may follow from it."""
         if self.race:
             raise self.race
-        self._require(core, blocks.merge_phase, self.shared.last_block + 1)
+        self._require(core, blocks.merge_last_phase, self.shared.last_block + 1)
         if self.faults:
             raise self.faults[min(self.faults)]
         self._require(core, blocks.check_outputs)
@@ -192,6 +193,6 @@ class Launch:
             state.problem, state.problem_place = Problem.SYNC, waiting[min(waiting)]
             state.details[:3] = Misuse.SKIPPED_SYNC_ALL, min(finished), len(finished)
             self.faults[state.block] = self.explain(core)
-        elif core.run(blocks.merge_phase, self.shared.blocks):
+        elif core.run(blocks.merge_phase):
             self.race = self.explain(core)
         return not (self.faults or self.race)

@@ -1,13 +1,18 @@
-"""Queues of buffers. Each buffer has a mutex of its own, so a queue orders only its two pipes."""
+"""Queues of buffers. Each buffer has a mutex of its own, so a queue orders only its two pipes.
+
+A buffer takes the lowest free mutex id, and its first AllocTensor waits for that id's earlier unlocks. After
+TPipe.Reset the same InitBuffer calls get the same ids, so each new buffer is ordered after the old one.
+"""
 
 from __future__ import annotations
 
-from vreg.checks import clocks, definedness
-from vreg.core import buffers
-from vreg.core.codes import Misuse
-from vreg.core.state import MUTEX_IDS, Buffer, Buffers, Core, misuse
+from vreg.checks import bits, clocks, definedness
+from vreg.core import buffers, sync
+from vreg.core.addresses import POSITIONS
+from vreg.core.codes import PIPES, Misuse
+from vreg.core.state import Buffer, Buffers, Core, misuse
 from vreg.dtypes import I64
-from vreg.native.functions import bit_count, native, splat
+from vreg.native.functions import native, splat
 from vreg.native.structs import Ints, Struct, embedded
 
 FREE, HELD, QUEUED = range(3)
@@ -36,9 +41,6 @@ def initialise(core: Core, queue: Queue, count: int, nbytes: int, site: int) -> 
     if is_ready(core, queue):
         misuse(core, Misuse.INITIALISED_TWICE, site, queue.buffers[0].place)
     queue.buffers = Buffers(buffers.allocate(core, count, nbytes, site).address)
-    core.queue_buffers += count
-    if core.queue_buffers + bit_count(core.mutexes_held) > MUTEX_IDS:
-        misuse(core, Misuse.MUTEXES_EXHAUSTED, site)
     queue.count, queue.generation = count, core.generation
     queue.next = queue.head = queue.size = 0
     for slot in range(count):
@@ -47,6 +49,14 @@ def initialise(core: Core, queue: Queue, count: int, nbytes: int, site: int) -> 
         buffer.producer, buffer.consumer = queue.producer, queue.consumer
         buffer.freed.seen.store(0, splat(0, I64, 4))
         buffer.filled.seen.store(0, splat(0, I64, 4))
+        buffer.mutex = sync.free_mutex(core, site)
+        core.queue_mutexes |= 1 << buffer.mutex
+        for pipe in PIPES:
+            if core.mutexes_used and pipe != queue.producer:
+                clocks.join(buffer.freed, sync.mutex(core, buffer.mutex, pipe).clock)
+        buffer.copied_start, buffer.copied_end = POSITIONS, 0
+        if core.checks:
+            bits.clear_blocks(core.copied, buffer.start, buffer.end)
 
 
 def require_ready(core: Core, queue: Queue, site: int) -> None:
@@ -75,7 +85,7 @@ def allocate(core: Core, queue: Queue, site: int) -> int:
             buffer.state, buffer.state_place = HELD, site
             clocks.wait(core, queue.producer, buffer.freed)
             if core.checks:
-                definedness.forget(core, buffer)
+                definedness.forget_copied(core, buffer)
             return buffers.pointer_to(buffer)
     oldest = queue.buffers[queue.next]
     misuse(core, Misuse.QUEUE_EXHAUSTED, site, oldest.tag, oldest.state_place, queue.count)

@@ -1,15 +1,13 @@
-"""The scalar pipe's reads and writes. Each function checks one and returns its host address."""
+"""The scalar pipe's reads and writes. Most functions check one and return its host address."""
 
-from vreg.checks import definedness, gm, ub_races
+from vreg.checks import clocks, definedness, scalar_cache, stores, ub_races
 from vreg.core import buffers, tensors, trace
-from vreg.core.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, tag_of
+from vreg.core.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, round_up, tag_of
 from vreg.core.codes import Problem, S, Use
 from vreg.core.state import WATCHED, Core, fail, stamp
 from vreg.native.context import inline
-from vreg.native.functions import native
-from vreg.native.structs import Bytes
-
-CACHE_LINE_BYTES = 64
+from vreg.native.functions import copy, native, stack
+from vreg.native.structs import Bytes, Ints
 
 
 def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
@@ -67,15 +65,41 @@ def write_ub(core: Core, word: int, size: int, site: int) -> Bytes:
 
 
 @native
-def reach_gm(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
+def reach_gm(core: Core, word: int, size: int, use: int, site: int, cached: bool = True) -> Bytes:
     trace.note(core, trace.SCALAR_ACCESS, S, site)
     start = position_of(word)
     if word & (size - 1) and word >= 0:
         fail(core, Problem.GM_MISALIGNED, site, word, size, 1)
-    tensor = tensors.reach(core, word, size, 0, 1, use, site)
+    tensor = tensors.reach(core, word, size, 0, 1, use, site, cached)
     if use != Use.S_WRITE:
         tensors.require_written(core, tensor, start, size, use, site)
-    elif tensor.flags & WATCHED and core.launch.blocks > 1:
-        line = tensor.base + start & -CACHE_LINE_BYTES
-        gm.record(core, Use.CACHE_LINE, line, line + CACHE_LINE_BYTES, site)
     return tensor.host + start
+
+
+@native
+def write_gm(core: Core, word: int, size: int, bits: int, site: int, cached: bool) -> None:
+    """Store the low `size` bytes of `bits`."""
+    host, tensor = reach_gm(core, word, size, Use.S_WRITE, site, cached), core.launch.tensors[index_of(word)]
+    value = stack(8)
+    Ints(value.address)[0] = bits
+    if tensors.is_shared(core, tensor):
+        stores.move(core, tensor.base + position_of(word), host, size, value, size, size, 1)
+    else:
+        copy(host, value, size)
+
+
+@native
+def clean_line(core: Core, word: int) -> None:
+    """It is no access, so the address may be anywhere."""
+    tensor, start = core.launch.tensors[index_of(word)], position_of(word)
+    if tensor.flags & WATCHED and 0 <= start < round_up(tensor.size, scalar_cache.LINE_BYTES):
+        scalar_cache.clean_line(core, tensor.base + min(start, tensor.size - 1))
+
+
+@native
+def barrier(core: Core, only_gm: bool) -> None:
+    """DataSyncBarrier: the scalar pipe issues nothing more until its accesses are over."""
+    if only_gm:
+        core.gm_barrier = clocks.tick(core)
+    else:
+        clocks.order(core, S, S)

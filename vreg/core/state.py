@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from vreg.core.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, POSITIONS
+from vreg.core.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, PLACE_BITS, POSITIONS
 from vreg.core.codes import USES, Problem
 from vreg.native.functions import extern, native, unreachable
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
@@ -15,7 +15,7 @@ MAX_BUFFERS = 64
 SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
 MUTEX_IDS = 28
-MAX_WARNINGS = 16
+MAX_WARNINGS = 64
 SCATTERED = -1
 RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
 
@@ -73,6 +73,9 @@ class Buffer(Struct):
     slot: int
     state: int
     state_place: int
+    mutex: int  # the id that a queue's buffer takes
+    copied_start: int  # the range of its marks in `Core.copied`
+    copied_end: int
     filled: Clock = embedded()
     freed: Clock = embedded()
     history: Histories = embedded(8)
@@ -155,6 +158,14 @@ class Tensors(Array[Tensor]):
     item = Tensor
 
 
+class Progress(Struct):
+    is_over: int  # the block has finished, or has reached the SyncAll that ends this phase
+
+
+class Progresses(Array[Progress]):
+    item = Progress
+
+
 class Launch(Struct):
     """What the cores of one launch share."""
 
@@ -175,7 +186,11 @@ class Launch(Struct):
     next_block: int
     last_block: int  # blocks above this one stop
     atomic_lock: int
-    phase: SpanMap = embedded()
+    progress: Progresses  # for each block: see `vreg.core.turns`
+    first_running: int  # every block below this one is over
+    store_pages: int  # the pages of `vreg.checks.stores`, or 0 if no two cores can store to one byte
+    last_store_page: int  # the head of the list of those in use
+    phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
     settled: SpanMap = embedded()
     tensors: Tensors = embedded(MAX_OWNERS)
 
@@ -208,6 +223,7 @@ class Core(Struct):
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
     fenced: Words = embedded(BLOCKS)  # accessed before a store-to-load barrier
     origins: Words = embedded(BLOCKS)
+    copied: Words = embedded(BLOCKS)  # the blocks of queues' buffers that copies touched since AllocTensor
     transfer: Words = embedded(512)  # vector arguments and results of native functions
     ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
     jump: Ints = embedded(64)
@@ -227,7 +243,7 @@ class Core(Struct):
     problem_place: int
     details: Ints = embedded(8)
     warning_count: int
-    warnings: Ints = embedded(MAX_WARNINGS)
+    warnings: Ints = embedded(MAX_WARNINGS)  # each is a `Caution` above another place above its place
 
     caller: int  # the place of the call of the running vector function
     ctrl: int
@@ -253,19 +269,22 @@ class Core(Struct):
     buffer_count: int
     generation: int
     ub_top: int
-    queue_buffers: int
+    queue_mutexes: int  # a bit for each mutex id that a queue's buffer has taken
     fill_pattern: int
     fill_count: int
     retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
     buffers: Buffers = embedded(MAX_OWNERS)
 
-    accumulate: int  # the function that an atomic copy applies, or 0
+    accumulators: Ints = embedded(8)  # by CTRL's atomic type, a function that the call which set it left here
     atomic_place: int
     pad_pattern: int
     pad_is_set: int
     loop_modes: LoopModes = embedded(2)
     gm: SpanMap = embedded()
     gm_latest: Ints = embedded(USES)
+    gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
+    cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
+    last_cache_page: int  # the head of the list of those pages
 
     accesses: Accesses = embedded(MAX_ACCESSES)
     stamps: StampsByUse = embedded(8)
@@ -298,6 +317,18 @@ def fail(
         core.details[index] = detail
     extern("_longjmp", core.jump, 1)
     unreachable()
+
+
+@native
+def warn(core: Core, kind: int, place: int, other_place: int) -> None:
+    """Record a `Caution` at `place`, once for each pair of places, and go on."""
+    warning = (kind << PLACE_BITS | other_place) << PLACE_BITS | place
+    for index in range(core.warning_count):
+        if core.warnings[index] == warning:
+            return
+    if core.warning_count < MAX_WARNINGS:
+        core.warnings[core.warning_count] = warning
+        core.warning_count += 1
 
 
 def misuse(core: Core, rule: int, site: int, a: int = 0, b: int = 0, c: int = 0) -> NoReturn:

@@ -1,12 +1,12 @@
 """Flags, barriers and mutexes."""
 
 from vreg.checks import clocks, ub_races
-from vreg.core import trace
+from vreg.core import control, trace
 from vreg.core.buffers import release_all
 from vreg.core.codes import MTE2, MTE3, PIPES, Misuse, V
-from vreg.core.state import EVENT_IDS, MUTEX_IDS, Core, Flag, misuse
+from vreg.core.state import EVENT_IDS, MUTEX_IDS, Buffer, Core, Flag, misuse
 from vreg.dtypes import I64
-from vreg.native.functions import bit_count, native, splat, trailing_zeros
+from vreg.native.functions import native, splat, trailing_zeros
 
 ALL_PIPES = 4
 
@@ -67,14 +67,19 @@ def pipe_barrier(core: Core, pipe: int) -> None:
 @native
 def reset_pipe(core: Core, destroy: bool) -> None:
     """TPipe.Reset, which orders less than destroying the pipe does."""
-    if destroy:
-        pipe_barrier(core, ALL_PIPES)
-    else:
-        clocks.order(core, V, MTE3)
-        pipe_barrier(core, MTE2)
-        pipe_barrier(core, MTE3)
     for index in range(1, core.buffer_count + 1):
         ub_races.retire(core, core.buffers[index])
+        leave_mutex(core, core.buffers[index])
+    if destroy:
+        pipe_barrier(core, ALL_PIPES)
+    else:  # V and then MTE3 lock and unlock mutex 0
+        core.mutexes_used |= 1
+        clocks.publish(core, V, mutex(core, 0, V).clock)
+        clocks.wait(core, MTE3, mutex(core, 0, V).clock)
+        clocks.publish(core, MTE3, mutex(core, 0, MTE3).clock)
+        pipe_barrier(core, MTE2)
+        pipe_barrier(core, MTE3)
+        control.init_soc_state(core)
     release_all(core)
     release_ids(core)
 
@@ -83,6 +88,15 @@ def reset_pipe(core: Core, destroy: bool) -> None:
 def new_pipe(core: Core) -> None:
     if core.buffer_count:
         reset_pipe(core, True)
+    control.init_soc_state(core)
+
+
+def leave_mutex(core: Core, buffer: Buffer) -> None:
+    """Keep a queue buffer's unlocks for whatever takes its mutex id next."""
+    if buffer.queue:
+        core.mutexes_used |= 1 << buffer.mutex
+        clocks.join(mutex(core, buffer.mutex, buffer.producer).clock, buffer.filled)
+        clocks.join(mutex(core, buffer.mutex, buffer.consumer).clock, buffer.freed)
 
 
 def release_ids(core: Core) -> None:
@@ -91,12 +105,17 @@ def release_ids(core: Core) -> None:
         core.events_held[event] = 0
 
 
+def free_mutex(core: Core, site: int) -> int:
+    """The lowest id that neither AllocMutexID nor a queue's buffer has taken."""
+    number = trailing_zeros(~(core.mutexes_held | core.queue_mutexes))
+    if number >= MUTEX_IDS:
+        misuse(core, Misuse.MUTEXES_EXHAUSTED, site)
+    return number
+
+
 @native
 def allocate_mutex(core: Core, site: int) -> int:
-    """Queue buffers take their ids from the same pool."""
-    if bit_count(core.mutexes_held) + core.queue_buffers >= MUTEX_IDS:
-        misuse(core, Misuse.MUTEXES_EXHAUSTED, site)
-    number = trailing_zeros(~core.mutexes_held)
+    number = free_mutex(core, site)
     core.mutexes_held |= 1 << number
     return number
 
@@ -143,7 +162,7 @@ def require_idle(core: Core) -> None:
     for index in range(4 * MUTEX_IDS if core.mutexes_used else 0):
         if core.mutexes[index].place:
             misuse(core, Misuse.LOCK_LEFT, core.mutexes[index].place, index // 4, index % 4)
-    if core.accumulate:
+    if control.atomic_type(core.ctrl):
         misuse(core, Misuse.ATOMIC_LEFT_ON, core.atomic_place)
 
 
@@ -154,6 +173,6 @@ def make_idle(core: Core) -> None:
     for index in range(4 * MUTEX_IDS if core.mutexes_used else 0):
         core.mutexes[index].place = 0
         core.mutexes[index].clock.seen.store(0, splat(0, I64, 4))
-    core.flags_up = core.mutexes_used = core.accumulate = 0
+    core.flags_up = core.mutexes_used = 0
     release_ids(core)
     pipe_barrier(core, ALL_PIPES)

@@ -1,12 +1,14 @@
 """Accesses to global memory: bounds, which hold whatever the options, and definedness."""
 
-from vreg.checks import gm
+from vreg.checks import gm, scalar_cache
 from vreg.core.addresses import index_of, position_of
 from vreg.core.codes import Problem, Use
 from vreg.core.state import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, Tensor, fail, stamp
 
 
-def reach(core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int) -> Tensor:
+def reach(
+    core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int, cached: bool = False
+) -> Tensor:
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
     tensor, start = core.launch.tensors[index_of(word)], position_of(word)
     end = start + pitch * (rows - 1) + length
@@ -16,7 +18,18 @@ def reach(core: Core, word: int, length: int, pitch: int, rows: int, use: int, s
         fail(core, Problem.READ_ONLY, site, index_of(word))
     if tensor.flags & WATCHED:
         gm.touch(core, use, tensor.base + start, length, pitch, rows, stamp(core, site))
+        if cached:
+            scalar_cache.touch(core, use, tensor.base + start, length, site)
+        elif core.last_cache_page:
+            for row in range(rows):
+                first = tensor.base + start + row * pitch
+                scalar_cache.pass_by(core, use, first, first + length, site)
     return tensor
+
+
+def is_shared(core: Core, tensor: Tensor) -> bool:
+    """Whether stores to a tensor must go through `vreg.checks.stores`."""
+    return tensor.flags & WATCHED != 0 and core.launch.store_pages != 0
 
 
 def require_written(core: Core, tensor: Tensor, start: int, length: int, use: int, site: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from vreg.checks import hazards
 from vreg.core import scalar
 from vreg.core.codes import Use
-from vreg.dtypes import U8, carrier
+from vreg.dtypes import I64, U8, carrier, unsigned
 from vreg.faults import KernelError
 from vreg.isa import access
 from vreg.isa.elements import element_bits, scalar_of
@@ -36,13 +36,17 @@ def read(m: Machine, pointer: Pointer) -> Any:
     return scalar_of(vec.load(host.pointer, carrier(dtype)), dtype)
 
 
+def write_gm(m: Machine, pointer: Pointer, value: Any, cached: bool) -> None:
+    size = pointer.itemsize
+    bits: Any = element_bits(value, pointer.dtype).view(unsigned(size)).astype(I64)
+    m.written_tensors |= pointer.tensors
+    scalar.write_gm(m.core, pointer.word, size, bits, m.site, cached)
+
+
 def write(m: Machine, pointer: Pointer, value: Any) -> None:
+    if pointer.space is Space.GM and not m.scope:
+        return write_gm(m, pointer, value, cached=True)
     size, bits = pointer.itemsize, element_bits(value, pointer.dtype)
     if m.scope:
         return access.store(pointer, bits.splat(1).view(U8), CLEAN, size, _scalar_register(pointer))
-    if pointer.space is Space.UB:
-        host = scalar.write_ub(m.core, pointer.word, size, m.site)
-    else:
-        m.written_tensors |= pointer.tensors
-        host = scalar.reach_gm(m.core, pointer.word, size, Use.S_WRITE, m.site)
-    vec.store(host.pointer, bits)
+    vec.store(scalar.write_ub(m.core, pointer.word, size, m.site).pointer, bits)

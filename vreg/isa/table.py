@@ -24,10 +24,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from vreg import dtypes as types
-from vreg.dtypes import I16, I32, I64, U16, U32, DType
+from vreg.core.codes import Quantity
+from vreg.dtypes import I16, I32, U16, U32, DType
 from vreg.faults import KernelError
 from vreg.isa import tracing
 from vreg.isa.machine import machine
+from vreg.isa.narrowing import narrowed
 from vreg.isa.pointer import Pointer, Space
 from vreg.isa.registers import Register, RegTensor
 from vreg.native.context import compiling, interpret
@@ -38,7 +40,7 @@ from vreg.native.vec import Vec
 # Operands other than registers and pointers.
 Scalar = Annotated[Any, "a scalar of the element type"]  # convert it with `element_bits`
 Type = Annotated[DType, "an element type"]
-# These arrive as an int64 that holds the value converted to the C type.
+# These arrive as an int64 that holds the value converted to the C type. A change is an Overflow.
 Int16 = Annotated[Vec, I16]
 UInt16 = Annotated[Vec, U16]
 Int32 = Annotated[Vec, I32]
@@ -56,12 +58,19 @@ def _accepts(annotation: Any, value: Any) -> bool:
     return isinstance(value, annotation)
 
 
-def _converted(annotation: Any, value: Any) -> Any:
+def _quantity(name: str) -> Quantity:
+    """What an integer operand is, by its name. An `offset` or an `inc` moves a pointer, as a stride does."""
+    if name == "count":
+        return Quantity.COUNT
+    return Quantity.INDEX if name.startswith("index") else Quantity.STRIDE
+
+
+def _converted(name: str, annotation: Any, value: Any) -> Any:
     if annotation == Type:
         return types.element(value)
     if typing.get_origin(annotation) is Annotated and annotation != Scalar:
-        whole = to_integer(value % 2**64 if isinstance(value, int) else value)
-        return whole.astype(annotation.__metadata__[0]).astype(I64)
+        whole = value if isinstance(value, int) else to_integer(value)
+        return narrowed(whole, annotation.__metadata__[0], _quantity(name))
     return value
 
 
@@ -131,7 +140,9 @@ class Overload:
         given = set(bound.arguments)
         bound.apply_defaults()
         return {
-            name: _converted(self.annotations[name], value) if name in given or value is not None else None
+            name: _converted(name, self.annotations[name], value)
+            if name in given or value is not None
+            else None
             for name, value in bound.arguments.items()
         }
 

@@ -7,7 +7,7 @@ from typing import Any
 from vreg.core.addresses import PLACE_BITS, PLACE_MASK
 from vreg.core.codes import Origin, Problem
 from vreg.faults import Fault, HazardWarning, Located
-from vreg.reports import bounds, races, synchronisation, undefined
+from vreg.reports import bounds, cautions, operands, races, scalar_cache, synchronisation, undefined
 from vreg.reports.scene import Scene
 
 
@@ -27,7 +27,9 @@ WRITERS: dict[int, Any] = {
     Problem.NO_MEMORY: lambda *_: MemoryError("no memory is left for the record of accesses to GM"),
     Problem.SYNC: synchronisation.misuse,
     **bounds.WRITERS,
+    **operands.WRITERS,
     **races.WRITERS,
+    **scalar_cache.WRITERS,
     **undefined.WRITERS,
 }
 
@@ -44,7 +46,8 @@ def reads_unwritten_gm(core: Any) -> bool:
 
 def warn(hazards: Iterable[int], launch: Any) -> None:
     scene = Scene(None, launch)
-    for pair in sorted(hazards):
-        load = pair & PLACE_MASK
-        text = races.same_register_hazard(scene, pair >> PLACE_BITS, load)
-        warnings.warn_explicit(text, HazardWarning, *scene.lines(load)[0])
+    for warning in sorted(hazards):
+        kind, other = divmod(warning >> PLACE_BITS, 1 << PLACE_BITS)
+        place = warning & PLACE_MASK
+        text = cautions.WRITERS[kind](scene, place, other)
+        warnings.warn_explicit(text, HazardWarning, *scene.lines(place)[0])

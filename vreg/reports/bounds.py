@@ -3,7 +3,7 @@
 from typing import Any
 
 from vreg.chip import REGISTER_BYTES
-from vreg.core import copies
+from vreg.core import control, copies
 from vreg.core.addresses import FAR, MARGIN, index_of, position_of, tag_of
 from vreg.core.codes import MTE2, MTE3, Limit, Problem, S, Use, V
 from vreg.core.state import MAX_BUFFERS
@@ -27,7 +27,7 @@ def misaligned(scene: Scene, use: int, word: int, align: int, *_: int) -> Fault:
         unaligned = "LoadUnAlign" if use == Use.V_READ else "StoreUnAlign"
         advice = f"Pad each row to a multiple of {align} bytes, or use Reg.{unaligned}."
     else:
-        errcode = 79 if use == Use.MTE3_READ and scene.core.accumulate else 80
+        errcode = 79 if use == Use.MTE3_READ and control.atomic_type(scene.core.ctrl) else 80
         headline = "the UB address of a copy is not aligned"
         advice = "Start each copy on a 32-byte boundary of the UB."
     at = (
@@ -146,6 +146,10 @@ LIMITS: dict[int, tuple[int | None, str]] = {
     Limit.BUFFER_COUNT: (None, f"InitBuffer would make {{}} buffers, and a core has 1 to {MAX_BUFFERS}"),
     Limit.TENSOR_LENGTH: (None, "a tensor would end {} bytes into a TBuf that is shorter"),
     Limit.STORE_COUNT: (None, "an unaligned store of {} bytes is longer than a register"),
+    Limit.ATOMIC_MODE: (
+        None,
+        "CTRL[10:6] is {:#07b}, which is no atomic mode: types are 1 to 6, operations 0 to 2",
+    ),
 }
 
 

@@ -16,8 +16,7 @@ ORIGINS = {
     ),
     Origin.REGISTER: "It comes from a register or mask that was never written.",
     Origin.FILLER: (
-        "It is copy filler, which rounds a burst up to 32 bytes. "
-        "Mask it off, or ask for padding with isPad and rightPadding."
+        "It is copy filler, which rounds a burst up to 32 bytes. Mask it off, or ask for padding with isPad."
     ),
     Origin.ROUNDED_DOWN: (
         "DataCopy rounded its count down to 32 bytes and left this tail out. "
@@ -39,7 +38,7 @@ def _origin(scene: Scene, origin: int) -> tuple[list[Row], str]:
     index, load = divmod(place, 1 << SITE_BITS)
     buffer, cause = scene.buffer(index), ORIGINS[kind].format(scene.buffer_name(index))
     if kind == Origin.NEVER_WRITTEN and buffer.queue:
-        cause += " What a buffer held before AllocTensor does not count."
+        cause += " What a copy wrote or read before AllocTensor does not count."
     return [row for row in [("origin", "", load), ("buffer", "", buffer.place)] if row[2]], cause
 
 

@@ -1,0 +1,66 @@
+"""Cleaning the scalar pipe's cache of GM, and going past it."""
+
+from typing import Any
+
+import numpy as np
+
+from vreg import dtypes
+from vreg.ascendc.operands import expect
+from vreg.checks import scalar_cache
+from vreg.core import scalar
+from vreg.core.codes import Use
+from vreg.enums import CacheLine, DcciDst, MemDsbT
+from vreg.faults import KernelError
+from vreg.isa.elements import scalar_of
+from vreg.isa.machine import machine
+from vreg.isa.pointer import Pointer, Space, require_space
+from vreg.isa.scalar_access import write_gm
+from vreg.native import vec
+from vreg.native.context import intrinsic
+
+
+@intrinsic
+def DataCacheCleanAndInvalid(
+    tensor: Pointer,
+    *,
+    entireType: CacheLine = CacheLine.SINGLE_CACHE_LINE,
+    dcciDst: DcciDst = DcciDst.CACHELINE_OUT,
+) -> None:
+    """Write back and drop the 64-byte line at a GM address, or every line."""
+    core, space = machine().outside("DataCacheCleanAndInvalid"), expect(tensor, Pointer, "the tensor").space
+    is_entire = expect(entireType, CacheLine, "entireType") is CacheLine.ENTIRE_DATA_CACHE
+    if expect(dcciDst, DcciDst, "dcciDst") is DcciDst.CACHELINE_UB:
+        return
+    if is_entire:
+        scalar_cache.clean_all(core)
+    elif space is Space.GM:
+        scalar.clean_line(core, tensor.word)
+
+
+@intrinsic
+def DataSyncBarrier(memory: MemDsbT) -> None:
+    """Wait for the scalar pipe's earlier accesses to GM (DDR), to the UB, or to both. It cleans no line."""
+    only_gm = expect(memory, MemDsbT, "the memory") is MemDsbT.DDR
+    scalar.barrier(machine().outside("DataSyncBarrier"), only_gm)
+
+
+def _require_integer(call: str, address: Pointer) -> None:
+    machine().outside(call)
+    if not np.issubdtype(require_space(address, Space.GM, f"{call}'s address").dtype, np.integer):
+        raise KernelError(f"{call} takes integers of 8 to 64 bits, not {dtypes.name(address.dtype)}")
+
+
+@intrinsic
+def ReadGmByPassDCache(address: Pointer) -> Any:
+    """Read one integer from GM itself."""
+    _require_integer("ReadGmByPassDCache", address)
+    m = machine()
+    host = scalar.reach_gm(m.core, address.word, address.itemsize, Use.S_READ, m.site, False)
+    return scalar_of(vec.load(host.pointer, address.dtype), address.dtype)
+
+
+@intrinsic
+def WriteGmByPassDCache(address: Pointer, value: Any) -> None:
+    """Write one integer to GM itself, and no other byte of its line."""
+    _require_integer("WriteGmByPassDCache", address)
+    write_gm(machine(), address, value, cached=False)

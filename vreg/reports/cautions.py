@@ -1,0 +1,36 @@
+"""The text of each cause of a HazardWarning, from its place and the other place that was recorded."""
+
+from collections.abc import Callable
+
+from vreg.core.codes import Caution
+from vreg.reports import races
+from vreg.reports.scene import Scene
+
+
+def _unaligned_base(scene: Scene, place: int, _: int) -> str:
+    return "\n".join(
+        [
+            "the base of a Gather or Scatter is not on a 32-byte boundary",
+            *scene.rows(("", "", place)),
+            "The vendor's manual asks for one, but its own kernels do without. "
+            "To be safe, align the base and add the rest to the indices.",
+        ]
+    )
+
+
+def _equal_stores(scene: Scene, place: int, other: int) -> str:
+    return "\n".join(
+        [
+            "two cores store the same values to the same bytes of GM in no order",
+            *scene.rows(("write", "", other), ("write", "", place)),
+            "That is harmless only if the values are equal for every input. "
+            "To be safe, let one core store them.",
+        ]
+    )
+
+
+WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
+    Caution.SAME_REGISTER: lambda scene, load, store: races.same_register_hazard(scene, store, load),
+    Caution.UNALIGNED_BASE: _unaligned_base,
+    Caution.EQUAL_STORES: _equal_stores,
+}
