@@ -100,6 +100,18 @@ def around_the_cache(rng, core):
     return [step, *rng.choice([[Step(Op.BARRIER)]] * 3 + [[Step(Op.SCALAR_BARRIER)], []])]
 
 
+def reallocating(rng, core):
+    """Fills and copies in one queue's buffers, and scalar reads that test what AllocTensor has kept."""
+    buffer, offset, n = rng.randrange(2), 32 * rng.randrange(8), rng.randint(1, 64)
+    if rng.random() < 0.1:
+        return [Step(Op.FREE, buffer), Step(Op.ALLOC)]
+    op = rng.choice([Op.FILL, Op.COPY_IN, Op.COPY_OUT] + [Op.READ_UB] * 4)
+    step = Step(
+        op, buffer, offset, other_offset=FIRST, n=n, rows=rng.choice([1, 1, 2]), ub_gap=rng.randrange(2)
+    )
+    return [step, Step(Op.BARRIER)]
+
+
 def small_copy(number):
     unrelated = Step(Op.BARRIER, n=2)  # without it the record would join neighbouring copies at once
     return [Step(Op.COPY_OUT, 4, other_offset=FIRST + 2 * number, n=2), unrelated]
@@ -190,6 +202,11 @@ def test_the_scalar_cache(cores, phases, threads):
     with vreg.options(threads=threads):
         verdicts = sum((grow(seed, cores, 100, around_the_cache, phases) for seed in range(8)), Counter())
     assert verdicts[vreg.Race] > 20 and (cores == 1 or verdicts[BETWEEN_CORES] > 20), verdicts
+
+
+def test_what_a_slot_keeps():
+    verdicts = sum((grow(seed, 1, 200, reallocating) for seed in range(4)), Counter())
+    assert verdicts[vreg.UninitializedRead] > 100, verdicts
 
 
 def test_step_mode():

@@ -71,7 +71,7 @@ def test_each_narrow_parameter(case, width):
     x = numbers(256)
     narrow[1](x, case, 8)
     for given in (8 + 2**width, 8 - 2**width):
-        with raises(vreg.Overflow, f" {given} becomes 8 in a u?int{width}_t", str(case)):
+        with raises(vreg.Overflow, f" {given} becomes 8 in a parameter of type u?int{width}_t", str(case)):
             narrow[1](x, case, given)
 
 

@@ -35,24 +35,38 @@ def forget(core: Core, buffer: Buffer) -> None:
 def note_copy(core: Core, buffer: Buffer, start: int, length: int, pitch: int, rows: int) -> None:
     """A copy between GM and the UB touches `rows` ranges of `length` bytes, `pitch` bytes apart."""
     if buffer.queue:
-        end = start + pitch * (rows - 1) + length
-        buffer.copied_start, buffer.copied_end = min(buffer.copied_start, start), max(buffer.copied_end, end)
-        if pitch - length < 32:
-            length, rows = end - start, 1
-        for row in range(rows):
-            first, last = blocks_of(start + row * pitch, start + row * pitch + length)
-            fill_words(core.copied, first, last, FULL)
+        low, high, end = buffer.copied_start, buffer.copied_end, start + pitch * (rows - 1) + length
+        is_solid = rows == 1 or pitch - length < 32
+        if buffer.copied_has_gaps or not is_solid or (high and (start > high or end < low)):
+            mark_copied(
+                core, buffer, start, end - start if is_solid else length, pitch, 1 if is_solid else rows
+            )
+        buffer.copied_start, buffer.copied_end = min(low, start), max(high, end)
+
+
+@native
+def mark_copied(core: Core, buffer: Buffer, start: int, length: int, pitch: int, rows: int) -> None:
+    if not buffer.copied_has_gaps:
+        buffer.copied_has_gaps = 1
+        clear_blocks(core.copied, buffer.start, buffer.end)
+        fill_words(core.copied, buffer.copied_start >> 5, (buffer.copied_end + 31) >> 5, FULL)
+    for row in range(rows):
+        first, last = blocks_of(start + row * pitch, start + row * pitch + length)
+        fill_words(core.copied, first, last, FULL)
 
 
 @native
 def forget_copied(core: Core, buffer: Buffer) -> None:
     first, last = blocks_of(buffer.copied_start, buffer.copied_end)
-    for block in range(first, last, 8):
-        marks = words_below(core.copied, block, last)
-        core.undefined.store(block, core.undefined.load(block, 8) | marks)
-        core.origins.store(block, core.origins.load(block, 8) & ~marks)
-    fill_words(core.copied, first, last, 0)
-    buffer.copied_start, buffer.copied_end = POSITIONS, 0
+    if buffer.copied_has_gaps:
+        for block in range(first, last, 8):
+            marks = words_below(core.copied, block, last)
+            core.undefined.store(block, core.undefined.load(block, 8) | marks)
+            core.origins.store(block, core.origins.load(block, 8) & ~marks)
+    else:
+        fill_words(core.undefined, first, last, FULL)
+        fill_words(core.origins, first, last, 0)
+    buffer.copied_start, buffer.copied_end, buffer.copied_has_gaps = POSITIONS, 0, 0
 
 
 def define(core: Core, buffer: Buffer, start: int, end: int) -> None:

@@ -6,7 +6,7 @@ TPipe.Reset the same InitBuffer calls get the same ids, so each new buffer is or
 
 from __future__ import annotations
 
-from vreg.checks import bits, clocks, definedness
+from vreg.checks import clocks, definedness
 from vreg.core import buffers, sync
 from vreg.core.addresses import POSITIONS
 from vreg.core.codes import PIPES, Misuse
@@ -54,9 +54,7 @@ def initialise(core: Core, queue: Queue, count: int, nbytes: int, site: int) -> 
         for pipe in PIPES:
             if core.mutexes_used and pipe != queue.producer:
                 clocks.join(buffer.freed, sync.mutex(core, buffer.mutex, pipe).clock)
-        buffer.copied_start, buffer.copied_end = POSITIONS, 0
-        if core.checks:
-            bits.clear_blocks(core.copied, buffer.start, buffer.end)
+        buffer.copied_start, buffer.copied_end, buffer.copied_has_gaps = POSITIONS, 0, 0
 
 
 def require_ready(core: Core, queue: Queue, site: int) -> None:

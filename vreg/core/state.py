@@ -74,8 +74,9 @@ class Buffer(Struct):
     state: int
     state_place: int
     mutex: int  # the id that a queue's buffer takes
-    copied_start: int  # the range of its marks in `Core.copied`
+    copied_start: int  # the range that copies touched since AllocTensor; empty if the end is 0
     copied_end: int
+    copied_has_gaps: int  # if so, only the blocks marked in `Core.copied` were touched
     filled: Clock = embedded()
     freed: Clock = embedded()
     history: Histories = embedded(8)
@@ -223,7 +224,7 @@ class Core(Struct):
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
     fenced: Words = embedded(BLOCKS)  # accessed before a store-to-load barrier
     origins: Words = embedded(BLOCKS)
-    copied: Words = embedded(BLOCKS)  # the blocks of queues' buffers that copies touched since AllocTensor
+    copied: Words = embedded(BLOCKS)  # a word for each block: see `Buffer.copied_has_gaps`
     transfer: Words = embedded(512)  # vector arguments and results of native functions
     ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
     jump: Ints = embedded(64)

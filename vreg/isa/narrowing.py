@@ -13,13 +13,13 @@ from vreg.native.vec import Vec
 
 
 def narrowed(value: Any, dtype: DType, quantity: Quantity, matters: Vec | bool = True) -> Any:
-    """An integer converted to `dtype`, as an int64. With checks on, it is a fault if that changes it.
+    """An integer converted to `dtype`, as an int64. With checks on, a change that `matters` is a fault.
 
     A 32-bit stride may have either sign, since addresses in the UB wrap at 32 bits.
     """
     m, given = machine(), integer(value % 2**64 if isinstance(value, int) else value)
     result = given.astype(dtype).astype(I64)
-    if not m.checks or dtype.itemsize == 8:
+    if not m.checks or matters is False or dtype.itemsize == 8:
         return result
     either_sign = quantity is Quantity.STRIDE and dtype.itemsize == 4
     changed = (given < -(2**31)) | (given >= 2**32) if either_sign else given != result

@@ -40,7 +40,8 @@ from vreg.native.vec import Vec
 # Operands other than registers and pointers.
 Scalar = Annotated[Any, "a scalar of the element type"]  # convert it with `element_bits`
 Type = Annotated[DType, "an element type"]
-# These arrive as an int64 that holds the value converted to the C type. A change is an Overflow.
+# These arrive as an int64 that holds the value converted to the C type. A change is an Overflow,
+# except in an Int16, which is a shift's operand and no size.
 Int16 = Annotated[Vec, I16]
 UInt16 = Annotated[Vec, U16]
 Int32 = Annotated[Vec, I32]
@@ -70,7 +71,7 @@ def _converted(name: str, annotation: Any, value: Any) -> Any:
         return types.element(value)
     if typing.get_origin(annotation) is Annotated and annotation != Scalar:
         whole = value if isinstance(value, int) else to_integer(value)
-        return narrowed(whole, annotation.__metadata__[0], _quantity(name))
+        return narrowed(whole, annotation.__metadata__[0], _quantity(name), matters=annotation != Int16)
     return value
 
 

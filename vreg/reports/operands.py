@@ -18,7 +18,7 @@ def overflow(scene: Scene, quantity: int, given: int, result: int, size: int, si
         advice = "Split the work into calls that fit."
     return scene.fault(
         Overflow,
-        f"the {noun} {given} becomes {result} in a {c_type}_t parameter",
+        f"the {noun} {given} becomes {result} in a parameter of type {c_type}_t",
         [("", "", scene.place)],
         advice,
         f"If the change is meant, write vreg.static_cast(np.{c_type}, ...).",
