@@ -49,5 +49,5 @@ def test_the_chips_ctrl_counts_after_a_run_with_the_default():
 
 
 def test_half_does_not_saturate_while_bit_60_is_clear():
-    with vreg.options(chip=vreg.Chip(ctrl=0)):
-        np.testing.assert_array_equal(rows(X)[0], OVERFLOWED)
+    with vreg.options(chip=vreg.Chip(ctrl=0)):  # the TPipe sets bit 60, and the kernel then clears it
+        np.testing.assert_array_equal(rows(X, 60), [np.nan_to_num(OVERFLOWED), OVERFLOWED])

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from vreg import dtypes
-from vreg.ascendc import flags, pipes, system
+from vreg.ascendc import control, flags, pipes, system
 from vreg.ascendc.vector_mask import SetVectorMask
 from vreg.cpp.header import ELEMENTS, OPTIONS, REGISTERS, forms
 from vreg.cpp.listing import typed
@@ -35,8 +35,8 @@ SCALAR_CALLS: tuple[Callable[..., Any], ...] = (
     lambda event, _, value, __: flags.WaitFlag(HardEvent(event), value),
     lambda pipe, *_: flags.PipeBarrier(Pipe(pipe)),
     lambda event, *_: pipes.GetTPipePtr().FetchEventID(HardEvent(event)),
-    lambda start, end, value, _: system.SetCtrlSpr(value, startBit=start, endBit=end),
-    lambda start, end, *_: system.GetCtrlSpr(startBit=start, endBit=end),
+    lambda start, end, value, _: control.SetCtrlSpr(value, startBit=start, endBit=end),
+    lambda start, end, *_: control.GetCtrlSpr(startBit=start, endBit=end),
     lambda *_: system.GetBlockIdx(),
     lambda *_: system.GetBlockNum(),
     lambda type_, mode, high, low: SetVectorMask(ELEMENTS[type_], high, low, mode=MaskMode(mode)),
