@@ -13,18 +13,25 @@ from checks.support import ALL, I32, LOAD, STORE, numbers
 import vreg
 from vreg import Reg
 
-DO_LOAD, DO_STORE, DO_ADD, DO_FILL, DO_BARRIER = range(5)
-BARRIERS = ((STORE, LOAD), (LOAD, STORE), (STORE, STORE), (ALL, ALL))
-ELEMENTS, LANES = 512, 64
-REPORTED, UNSETTLED = "a race or a warning", "any verdict"
+DO_LOAD, DO_STORE, DO_ADD, DO_FILL, DO_BARRIER, DO_GET, DO_SET = range(7)
+GET, SET, SCALARS = Reg.MemType.SCALAR_LOAD, Reg.MemType.SCALAR_STORE, Reg.MemType.SCALAR_ALL
+VECTOR_BARRIERS = ((STORE, LOAD), (LOAD, STORE), (STORE, STORE), (ALL, ALL))
+BARRIERS = (
+    *VECTOR_BARRIERS,
+    *((STORE, GET), (STORE, SET), (LOAD, SET), (ALL, SCALARS)),
+    *((SET, LOAD), (SET, STORE), (GET, STORE), (SCALARS, ALL)),
+)
+KINDS = {ALL: {LOAD, STORE}, SCALARS: {GET, SET}}
+ELEMENTS, LANES = 512, 64  # the elements are in two buffers, so that sites move between them
+HALF, SCALAR = ELEMENTS // 2, "scalar"
 
 
 @vreg.callee
 def work_on(register, following, op, data, operand, mask):
     if op == DO_LOAD:
-        Reg.LoadAlign(register, data + operand)
+        Reg.LoadAlign(register, data)
     elif op == DO_STORE:
-        Reg.StoreAlign(data + operand, register, mask)
+        Reg.StoreAlign(data, register, mask)
     elif op == DO_ADD:
         Reg.Add(register, register, following, mask)
     elif op == DO_FILL:
@@ -32,14 +39,19 @@ def work_on(register, following, op, data, operand, mask):
 
 
 @vreg.vf
-def InterpretVF(data, table, steps):
+def InterpretVF(low, high, table, steps):
     a, b, c = Reg.RegTensor(I32), Reg.RegTensor(I32), Reg.RegTensor(I32)
     for register in (a, b, c):
         Reg.Duplicate(register, 0)
     for row in range(0, 4 * steps, 4):
         op, which, operand = table.GetValue(row), table.GetValue(row + 1), table.GetValue(row + 2)
         mask, _ = Reg.UpdateMask(I32, table.GetValue(row + 3))
-        if which == 0:
+        data = low + operand if operand < HALF else high + (operand - HALF)
+        if op == DO_GET:
+            data.GetValue(0)
+        elif op == DO_SET:
+            data.SetValue(0, -operand)
+        elif which == 0:
             work_on(a, b, op, data, operand, mask)
         elif which == 1:
             work_on(b, c, op, data, operand, mask)
@@ -50,20 +62,22 @@ def InterpretVF(data, table, steps):
                 Reg.LocalMemBar(first, second)
 
 
-@dataclass
+@dataclass(eq=False)
 class Access:
     kind: Reg.MemType
     register: int
     elements: set
     sources: frozenset = frozenset()
-    taints: frozenset = frozenset()
     before: set = field(default_factory=set)  # the kinds of later access that a barrier has put it before
+    feeds: bool = False  # a load that barriers wait for whenever they wait for stores
+    taints: dict = field(default_factory=dict)  # for each element of a load, the verdicts that using it earns
+    used: set = field(default_factory=set)
 
 
 @dataclass
 class Register:
     values: list
-    taints: list  # for each lane, the verdicts that using it would earn
+    loads: list  # for each lane, the loads and elements that it was made from
     sources: frozenset = frozenset()
 
     @classmethod
@@ -76,84 +90,116 @@ class Model:
         self.data, self.accesses, self.program = numbers(ELEMENTS).tolist(), [], []
         self.registers = [Register.of(0) for _ in range(3)]
 
-    def verdict(self, op, which, start, count):
-        if op != DO_STORE:
-            return None
-        value, elements = self.registers[which], set(range(start, start + count))
-        taints = frozenset().union(*value.taints[:count])
-        rivals = [
-            each
+    def rivals(self, op, which, start, count):
+        """The earlier accesses that a store does not follow, each with the elements that they share."""
+        if op == DO_SET:
+            elements, through = {start}, {SCALAR}
+            kinds = {SET, GET}  # it follows the scalar loads of its own row of the table
+        else:
+            sources = self.registers[which].sources
+            elements, through = set(range(start, start + count)), sources | {which}
+            kinds = {STORE, LOAD} if sources else {STORE}
+        return [
+            (each, each.elements & elements)
             for each in self.accesses
-            if each.elements & elements
-            and each.register not in value.sources | {which}
-            and STORE not in each.before
-            and not (value.sources and LOAD in each.before)
+            if each.elements & elements and each.register not in through and not each.before & kinds
         ]
-        if any(LOAD not in each.before for each in rivals):
-            return vreg.Race
-        if taints:
-            # Which load a tainted lane came from is a best guess, which matters if they differ in kind.
-            kinds = frozenset().union(
-                *(each.taints for each in self.accesses if each.register in value.sources)
-            )
-            return REPORTED if len(kinds) > 1 or rivals else min(taints)
-        # A store of constants with only a store-to-load barrier before it may go unreported.
-        return UNSETTLED if rivals else None
 
-    def taint(self, register, element):
+    def verdict(self, op, which, start, count):
+        if op == DO_GET:
+            return vreg.Race if self.taint(GET, SCALAR, start) == {vreg.Race} else None
+        if op not in (DO_STORE, DO_SET):
+            return None
+        used = frozenset().union(*self.registers[which].loads[:count]) if op == DO_STORE else ()
+        for each, shared in self.rivals(op, which, start, count):
+            if each.kind is not LOAD or shared & each.used or any((each, at) in used for at in shared):
+                return vreg.Race
+        taints = set().union(*(load.taints[at] for load, at in used))
+        return vreg.Race if vreg.Race in taints else vreg.HazardWarning if taints else None
+
+    def taint(self, kind, register, element):
         stores = [
             each
             for each in self.accesses
-            if each.kind is STORE and element in each.elements and LOAD not in each.before
+            if each.kind in (STORE, SET) and element in each.elements and kind not in each.before
         ]
-        return frozenset(vreg.HazardWarning if each.register == register else vreg.Race for each in stores)
+        own = {vreg.HazardWarning for each in stores if each.register == register != SCALAR}
+        return own | {vreg.Race for each in stores if each.register != register}
 
     def apply(self, op, which, operand, count):
         self.program.append((op, which, operand, count))
+        if op in (DO_STORE, DO_SET):
+            for load, shared in self.rivals(op, which, operand, count):
+                for element in shared:
+                    load.taints[element].add(vreg.Race)
         if op == DO_LOAD:
             elements = range(operand, operand + LANES)
-            taints = [self.taint(which, each) for each in elements]
-            self.registers[which] = Register(self.data[operand : operand + LANES], taints, frozenset([which]))
-            self.accesses.append(Access(LOAD, which, set(elements), taints=frozenset().union(*taints)))
+            load = Access(
+                LOAD, which, set(elements), taints={at: self.taint(LOAD, which, at) for at in elements}
+            )
+            lanes = [frozenset([(load, at)]) for at in elements]
+            self.registers[which] = Register(self.data[operand : operand + LANES], lanes, frozenset([which]))
+            self.accesses.append(load)
         elif op == DO_STORE:
             value = self.registers[which]
             self.data[operand : operand + count] = value.values[:count]
             self.accesses.append(Access(STORE, which, set(range(operand, operand + count)), value.sources))
+            for load, element in frozenset().union(*value.loads[:count]):
+                load.used.add(element)
+        elif op == DO_GET:
+            self.accesses.append(Access(GET, SCALAR, {operand}))
+        elif op == DO_SET:
+            self.data[operand] = -operand
+            self.accesses.append(Access(SET, SCALAR, {operand}))
         elif op == DO_ADD:
             x, y, result = self.registers[which], self.registers[(which + 1) % 3], Register.of(0)
             for lane in range(count):
                 result.values[lane] = x.values[lane] + y.values[lane]
-                result.taints[lane] = x.taints[lane] | y.taints[lane]
+                result.loads[lane] = x.loads[lane] | y.loads[lane]
             result.sources, self.registers[which] = x.sources | y.sources, result
         elif op == DO_FILL:
             self.registers[which] = Register.of(operand)
         else:
-            self.apply_barrier(*BARRIERS[which])
+            self.apply_barrier(*(KINDS.get(each, {each}) for each in BARRIERS[which]))
 
-    def apply_barrier(self, first, second):
-        fed = frozenset().union(*(each.sources for each in self.accesses if not each.before))
+    def apply_barrier(self, earlier, later):
+        fed = set()
         for each in self.accesses:
-            if first in (ALL, each.kind) or (first is STORE and each.register in fed):
-                each.before |= {LOAD, STORE} if second is ALL else {second}
+            if each.kind in earlier:
+                fed, each.sources = fed | each.sources, frozenset()
+        for each in self.accesses:
+            each.feeds |= each.kind is LOAD and each.register in fed
+            if each.kind in earlier or (each.feeds and STORE in earlier):
+                each.before |= later
 
 
 def run(program):
-    data = numbers(ELEMENTS)
+    low, high = np.split(numbers(ELEMENTS), 2)
+    low, high = low.copy(), high.copy()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            InterpretVF(data, np.array(program, I32), len(program))
+            InterpretVF(low, high, np.array(program, I32), len(program))
         except vreg.Race:
             return vreg.Race, None
-    return caught[0].category if caught else None, data.tolist()
+    return caught[0].category if caught else None, [*low, *high]
 
 
 def any_steps(rng):
     while True:
         op = rng.choice([DO_LOAD] * 4 + [DO_STORE] * 6 + [DO_ADD, DO_ADD, DO_FILL, DO_BARRIER, DO_BARRIER])
-        start = 8 * rng.choice([rng.randrange(12), rng.randrange((ELEMENTS - LANES) // 8 + 1)])
+        start = 8 * rng.choice([rng.randrange(12), rng.randrange((HALF - LANES) // 8 + 1)])
         count = rng.choice([LANES, rng.randint(1, LANES)])
-        yield op, rng.randrange(4 if op == DO_BARRIER else 3), start, count
+        which = rng.randrange(len(VECTOR_BARRIERS) if op == DO_BARRIER else 3)
+        yield op, which, start + rng.choice([0, 0, HALF]), count
+
+
+def scalar_steps(rng):
+    """Scalar accesses and every barrier, among the others."""
+    for step in any_steps(rng):
+        op = rng.choice([DO_GET, DO_SET, DO_BARRIER, None, None])
+        which = rng.randrange(len(BARRIERS)) if op == DO_BARRIER else 0
+        yield step if op is None else (op, which, step[2], 1)
 
 
 def streaming_steps(rng):
@@ -163,7 +209,7 @@ def streaming_steps(rng):
         if rng.random() < 0.15:
             yield next(strays)
         if rng.random() < 0.9:
-            start = min(max(fronts[op] + rng.choice([0] * 12 + [-64, -8, 8]), 0), ELEMENTS - LANES)
+            start = min(max(fronts[op] + rng.choice([0] * 12 + [-64, -8, 8]), 0), HALF - LANES)
             count = LANES if op == DO_LOAD else rng.choice([LANES] * 5 + [8, 36])
             fronts[op] = start + count // 8 * 8
             yield op, storer if op == DO_STORE else 0, start, count
@@ -174,14 +220,9 @@ def grow(seed, steps, source=any_steps):
     for step in itertools.islice(source(random.Random(seed)), steps):
         op = step[0]
         verdict = model.verdict(*step)
-        if op == DO_STORE:
+        if op in (DO_STORE, DO_GET, DO_SET):
             verdicts[verdict] += 1
-            allowed = {REPORTED: [vreg.Race, vreg.HazardWarning], UNSETTLED: [vreg.Race, None]}
-            assert run([*model.program, step])[0] in allowed.get(verdict, [verdict]), (
-                seed,
-                model.program,
-                step,
-            )
+            assert run([*model.program, step])[0] == verdict, (seed, model.program, step)
         if verdict is None:
             model.apply(*step)
     assert run(model.program) == (None, model.data)
@@ -191,13 +232,17 @@ def grow(seed, steps, source=any_steps):
 def test_random_sequences():
     verdicts = sum((grow(seed, 40) for seed in range(300)), Counter())
     assert min(verdicts[kind] for kind in (None, vreg.Race, vreg.HazardWarning)) > 100, verdicts
-    assert verdicts[UNSETTLED] + verdicts[REPORTED] < verdicts.total() / 10, verdicts
+
+
+def test_random_sequences_with_scalar_accesses():
+    verdicts = sum((grow(seed, 40, scalar_steps) for seed in range(200)), Counter())
+    assert min(verdicts[None], verdicts[vreg.Race]) > 100, verdicts
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_sequences_in_step_mode(seed):
     with vreg.options(step=True):
-        assert grow(seed, 20).total() > 3
+        assert grow(seed, 30).total() > 3
 
 
 def test_random_streams():

@@ -162,6 +162,8 @@ def InPlaceVF(data, route):
         Reg.StoreUnAlignPost(dst, stores, 0)
         return
     Reg.StoreAlign(data, w, every)  # fault
+    if route < 0:
+        Reg.StoreAlign(data + 64, v, every)
 
 
 def test_a_store_follows_the_loads_that_it_depends_on_in_any_way():
@@ -171,3 +173,74 @@ def test_a_store_follows_the_loads_that_it_depends_on_in_any_way():
         assert data[1] == second, route
     with raises(vreg.Race, "a store may overtake an earlier load"):
         InPlaceVF(numbers(128), -1)
+
+
+@vreg.vf
+def MixedVF(data, out, scalar_first, barrier):
+    v, every = Reg.RegTensor(I32), Reg.CreateMask(I32)
+    Reg.Duplicate(v, 7)
+    if scalar_first:
+        data.SetValue(3, 7)
+    else:
+        Reg.StoreAlign(data, v, every)
+    if barrier == 0:
+        Reg.LocalMemBar(Reg.MemType.SCALAR_STORE, LOAD)
+    elif barrier == 1:
+        Reg.LocalMemBar(STORE, Reg.MemType.SCALAR_LOAD)
+    else:
+        Reg.LocalMemBar(ALL, ALL)
+    if scalar_first:
+        Reg.LoadAlign(v, data)  # fault
+        Reg.StoreAlign(out, v, every)
+    else:
+        out.SetValue(3, data.GetValue(3))  # fault
+
+
+@pytest.mark.parametrize(
+    "scalar_first, cure, pair", [(True, 0, "SCALAR_STORE.*VEC_LOAD"), (False, 1, "VEC_STORE.*SCALAR_LOAD")]
+)
+def test_a_barrier_orders_only_the_kinds_that_it_names(scalar_first, cure, pair):
+    out = numbers(64)
+    MixedVF(numbers(64), out, scalar_first, cure)
+    assert out[3] == 7
+    for barrier in (1 - cure, 2):
+        with raises(vreg.Race, pair):
+            MixedVF(numbers(64), out, scalar_first, barrier)
+
+
+@vreg.vf
+def PatchVF(data, other, reads):
+    v = Reg.RegTensor(I32)
+    Reg.Duplicate(v, 7)
+    for turn in range(2):
+        if turn:
+            Reg.StoreAlign(data, v, Reg.CreateMask(I32))
+            Reg.LocalMemBar(STORE, Reg.MemType.SCALAR_LOAD)
+        if turn < reads:
+            other.GetValue(0)
+    data.SetValue(3, 1)  # fault
+
+
+def test_a_scalar_store_follows_what_a_scalar_load_has_waited_for():
+    PatchVF(numbers(64), numbers(8), 2)
+    with raises(vreg.Race, "VEC_STORE.*SCALAR_STORE"):
+        PatchVF(numbers(64), numbers(8), 1)
+
+
+@vreg.vf
+def MovingVF(out, first, second, barrier):
+    v, total, every = Reg.RegTensor(I32), Reg.RegTensor(I32), Reg.CreateMask(I32)
+    Reg.Duplicate(total, 0)
+    for turn in range(2):
+        Reg.LoadAlign(v, second if turn else first)
+        Reg.Add(total, total, v, every)
+    Reg.StoreAlign(out, total, every)
+    bar(barrier)
+    Reg.Duplicate(total, 5)
+    Reg.StoreAlign(first, total, every)  # fault
+
+
+def test_a_site_remembers_the_buffer_that_it_has_left():
+    MovingVF(numbers(64), numbers(64), numbers(64), BARRIERS.index((LOAD, STORE)))
+    with raises(vreg.Race, "a store may overtake an earlier load of `first`"):
+        MovingVF(numbers(64), numbers(64), numbers(64), NONE)

@@ -107,7 +107,7 @@ def gather(width):
     dtype, wide, index = WORDS[width], WORDS[max(width, 2)], WORDS[min(max(width, 2), 4)]
     return Form(
         f"Gather {width}",
-        32,
+        width,
         width,
         True,
         lambda p, r, m, n: Reg.Gather(
@@ -120,7 +120,7 @@ def scatter(width):
     dtype, index = WORDS[width], WORDS[min(max(width, 2), 4)]
     return Form(
         f"Scatter {width}",
-        32,
+        width,
         width,
         True,
         lambda p, r, m, n: Reg.Scatter(p.ReinterpretCast(dtype), r.view(dtype), indices(index, n - 2), m),
@@ -209,6 +209,7 @@ def verdicts(form, offset, checks):
     return [(vreg.OutOfBounds, None) if leaves_buffer else None]
 
 
+@pytest.mark.filterwarnings("ignore:the base of a Gather or Scatter")
 @pytest.mark.parametrize("checks", [True, False])
 def test_each_form_faults_at_every_illegal_offset_and_no_legal_one(checks):
     with vreg.options(checks=checks, chip=vreg.Chip(ub_size=UB)):

@@ -250,3 +250,25 @@ def test_a_gather_sees_what_was_stored_since_the_last_one():
         spoil_between(np.zeros(64, np.float32), np.zeros(64, np.float32), index | 1, fenced)
         with pytest.raises(fault):
             spoil_between(np.zeros(64, np.float32), np.zeros(64, np.float32), index, fenced)
+
+
+@vreg.vf
+def off_block(out, x, gather_from, scatter_to):
+    index, value, mask = Reg.RegTensor(np.int32), Reg.RegTensor(x.dtype), Reg.CreateMask(x.dtype)
+    Reg.Arange(index, 0)
+    Reg.Muls(index, index, 2, mask)
+    source = (x.ReinterpretCast(np.uint8) + gather_from).ReinterpretCast(x.dtype)
+    target = (out.ReinterpretCast(np.uint8) + scatter_to).ReinterpretCast(x.dtype)
+    Reg.Gather(value, source, index.view(np.uint32), mask)
+    Reg.Scatter(target, value, index.view(np.uint32), mask)
+
+
+@pytest.mark.parametrize("source, target", [(1, 0), (0, 7)])
+def test_a_base_may_be_on_any_element_with_a_warning(source, target):
+    x, out, want = np.arange(136, dtype=np.float32), np.zeros(136, np.float32), np.zeros(136, np.float32)
+    want[target : target + 128 : 2] = x[source : source + 128 : 2]
+    with pytest.warns(vreg.HazardWarning, match="base of a Gather or Scatter"):
+        off_block(out, x, 4 * source, 4 * target)
+    assert out.tolist() == want.tolist()
+    with pytest.raises(vreg.AlignmentFault):
+        off_block(out, x, 2 * source, 2 * target)

@@ -81,6 +81,13 @@ def highest(bits: Vec) -> int:
     return 32 * word + 63 - leading_zeros(bits[word])
 
 
+def first_stretch(bits: Vec) -> tuple[int, int]:
+    """Where the first set bits of 256 start, and where they end."""
+    first = lowest(bits)
+    later = ~(bits | prefix(first))
+    return first, lowest(later) if later.any() else 256
+
+
 def prefix_length(bits: Vec) -> int:
     """How many bits are set, if they are the first ones; else -1."""
     count = highest(bits) + 1 if bits.any() else 0

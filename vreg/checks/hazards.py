@@ -1,48 +1,87 @@
 """Ordering inside a vector function, and the bookkeeping of its loads and stores.
 
-Each load or store site marks the bytes that it touches in a plane of its own. A barrier, or the end
-of the function, commits the planes to the history that is checked against the other pipes.
+A *site* is one load or store in the function's source, with callees inlined. Its record, an `Access`,
+holds the bytes that it has touched. They are a *run*, one range, while the site walks a buffer without
+gaps and either only loads come to that buffer or no other site does. Otherwise they are a *plane*, which
+has one bit for each byte of the UB.
 
-A register is known by one bit. A value carries the bits of the registers through which it was
-loaded, and its store is ordered after all that went through those.
+A value carries its *sources*, the registers through which it was loaded. Each access is compared with
+the records that no barrier has ordered before it:
 
-Most sites walk a buffer without gaps, and either only loads come to that buffer or no other site does.
-Such a site keeps just a run, a range of bytes, and touches no plane until that stops being so.
+- A store follows all that went through its own register or its sources. Any other store of its bytes is
+  a race. Any other load of them is a suspect: a race if those lanes are used (`vreg.checks.suspects`).
+- A load of stored bytes makes its lanes *tainted*: they may hold the old value or the new. Taint follows
+  the data, and is reported where it is stored, reduced or used as an address (`vreg.checks.flaws`).
+
+    LoadAlign(a, p)             this site's run is p[0:64]
+    Adds(b, a, 1, every)        the sources of b are {a}
+    StoreAlign(p + 8, b, every) both sites change to planes; the store follows the load, as a is a source
+    LoadAlign(c, p)             lanes 8 to 63 of c are tainted
+    StoreAlign(q, c, eight)     fine; with a ninth lane it is a race
+
+At a barrier, or when a site moves to another buffer, its bytes are put aside in a further record, which
+says what kinds of access they are now ordered before. The end of the function commits every record to
+the history that is checked against the other pipes.
+
+Most accesses never look at the records. They test two summaries: `Core.stored`, the plane of all stores
+that can taint a vector load, and `Buffer.loaders`, what a store needs among its sources to follow all else.
 """
 
-from vreg.checks import bits
-from vreg.checks.clocks import tick
-from vreg.checks.definedness import note_use, origin, origin_at
-from vreg.checks.ub_races import last_stamp, touch, touch_plane
-from vreg.core.addresses import ARENA_MASK, PLACE_BITS, PLACE_MASK, POSITIONS, index_of, position_of
-from vreg.core.codes import Origin, Problem, Use
-from vreg.core.state import MAX_WARNINGS, Access, Buffer, Core, fail, place, stamp
+from vreg.checks import bits, register_sets, suspects
+from vreg.checks.definedness import note_use
+from vreg.checks.register_sets import LOADED, SCALAR
+from vreg.checks.ub_races import touch, touch_plane
+from vreg.core.addresses import POSITIONS, position_of
+from vreg.core.codes import Problem, S, Use, V
+from vreg.core.state import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp
 from vreg.dtypes import U32
-from vreg.native import vec
-from vreg.native.functions import bit_count, native, splat, trailing_zeros
+from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.vec import Vec
 
-REGISTER_BITS = 62  # those above LOADED
-SCALAR = -(1 << 63)  # stands for a register in scalar accesses, which are ordered among themselves
-LOADED = 1  # among a value's sources if it comes from any load
-
-# What a barrier orders.
-STORE_LOAD, LOAD_STORE, STORE_STORE = 1, 2, 4
-EVERYTHING = STORE_LOAD | LOAD_STORE | STORE_STORE
+# The kinds of access that a barrier names.
+VEC_LOAD, VEC_STORE, SCALAR_LOAD, SCALAR_STORE = 1, 2, 4, 8
+STORES = VEC_STORE | SCALAR_STORE
 
 
 def opened(core: Core, index: int) -> Access:
     return Access(core.open[index])
 
 
+def _open(core: Core, access: Access, use: int, site: int) -> None:
+    core.open[core.open_count] = access.address
+    core.open_count += 1
+    access.listed, access.use, access.site = 1, use, site
+    access.sources = access.flawed_size = 0
+
+
 def enlist(core: Core, access: Access, use: int, site: int, register: int) -> None:
+    """Note that a site runs, and through which registers."""
     if not access.listed:
-        core.open[core.open_count] = access.address
-        core.open_count += 1
-        access.listed, access.use, access.site = 1, use, site
-        access.register = access.sources = access.flawed_size = 0
-        access.flaws.store(8, bits.prefix(0))
-    access.register |= register
+        _open(core, access, use, site)
+        access.first, access.next, access.register = access, Access(0), register
+        access.kind = VEC_LOAD if use == Use.V_READ else VEC_STORE
+        if register == SCALAR:
+            access.kind = SCALAR_LOAD if use == Use.V_READ else SCALAR_STORE
+        access.foreign_turn, access.own_store = 0, -1
+        access.flaws.store(0, splat(0, U32, 16))
+    if register != access.register:
+        access.register = register_sets.union(core, access.register, register)
+    if core.scalar_load_waits and access.kind == SCALAR_LOAD:
+        _pass_on_to_scalar_stores(core)
+
+
+@native
+def _pass_on_to_scalar_stores(core: Core) -> None:
+    """Scalar accesses are in order, so what a scalar load has waited for is before later scalar stores."""
+    core.scalar_load_waits = 0
+    for index in range(core.open_count):
+        if opened(core, index).before & SCALAR_LOAD:
+            opened(core, index).before |= SCALAR_STORE
+
+
+def shown(access: Access) -> int:
+    """A site's `Use` in a report. To the other pipes, even its scalar accesses are the vector pipe's."""
+    return access.use - V + S if access.register == SCALAR else access.use
 
 
 def make_way(core: Core, access: Access, buffer: Buffer) -> None:
@@ -59,14 +98,16 @@ def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> N
     """Prepare for `access` to mark bytes in [start, end) of `buffer`."""
     if access.end and access.buffer.address != buffer.address:
         end_run(core, access)
-        commit(core, access)
+        put_aside(core, access, access.kind, 0)
     make_way(core, access, buffer)
     access.buffer = buffer
     core.marked_buffers |= 1 << (buffer.tag - 1 & 63)
-    access.start = min(access.start, start) if access.end else start
+    if not access.end:
+        access.start, access.since = start, core.epoch
+    access.start = min(access.start, start)
     access.end = max(access.end, end)
     if access.use == Use.V_READ:
-        buffer.loaders |= access.register
+        buffer.loaders |= register_sets.summary(access.register)
     else:
         buffer.stored_start, buffer.stored_end = min(buffer.stored_start, start), max(buffer.stored_end, end)
         note_use(buffer, start, end)
@@ -79,6 +120,10 @@ def extend_run(core: Core, access: Access, buffer: Buffer, word: int, length: in
         return True
     has_rivals = buffer.loaders & ~LOADED or position_of(word) < buffer.fenced_end
     if access.end or buffer.stored_end or (access.use == Use.V_WRITE and has_rivals) or not length:
+        return False
+    if access.register == SCALAR and buffer.put_aside & (
+        VEC_STORE | (VEC_LOAD if access.use == Use.V_WRITE else 0)
+    ):
         return False
     cover(core, access, buffer, position_of(word), position_of(word) + 1)
     access.run_word, access.run, buffer.has_runs = word, length, 1
@@ -134,63 +179,62 @@ def commit_plane(core: Core, access: Access) -> None:
         access.end = 0
 
 
-def clear_marks(core: Core, orders: int) -> None:
-    """Forget, in each buffer that this function has touched, what a barrier makes harmless."""
+def _record_for(core: Core, access: Access, kind: int, before: int) -> Access:
+    """A record of the same site that can take its bytes, or null if none is left."""
+    first, spare = access.first, Access(0)
+    record = first.next
+    while record.address:
+        is_alike = record.before == before and record.kind == kind and record.register == access.register
+        if not record.end:
+            spare = record
+        elif is_alike and record.buffer.address == access.buffer.address:
+            return record
+        record = record.next
+    if not spare.address:
+        if MAX_ACCESSES + core.further_records == MAX_RECORDS:
+            return spare
+        spare = core.accesses[MAX_ACCESSES + core.further_records]
+        core.further_records += 1
+        _open(core, spare, access.use, access.site)
+        spare.first, spare.next, first.next = first, first.next, spare
+    spare.buffer, spare.register, spare.kind, spare.before = access.buffer, access.register, kind, before
+    spare.start, spare.since = access.start, access.since
+    return spare
+
+
+@native
+def put_aside(core: Core, access: Access, kind: int, before: int) -> None:
+    """Move a record's bytes to one that barriers take for `kind`, and that precedes the kinds in `before`."""
+    record, start, end = _record_for(core, access, kind, before), access.start, access.end
+    if not record.address:
+        return commit(core, access)
+    if access.run_word:
+        end = start + access.run
+        bits.assign(record.plane, start, end, bits.FULL)
+        if access.use == Use.V_WRITE:
+            define_run(core, access.buffer, start, end)
+    else:
+        for block in range(start >> 5, (end + 31) >> 5, 8):
+            record.plane.store(block, record.plane.load(block, 8) | access.plane.load(block, 8))
+            access.plane.store(block, bits.prefix(0))
+    record.start, record.end = min(record.start, start), max(record.end, end)
+    record.since = min(record.since, access.since)
+    access.buffer.put_aside |= kind
+    access.end = access.window_size = access.run_word = access.run_size = 0
+
+
+def clear_summaries(core: Core, of_stores: bool, of_records: bool = False) -> None:
+    """Empty the summaries of each buffer that this function has touched."""
     left = core.marked_buffers
     while left:
         buffer = core.buffers[trailing_zeros(left) + 1]
         left &= left - 1
-        buffer.clean_end = 0
-        if orders & STORE_LOAD and buffer.stored_end:
+        buffer.clean_end = buffer.loaders = buffer.fenced_end = 0
+        if of_records:
+            buffer.put_aside = 0
+        if of_stores and buffer.stored_end:
             bits.clear_blocks(core.stored, buffer.stored_start, buffer.stored_end)
             buffer.stored_start, buffer.stored_end = POSITIONS, 0
-        if orders != STORE_LOAD and buffer.fenced_end:
-            bits.clear_blocks(core.fenced, buffer.fenced_start, buffer.fenced_end)
-            buffer.fenced_start, buffer.fenced_end, buffer.fenced_registers = POSITIONS, 0, 0
-        buffer.loaders = LOADED if buffer.fenced_end else 0
-
-
-def fence(core: Core, access: Access) -> None:
-    """Keep an access's bytes for later stores to meet: only those that depend on a load are ordered."""
-    buffer, plane, fenced = access.buffer, access.plane, core.fenced
-    if access.run_word:
-        access.end = access.start + access.run
-        bits.assign(fenced, access.start, access.end, bits.FULL)
-    else:
-        for block in range(access.start >> 5, (access.end + 31) >> 5, 8):
-            fenced.store(block, fenced.load(block, 8) | plane.load(block, 8))
-    buffer.fenced_start = min(buffer.fenced_start, access.start)
-    buffer.fenced_end = max(buffer.fenced_end, access.end)
-    buffer.fenced_registers |= access.register
-
-
-@native
-def barrier(core: Core, orders: int) -> None:
-    """LocalMemBar. One that waits for earlier stores has thereby waited for the loads that fed them."""
-    if orders == STORE_STORE:  # its stores go on tainting loads, so stamps must tell which came last
-        tick(core)
-    fed = 0
-    for index in range(core.open_count):
-        fed |= opened(core, index).sources
-        if orders != LOAD_STORE:
-            opened(core, index).sources = 0
-    for index in range(core.open_count):
-        access = opened(core, index)
-        is_load = access.use == Use.V_READ
-        with_stores = not is_load or access.register & fed != 0
-        if with_stores and not orders & STORE_LOAD:  # the stores go on tainting loads
-            end_run(core, access)
-        if access.end:
-            if (orders & LOAD_STORE and is_load) or (orders & STORE_STORE and with_stores):
-                commit(core, access)
-            elif orders & STORE_LOAD and with_stores:
-                fence(core, access)
-                commit(core, access)
-    clear_marks(core, orders)
-    for index in range(core.open_count):
-        access = opened(core, index)
-        if access.end and access.use == Use.V_READ:
-            access.buffer.loaders |= access.register
 
 
 @native
@@ -203,138 +247,45 @@ def finish(core: Core, record: bool) -> None:
         elif access.end:
             bits.clear_blocks(access.plane, access.start, access.end)
         access.listed = access.end = access.window_size = access.run_word = access.run_size = 0
-    clear_marks(core, EVERYTHING)
-    core.open_count = core.marked_buffers = core.caller = 0
+    clear_summaries(core, True, True)
+    register_sets.forget(core)
+    core.open_count = core.further_records = core.marked_buffers = core.scalar_load_waits = core.caller = 0
+    core.epoch += 1
 
 
-def _blame(core: Core, load: Access, store: Access, position: int, lanes: Vec) -> None:
-    if store.register & load.register:
-        load.own_store = place(core, store.site)
-    else:
-        if not load.foreign.load(0, 8).any():
-            load.foreign_store, load.foreign_position = place(core, store.site), position + bits.lowest(lanes)
-        load.foreign.store(0, load.foreign.load(0, 8) | lanes)
+def follows(core: Core, store: Access, other: Access, ordered: int) -> bool:
+    """Whether a store is after the bytes of `other`. `ordered` has its register and its sources.
 
-
-@native
-def note_taint(core: Core, load: Access, position: int, first: int, last: int) -> None:
-    """Find the stores that tainted bytes [first, last) of a load, whose byte 0 would be at `position`."""
-    left = lanes = load.loaded.load(8, 8) & bits.prefix(last) & ~bits.prefix(first)
-    for index in range(core.open_count):
-        store = opened(core, index)
-        if store.use == Use.V_WRITE and position < store.end and store.start < position + 256:
-            shared = lanes & bits.read(store.plane, position)
-            if shared.any():
-                _blame(core, load, store, position, shared)
-                left &= ~shared
-    while left.any():  # a store-to-store barrier has committed their stores
-        byte = bits.lowest(left)
-        later = left & ~bits.prefix(byte + 1)
-        where = last_stamp(core, load.buffer, Use.V_WRITE, position + byte) & PLACE_MASK
-        for index in range(core.open_count):
-            store = opened(core, index)
-            if store.use == Use.V_WRITE and place(core, store.site) == where:
-                _blame(core, load, store, position, left & ~later)
-        left = later
+    One that depends on a load also follows what a barrier has put before loads.
+    """
+    kinds = store.kind | (VEC_LOAD if ordered & LOADED else 0)
+    return other.before & kinds != 0 or register_sets.meet(core, other.register, ordered)
 
 
 def check_store(core: Core, store: Access, position: int, active: Vec, ordered: int) -> None:
-    """Fault if the store's bytes were loaded or stored through a register that is not in `ordered`."""
-    buffer, where = store.buffer, place(core, store.site)
-    if not buffer.loaders & ~ordered and not (bits.read(core.stored, position) & active).any():
+    """Look for earlier accesses of a store's bytes that it does not follow."""
+    is_vector = store.register != SCALAR
+    if (
+        is_vector
+        and not store.buffer.loaders & ~ordered
+        and not (bits.read(core.stored, position) & active).any()
+    ):
         return
     for index in range(core.open_count):
         other = opened(core, index)
-        if position < other.end and other.start < position + 256 and not other.register & ordered:
+        if position < other.end and other.start < position + 256 and not follows(core, store, other, ordered):
             shared = bits.read(other.plane, position) & active
-            if shared.any():
-                at, earlier = position + bits.lowest(shared), place(core, other.site)
-                fail(core, Problem.HAZARD, where, Use.V_WRITE, other.use, earlier, buffer.tag, at)
-    if buffer.fenced_end and not ordered & (LOADED | buffer.fenced_registers):
-        shared = bits.read(core.fenced, position) & active
-        if shared.any():
-            at = position + bits.lowest(shared)
-            write, read = last_stamp(core, buffer, Use.V_WRITE, at), last_stamp(core, buffer, Use.V_READ, at)
-            use = Use.V_WRITE if write >> PLACE_BITS >= read >> PLACE_BITS else Use.V_READ
-            earlier = write if use == Use.V_WRITE else read
-            fail(core, Problem.HAZARD, where, Use.V_WRITE, use, earlier, buffer.tag, at)
+            while shared.any():
+                first, last = bits.first_stretch(shared)
+                _conflict(core, store, other, position + first, position + last)
+                shared &= ~bits.prefix(last)
 
 
 @native
-def culprit(core: Core, sources: int, half: int) -> Access:
-    """The load that best explains the flaws in `core.transfer`; `half` is 0 if undefined, 8 if tainted."""
-    lanes, best, best_score = core.transfer.load(half, 8), Access(0), -1
-    for index in range(core.open_count):
-        load = opened(core, index)
-        flaws = load.flaws.load(half, 8)
-        if load.flawed_size and load.register & sources and flaws.any():
-            if not (lanes & ~flaws).any():
-                return load
-            score = 0
-            for word in range(8):
-                score += bit_count(lanes[word] & flaws[word])
-            if score > best_score or (score == best_score and load.flawed_turn > best.flawed_turn):
-                best, best_score = load, score
-    return best
-
-
-@native
-def lane_origin(core: Core, load: Access, offset: int, nbytes: int, site: int) -> int:
-    """Why the byte `offset` of `nbytes` is undefined, given the load that `culprit` chose."""
-    if not load.address:
-        return origin(Origin.REGISTER, place(core, site))
-    flaws = load.flaws.load(0, 8)
-    if nbytes != load.flawed_size:
-        offset = offset * load.flawed_size // nbytes
-    later = flaws & ~bits.prefix(offset)
-    offset = bits.lowest(later if later.any() else flaws)
-    word = load.flawed_word
-    return origin_at(core, core.buffers[index_of(word)], position_of(word) + offset, load.site)
-
-
-def pass_origins(core: Core, position: int, undefined: Vec, nbytes: int, sources: int, site: int) -> None:
-    """Give an origin to each block in which a store leaves the `undefined` bytes."""
-    load = culprit(core, sources, 0)
-    origins = splat(lane_origin(core, load, bits.lowest(undefined), nbytes, site), U32, 8)
-    if load.address and load.flawed_size == nbytes:  # the blocks line up, and may differ
-        theirs = core.origins.load((load.flawed_word & ARENA_MASK) >> 5, 8)
-        own = bits.prefix(core.buffers[index_of(load.flawed_word)].end - position_of(load.flawed_word))
-        origins = vec.where(
-            load.flaws.load(0, 8) & own != 0, vec.where(theirs != 0, theirs, origins), origins
-        )
-    if position & 31:
-        undefined = bits.prefix((position & 31) + bits.highest(undefined) + 1)
-    core.origins.store(position >> 5, vec.where(undefined != 0, origins, core.origins.load(position >> 5, 8)))
-
-
-@native
-def use_tainted(core: Core, sources: int, site: int) -> None:
-    """The instruction at `site` uses the tainted lanes in the second half of `core.transfer`."""
-    load = culprit(core, sources, 8)
-    if not load.address:
-        return
-    where = place(core, load.site)
-    foreign = load.foreign.load(0, 8)
-    if foreign.any() and (core.transfer.load(8, 8) & (foreign | ~load.flaws.load(8, 8))).any():
-        earlier, at, user = load.foreign_store, load.foreign_position, place(core, site)
-        fail(core, Problem.HAZARD, where, Use.V_READ, Use.V_WRITE, earlier, load.buffer.tag, at, user)
-    if load.register == SCALAR:
-        return
-    warning = load.own_store << PLACE_BITS | where
-    for index in range(core.warning_count):
-        if core.warnings[index] == warning:
-            return
-    if core.warning_count < MAX_WARNINGS:
-        core.warnings[core.warning_count] = warning
-        core.warning_count += 1
-
-
-@native
-def use_flawed(core: Core, sources: int, must_be_defined: bool, site: int) -> None:
-    """The instruction at `site` uses the flawed lanes in `core.transfer`."""
-    if core.transfer.load(8, 8).any():
-        use_tainted(core, sources, site)
-    lanes = core.transfer.load(0, 8)
-    if must_be_defined and lanes.any():
-        why = lane_origin(core, culprit(core, sources, 0), bits.lowest(lanes), 256, site)
-        fail(core, Problem.UNDEFINED_OPERAND, place(core, site), why)
+def _conflict(core: Core, store: Access, other: Access, start: int, end: int) -> None:
+    where, load = place(core, store.site), suspects.site_number(core, other.first)
+    if other.use == Use.V_WRITE or not suspects.note(
+        core, suspects.IN_FUNCTION, load, other.since, start, end, shown(store), False, where
+    ):
+        earlier = place(core, other.site)
+        fail(core, Problem.HAZARD, where, shown(store), shown(other), earlier, store.buffer.tag, start)

@@ -102,6 +102,14 @@ def stamp_at(stamps: Stamps, position: int) -> int:
     return stamps.blocks[position >> 5] if covered else stamps.bytes[position]
 
 
+def end_of_stamp(stamps: Stamps, start: int, end: int) -> int:
+    """The first byte of [start, end) whose stamp is not that of `start`, else `end`."""
+    stamp = stamp_at(stamps, start)
+    while start < end and stamp_at(stamps, start) == stamp:
+        start = (start | 31) + 1 if stamps.covered[start >> 5] == FULL else start + 1
+    return min(start, end)
+
+
 @native
 def first_above(stamps: Ints, first: int, last: int, bound: int) -> int:
     four = splat(bound, I64, 4)

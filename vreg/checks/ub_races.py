@@ -2,12 +2,14 @@
 
 Each buffer knows the latest stamp of each use, so an access that is ordered after all of them costs
 five comparisons. Only otherwise are the stamps of its own bytes looked at. Scalar reads are not
-recorded: they are over before anything later is issued.
+recorded: they are over before anything later is issued. A conflict with a register load is only a
+suspect: see `vreg.checks.suspects`.
 """
 
+from vreg.checks import suspects
 from vreg.checks.bits import FULL, blocks_of, clear_blocks, combine, fill_words, first_set, first_unlike
 from vreg.checks.clocks import auto_synced, horizon
-from vreg.checks.stamps import first_later, stamp_at, stamp_plane, stamp_range
+from vreg.checks.stamps import end_of_stamp, first_later, stamp_at, stamp_plane, stamp_range
 from vreg.core.addresses import PLACE_MASK
 from vreg.core.codes import Problem, Use
 from vreg.core.state import SCATTERED, Buffer, Core, fail
@@ -60,11 +62,25 @@ def check_range(core: Core, buffer: Buffer, use: int, others: int, start: int, e
         if history.rows:
             flush(core, buffer, other)
         at = first_later(stamps, start, end, bound)
-        if at < end and not auto_synced(core, use, other):
-            earlier, stop = stamp_at(stamps, at), at
-            while stop < end and stamp_at(stamps, stop) == earlier:
-                stop += 1
-            fail(core, Problem.UB_RACE, stamp & PLACE_MASK, use, other, earlier, buffer.tag, at, stop)
+        if at < end and auto_synced(core, use, other):
+            continue
+        while at < end:
+            earlier, stop = stamp_at(stamps, at), end_of_stamp(stamps, at, end)
+            if not _put_off(core, use, stamp, other, earlier, at, stop):
+                fail(core, Problem.UB_RACE, stamp & PLACE_MASK, use, other, earlier, buffer.tag, at, stop)
+            at = first_later(stamps, stop, end, bound)
+
+
+def _put_off(core: Core, use: int, stamp: int, other: int, earlier: int, start: int, end: int) -> bool:
+    """Make a suspect of a conflict, if one side may be a register load."""
+    if use == Use.V_READ:
+        since, write, where = earlier & ~PLACE_MASK, other, earlier & PLACE_MASK
+    elif other == Use.V_READ:
+        since, write, where = horizon(core, use, other) + 1, use, stamp & PLACE_MASK
+    else:
+        return False
+    since -= core.began
+    return suspects.note(core, suspects.BETWEEN_PIPES, 0, since, start, end, write, write == other, where)
 
 
 def record(
@@ -124,6 +140,11 @@ def record_plane(
     history.latest = stamp
 
 
+def _is_use(core: Core, use: int) -> bool:
+    """Whether a retrial has reached a read of the vector pipe that is no register load, such as a copy."""
+    return use == Use.V_READ and not core.open_count and suspects.is_retrial(core)
+
+
 @native
 def touch(
     core: Core, buffer: Buffer, use: int, start: int, length: int, pitch: int, rows: int, stamp: int
@@ -131,6 +152,8 @@ def touch(
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
     if pitch == length:
         length, rows = length * rows, 1
+    for row in range(rows if _is_use(core, use) else 0):
+        suspects.check_use(core, buffer.tag, start + row * pitch, start + row * pitch + length, stamp)
     others = unordered_uses(core, buffer, use)
     if others:
         for row in range(rows):
@@ -143,9 +166,11 @@ def touch(
 def touch_plane(core: Core, buffer: Buffer, use: int, plane: Words, start: int, end: int, stamp: int) -> None:
     """Check and record an access to the bytes whose bits are set in `plane` between `start` and `end`."""
     others = unordered_uses(core, buffer, use)
-    at = first_set(plane, start, end) if others else end
+    at = first_set(plane, start, end) if others or _is_use(core, use) else end
     while at < end:
         stop = first_unlike(plane, at, end, FULL)
+        if _is_use(core, use):
+            suspects.check_use(core, buffer.tag, at, stop, stamp)
         check_range(core, buffer, use, others, at, stop, stamp)
         at = first_set(plane, stop, end)
     record_plane(core, buffer, use, plane, start, end, stamp)

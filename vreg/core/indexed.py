@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from vreg.checks import bits, hazards
+from vreg.checks import bits, flaws, hazards, register_sets, suspects
 from vreg.checks.definedness import note_use
+from vreg.checks.flaws import TAINTED, UNDEFINED
+from vreg.core import state
 from vreg.core.addresses import position_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
-from vreg.core.codes import Use
-from vreg.core.state import Access, Buffer, Core
-from vreg.core.vector import ACTIVE, TAINTED, UNDEFINED, note_flaws, widen
+from vreg.core.codes import Caution, Use
+from vreg.core.state import Access, Buffer, Core, warn
+from vreg.core.vector import ACTIVE, note_flaws, widen
 from vreg.dtypes import I64, U8, U32, signed, unsigned
 from vreg.native import vec
 from vreg.native.context import F, intrinsic
@@ -220,7 +222,7 @@ def _prepare(core: Core, access: Access, form: Form, word: int, site: int, stric
 
 
 def _may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int) -> bool:
-    if start < buffer.start or end > buffer.end:
+    if start < buffer.start or end > buffer.end or suspects.are_current(core):
         return True
     if buffer.stored_end:
         return _meets(core, form.width, core.stored) or _meets(core, form.width, core.undefined)
@@ -236,18 +238,20 @@ def _may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int)
 @native
 def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> bool:
     """Mark a load's lanes one by one, and put their flaws in `access.loaded`."""
-    buffer, first_undefined = owner(core, word), -1
+    buffer, first_undefined, is_careful = owner(core, word), -1, flaws.is_careful(core, access)
     access.loaded.store(UNDEFINED, splat(0, U32, 16))
     for lane in range(256 // width):
         at, wanted = core.transfer[PLACES + lane], _lane_bits(core, ACTIVE, width, size, lane)
         own = wanted & (1 << min(max(buffer.end - at, 0), size)) - 1 if at >= buffer.start else 0
         known = own & ~(core.undefined[at >> 5] >> (at & 31))
-        tainted = own & core.stored[at >> 5] >> (at & 31)
+        doubtful = own if is_careful else own & core.stored[at >> 5] >> (at & 31)
         access.plane[at >> 5] |= known << (at & 31)
         access.loaded[UNDEFINED + (lane * width >> 5)] |= (wanted & ~known) << (lane * width & 31)
-        access.loaded[TAINTED + (lane * width >> 5)] |= tainted << (lane * width & 31)
+        access.loaded[TAINTED + (lane * width >> 5)] |= doubtful << (lane * width & 31)
         if wanted & ~known and first_undefined < 0:
             first_undefined = lane
+        if doubtful:
+            flaws.find_taint(core, access, at - lane * width, lane * width, lane * width + size)
     if not access.loaded.load(UNDEFINED, 16).any():
         return False
     # The first undefined lane explains them all: it is kept as if a contiguous load had made it.
@@ -255,11 +259,15 @@ def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) ->
     note_flaws(core, access, word - position_of(word) + core.transfer[PLACES + lane] - lane * width, 256)
     if first_undefined >= 0:
         access.flaws.store(UNDEFINED, access.loaded.load(UNDEFINED, 8) & bits.prefix((lane + 1) * width))
-    for lane in range(256 // width):
-        if access.loaded[TAINTED + (lane * width >> 5)] >> (lane * width & 31) & (1 << size) - 1:
-            byte = lane * width
-            hazards.note_taint(core, access, core.transfer[PLACES + lane] - byte, byte, byte + size)
     return True
+
+
+@native
+def check_base(core: Core, word: int, size: int, use: int, site: int) -> None:
+    """The base of a Gather or a Scatter is not on a block. The vendor forbids that, and also ships it."""
+    require_aligned(core, word, size, use, site)
+    if core.checks:
+        warn(core, Caution.UNALIGNED_BASE, state.place(core, site), 0)
 
 
 def _begin(core: Core, access: Access, use: int, site: int, register: int) -> bool:
@@ -295,10 +303,13 @@ def _may_race(core: Core, store: Access, form: Form, ordered: int) -> bool:
     for index in range(core.open_count):
         other = hazards.opened(core, index)
         overlaps = store.start < other.end and other.start < store.end
-        if overlaps and not other.register & ordered and _meets(core, form.width, other.plane):
+        if (
+            overlaps
+            and not hazards.follows(core, store, other, ordered)
+            and _meets(core, form.width, other.plane)
+        ):
             return True
-    buffer = store.buffer
-    return buffer.fenced_end != 0 and not ordered & (hazards.LOADED | buffer.fenced_registers)
+    return False
 
 
 @native
@@ -317,9 +328,10 @@ def _scatterer(form: Form) -> Callable[..., None]:
         if not core.checks:
             _put(core, form, (), ())
             return
-        access.sources |= sources
-        if _may_race(core, access, form, sources | register):
-            _check_order(core, access, form.width, form.size, sources | register)
+        access.sources = register_sets.union(core, access.sources, sources)
+        ordered = register_sets.union(core, sources, register)
+        if _may_race(core, access, form, ordered):
+            _check_order(core, access, form.width, form.size, ordered)
         if _is_clear(form, core.undefined, start, end):
             _put(core, form, (access.plane, core.stored), ())
         else:
@@ -336,8 +348,8 @@ SCATTERS = {form: _scatterer(form) for form in FORMS}
 def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sources: int) -> None:
     """Follow `scatter` with the flaws in `core.transfer`. A lane with a doubtful mask bit may be stored."""
     if core.transfer.load(TAINTED, 8).any():
-        hazards.use_tainted(core, sources, site)
-    buffer, load = owner(core, word), hazards.culprit(core, sources, UNDEFINED)
+        flaws.use_tainted(core, sources, site)
+    buffer, load = owner(core, word), flaws.culprit(core, sources, UNDEFINED)
     for lane in range(256 // width):
         at = position_of(word) + _index_of(core, width, lane) * scale_of(size)
         undefined = _lane_bits(core, UNDEFINED, width, size, lane)
@@ -351,4 +363,4 @@ def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sourc
             if undefined:
                 note_use(buffer, at, at + 1)
                 offset = lane * width + trailing_zeros(undefined)
-                core.origins[at >> 5] = hazards.lane_origin(core, load, offset, 256, site)
+                core.origins[at >> 5] = flaws.lane_origin(core, load, offset, 256, site)

@@ -6,7 +6,9 @@ of active bytes.
 
 from typing import Any
 
-from vreg.checks import bits, hazards
+from vreg.checks import bits, flaws, hazards, register_sets, suspects
+from vreg.checks.flaws import TAINTED, UNDEFINED
+from vreg.checks.register_sets import SCALAR
 from vreg.core import trace
 from vreg.core.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
 from vreg.core.buffers import owner, require_aligned, require_in_ub, require_inside
@@ -18,7 +20,7 @@ from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.structs import Words
 from vreg.native.vec import Vec, where
 
-UNDEFINED, TAINTED, ACTIVE = 0, 8, 16
+ACTIVE = 16
 FIRST_REACH = 512
 PIECES = (8, 4, 2, 1)
 SIZES = (64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
@@ -51,7 +53,7 @@ def step(word: int, count: int, unit: int) -> int:
 
 @native
 def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, align: int) -> None:
-    """Grow a site's window round an access, geometrically, as committing it costs by its size."""
+    """Grow a site's window around an access, geometrically, as committing it costs by its size."""
     position = position_of(word)
     low, high = MARGIN, core.ub_end
     if core.checks:
@@ -64,6 +66,9 @@ def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, al
         if low >= high:
             return
         hazards.cover(core, access, buffer, low, high)
+        if access.register == SCALAR or (access.use == Use.V_READ and suspects.are_current(core)):
+            access.window_size = 0  # the quick checks would not see its conflicts
+            return
     access.window = word - position + low
     access.window_size = addresses_in(high - low, nbytes, align)
 
@@ -115,9 +120,11 @@ def check_load(
     hazards.make_way(core, access, buffer)
     wanted = core.transfer.load(ACTIVE, 8)
     own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
-    known, tainted = own & ~read_bits(core.undefined, position), own & read_bits(core.stored, position)
+    known = own & ~read_bits(core.undefined, position)
+    doubtful = own if flaws.is_careful(core, access) else own & read_bits(core.stored, position)
     undefined, length = wanted & ~known, bits.prefix_length(known)
-    if is_new and length >= 0 and hazards.extend_run(core, access, buffer, word, length):
+    may_run = is_new and length >= 0 and not suspects.are_current(core)
+    if may_run and hazards.extend_run(core, access, buffer, word, length):
         if length == nbytes:
             ahead = min(position + nbytes + FIRST_REACH + 8 * access.run, buffer.end)
             clean = bits.first_set(core.undefined, position, ahead)
@@ -128,15 +135,15 @@ def check_load(
             widen(core, access, buffer, word, nbytes, align)
         mark_bits(access.plane, position, known, True)
     access.loaded.store(UNDEFINED, undefined)
-    access.loaded.store(TAINTED, tainted)
+    access.loaded.store(TAINTED, doubtful)
+    if doubtful.any():
+        flaws.find_taint(core, access, position, 0, nbytes)
     access.repeatable_word = 0
-    if not (undefined | tainted).any():
+    if not (undefined | access.loaded.load(TAINTED, 8)).any():
         return False
     if not (wanted ^ bits.prefix(nbytes)).any():
         access.repeatable_word = word
     note_flaws(core, access, word, nbytes)
-    if tainted.any():
-        hazards.note_taint(core, access, position, 0, nbytes)
     return True
 
 
@@ -172,7 +179,6 @@ def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
     undefined, tainted = access.loaded.load(UNDEFINED, 8), access.loaded.load(TAINTED, 8)
     if tainted.any():
         access.flaws.store(TAINTED, tainted)
-        access.foreign.store(0, bits.prefix(0))
     if undefined.any() or not access.flawed_size:
         note_undefined(access, word, undefined, nbytes)
     take_turn(core, access)
@@ -197,7 +203,7 @@ def store(
     if core.checks:  # a lane whose mask bit is undefined may be stored, whatever that bit holds here
         active |= core.transfer.load(UNDEFINED, 8)
     hazards.enlist(core, access, Use.V_WRITE, site, register)
-    access.sources |= sources
+    access.sources = register_sets.union(core, access.sources, sources)
     if not inside_window(access, word, align):
         require_aligned(core, word, align, Use.V_WRITE, site)
         if active.any():
@@ -217,10 +223,10 @@ def store(
     own = bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
     undefined = core.transfer.load(UNDEFINED, 8) & own
     if core.transfer.load(TAINTED, 8).any():
-        hazards.use_tainted(core, sources, site)
-    hazards.check_store(core, access, position, active, sources | register)
+        flaws.use_tainted(core, sources, site)
+    hazards.check_store(core, access, position, active, register_sets.union(core, sources, register))
     if undefined.any():
-        hazards.pass_origins(core, position, undefined, nbytes, sources, site)
+        flaws.pass_origins(core, position, undefined, nbytes, sources, site)
     for size in SIZES:
         if nbytes <= size and not position & 31:
             return mark_stored(core, access, position, active, undefined, size, 32)

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from vreg.checks import bits as planes
-from vreg.checks import hazards
+from vreg.checks import flaws
+from vreg.checks.register_sets import LOADED
 from vreg.chip import REGISTER_BYTES
 from vreg.core import vector
 from vreg.core.addresses import ARENA_MASK
@@ -87,7 +88,7 @@ def load(
     wanted: Vec | None = None,
     record: Access | None = None,
 ) -> Lanes:
-    """Load up to 256 bytes through the register whose bit is `register`.
+    """Load up to 256 bytes through the register whose set is `register`.
 
     `arrange` spreads them over a register's 256; without it they are followed by zeros. `wanted` has a bit
     for each byte that is put to use; the others race with nothing and count as defined. The two halves of
@@ -109,10 +110,10 @@ def load(
     is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
     obstacles = _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark)
     (flawed,) = vec.aside(obstacles, lambda: [check()], lambda: [const(0, BOOL)])
-    shade = Shade.kept(flawed, access.loaded.pointer, register | hazards.LOADED) if m.checks else CLEAN
+    shade = Shade.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
-        move = arrange if isinstance(arrange, Resize) else lambda flaws: arrange(flaws[:nbytes])
+        move = arrange if isinstance(arrange, Resize) else lambda marks: arrange(marks[:nbytes])
         return Lanes(arrange(data), carry(move, shade))
     if nbytes < REGISTER_BYTES:
         data = data.take(min(index, nbytes) for index in range(REGISTER_BYTES))
@@ -130,7 +131,7 @@ def store(
     arrange: Arrange | None = None,
     record: Access | None = None,
 ) -> None:
-    """Store up to 256 bytes through the register whose bit is `register`.
+    """Store up to 256 bytes through the register whose set is `register`.
 
     With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no
     flaws but those that are stored. If `arrange` made `data` of a register, `shade` is that register's.
@@ -176,7 +177,7 @@ def store(
         if m.checks:
             yield shade.flag
             if isinstance(shade.sources, Vec):  # a site's first store notes them, if they cannot change
-                access.set_field("sources", access.sources | shade.sources)
+                access.set_field("sources", m.union(access.sources, shade.sources))
         extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
         yield from _obstacles(access, pointer, align, extent, mark)
 
@@ -211,7 +212,7 @@ def use(shade: Shade, must_be_defined: bool) -> None:
 
     def report() -> None:
         m.core.transfer.store(vector.UNDEFINED, shade.emit_bits())
-        hazards.use_flawed(m.core, shade.source_bits, must_be_defined, m.site)
+        flaws.use_flawed(m.core, shade.source_bits, must_be_defined, m.site)
 
     if shade.flawed is not None:
         m.rarely(shade.flawed, report)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from vreg import dtypes
-from vreg.checks import hazards
+from vreg.checks import barriers, hazards
 from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
 from vreg.core.state import Access
@@ -150,7 +150,7 @@ def _load_dual(dst0: RegTensor, dst1: RegTensor, src: Pointer, *, dist: LoadDist
     """Load 512 bytes: the even elements to dst0, and the odd to dst1."""
     require_single("LoadAlign", dst0, dst1)
     require_distinct("LoadAlign", dst0, dst1)
-    loaded = _load_two(src, dst0.slot.bit | dst1.slot.bit)
+    loaded = _load_two(src, machine().union(dst0.slot.bit, dst1.slot.bit))
     for phase, dst in enumerate((dst0, dst1)):
         dst.write(deinterleaved(*loaded, DEINTERLEAVES[dist], phase))
 
@@ -270,7 +270,8 @@ def _store_at(
 def _store_dual(dst: Pointer, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, dist: StoreDist) -> None:
     """Store two registers interleaved. It always writes 512 bytes: the mask is ignored."""
     require_single("StoreAlign", src0, src1)
-    x, y, register, record = src0.read(), src1.read(), src0.slot.bit | src1.slot.bit, machine().new_access()
+    m, x, y = machine(), src0.read(), src1.read()
+    register, record = m.union(src0.slot.bit, src1.slot.bit), m.new_access()
     for half in HALVES:
         value = interleaved(x, y, INTERLEAVES[dist], half)
         access.store(dst.moved(half, REGISTER_BYTES), value.data(), value.shade, 32, register, record=record)
@@ -284,25 +285,23 @@ def _store_dual_at(
     StoreAlign(displaced(dst, offset), src0, src1, mask, dist=dist)
 
 
-def _pairs(
-    sources: Iterable[MemType], targets: Iterable[MemType], orders: int
-) -> dict[tuple[MemType, MemType], int]:
-    return {
-        (source, target): orders
-        for source in sources
-        for target in targets
-        if source.name.startswith("VEC") or target.name.startswith("VEC")
-    }
-
-
+KINDS = {
+    MemType.VEC_STORE: hazards.VEC_STORE,
+    MemType.VEC_LOAD: hazards.VEC_LOAD,
+    MemType.SCALAR_STORE: hazards.SCALAR_STORE,
+    MemType.SCALAR_LOAD: hazards.SCALAR_LOAD,
+    MemType.VEC_ALL: hazards.VEC_STORE | hazards.VEC_LOAD,
+    MemType.SCALAR_ALL: hazards.SCALAR_STORE | hazards.SCALAR_LOAD,
+}
 _STORES, _LOADS = (MemType.VEC_STORE, MemType.SCALAR_STORE), (MemType.VEC_LOAD, MemType.SCALAR_LOAD)
 _ALL = (MemType.VEC_ALL, MemType.SCALAR_ALL)
-BARRIERS = (
-    _pairs(_STORES, _LOADS, hazards.STORE_LOAD)
-    | _pairs(_LOADS, _STORES, hazards.LOAD_STORE)
-    | _pairs(_STORES, _STORES, hazards.STORE_STORE)
-    | _pairs(_ALL, _ALL, hazards.EVERYTHING)
-)
+BARRIERS = [
+    (source, target)
+    for sources, targets in ((_STORES, _LOADS), (_LOADS, _STORES), (_STORES, _STORES), (_ALL, _ALL))
+    for source in sources
+    for target in targets
+    if source.name.startswith("VEC") or target.name.startswith("VEC")
+]
 
 
 @instruction()
@@ -313,4 +312,4 @@ def LocalMemBar(src: MemType, dst: MemType) -> None:
     )
     m = machine()
     if m.checks:
-        hazards.barrier(m.core, BARRIERS[src, dst])
+        barriers.barrier(m.core, KINDS[src], KINDS[dst])

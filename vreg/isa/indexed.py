@@ -7,7 +7,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from vreg.checks.hazards import LOADED
+from vreg.checks.register_sets import LOADED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.core import indexed, vector
 from vreg.core.addresses import ARENA_MASK
@@ -141,7 +141,7 @@ class Blocks:
             for plane, on in ((self.record.plane, True), (m.core.stored, True), (m.core.undefined, False)):
                 self.mark(plane, on)
             if m.checks:
-                self.record.set_field("sources", self.record.sources | shade.source_bits)
+                self.record.set_field("sources", m.union(self.record.sources, shade.sources))
             data = value.data_under(mask, width)
             for block, at in enumerate(self.positions()):
                 m.core.ub.store(at, data[BLOCK_BYTES * block : BLOCK_BYTES * (block + 1)])
@@ -152,6 +152,12 @@ class Blocks:
             whole,
             rare=True,
         )
+
+
+def _check_base(base: Pointer, use: Use) -> None:
+    m = machine()
+    off_block = base.quick_word & BLOCK_BYTES - 1 != 0
+    m.rarely(off_block, lambda: indexed.check_base(m.core, base.word, base.itemsize, use, m.site))
 
 
 def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask) -> tuple[Form, Vec, Any]:
@@ -184,7 +190,8 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
     """dst[i] = baseAddr[index[i]] in the active lanes, and 0 in the others.
 
     Indices are uint16 for 8- and 16-bit data, and uint32 for wider; of a uint64 only the low half counts.
-    8-bit data is zero-extended to 16-bit lanes, even if it is signed.
+    8-bit data is zero-extended to 16-bit lanes, even if it is signed. A base that is on an element but not
+    on a block gives a HazardWarning.
     """
     if dst.itemsize != max(baseAddr.itemsize, 2):
         raise KernelError(
@@ -192,7 +199,7 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
             f"not {name(dst.dtype)}"
         )
     active = mask.read()
-    access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
+    _check_base(baseAddr, Use.V_READ)
     form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
     for half, slot in enumerate(dst.slots):
         value = gather(baseAddr.moved(half, 4), form, lanes, active, slot.bit)
@@ -204,11 +211,11 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
 def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:
     """baseAddr[index[i]] = src[i] in the active lanes. Of equal indices one value survives: here, the last.
 
-    Indices are as for Gather. 8-bit data comes from the even lanes.
+    Indices and the base are as for Gather. 8-bit data comes from the even lanes.
     """
     require_same_type("Scatter", src, baseAddr)
     active = mask.read()
-    access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_WRITE)
+    _check_base(baseAddr, Use.V_WRITE)
     form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
     for half, slot in enumerate(src.slots):
         base = baseAddr.moved(half, 4)

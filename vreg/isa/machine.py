@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vreg import dtypes
-from vreg.checks.hazards import REGISTER_BITS
+from vreg.checks import register_sets
 from vreg.chip import Chip
 from vreg.core import interrupts, trace
 from vreg.core.addresses import SITE_BITS
 from vreg.core.codes import Problem
-from vreg.core.state import MAX_ACCESSES, Access, Core, fail
+from vreg.core.state import MAX_ACCESSES, MAX_REGISTERS, Access, Core, fail
 from vreg.dtypes import F64, I64, DType
 from vreg.faults import KernelError, NotModelled
 from vreg.isa.elements import static_cast
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from vreg.isa.registers import Slot
 
 CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
+MANY_REGISTERS = -1, "registers"  # likewise
 
 
 class Site(NamedTuple):
@@ -47,6 +48,12 @@ def require_site(number: int) -> None:
 def require_accesses(count: int) -> None:
     if count > MAX_ACCESSES:
         raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+
+
+def register_set(number: int) -> int:
+    if number >= MAX_REGISTERS:
+        raise NotModelled(f"a vector function may load and store through {MAX_REGISTERS} registers")
+    return register_sets.only(number)
 
 
 @dataclass(eq=False)
@@ -137,11 +144,32 @@ class Machine(Context):
         """Memory for a register or a queue. Each call site has its own."""
         return Bytes.at(vec.scratch(nbytes))
 
-    def register_bit(self) -> Any:
-        """The bit that stands for the register that the current statement makes."""
-        registers = self.inside("a register").registers
-        identity = id(self.frames[-1].statement)
-        return 2 << registers.setdefault(identity, len(registers)) % REGISTER_BITS
+    def new_register(self) -> Callable[[], Any]:
+        """The register that the current statement makes, in the current chain of calls.
+
+        The result gives its set. Only then is it numbered, as most registers never load or store.
+        """
+        scope = self.inside("a register")
+        identity = tuple(id(frame.statement) for frame in self.frames[max(scope.first_frame - 1, 0) :])
+
+        def numbered() -> int:
+            number = scope.registers.setdefault(identity, len(scope.registers))
+            if number >= register_sets.DIRECT and self.checks and MANY_REGISTERS not in self.guesses:
+                self.guesses[MANY_REGISTERS], self.guessed_wrong = Dynamic(I64), True
+            return register_set(number)
+
+        return numbered
+
+    @property
+    def has_many_registers(self) -> bool:
+        return MANY_REGISTERS in self.guesses
+
+    def union(self, a: Any, b: Any) -> Any:
+        """The union of two sets of registers."""
+        known = [each for each in (a, b) if isinstance(each, int)]
+        if not self.has_many_registers or a is b or any(not each & register_sets.ROW for each in known):
+            return a | b
+        return register_sets.wide_union(self.core, a, b)
 
     def new_access(self) -> Access:
         """The record of one load or store site."""

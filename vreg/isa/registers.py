@@ -39,15 +39,20 @@ class Slot(Cell):
     """
 
     def __init__(self, holds: Any, bit: Any, memory: Bytes) -> None:
-        self.holds, self.bit, self.memory = holds, bit, memory
+        """`bit` is the set of this one register, or a function that gives it."""
+        self.holds, self._bit, self.memory = holds, bit, memory
         self.value: Any = None
         self.dirty = False
         self.identity: Hashable = self
 
+    @property
+    def bit(self) -> Any:
+        return self._bit() if callable(self._bit) else self._bit
+
     @classmethod
     def new(cls, holds: Any, value: Any = None) -> Slot:
         m = machine()
-        slot = cls(holds, m.register_bit(), m.allocate(field_offsets(holds)[-1]))
+        slot = cls(holds, m.new_register(), m.allocate(field_offsets(holds)[-1]))
         slot.write(value or holds.unwritten(vec.match(m.core.poison)[0].astype(U8)))
         slot.rewritten = False
         return slot
@@ -119,7 +124,7 @@ class Slot(Cell):
 
     def holding(self, contents: tuple[Vec, ...]) -> Slot:
         slot = Slot.new(self.holds, self.holds.from_fields(contents[:-3], Shade(*contents[-3:])))
-        slot.bit, slot.identity = self.bit, ("joined", self)
+        slot._bit, slot.identity = self._bit, ("joined", self)
         return slot
 
     def moves_to(self, like: Cell) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
+from vreg.isa.machine import machine
 from vreg.native import vec
 from vreg.native.vec import Vec, const
 
@@ -94,8 +95,8 @@ class Shade(NamedTuple):
     """`bits` is eight words for the undefined bytes, then eight for the tainted ones.
 
     `flawed` is false only if no bit is set. It is all that the usual path computes. Both are None
-    where that is known when compiling. `sources` has a bit for each register through which the value
-    was loaded.
+    where that is known when compiling. `sources` is the set of the registers through which the value
+    was loaded: see `vreg.checks.register_sets`.
     """
 
     flawed: Vec | None = None
@@ -108,7 +109,7 @@ class Shade(NamedTuple):
         return cls(flawed, Deferred(lambda: vec.where(flawed, vec.load(memory, U32, 2 * WORDS), 0)), sources)
 
     def __or__(self, other: Shade) -> Shade:
-        sources = self.sources | other.sources
+        sources = machine().union(self.sources, other.sources)
         if self.flawed is None or self.bits is None:
             return other._replace(sources=sources)
         if other.flawed is None or other.bits is None or other.bits is self.bits:

@@ -32,7 +32,7 @@ class Held:
     """A block of a stream.
 
     For stores, `mark` is the first byte that waits to be written, and 32 if none does. The waiting bytes
-    still belong to the store that left them: `record` is its site's, and `through` has its registers' bits.
+    still belong to the store that left them: `record` is its site's, and `through` has its registers.
     """
 
     LAYOUT = (Dynamic(U32, WORDS), Dynamic(I64), Dynamic(I64), Dynamic(I64), *SHADE_LAYOUT)
@@ -128,7 +128,7 @@ def _record(record: Access, start: Pointer, nbytes: Vec, shade: Shade, register:
             return
         yield from start.long_steps()
         yield shade.flag
-        record.set_field("sources", record.sources | sources)
+        record.set_field("sources", m.union(record.sources, sources))
         yield ~vector.mark_span(core, record, start.quick_word, nbytes, sources | register)  # type: ignore[arg-type]
 
     def check() -> None:

@@ -129,7 +129,9 @@ def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec, regis
 
 
 def _continue(dst: Pointer, src: RegTensor, ureg: UnalignReg, nbytes: Vec) -> None:
-    ureg.write(_store_register(dst, src, ureg.read(), nbytes, src.slots[0].bit | ureg.slot.bit))
+    ureg.write(
+        _store_register(dst, src, ureg.read(), nbytes, machine().union(src.slots[0].bit, ureg.slot.bit))
+    )
 
 
 @instruction(aliases=["DataCopyUnAlign"], options={"postMode": [UPDATE]})
@@ -181,7 +183,7 @@ def _store_squeezed(
 @StoreUnAlign.overload(family="StoreUnAlign.mask", aliases=["DataCopyUnAlign"], dtypes=B16_AND_B32)
 def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
     """Store one bit for each lane, 16 bytes for b16 and 8 for b32, and return `dst` moved past them."""
-    size, register = BLOCK_BYTES // dst.itemsize, src.slot.bit | ureg.slot.bit
+    size, register = BLOCK_BYTES // dst.itemsize, machine().union(src.slot.bit, ureg.slot.bit)
     access.require_aligned(dst, size, Use.V_WRITE)
     value = bytes_of_mask(src.read(), dst.itemsize)
     ureg.write(append(dst, value, register, ureg.read(), const(size, I64)))

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from vreg.checks.suspects import KEYS
 from vreg.core.addresses import MAX_OWNERS, PLACE_BITS, PLACE_MASK
-from vreg.core.codes import PIPE_NAMES, Problem, Use
+from vreg.core.codes import PIPE_NAMES, Problem, Use, V
 from vreg.core.state import SCRATCH
 from vreg.faults import Fault, Race
 from vreg.reports.scene import Scene, access_row, span, verb
@@ -51,7 +52,7 @@ def _hint(scene: Scene, tag: int, source: int, target: int, earlier: int) -> str
 
 def in_ub(scene: Scene, use: int, earlier_use: int, earlier: int, tag: int, start: int, end: int) -> Fault:
     base, hint = scene.buffer(tag).start, _hint(scene, tag, earlier_use & 3, use & 3, earlier)
-    extent = span(start - base, end - base)
+    extent = span(max(start - base, 0), end - base)
     return _between_pipes(scene, use, earlier_use, earlier, scene.buffer_name(tag), extent, hint)
 
 
@@ -79,7 +80,10 @@ def between_cores(scene: Scene, use: int, other_use: int, other: int, start: int
 
 
 def _barrier(earlier_use: int, use: int) -> str:
-    first, second = ("VEC_LOAD" if each == Use.V_READ else "VEC_STORE" for each in (earlier_use, use))
+    first, second = (
+        f"{'VEC' if each & 3 == V else 'SCALAR'}_{'LOAD' if verb(each) == 'read' else 'STORE'}"
+        for each in (earlier_use, use)
+    )
     return f"Add Reg.LocalMemBar(Reg.MemType.{first}, Reg.MemType.{second}) between them."
 
 
@@ -92,8 +96,23 @@ def in_vector_function(
         "in one vector function"
     )
     rows += [("used", "V", user)] * bool(user)
-    advice = f"Accesses through different registers are not ordered. {_barrier(earlier_use, use)}"
+    unordered = (
+        "Accesses through different registers" if use & earlier_use & V else "Scalar and vector accesses"
+    )
+    advice = f"{unordered} are not ordered. {_barrier(earlier_use, use)}"
     return scene.fault(Race, headline, rows, advice, extent=f"byte {position - scene.buffer(tag).start}")
+
+
+def undecided(scene: Scene, suspect: Any) -> Fault:
+    """The run that would tell whether a load's lanes are used has gone another way than the first."""
+    place, core = int(suspect["place"]), int(suspect["key"]) // KEYS
+    text = [
+        f"nothing orders a write against a register load of its bytes (core {core})",
+        *scene.rows(access_row(int(suspect["use"]), place)),
+        "That is harmless if the loaded lanes are never used. vreg ran the kernel again to find out, "
+        "but it did not repeat its first run.",
+    ]
+    return Race("\n".join(text), *scene.lines(place)[0], core=core, errcode=None)
 
 
 def same_register_hazard(scene: Scene, store: int, load: int) -> str:
