@@ -179,9 +179,7 @@ def shifted(x, leftward):
             return value >> -count
         if count >= bits:
             return 0
-        if x.dtype.kind == "u":
-            return value << count
-        return (value << count) % 2 ** (bits - 1) - (value < 0) * 2 ** (bits - 1)
+        return value << count
 
     return fitted(map(one, x.tolist(), leftward), x.dtype)
 

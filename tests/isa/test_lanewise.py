@@ -199,12 +199,26 @@ def test_the_vendors_shift_examples():
     x = np.full(128, 0xAAAA, np.uint16)
     for kind, case, count, want in [
         ("u16", "ShiftLefts", 1, 0x5554),
-        ("i16", "ShiftLefts", 1, 0xD554),
-        ("i16", "ShiftLefts", 3, 0xD550),
         ("u16", "ShiftRights", 1, 0x5555),
         ("i16", "ShiftRights", 3, 0xF555),
     ]:
         assert rig(kind).run(case, x, scalar=np.int16(count)).dst.view(np.uint16)[0] == want
+
+
+@pytest.mark.parametrize(
+    "kind, dtype, value, count, want",
+    [
+        ("i32", np.int32, 1, 31, -(2**31)),
+        ("i32", np.int32, -2, 31, 0),
+        ("i64", np.int64, -(2**63), 1, 0),
+        ("i16", np.int16, 200, 8, -14336),
+    ],
+)
+def test_a_signed_shift_left_moves_bits_through_the_sign(kind, dtype, value, count, want):
+    """The vendor's page keeps the sign bit, but its library and its device tests need a plain shift."""
+    x = np.full(vreg.lanes(dtype), value, dtype)
+    assert rig(kind).run("ShiftLefts", x, scalar=np.int16(count)).dst.view(dtype)[0] == want
+    assert rig(kind).run("ShiftLeft", x, np.full_like(x, count)).dst.view(dtype)[0] == want
 
 
 @vreg.vf

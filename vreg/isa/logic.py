@@ -5,8 +5,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-import numpy as np
-
 from vreg.dtypes import BOOL, F16, F32, I8, INTEGERS, U8, U32, name, signed, unsigned
 from vreg.enums import MaskMergeMode
 from vreg.faults import KernelError
@@ -89,11 +87,7 @@ def _shift_one_way(x: Vec, count: Vec, left: bool) -> Vec:
     size, bits = count.view(unsigned(count.dtype.itemsize)), 8 * x.dtype.itemsize
     safe = minimum(size, bits - 1).astype(x.dtype)
     moved = x << safe if left else x >> safe
-    if x.dtype.kind == "i":
-        if not left:
-            return moved
-        moved = moved & np.iinfo(x.dtype).max | x & np.iinfo(x.dtype).min
-    return where(size < bits, moved, 0)
+    return moved if x.dtype.kind == "i" and not left else where(size < bits, moved, 0)
 
 
 def _shift_by_lanes(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, left: bool) -> None:
@@ -122,7 +116,7 @@ def _shifted_flaws(bits: Vec, leftward: Vec, width: int, has_sign: bool) -> Vec:
     """Each byte's flaw goes to the one or two bytes that its bits land in."""
     starts, lane = lane_starts(width), (1 << width) - 1
     signs = fill_groups(bits >> width - 1 & starts, width) if has_sign else bits.like(0)
-    moved = signs & starts << width - 1
+    moved = bits.like(0)
     for nbytes in (leftward >> 3, leftward + 7 >> 3):
         up, down = (minimum(maximum(n, 0), width).astype(U32) for n in (nbytes, -nbytes))
         moved |= bits << up >> down & ((lane << up & lane) >> down) * starts
@@ -134,7 +128,7 @@ def _shifted_flaws(bits: Vec, leftward: Vec, width: int, has_sign: bool) -> Vec:
 def ShiftLeft(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
-    """dst = src0 << src1. A signed value keeps its sign bit, and a count of the width or more gives 0."""
+    """dst = src0 << src1. Bits move through the sign, and a count of the width or more gives 0."""
     _shift_by_lanes(dst, src0, src1, mask, left=True)
 
 
