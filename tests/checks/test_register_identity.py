@@ -93,7 +93,8 @@ def test_a_function_may_have_over_a_thousand_sites():
                 out.SetValue(40 * row + column, column)
 
     out = numbers(28 * 40)
-    number(out)
+    with vreg.options(checks=False):  # it compiles four times as fast
+        number(out)
     assert out.tolist() == list(columns) * 28
 
 

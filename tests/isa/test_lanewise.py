@@ -217,7 +217,7 @@ def test_the_vendors_shift_examples():
 def test_a_signed_shift_left_moves_bits_through_the_sign(kind, dtype, value, count, want):
     """The vendor's page keeps the sign bit, but its library and its device tests need a plain shift."""
     x = np.full(vreg.lanes(dtype), value, dtype)
-    assert rig(kind).run("ShiftLefts", x, scalar=np.int16(count)).dst.view(dtype)[0] == want
+    assert rig(kind).run("ShiftLefts", x, scalar=dtype(count)).dst.view(dtype)[0] == want
     assert rig(kind).run("ShiftLeft", x, np.full_like(x, count)).dst.view(dtype)[0] == want
 
 
