@@ -190,7 +190,7 @@ def FusedMulDstAdd(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskR
 def FusedMulsCast(dst: RegTensor, src: RegTensor, scalar: Any, mask: MaskReg, *, layout: RegLayout = ...) -> None: ...
 @overload
 def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
-    """dst[i] = baseAddr[index[i]] in the active lanes, and 0 in the others. Indices are uint16 for 8- and 16-bit data, and uint32 for wider; of a uint64 only the low half counts. 8-bit data is zero-extended to 16-bit lanes, even if it is signed."""
+    """dst[i] = baseAddr[index[i]] in the active lanes, and 0 in the others. Indices are uint16 for 8- and 16-bit data, and uint32 for wider; of a uint64 only the low half counts. 8-bit data is zero-extended to 16-bit lanes, even if it is signed. A base that is on an element but not on a block gives a HazardWarning."""
 @overload
 def Gather(dst: RegTensor, src: RegTensor, index: RegTensor) -> None:
     """dst[i] = src[index[i] % lanes]. The index is unsigned, and as wide as the data."""
@@ -358,7 +358,7 @@ def ReduceSumWithDataBlock(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mod
 def Relu(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ...) -> None:
     """The larger of src and +0. NaN stays NaN."""
 def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:
-    """baseAddr[index[i]] = src[i] in the active lanes. Of equal indices one value survives: here, the last. Indices are as for Gather. 8-bit data comes from the even lanes."""
+    """baseAddr[index[i]] = src[i] in the active lanes. Of equal indices one value survives: here, the last. Indices and the base are as for Gather. 8-bit data comes from the even lanes."""
 @overload
 def Select(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 where the mask is set, and src1 elsewhere."""
@@ -366,7 +366,7 @@ def Select(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> N
 def Select(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None:
     """Each bit of src0 where the mask's is set, and of src1 elsewhere."""
 def ShiftLeft(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ...) -> None:
-    """dst = src0 << src1. A signed value keeps its sign bit, and a count of the width or more gives 0."""
+    """dst = src0 << src1. Bits move through the sign, and a count of the width or more gives 0."""
 def ShiftLefts(dst: RegTensor, src: RegTensor, count: int, mask: MaskReg, *, mode: MaskMergeMode = ...) -> None:
     """ShiftLeft with one count for all lanes."""
 def ShiftRight(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ...) -> None:

@@ -218,8 +218,8 @@ class Core:
             values = [s.value] * len(target)
         elif s.op == Op.COPY_WITHIN:
             self.touch(plan, "V", "read", source)
-        else:  # undefined lanes, and those past the buffer, race with nothing
-            loaded = span(s.other, s.other_offset, 256) if s.op == Op.MOVE else source
+        else:  # lanes that are undefined, past the buffer or not stored race with nothing
+            loaded = source[:256] if s.op == Op.MOVE else source
             self.touch(plan, "V", "read", [byte for byte in loaded if self.value(byte) is not None])
         if s.op == Op.ADD:
             values = [None if each is None else (each + s.value) % 256 for each in values]

@@ -244,3 +244,30 @@ def test_a_site_remembers_the_buffer_that_it_has_left():
     MovingVF(numbers(64), numbers(64), numbers(64), BARRIERS.index((LOAD, STORE)))
     with raises(vreg.Race, "a store may overtake an earlier load of `first`"):
         MovingVF(numbers(64), numbers(64), numbers(64), NONE)
+
+
+@vreg.vf
+def DefaultThenPatchVF(out, x, defaults, route, barrier):
+    v, default, chosen, every = Reg.RegTensor(I32), Reg.RegTensor(I32), Reg.MaskReg(), Reg.CreateMask(I32)
+    Reg.LoadAlign(v, x)
+    Reg.Duplicate(default, 0)
+    Reg.Compares(chosen, v, 60, every, mode=vreg.CMPMODE.GT)
+    if route == 1:
+        Reg.LoadAlign(default, defaults)
+    elif route == 2:
+        Reg.Move(chosen, Reg.CreateMask(I32, Reg.MaskPattern.VL4))
+    Reg.StoreAlign(out, default, every)
+    bar(barrier)
+    Reg.StoreAlign(out, v, chosen)  # fault
+
+
+def test_a_store_that_patches_a_default_where_the_data_say_so_only_warns():
+    out = numbers(64)
+    with pytest.warns(vreg.HazardWarning, match="under a mask from loaded data"):
+        DefaultThenPatchVF(out, numbers(64), numbers(64), 0, NONE)
+    assert out.tolist() == [0] * 60 + [61, 62, 63, 64]
+    for route in range(3):
+        DefaultThenPatchVF(out, numbers(64), numbers(64), route, BARRIERS.index((STORE, STORE)))
+    for route in (1, 2):
+        with raises(vreg.Race, "a store may overtake an earlier store"):
+            DefaultThenPatchVF(out, numbers(64), numbers(64), route, NONE)

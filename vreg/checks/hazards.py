@@ -29,11 +29,11 @@ that can taint a vector load, and `Buffer.loaders`, what a store needs among its
 
 from vreg.checks import bits, register_sets, suspects
 from vreg.checks.definedness import note_use
-from vreg.checks.register_sets import LOADED, SCALAR
+from vreg.checks.register_sets import LOADED, PATCH, SCALAR
 from vreg.checks.ub_races import touch, touch_plane
 from vreg.core.addresses import POSITIONS, position_of
-from vreg.core.codes import Problem, S, Use, V
-from vreg.core.state import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp
+from vreg.core.codes import Caution, Problem, S, Use, V
+from vreg.core.state import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp, warn
 from vreg.dtypes import U32
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.vec import Vec
@@ -277,14 +277,29 @@ def check_store(core: Core, store: Access, position: int, active: Vec, ordered: 
             shared = bits.read(other.plane, position) & active
             while shared.any():
                 first, last = bits.first_stretch(shared)
-                _conflict(core, store, other, position + first, position + last)
+                _conflict(core, store, other, ordered, position + first, position + last)
                 shared &= ~bits.prefix(last)
 
 
+def _is_patch(core: Core, other: Access, ordered: int) -> bool:
+    """Whether a store's mask comes from a load, and it waits for every load that the store `other` does.
+
+    The vendor's manual asks for a barrier between the two, but its sine has none.
+    """
+    is_store = other.use == Use.V_WRITE and other.register != SCALAR
+    return (
+        is_store
+        and ordered & PATCH != 0
+        and register_sets.union(core, other.first.sources, ordered) == ordered
+    )
+
+
 @native
-def _conflict(core: Core, store: Access, other: Access, start: int, end: int) -> None:
+def _conflict(core: Core, store: Access, other: Access, ordered: int, start: int, end: int) -> None:
     where, load = place(core, store.site), suspects.site_number(core, other.first)
-    if other.use == Use.V_WRITE or not suspects.note(
+    if _is_patch(core, other, ordered):
+        warn(core, Caution.PATCHED_STORE, where, place(core, other.site))
+    elif other.use == Use.V_WRITE or not suspects.note(
         core, suspects.IN_FUNCTION, load, other.since, start, end, shown(store), False, where
     ):
         earlier = place(core, other.site)

@@ -1,9 +1,9 @@
 """A set of registers as one word, however many registers a vector function has.
 
-    63      62..48   47    46..1       0
-    SCALAR  row      MANY  registers   LOADED
+    63      62..48   47    46     45..1      0
+    SCALAR  row      MANY  PATCH  registers  LOADED
 
-The first 46 registers that load or store have a bit each, so in most functions a union is one OR.
+The first 45 registers that load or store have a bit each, so in most functions a union is one OR.
 The others are in `row`, which is 0 for none, names one register, or names a row of bits in the core.
 """
 
@@ -13,7 +13,8 @@ from vreg.native.functions import c_int, extern, fill, native, splat
 from vreg.native.structs import Words
 
 LOADED = 1  # among a value's sources if it comes from any load
-DIRECT = 46
+DIRECT = 45
+PATCH = 1 << 46  # among a store's sources if its mask comes from a load
 MANY = 1 << 47  # only in a summary, where it stands for any row
 ROW_SHIFT = 48
 ROW = 0x7FFF << ROW_SHIFT

@@ -1,6 +1,17 @@
 """The life of a block on a core, and the functions by which Python enters compiled code."""
 
-from vreg.checks import bits, clocks, definedness, gm, hazards, scalar_cache, spans, stores, ub_races
+from vreg.checks import (
+    bits,
+    clocks,
+    definedness,
+    gm,
+    hazards,
+    scalar_cache,
+    spans,
+    stores,
+    suspects,
+    ub_races,
+)
 from vreg.core import buffers, control, outputs, sync, trace, turns
 from vreg.core.addresses import MARGIN, PLACE_MASK
 from vreg.core.codes import Misuse, Problem, Use
@@ -32,6 +43,7 @@ def begin(core: Core, block: int) -> None:
     buffers.release_all(core)
     core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
+    suspects.begin(core)
     spans.reserve(core, core.gm, launch.watched_size)
 
 
@@ -143,6 +155,8 @@ def stage(core: Core, unused: int) -> None:
 def unstage(core: Core, unused: int) -> None:
     """Copy back the arrays that changed, unless one would receive an undefined byte."""
     trace.flush(core, 0)
+    if suspects.awaits_retrial(core):
+        return
     launch, changed = core.launch, 0
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]

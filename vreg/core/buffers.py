@@ -42,7 +42,7 @@ def create(core: Core, index: int, start: int, end: int, site: int) -> Buffer:
     buffer.tag = (core.generation & 0xFF) << INDEX_BITS | index
     buffer.start, buffer.end, buffer.place = start, end, site
     buffer.queue = buffer.slot = 0
-    buffer.stored_start = buffer.fenced_start = POSITIONS
+    buffer.stored_start = POSITIONS
     fill(core.ub + start, core.poison, round_up(end - start, 32))
     if core.checks:
         buffer.used_start, buffer.used_end = start, end

@@ -79,6 +79,7 @@ class Caution(IntEnum):
     SAME_REGISTER = 0  # at the load; the other place is the store
     UNALIGNED_BASE = auto()  # at a Gather or Scatter whose base is on an element but not on a block
     EQUAL_STORES = auto()  # at the higher core's store; the other place is the lower core's
+    PATCHED_STORE = auto()  # at the later store; the other place is the earlier one
 
 
 class Quantity(IntEnum):

@@ -5,19 +5,23 @@ import ctypes
 import struct
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from vreg import reports
-from vreg.core import blocks, runtime, workers
+from vreg.core import blocks, retrial, runtime, workers
 from vreg.core.codes import Misuse, Problem
 from vreg.core.rendezvous import Rendezvous
 from vreg.core.runtime import CoreMemory
 from vreg.core.state import MUST_BE_WRITTEN, STARTS_UNDEFINED
 from vreg.core.state import Launch as LaunchState
 from vreg.core.tensor_table import lay_out_gm
+from vreg.faults import Race
 from vreg.native.context import Line
 from vreg.native.structs import ctype
+from vreg.reports import races
+from vreg.reports.scene import Scene
 from vreg.settings import Options
 
 HEADER = struct.Struct("19q")  # the fields of `state.Launch` up to `first_running`
@@ -37,6 +41,7 @@ class Launch:
         self.race: BaseException | None = None
         self.meeting: Rendezvous | None = None
         self.recorder = 0
+        self.charges: Any = None  # the suspects of the first run, if it had any
 
     def run_block(self, core: CoreMemory, block: int) -> int:
         """Run one block. Returns the problem that stopped it, if any."""
@@ -68,6 +73,9 @@ class Launch:
         for number, tensor in enumerate(tensors, 1):
             at = TENSORS_OFFSET + number * TENSOR.size
             TENSOR.pack_into(core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base)
+        self.shared.charges = 0
+        if self.charges is not None:
+            self.shared.charges, self.shared.charge_count = self.charges.ctypes.data, len(self.charges)
         return self._attach(core)
 
     def _attach(self, core: CoreMemory) -> CoreMemory:
@@ -80,10 +88,38 @@ class Launch:
         state = core.state
         if state.warning_count:
             self.hazards.update(state.warnings[: state.warning_count])
+        if core is self.first and self.shared.suspect_count:
+            self.charges = retrial.take_suspects(self.shared)
         runtime.return_core(core)
+
+    def _try(self, run: Callable[[], None], inputs: retrial.Inputs | None = None) -> None:
+        """Run once, and again if that leaves suspects. The second run then has the verdict."""
+        has_fault = False
+        try:
+            run()
+        except Exception:
+            if self.charges is None:
+                raise
+            has_fault = True
+        if self.charges is not None:
+            try:
+                with inputs.restored() if inputs else nullcontext():
+                    self.run_again(run)
+            except Exception as error:
+                if has_fault or isinstance(error, Race):
+                    raise
+                raise races.undecided(Scene(None, self), self.charges[0]) from error
+        if self.hazards:
+            reports.warn(self.hazards, self)
+
+    def run_again(self, run: Callable[[], None]) -> None:
+        run()
 
     def run_direct(self) -> None:
         """Run a vector function on arrays, each in a buffer of its own."""
+        self._try(self._run_direct)
+
+    def _run_direct(self) -> None:
         core = self._start(1, self.options.chip.ub_size, False, 0)
         try:
             if self.run_staged(core):
@@ -93,10 +129,13 @@ class Launch:
             raise
         finally:
             self._release(core)
-        if self.hazards:
-            reports.warn(self.hazards, self)
 
     def run(self, count: int, declared: int, auto_sync: bool) -> None:
+        written = self.program.written_tensors if self.options.checks else ()
+        inputs = retrial.Inputs([self.arguments.tensors[number - 1] for number in written])
+        self._try(partial(self._run, count, declared, auto_sync), inputs)
+
+    def _run(self, count: int, declared: int, auto_sync: bool) -> None:
         tensors, checks = self.arguments.tensors, self.options.checks
         for tensor in tensors if not checks else ():
             tensor.flags &= ~(STARTS_UNDEFINED | MUST_BE_WRITTEN)
@@ -104,6 +143,7 @@ class Launch:
         watched = lay_out_gm(tensors, self.program.written_tensors | undefined if checks else ())
         core = self._start(count, declared, auto_sync, watched)
         self.lock = threading.Lock()
+        self.meeting = None
         try:
             self._require(core, blocks.prepare)
             if self.program.calls_sync_all and count <= self.options.chip.cores:
@@ -115,8 +155,6 @@ class Launch:
             core.run(blocks.clean_up)
             self._release(core)
             self.faults, self.race = {}, None  # an exception's traceback leads back here
-        if self.hazards:
-            reports.warn(self.hazards, self)
 
     def _require(self, core: CoreMemory, function: Callable[..., Any], argument: int = 0) -> None:
         if core.run(function, argument):

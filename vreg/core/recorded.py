@@ -1,7 +1,7 @@
 """A launch whose cores hand their records to the profiles in force."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -22,6 +22,11 @@ class RecordedLaunch(Launch):
     def run(self, count: int, declared: int, auto_sync: bool) -> None:
         with self._recording(is_kernel=True):
             super().run(count, declared, auto_sync)
+
+    def run_again(self, run: Callable[[], None]) -> None:
+        """The profiles have had the first run's records."""
+        self.recordings: list[Any] = []
+        run()
 
     @contextmanager
     def _recording(self, is_kernel: bool) -> Iterator[None]:
@@ -49,7 +54,7 @@ class RecordedLaunch(Launch):
         try:
             state: Any = ctype(Core).from_address(address)
             records = np.frombuffer(state.records, np.int64, 2 * state.recorded).reshape(-1, 2)
-            used = min([recording.feed(state.block, records) for recording in self.recordings])
+            used = min([each.feed(state.block, records) for each in self.recordings], default=len(records))
             records[: len(records) - used] = records[used:]
             state.recorded -= used
         except BaseException as error:

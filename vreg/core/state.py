@@ -10,7 +10,11 @@ from vreg.native.functions import extern, native, unreachable
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
-MAX_ACCESSES = 512
+MAX_ACCESSES = 2048  # load and store sites in a vector function
+MAX_RECORDS = 2 * MAX_ACCESSES  # the others hold what those sites have put aside
+MAX_REGISTERS = 4096
+SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.checks.register_sets`
+MAX_SUSPECTS = 1 << 20
 MAX_BUFFERS = 64
 SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
@@ -58,12 +62,11 @@ class Buffer(Struct):
     place: int  # of its InitBuffer
     used_start: int  # outside this range its bytes are undefined and have no origin
     used_end: int
-    loaders: int  # the registers that loaded from it since the last barrier
+    loaders: int  # what a store must have among its sources to follow all that `Core.stored` lacks
     stored_start: int  # the range of its bits in `Core.stored`
     stored_end: int
-    fenced_start: int  # and in `Core.fenced`
-    fenced_end: int
-    fenced_registers: int
+    fenced_end: int  # of the bytes that barriers have put before vector loads, but not before stores
+    put_aside: int  # the kinds of access that have been
     has_runs: int
     clean_start: int  # a range that gathers found defined; it holds until a store or a barrier
     clean_end: int
@@ -108,17 +111,26 @@ class Access(Struct):
     register: int
     sources: int  # the registers that its stored values came from
     listed: int
+    kind: int  # as barriers name it
+    before: int  # the kinds of later access that barriers have put its bytes before
+    since: int  # the `Core.epoch` of the oldest of them
+    first: Access  # its site's own record, which starts the list of those that were put aside
+    next: Access
     # Its last load that had undefined or tainted lanes, kept to explain them later.
     flawed_word: int
     flawed_size: int
     flawed_turn: int  # the `Core.flawed_loads` of that load
-    own_store: int  # the place of a store that tainted it through the same register
-    foreign_store: int  # and of one through another, which wrote `foreign_position`
+    own_store: int  # the place of a store that tainted it through the same register, or -1
+    foreign_turn: int  # the `flawed_turn` in which a store through another did, or 0
+    foreign_store: int
+    foreign_use: int
+    foreign_tag: int
     foreign_position: int
-    foreign: Words = embedded(8)  # the lanes that other registers tainted
+    charged_tag: int  # the buffer in which a suspect tainted it
     flaws: Words = embedded(16)
     loaded: Words = embedded(16)  # the flaws of its last load, if that had any
     plane: Words = embedded(BLOCKS)
+    causes: Ints = embedded(256)  # in a retrial, why each byte is tainted
 
 
 class Accesses(Array[Access]):
@@ -167,6 +179,25 @@ class Progresses(Array[Progress]):
     item = Progress
 
 
+class Suspect(Struct):
+    """Register loads that conflict with a write: see `vreg.checks.suspects`."""
+
+    key: int  # its block and its clock
+    since: int
+    until: int
+    earliest: int  # the least `since` of this and the later suspects of its key
+    load: int
+    start: int
+    end: int
+    use: int  # these three are the write's
+    is_earlier: int
+    place: int
+
+
+class Suspects(Array[Suspect]):
+    item = Suspect
+
+
 class Launch(Struct):
     """What the cores of one launch share."""
 
@@ -194,6 +225,10 @@ class Launch(Struct):
     phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
     settled: SpanMap = embedded()
     tensors: Tensors = embedded(MAX_OWNERS)
+    charges: Suspects  # in a retrial, the first run's suspects; else null
+    charge_count: int
+    suspect_count: int
+    suspects: Suspects = embedded(MAX_SUSPECTS)
 
 
 class Flag(Struct):
@@ -222,7 +257,6 @@ class Core(Struct):
     ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)
     undefined: Words = embedded(BLOCKS)
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
-    fenced: Words = embedded(BLOCKS)  # accessed before a store-to-load barrier
     origins: Words = embedded(BLOCKS)
     copied: Words = embedded(BLOCKS)  # a word for each block: see `Buffer.copied_has_gaps`
     transfer: Words = embedded(512)  # vector arguments and results of native functions
@@ -255,7 +289,14 @@ class Core(Struct):
     marked_buffers: int  # a bit for each buffer that the vector function has touched
     flawed_loads: int
     open_count: int
-    open: Ints = embedded(MAX_ACCESSES)
+    further_records: int
+    scalar_load_waits: int  # whether a barrier holds back the next scalar load
+    set_count: int
+    began: int  # `now` at the start of the block
+    epoch: int  # the barriers and vector functions since then
+    last_suspect: Suspect
+    next_charge: Ints = embedded(2)
+    open: Ints = embedded(MAX_RECORDS)
 
     now: int
     staged: int  # the time at which a direct call began
@@ -287,7 +328,9 @@ class Core(Struct):
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
     last_cache_page: int  # the head of the list of those pages
 
-    accesses: Accesses = embedded(MAX_ACCESSES)
+    accesses: Accesses = embedded(MAX_RECORDS)
+    unions: Ints = embedded(UNIONS)
+    set_rows: Words = embedded(SET_ROWS * SET_WORDS)
     stamps: StampsByUse = embedded(8)
     records: Ints = embedded(2 * RECORDS + 64)
 

@@ -50,11 +50,11 @@ class Registers:
         ]
 
     def _unwritten(self, kind: int) -> Slot:
-        """A register's identity is its declaration, however often that is inlined."""
+        """A register's identity is its declaration, and the calls that lead to it."""
         m = machine()
         path = (m.lines(), kind)
         self.declared[path] += 1
-        identity = (path[0][:1], kind, self.declared[path])
+        identity = (path, self.declared[path])
         m.frames[-1].statement = self.identities.setdefault(identity, object())
         cls: Any = REGISTERS[kind]
         return (cls(U8) if cls is RegTensor else cls()).slot

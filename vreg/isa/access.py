@@ -10,7 +10,7 @@ from typing import Any
 
 from vreg.checks import bits as planes
 from vreg.checks import flaws
-from vreg.checks.register_sets import LOADED
+from vreg.checks.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
 from vreg.core import vector
 from vreg.core.addresses import ARENA_MASK
@@ -144,6 +144,9 @@ def store(
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
     shade = shade.pinned()
 
+    def patch() -> Any:
+        return 0 if mask is None else (mask.shade.sources & LOADED) * PATCH
+
     def active() -> Vec:
         return planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
 
@@ -151,7 +154,8 @@ def store(
         if m.checks:
             core.transfer.store(vector.UNDEFINED, (carry(arrange, shade) if arrange else shade).emit_bits())
         core.transfer.store(vector.ACTIVE, active())
-        vector.store(core, access, pointer.slow_word, nbytes, align, site, register, shade.source_bits)
+        sources = shade.source_bits | patch()
+        vector.store(core, access, pointer.slow_word, nbytes, align, site, register, sources)
 
     def mark_all() -> list[Vec]:
         def mark() -> None:

@@ -21,7 +21,7 @@ from vreg.isa.masks import Mask
 from vreg.isa.pointer import Pointer
 from vreg.isa.rearranging import require_distinct
 from vreg.isa.registers import MaskReg, RegTensor
-from vreg.isa.shade import Resize
+from vreg.isa.shade import Resize, Shade
 from vreg.isa.shuffles import HALVES, alternate, deinterleaved, interleaved, unpacked_mask
 from vreg.isa.table import Int32, instruction, names, require_option
 from vreg.native.context import direct
@@ -239,7 +239,9 @@ def _store_lanes(
     if kept == width:
         return access.store(dst, data, shade, 32, register, active, width, record=record)
     pack = Resize(width, kept)
-    access.store(dst, pack(data), shade, 32, register, active.packed(width, kept), 1, pack)
+    packed = active.packed(width, kept)
+    packed.shade = Shade(sources=active.shade.sources)
+    access.store(dst, pack(data), shade, 32, register, packed, 1, pack)
 
 
 @StoreAlign.overload(aliases=["DataCopy"], mixed=True, options={"dist": STORES, "postMode": [UPDATE]})

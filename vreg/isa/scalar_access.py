@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vreg.checks import hazards
+from vreg.checks import register_sets
 from vreg.core import scalar
 from vreg.core.codes import Use
 from vreg.dtypes import I64, U8, carrier, unsigned
@@ -18,7 +18,7 @@ from vreg.native import vec
 def _scalar_register(pointer: Pointer) -> Any:
     if pointer.space is Space.GM:
         raise KernelError("a vector function cannot reach GM")
-    return hazards.SCALAR
+    return register_sets.SCALAR
 
 
 def read(m: Machine, pointer: Pointer) -> Any:

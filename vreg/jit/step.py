@@ -9,22 +9,22 @@ from __future__ import annotations
 import ctypes
 import functools
 import inspect
+import io
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.checks.hazards import REGISTER_BITS
 from vreg.core import blocks, vector
 from vreg.core.codes import Problem
 from vreg.core.launch import Launch
 from vreg.core.runtime import CoreMemory
 from vreg.core.state import Access
 from vreg.faults import NotModelled
-from vreg.isa.machine import Site, is_library, require_accesses, require_site
+from vreg.isa.machine import Site, is_library, register_set, require_accesses, require_site
 from vreg.isa.registers import Slot
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
@@ -78,12 +78,16 @@ class CallMachine(ModuleMachine):
         self.memory_used += nbytes
         return Bytes(self.memory + (self.memory_used - nbytes))
 
-    def register_bit(self) -> Any:
+    @property
+    def has_many_registers(self) -> bool:
+        return self.at_top or super().has_many_registers
+
+    def new_register(self) -> Any:
         if not self.at_top:
-            return super().register_bit()
+            return super().new_register()
         self.inside("a register")
         self.registers_used += 1
-        return vec.const(2, self.memory.dtype) << self.first_register
+        return self.first_register
 
     def new_access(self) -> Access:
         if not self.at_top:
@@ -162,11 +166,11 @@ class Stepper:
         launch.adopt(loaded.program, first_site)
         needs: Needs = loaded.program.extra
         memory = ctypes.create_string_buffer(needs.memory) if needs.memory else None
-        register = self.registers.setdefault(path[0], len(self.registers) + 1) if needs.registers else 0
+        register = self.registers.setdefault(path, len(self.registers)) if needs.registers else 0
         header = (
             launch.site_of(frames),
             ctypes.addressof(memory) if memory else 0,
-            register % REGISTER_BITS,
+            register_set(register),
             self.access_of((path, loaded.entry), needs),
         )
         self.words[: len(words) + 4] = [*header, *words]
@@ -282,6 +286,15 @@ class StepLaunch(Launch):
             interpreter.reset(token)
             self.program = self.program._replace(sites=tuple(self.sites))
         return core.state.problem
+
+    def run_again(self, run: Callable[[], None]) -> None:
+        """The user has seen the kernel's prints and breakpoints once."""
+        hook, sys.breakpointhook = sys.breakpointhook, lambda *_, **__: None
+        try:
+            with redirect_stdout(io.StringIO()):
+                run()
+        finally:
+            sys.breakpointhook = hook
 
     def run_block(self, core: CoreMemory, block: int) -> int:
         return self._interpret(core, blocks.begin, block, blocks.end)

@@ -33,4 +33,5 @@ WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.SAME_REGISTER: lambda scene, load, store: races.same_register_hazard(scene, store, load),
     Caution.UNALIGNED_BASE: _unaligned_base,
     Caution.EQUAL_STORES: _equal_stores,
+    Caution.PATCHED_STORE: races.patched_store,
 }

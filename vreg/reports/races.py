@@ -115,6 +115,16 @@ def undecided(scene: Scene, suspect: Any) -> Fault:
     return Race("\n".join(text), *scene.lines(place)[0], core=core, errcode=None)
 
 
+def patched_store(scene: Scene, later: int, earlier: int) -> str:
+    return "\n".join(
+        [
+            "a store under a mask from loaded data may overtake an earlier store of the same bytes",
+            *scene.rows(access_row(Use.V_WRITE, earlier), access_row(Use.V_WRITE, later)),
+            f"The vendor's manual forbids that, but its sine does it. {_barrier(Use.V_WRITE, Use.V_WRITE)}",
+        ]
+    )
+
+
 def same_register_hazard(scene: Scene, store: int, load: int) -> str:
     return "\n".join(
         [
