@@ -19,17 +19,10 @@ def buffer_origin(kind: int, buffer: Buffer, site: int) -> int:
     return origin(kind, (buffer.tag & (MAX_OWNERS - 1)) << SITE_BITS | site)
 
 
-def note_use(buffer: Buffer, start: int, end: int) -> None:
-    buffer.used_start, buffer.used_end = min(buffer.used_start, start), max(buffer.used_end, end)
-
-
-@native
 def forget(core: Core, buffer: Buffer) -> None:
-    """Make a buffer undefined, in time proportional to what was written."""
-    if buffer.used_start < buffer.used_end:
-        fill_words(core.undefined, buffer.used_start >> 5, (buffer.used_end + 31) >> 5, FULL)
-        clear_blocks(core.origins, buffer.used_start, buffer.used_end)
-    buffer.used_start, buffer.used_end = POSITIONS, 0
+    """Make a new buffer undefined."""
+    fill_words(core.undefined, buffer.start >> 5, (buffer.end + 31) >> 5, FULL)
+    clear_blocks(core.origins, buffer.start, buffer.end)
 
 
 def note_copy(core: Core, buffer: Buffer, start: int, length: int, pitch: int, rows: int) -> None:
@@ -70,7 +63,6 @@ def forget_copied(core: Core, buffer: Buffer) -> None:
 
 
 def define(core: Core, buffer: Buffer, start: int, end: int) -> None:
-    note_use(buffer, start, end)
     assign(core.undefined, start, end, 0)
 
 
@@ -84,7 +76,6 @@ def undefine(core: Core, start: int, end: int, why: int) -> None:
 def blame(core: Core, buffer: Buffer, position: int, kind: int, site: int) -> None:
     """Should the block at `position` prove undefined, it is because the call at `site` left it out."""
     if core.checks and buffer.start <= position < buffer.end:
-        note_use(buffer, position, position + 1)
         core.origins[position >> 5] = origin(kind, place(core, site))
 
 

@@ -28,7 +28,6 @@ that can taint a vector load, and `Buffer.loaders`, what a store needs among its
 """
 
 from vreg.checks import bits, register_sets, suspects
-from vreg.checks.definedness import note_use
 from vreg.checks.register_sets import LOADED, PATCH, SCALAR
 from vreg.checks.ub_races import touch, touch_plane
 from vreg.core.addresses import POSITIONS, position_of
@@ -110,7 +109,6 @@ def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> N
         buffer.loaders |= register_sets.summary(access.register)
     else:
         buffer.stored_start, buffer.stored_end = min(buffer.stored_start, start), max(buffer.stored_end, end)
-        note_use(buffer, start, end)
 
 
 def extend_run(core: Core, access: Access, buffer: Buffer, word: int, length: int) -> bool:
@@ -148,7 +146,6 @@ def mark_run(core: Core, access: Access) -> None:
 
 
 def define_run(core: Core, buffer: Buffer, start: int, end: int) -> None:
-    note_use(buffer, start, min(end + 1, buffer.end))  # an unaligned stream blames the block after its last
     bits.assign(core.undefined, start, end, 0)
 
 

@@ -45,7 +45,6 @@ def create(core: Core, index: int, start: int, end: int, site: int) -> Buffer:
     buffer.stored_start = POSITIONS
     fill(core.ub + start, core.poison, round_up(end - start, 32))
     if core.checks:
-        buffer.used_start, buffer.used_end = start, end
         definedness.forget(core, buffer)
         ub_races.inherit(core, buffer)
     return buffer

@@ -171,7 +171,6 @@ def define_rows(
     core: Core, buffer: Buffer, start: int, pitch: int, rows: int, width: int, low: int, high: int, site: int
 ) -> None:
     """In each row of whole blocks the bytes [low, high) are defined, and the others are filler."""
-    definedness.note_use(buffer, start, start + pitch * (rows - 1) + width)
     why = definedness.origin(Origin.FILLER, site)
     if low or width - high > 31:
         for row in range(rows):
@@ -302,12 +301,11 @@ def copy_within(
         return
     to_pitch, from_pitch = length + 32 * target_gap, length + 32 * source_gap
     read = reach_ub(core, source, length, from_pitch, rows, Use.V_READ, site)
-    written = reach_ub(core, target, length, to_pitch, rows, Use.V_WRITE, site)
+    reach_ub(core, target, length, to_pitch, rows, Use.V_WRITE, site)
     trace.note(core, trace.COPY, V, site, rows, length)
     move(core.ub + to, to_pitch, core.ub + origin, from_pitch, length, rows)
     spend(core, rows + (rows * length >> 8))
     if core.checks:
-        definedness.note_use(written, to, to + to_pitch * (rows - 1) + length)
         for row in range(rows):
             copy_definedness(
                 core, read, to + row * to_pitch >> 5, origin + row * from_pitch >> 5, length >> 5, site

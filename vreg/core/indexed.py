@@ -11,7 +11,6 @@ from typing import NamedTuple
 from llvmlite import ir
 
 from vreg.checks import bits, flaws, hazards, register_sets, suspects
-from vreg.checks.definedness import note_use
 from vreg.checks.flaws import TAINTED, UNDEFINED
 from vreg.core import state
 from vreg.core.addresses import position_of
@@ -361,6 +360,5 @@ def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sourc
             others = core.undefined[at >> 5] & ~(written << (at & 31))
             core.undefined[at >> 5] = others | undefined << (at & 31)
             if undefined:
-                note_use(buffer, at, at + 1)
                 offset = lane * width + trailing_zeros(undefined)
                 core.origins[at >> 5] = flaws.lane_origin(core, load, offset, 256, site)

@@ -60,8 +60,6 @@ class Buffer(Struct):
     start: int
     end: int
     place: int  # of its InitBuffer
-    used_start: int  # outside this range its bytes are undefined and have no origin
-    used_end: int
     loaders: int  # what a store must have among its sources to follow all that `Core.stored` lacks
     stored_start: int  # the range of its bits in `Core.stored`
     stored_end: int
