@@ -14,8 +14,8 @@ import numpy as np
 
 import vreg
 from vreg import Reg
-from vreg.isa.conversions import TARGETS, choices
-from vreg.isa.table import TABLE
+from vreg.emit.table import TABLE
+from vreg.numerics.conversions import TARGETS, choices
 
 Node = dict[str, Any]
 

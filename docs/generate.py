@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from vreg import Reg, dtypes, enums
-from vreg.isa.pointer import Pointer
-from vreg.isa.registers import RegTensor
-from vreg.isa.table import TABLE, Overload, Scalar, Type, names
+from vreg.emit.pointer import Pointer
+from vreg.emit.registers import RegTensor
+from vreg.emit.table import TABLE, Overload, Scalar, Type, names
 from vreg.native.vec import Vec
 
 ROOT = Path(__file__).resolve().parent.parent
 # The page's sections, and the modules of vreg.isa that fill each.
 SECTIONS = {
-    "Masks and address registers": "mask_making addressing",
-    "Loads and stores": "aligned unaligned indexed mask_access",
-    "Arithmetic": "arithmetic precision carries fused",
-    "Logic, comparison and filling": "logic selection mask_logic",
-    "Conversion": "cast",
-    "Reduction and counting": "reductions counting",
-    "Rearranging": "rearranging",
+    "Masks and address registers": "masks.making memory.addressing",
+    "Loads and stores": "memory.aligned memory.unaligned memory.indexed masks.memory",
+    "Arithmetic": "compute.arithmetic compute.precision compute.carries compute.fused",
+    "Logic, comparison and filling": "compute.logic compute.selection masks.logic",
+    "Conversion": "compute.cast",
+    "Reduction and counting": "compute.reductions compute.counting",
+    "Rearranging": "compute.rearranging",
 }
 INTRODUCTION = """\
 # Instructions
@@ -113,7 +113,7 @@ def page() -> str:
     section_of = {module: title for title, modules in SECTIONS.items() for module in modules.split()}
     entries, grouped = current(), defaultdict(list)
     for name, overloads in entries.items():
-        grouped[section_of[overloads[0].define.__module__.rpartition(".")[2]]].append(name)
+        grouped[section_of[overloads[0].define.__module__.removeprefix("vreg.isa.")]].append(name)
     lines = [INTRODUCTION, "| Section | Instructions |\n| --- | --- |"]
     for title in SECTIONS:
         lines.append(f"| {title} | {', '.join(f'[{name}](#{name.lower()})' for name in grouped[title])} |")
@@ -161,7 +161,7 @@ def stub() -> str:
         f'"""{Reg.__doc__} Written by docs/generate.py."""\n',
         "# ruff: noqa\n# fmt: off",
         "from typing import Any, overload\nfrom numpy.typing import DTypeLike",
-        f"from vreg.enums import {', '.join(hidden)}\nfrom vreg.isa.pointer import Pointer",
+        f"from vreg.enums import {', '.join(hidden)}\nfrom vreg.emit.pointer import Pointer",
         *(f"from {cls.__module__} import {name} as {name}" for name, cls in classes.items()),
     ]
     return "\n".join([*head, "", *body]) + "\n"

@@ -1,5 +1,11 @@
 """`AscendC::Reg`: registers, their instructions, and the instructions' options."""
 
+import importlib
+import pkgutil
+
+from vreg import isa
+from vreg.emit.registers import MaskReg, RegTensor
+from vreg.emit.table import TABLE
 from vreg.enums import (
     CastTrait,
     DataCopyMode,
@@ -28,31 +34,14 @@ from vreg.enums import (
     SqrtSpecificMode,
     StoreDist,
 )
-from vreg.isa import (
-    addressing,
-    aligned,
-    arithmetic,
-    carries,
-    cast,
-    counting,
-    fused,
-    indexed,
-    logic,
-    mask_access,
-    mask_logic,
-    mask_making,
-    precision,
-    rearranging,
-    reductions,
-    selection,
-    unaligned,
-)
-from vreg.isa.addressing import AddrReg
-from vreg.isa.registers import MaskReg, RegTensor
-from vreg.isa.table import TABLE
-from vreg.isa.unaligned import UnalignReg
+from vreg.isa.memory.addressing import AddrReg
+from vreg.isa.memory.unaligned import UnalignReg
 
 RegTraitNumOne, RegTraitNumTwo = RegTrait
 UnalignRegForLoad = UnalignRegForStore = UnalignReg
+
+# Each module of `vreg.isa` enters its own instructions.
+for _module in pkgutil.walk_packages(isa.__path__, f"{isa.__name__}."):
+    importlib.import_module(_module.name)
 
 globals().update(TABLE)

@@ -5,8 +5,8 @@
 from typing import Any, overload
 from numpy.typing import DTypeLike
 from vreg.enums import CMPMODE, RoundMode, SpecialPurposeReg
-from vreg.isa.pointer import Pointer
-from vreg.isa.addressing import AddrReg as AddrReg
+from vreg.emit.pointer import Pointer
+from vreg.isa.memory.addressing import AddrReg as AddrReg
 from vreg.enums import CastTrait as CastTrait
 from vreg.enums import DataCopyMode as DataCopyMode
 from vreg.enums import DivSpecificMode as DivSpecificMode
@@ -24,18 +24,18 @@ from vreg.enums import LogSpecificMode as LogSpecificMode
 from vreg.enums import MaskDist as MaskDist
 from vreg.enums import MaskMergeMode as MaskMergeMode
 from vreg.enums import MaskPattern as MaskPattern
-from vreg.isa.registers import MaskReg as MaskReg
+from vreg.emit.registers import MaskReg as MaskReg
 from vreg.enums import MemType as MemType
 from vreg.enums import PairReduce as PairReduce
 from vreg.enums import PostLiteral as PostLiteral
 from vreg.enums import ReduceType as ReduceType
 from vreg.enums import RegLayout as RegLayout
-from vreg.isa.registers import RegTensor as RegTensor
+from vreg.emit.registers import RegTensor as RegTensor
 from vreg.enums import RegTrait as RegTrait
 from vreg.enums import SatMode as SatMode
 from vreg.enums import SqrtSpecificMode as SqrtSpecificMode
 from vreg.enums import StoreDist as StoreDist
-from vreg.isa.unaligned import UnalignReg as UnalignReg
+from vreg.isa.memory.unaligned import UnalignReg as UnalignReg
 
 RegTraitNumOne: RegTrait
 RegTraitNumTwo: RegTrait

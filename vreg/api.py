@@ -111,6 +111,7 @@ from vreg.ascendc.vector_mask import ResetMask, SetMaskCount, SetMaskNorm, SetVe
 from vreg.chip import Chip
 from vreg.cpp.function import load_cpp
 from vreg.dtypes import lanes
+from vreg.emit.pointer import Pointer
 from vreg.enums import (
     CMPMODE,
     SELMODE,
@@ -154,8 +155,7 @@ from vreg.faults import (
     UninitializedRead,
     UnwrittenOutput,
 )
-from vreg.isa.counting import GetSpr
-from vreg.isa.pointer import Pointer
+from vreg.isa.compute.counting import GetSpr
 from vreg.jit.arguments import Out, Workspace
 from vreg.jit.kernel import callee, kernel
 from vreg.jit.vector_function import vf

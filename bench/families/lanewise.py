@@ -23,7 +23,7 @@ from bench.families.kit import (
 )
 from vreg import Reg
 from vreg.dtypes import BF16, F16, F32, I8, I16, I32, I64, DType
-from vreg.isa.table import TABLE
+from vreg.emit.table import TABLE
 
 COMMON = (F32, F16, BF16, I32, I16)
 GT, RINT = vreg.CMPMODE.GT, vreg.RoundMode.CAST_RINT

@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import NamedTuple
 
 import vreg
-from vreg.isa.machine import machine
+from vreg.emit.emitter import machine
 from vreg.native.context import intrinsic
 
 SHIFT = 16

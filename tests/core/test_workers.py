@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from vreg.core import workers
+from vreg.launch import workers
 
 
 def meet(count):

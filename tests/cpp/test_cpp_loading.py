@@ -9,7 +9,7 @@ import pytest
 
 import vreg
 from vreg.cpp import clang, header
-from vreg.isa.table import TABLE
+from vreg.emit.table import TABLE
 
 MESSY = """\
 #include "kernel_operator.h"

@@ -10,7 +10,7 @@ import pytest
 from bench import instructions
 from vreg import Reg
 from vreg.dtypes import VENDOR_NAMES
-from vreg.isa.table import TABLE
+from vreg.emit.table import TABLE
 
 TYPES = {name: dtype for dtype, name in VENDOR_NAMES.items()}
 # The vendor's source takes any type of the right size for these, although its pages list fewer.

@@ -8,8 +8,8 @@ import numpy as np
 
 import vreg
 from vreg import Reg
-from vreg.isa import access
-from vreg.isa.machine import machine
+from vreg.emit import access
+from vreg.emit.emitter import machine
 from vreg.native.context import intrinsic
 from vreg.native.functions import copy
 from vreg.native.structs import Bytes

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from vreg.core import runtime
+from vreg.launch import library
 from vreg.native import cache, functions
 
 ENTRY = 100_000
@@ -75,7 +75,6 @@ def imports(module):
 
 
 def test_no_digest_leaves_out_source_that_its_code_is_made_from():
-    library = imports(runtime.__name__)
-    assert {function.__module__ for function in functions.REGISTRY.values()} <= library
-    assert not {name.split(".")[1] for name in library} & cache.NOT_IN_LIBRARY
+    used = set().union(*(imports(function.__module__) for function in functions.REGISTRY.values()))
+    assert not {name.split(".")[1] for name in used | imports(library.__name__)} & cache.NOT_IN_LIBRARY
     assert not {name.split(".")[1] for name in imports("vreg.api")} & cache.NOT_COMPILED

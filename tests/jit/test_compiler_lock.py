@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from vreg.core import runtime
+from vreg.launch import library
 from vreg.native import cache
 
 PRELUDE = """
@@ -49,7 +49,7 @@ def in_child(action):
 
 @pytest.fixture
 def run(tmp_path):
-    runtime.load()
+    library.load()
     shutil.copytree(cache.folder() / cache.library_digest(), tmp_path / cache.library_digest())
 
     def run_script(text):

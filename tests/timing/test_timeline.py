@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import vreg
-from vreg.core import trace
-from vreg.isa.machine import Site
+from vreg.emit.emitter import Site
 from vreg.native.context import Line
+from vreg.state import trace
 from vreg.timing import recording, records
 from vreg.timing.profiles import Profile
 

@@ -5,8 +5,8 @@ import pytest
 
 import vreg
 from vreg import Reg
-from vreg.isa.table import TABLE
-from vreg.isa.tracing import Traced
+from vreg.emit.table import TABLE
+from vreg.emit.tracing import Traced
 from vreg.timing import parameters, steps
 
 F32 = np.float32

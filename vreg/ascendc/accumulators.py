@@ -7,15 +7,15 @@ from typing import Any
 
 from llvmlite import ir
 
-from vreg.core import control
 from vreg.dtypes import F16, FLOATS, I64, DType, carrier
-from vreg.isa.formats import narrow, saturate, widen
-from vreg.isa.machine import machine
-from vreg.isa.saturation import half_saturates
+from vreg.emit.emitter import machine
 from vreg.native import vec
 from vreg.native.functions import WORD
 from vreg.native.structs import Bytes
 from vreg.native.vec import Vec
+from vreg.numerics.formats import narrow, saturate, widen
+from vreg.numerics.saturation import half_saturates
+from vreg.runtime import control
 
 Combine = Callable[[Vec, Vec], Vec]
 

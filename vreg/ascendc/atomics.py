@@ -7,17 +7,17 @@ from typing import Any
 from vreg import dtypes
 from vreg.ascendc.accumulators import larger, provide, smaller
 from vreg.ascendc.control import write_ctrl
-from vreg.core import control, copies, scalar, turns
-from vreg.core.codes import Use
 from vreg.dtypes import F32, I32, I64, U32, U64, DType
+from vreg.emit.emitter import machine
+from vreg.emit.pointer import Pointer, Space, require_space
+from vreg.emit.table import names
 from vreg.faults import KernelError
-from vreg.isa.elements import element_bits, scalar_of
-from vreg.isa.machine import machine
-from vreg.isa.pointer import Pointer, Space, require_space
-from vreg.isa.table import names
 from vreg.native import vec
 from vreg.native.context import intrinsic
 from vreg.native.vec import Vec
+from vreg.numerics.elements import element_bits, scalar_of
+from vreg.runtime import control, copies, scalar, turns
+from vreg.state.codes import Use
 
 SCALAR_TYPES = (I32, U32, I64, U64, F32)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from vreg.ascendc.accumulators import provide
 from vreg.ascendc.operands import whole
-from vreg.core import control
 from vreg.dtypes import I64
+from vreg.emit.emitter import machine
 from vreg.faults import KernelError
-from vreg.isa.machine import machine
 from vreg.native.context import intrinsic
+from vreg.runtime import control
 
 SINGLE_BITS = (45, 48, 50, 53, 59, 60)
 

@@ -4,19 +4,19 @@ from typing import Any, NamedTuple
 
 from vreg import dtypes
 from vreg.ascendc.operands import expect, whole
-from vreg.core import copies
-from vreg.core.codes import Quantity
 from vreg.dtypes import I64, U8, U16, U32, unsigned
+from vreg.emit.emitter import machine
+from vreg.emit.narrowing import narrowed
+from vreg.emit.pointer import Pointer, Space, require_space
+from vreg.emit.table import names
 from vreg.enums import DataCopyMVType, PaddingMode
 from vreg.faults import KernelError
-from vreg.isa.elements import repeated
-from vreg.isa.machine import machine
-from vreg.isa.narrowing import narrowed
-from vreg.isa.pointer import Pointer, Space, require_space
-from vreg.isa.table import names
 from vreg.native.context import intrinsic
 from vreg.native.scalars import integer, truth
 from vreg.native.values import is_constant, number
+from vreg.numerics.elements import repeated
+from vreg.runtime import copies
+from vreg.state.codes import Quantity
 
 
 class DataCopyParams(NamedTuple):

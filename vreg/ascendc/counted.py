@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from vreg import Reg, dtypes
 from vreg.ascendc.operands import expect
 from vreg.checks import overlap
-from vreg.core.codes import Quantity
 from vreg.dtypes import BF16, COMPLEX, I32
+from vreg.emit.emitter import machine
+from vreg.emit.narrowing import narrowed
+from vreg.emit.pointer import Pointer, Space
 from vreg.enums import (
     DivAlgo,
     DivConfig,
@@ -25,12 +27,10 @@ from vreg.enums import (
     SqrtConfig,
     SqrtSpecificMode,
 )
-from vreg.isa.aligned import load_active
-from vreg.isa.machine import machine
-from vreg.isa.narrowing import narrowed
-from vreg.isa.pointer import Pointer, Space
+from vreg.isa.memory.aligned import load_active
 from vreg.jit.vector_function import vf
 from vreg.native.context import direct, inline
+from vreg.state.codes import Quantity
 
 
 @direct

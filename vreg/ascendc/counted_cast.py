@@ -7,15 +7,15 @@ from vreg.ascendc.counted import Walk, element_count, require_apart, walk
 from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import C32, C64, F16, F32, I32, DType, unsigned
+from vreg.emit.pointer import Pointer
 from vreg.enums import CastTrait, MaskMergeMode, RegLayout, RoundMode, SatMode, StoreDist
 from vreg.faults import NotModelled
-from vreg.isa.aligned import PACKS, load_active
-from vreg.isa.cast import rounding_for
-from vreg.isa.complexes import PARTS
-from vreg.isa.conversions import NIBBLES
-from vreg.isa.pointer import Pointer
+from vreg.isa.compute.cast import rounding_for
+from vreg.isa.memory.aligned import PACKS, load_active
 from vreg.jit.vector_function import vf
 from vreg.native.context import direct, inline
+from vreg.numerics.complexes import PARTS
+from vreg.numerics.conversions import NIBBLES
 
 # By the bytes of a lane, and of those that are stored.
 _PACKING = {sizes: dist for dist, sizes in PACKS.items()}

@@ -7,10 +7,10 @@ from vreg.ascendc.counted import Walk, element_count, require_apart, walk
 from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I8, U8, name, unsigned
+from vreg.emit.pointer import Pointer
 from vreg.enums import CMPMODE, SELMODE, HighLowPart, MaskDist, RegTrait
 from vreg.faults import KernelError
-from vreg.isa.aligned import load_active
-from vreg.isa.pointer import Pointer
+from vreg.isa.memory.aligned import load_active
 from vreg.jit.vector_function import vf
 from vreg.native.context import direct, inline
 

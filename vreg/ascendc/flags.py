@@ -3,13 +3,13 @@
 from typing import Any
 
 from vreg.ascendc.operands import event_code, expect, whole
-from vreg.core import blocks, sync
 from vreg.dtypes import I64
+from vreg.emit.emitter import machine
 from vreg.enums import HardEvent, Pipe
 from vreg.faults import KernelError
-from vreg.isa.machine import machine
 from vreg.native.context import intrinsic
 from vreg.native.scalars import truth
+from vreg.runtime import blocks, sync
 
 
 @intrinsic

@@ -2,12 +2,12 @@
 
 from typing import Any, TypeVar
 
-from vreg.core.codes import PIPE_NAMES
 from vreg.dtypes import DType
 from vreg.enums import HardEvent
 from vreg.faults import KernelError
-from vreg.isa.elements import static_cast
 from vreg.native.scalars import integer
+from vreg.numerics.elements import static_cast
+from vreg.state.codes import PIPE_NAMES
 
 T = TypeVar("T")
 

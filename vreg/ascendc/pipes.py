@@ -7,20 +7,20 @@ from typing import Any
 
 from vreg import dtypes
 from vreg.ascendc.operands import event_code, expect, whole
-from vreg.core import buffers, queues, sync
-from vreg.core.codes import MTE2, MTE3, Quantity, V
-from vreg.core.queues import Queue
-from vreg.core.state import MAX_BUFFERS
 from vreg.dtypes import U8, U32
+from vreg.emit.emitter import machine
+from vreg.emit.narrowing import narrowed
+from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.enums import HardEvent, TPosition
 from vreg.faults import KernelError
-from vreg.isa.machine import machine
-from vreg.isa.narrowing import narrowed
-from vreg.isa.pointer import Pointer, Space, require_space
 from vreg.native.context import intrinsic
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints, size_of
 from vreg.native.values import Value
+from vreg.runtime import buffers, queues, sync
+from vreg.runtime.queues import Queue
+from vreg.state.codes import MTE2, MTE3, Quantity, V
+from vreg.state.core import MAX_BUFFERS
 
 # The pipe that fills a queue's buffers and the pipe that drains them, by the queue's two positions.
 ROUTES = {

@@ -7,16 +7,16 @@ import numpy as np
 from vreg import dtypes
 from vreg.ascendc.operands import expect
 from vreg.checks import scalar_cache
-from vreg.core import scalar
-from vreg.core.codes import Use
+from vreg.emit.emitter import machine
+from vreg.emit.pointer import Pointer, Space, require_space
+from vreg.emit.scalar_access import write_gm
 from vreg.enums import CacheLine, DcciDst, MemDsbT
 from vreg.faults import KernelError
-from vreg.isa.elements import scalar_of
-from vreg.isa.machine import machine
-from vreg.isa.pointer import Pointer, Space, require_space
-from vreg.isa.scalar_access import write_gm
 from vreg.native import vec
 from vreg.native.context import intrinsic
+from vreg.numerics.elements import scalar_of
+from vreg.runtime import scalar
+from vreg.state.codes import Use
 
 
 @intrinsic

@@ -9,14 +9,14 @@ from vreg import dtypes
 from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F64
+from vreg.emit.emitter import machine
+from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.enums import SpecialPurposeReg
 from vreg.faults import KernelError
-from vreg.isa import elements
-from vreg.isa.counting import clear_ar
-from vreg.isa.machine import machine
-from vreg.isa.pointer import Pointer, Space, require_space
+from vreg.isa.compute.counting import clear_ar
 from vreg.native.context import compiling, direct, intrinsic
 from vreg.native.sequences import Items, Range, iterate, make_range
+from vreg.numerics import elements
 
 
 @intrinsic

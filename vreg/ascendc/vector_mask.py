@@ -6,13 +6,13 @@ from vreg import dtypes
 from vreg.ascendc.control import write_ctrl
 from vreg.ascendc.operands import expect, whole
 from vreg.checks.bits import prefix
-from vreg.core.codes import Quantity
 from vreg.dtypes import I32, I64
+from vreg.emit.emitter import machine
+from vreg.emit.narrowing import narrowed
 from vreg.enums import MaskMode
-from vreg.isa.machine import machine
-from vreg.isa.narrowing import narrowed
 from vreg.native import vec
 from vreg.native.context import intrinsic
+from vreg.state.codes import Quantity
 
 COUNTER_BIT = 56
 

@@ -3,9 +3,9 @@
 from vreg.checks import bits, hazards, register_sets
 from vreg.checks.hazards import SCALAR_LOAD, VEC_LOAD, VEC_STORE, opened
 from vreg.checks.register_sets import LOADED
-from vreg.core.codes import Use
-from vreg.core.state import Access, Core
 from vreg.native.functions import native
+from vreg.state.codes import Use
+from vreg.state.core import Access, Core
 
 
 @native

@@ -4,13 +4,13 @@ Flags, queues, mutexes and barriers all come down to two steps: a pipe publishes
 token, and a pipe waits for a token.
 """
 
-from vreg.core import trace
-from vreg.core.addresses import PLACE_MASK, TICK
-from vreg.core.codes import MTE2, MTE3, PIPES, S, V
-from vreg.core.state import Clock, Core
 from vreg.dtypes import I64
 from vreg.native.functions import native, splat, stack
 from vreg.native.vec import const, maximum, where
+from vreg.state import trace
+from vreg.state.addresses import PLACE_MASK, TICK
+from vreg.state.codes import MTE2, MTE3, PIPES, S, V
+from vreg.state.core import Clock, Core
 
 FOREVER = 2**63 - 1
 

@@ -5,10 +5,10 @@ If Duplicate fills bytes 0..255 of a buffer once, and each tile is copied in beh
 """
 
 from vreg.checks.bits import FULL, assign, blocks_of, clear_blocks, fill_words, first_set, words_below
-from vreg.core.addresses import MAX_OWNERS, PLACE_BITS, POSITIONS, SITE_BITS
-from vreg.core.codes import Origin, Problem
-from vreg.core.state import Buffer, Core, fail, place
 from vreg.native.functions import native
+from vreg.state.addresses import MAX_OWNERS, PLACE_BITS, POSITIONS, SITE_BITS
+from vreg.state.codes import Origin, Problem
+from vreg.state.core import Buffer, Core, fail, place
 
 
 def origin(kind: int, where: int) -> int:

@@ -4,13 +4,13 @@ from vreg.checks import bits, register_sets, suspects
 from vreg.checks.definedness import origin, origin_at
 from vreg.checks.hazards import opened, shown
 from vreg.checks.register_sets import SCALAR
-from vreg.core.addresses import ARENA_MASK, index_of, position_of
-from vreg.core.codes import Caution, Origin, Problem, Use
-from vreg.core.state import Access, Core, fail, place, warn
 from vreg.dtypes import U32
 from vreg.native import vec
 from vreg.native.functions import bit_count, native, splat
 from vreg.native.vec import Vec
+from vreg.state.addresses import ARENA_MASK, index_of, position_of
+from vreg.state.codes import Caution, Origin, Problem, Use
+from vreg.state.core import Access, Core, fail, place, warn
 
 UNDEFINED, TAINTED = 0, 8  # where each sort's eight words are, among the sixteen of a register's flaws
 CAUSE_SHIFT = 32  # a cause is a suspect's number, plus 1, above the position of a byte

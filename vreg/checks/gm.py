@@ -10,11 +10,11 @@ from vreg.checks import clocks, spans, stores
 from vreg.checks.clocks import auto_synced
 from vreg.checks.definedness import origin
 from vreg.checks.spans import Chunk, Span
-from vreg.core.addresses import PLACE_BITS, PLACE_MASK
-from vreg.core.codes import PIPES, USES, Caution, Origin, Problem, S, Use
-from vreg.core.state import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, Launch, fail, warn
 from vreg.native.functions import native, stack, trailing_zeros
 from vreg.native.structs import Ints
+from vreg.state.addresses import PLACE_BITS, PLACE_MASK
+from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
+from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, Launch, fail, warn
 
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE

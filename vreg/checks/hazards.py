@@ -30,12 +30,12 @@ that can taint a vector load, and `Buffer.loaders`, what a store needs among its
 from vreg.checks import bits, register_sets, suspects
 from vreg.checks.register_sets import LOADED, PATCH, SCALAR
 from vreg.checks.ub_races import touch, touch_plane
-from vreg.core.addresses import POSITIONS, position_of
-from vreg.core.codes import Caution, Problem, S, Use, V
-from vreg.core.state import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp, warn
 from vreg.dtypes import U32
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.vec import Vec
+from vreg.state.addresses import POSITIONS, position_of
+from vreg.state.codes import Caution, Problem, S, Use, V
+from vreg.state.core import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp, warn
 
 # The kinds of access that a barrier names.
 VEC_LOAD, VEC_STORE, SCALAR_LOAD, SCALAR_STORE = 1, 2, 4, 8

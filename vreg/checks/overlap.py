@@ -10,11 +10,11 @@ of one width, pieces of one trip that overlap only in part. With float32 pieces 
     Adds(x, x + 8, 1, 128)    a fault: the pieces overlap in part
 """
 
-from vreg.core.addresses import position_of
-from vreg.core.buffers import owner
-from vreg.core.codes import Problem
-from vreg.core.state import Core, fail, place
 from vreg.native.functions import native
+from vreg.runtime.buffers import owner
+from vreg.state.addresses import position_of
+from vreg.state.codes import Problem
+from vreg.state.core import Core, fail, place
 
 
 def is_legal(core: Core, word: int, length: int) -> bool:

@@ -7,10 +7,10 @@ The first 45 registers that load or store have a bit each, so in most functions 
 The others are in `row`, which is 0 for none, names one register, or names a row of bits in the core.
 """
 
-from vreg.core.state import MAX_REGISTERS, SET_ROWS, SET_WORDS, UNIONS, Core
 from vreg.dtypes import U32
 from vreg.native.functions import c_int, extern, fill, native, splat
 from vreg.native.structs import Words
+from vreg.state.core import MAX_REGISTERS, SET_ROWS, SET_WORDS, UNIONS, Core
 
 LOADED = 1  # among a value's sources if it comes from any load
 DIRECT = 45

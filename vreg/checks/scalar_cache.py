@@ -20,11 +20,11 @@ from __future__ import annotations
 from vreg.checks import bits, gm, spans
 from vreg.checks.clocks import auto_synced
 from vreg.checks.spans import CHUNK_BITS, allocated, chunk_end
-from vreg.core.addresses import PLACE_BITS, PLACE_MASK
-from vreg.core.codes import Incoherence, Problem, Use
-from vreg.core.state import Core, SpanMap, fail
 from vreg.native.functions import extern, fill, native, trailing_zeros
 from vreg.native.structs import Array, Ints, Struct, Words, embedded, size_of
+from vreg.state.addresses import PLACE_BITS, PLACE_MASK
+from vreg.state.codes import Incoherence, Problem, Use
+from vreg.state.core import Core, SpanMap, fail
 
 LINE_BYTES = 64
 PAGE_LINES = (1 << CHUNK_BITS) // LINE_BYTES

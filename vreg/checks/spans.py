@@ -6,10 +6,10 @@ array of disjoint spans.
 
 from __future__ import annotations
 
-from vreg.core.codes import USES, Problem
-from vreg.core.state import Core, SpanMap, fail
 from vreg.native.functions import copy, extern, native
 from vreg.native.structs import Array, Ints, Struct, embedded, size_of
+from vreg.state.codes import USES, Problem
+from vreg.state.core import Core, SpanMap, fail
 
 CHUNK_BITS = 16
 FIRST_CAPACITY = 4

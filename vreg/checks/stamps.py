@@ -7,13 +7,13 @@ their older stamps by the byte, which is written only when a later access leaves
 from typing import Any
 
 from vreg.checks.bits import FULL, blocks_of, fill_words, words_below
-from vreg.core.state import Stamps
 from vreg.dtypes import I64, U8
 from vreg.native.context import intrinsic
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints, Words
 from vreg.native.vec import Vec, const, opaque, where
+from vreg.state.core import Stamps
 
 
 def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:

@@ -14,13 +14,13 @@ from typing import Any
 
 from vreg.checks import bits
 from vreg.checks.spans import CHUNK_BITS, allocated, chunk_end
-from vreg.core.codes import Problem
-from vreg.core.state import Core, Launch, fail
 from vreg.dtypes import U32
 from vreg.native.context import intrinsic
 from vreg.native.functions import atomic, copy, extern, native
 from vreg.native.scalars import integer
 from vreg.native.structs import Array, Bytes, Struct, Words, size_of
+from vreg.state.codes import Problem
+from vreg.state.core import Core, Launch, fail
 
 PAGE_BYTES = 1 << CHUNK_BITS
 PLANE_BYTES = PAGE_BYTES // 8 + 64  # a plane is read eight words at a time

@@ -1,7 +1,7 @@
 """Conflicts with a register load, which are races only if the loaded lanes are used.
 
 A load has no mask, and following every lane of every load would be slow. So a launch first notes each
-such conflict as a suspect, and goes on. If it noted any, `vreg.core.retrial` runs it again. This time
+such conflict as a suspect, and goes on. If it noted any, `vreg.launch.retrial` runs it again. This time
 each load taints the bytes that the suspects name, and a use of a tainted lane is the race.
 
 A suspect names its loads by a range of bytes and a range of time, which are the same in both runs.
@@ -9,10 +9,10 @@ There are two clocks: the core's ticks for a conflict with another pipe, and a c
 vector functions for a conflict with a store.
 """
 
-from vreg.core.addresses import PLACE_MASK
-from vreg.core.codes import Problem, Use
-from vreg.core.state import MAX_SUSPECTS, Access, Core, Suspect, fail
 from vreg.native.functions import atomic, native
+from vreg.state.addresses import PLACE_MASK
+from vreg.state.codes import Problem, Use
+from vreg.state.core import MAX_SUSPECTS, Access, Core, Suspect, fail
 
 BETWEEN_PIPES, IN_FUNCTION = CLOCKS = 0, 1
 UNDECIDED = 2  # in place of a clock: the suspect names no load, and only asks for the second run

@@ -10,11 +10,11 @@ from vreg.checks import suspects
 from vreg.checks.bits import FULL, blocks_of, clear_blocks, combine, fill_words, first_set, first_unlike
 from vreg.checks.clocks import auto_synced, horizon
 from vreg.checks.stamps import end_of_stamp, first_later, stamp_at, stamp_plane, stamp_range
-from vreg.core.addresses import PLACE_MASK
-from vreg.core.codes import Problem, Use
-from vreg.core.state import SCATTERED, Buffer, Core, fail
 from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
+from vreg.state.addresses import PLACE_MASK
+from vreg.state.codes import Problem, Use
+from vreg.state.core import SCATTERED, Buffer, Core, fail
 
 READS = (Use.V_READ, Use.MTE3_READ)
 WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)

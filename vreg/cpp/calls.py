@@ -14,16 +14,16 @@ from vreg.cpp.header import ELEMENTS, OPTIONS, REGISTERS, forms
 from vreg.cpp.listing import typed
 from vreg.cpp.scalars import vec_of
 from vreg.dtypes import F32, F64, I64, U8, U64, DType, carrier, unsigned
+from vreg.emit.pointer import Pointer
+from vreg.emit.registers import RegTensor
+from vreg.emit.table import TABLE
 from vreg.enums import HardEvent, MaskMode, Pipe
 from vreg.faults import KernelError
-from vreg.isa.elements import element_bits, scalar_of
-from vreg.isa.formats import narrow, widen
-from vreg.isa.pointer import Pointer
-from vreg.isa.registers import RegTensor
-from vreg.isa.table import TABLE
 from vreg.native.scalars import integer
 from vreg.native.values import is_number
 from vreg.native.vec import Vec, const
+from vreg.numerics.elements import element_bits, scalar_of
+from vreg.numerics.formats import narrow, widen
 
 if TYPE_CHECKING:
     from vreg.cpp.replay import Replay

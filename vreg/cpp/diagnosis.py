@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from vreg.cpp.prune import Error
+from vreg.emit.table import TABLE
 from vreg.faults import KernelError, Located, NotModelled
-from vreg.isa.table import TABLE
 from vreg.native.context import Line
 
 UNKNOWN = re.compile(

@@ -12,10 +12,10 @@ from typing import Any
 
 from vreg import Reg, dtypes, enums
 from vreg.dtypes import F64, I4X2, VENDOR_NAMES
+from vreg.emit.pointer import Pointer
+from vreg.emit.registers import Register, RegTensor
+from vreg.emit.table import TABLE, Overload, Scalar, Type
 from vreg.enums import RegTrait
-from vreg.isa.pointer import Pointer
-from vreg.isa.registers import Register, RegTensor
-from vreg.isa.table import TABLE, Overload, Scalar, Type
 
 # The header names things by their places in these lists.
 ELEMENTS = (*dtypes.ELEMENTS, F64)

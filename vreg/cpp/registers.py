@@ -9,10 +9,10 @@ from vreg.chip import REGISTER_BYTES
 from vreg.cpp.header import MASK_BYTES, REGISTERS
 from vreg.cpp.storage import Storage
 from vreg.dtypes import BOOL, U8
+from vreg.emit import tracing
+from vreg.emit.emitter import VectorScope, machine
+from vreg.emit.registers import RegTensor, Slot
 from vreg.faults import KernelError, NotModelled, OutOfBounds
-from vreg.isa import tracing
-from vreg.isa.machine import VectorScope, machine
-from vreg.isa.registers import RegTensor, Slot
 from vreg.native import vec
 from vreg.native.structs import Bytes
 from vreg.native.vec import Vec

@@ -9,7 +9,6 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from vreg.core import vector
 from vreg.cpp import layout
 from vreg.cpp.calls import Calls
 from vreg.cpp.listing import GLOBAL, LOCAL, Frame, Instruction, Listing, readable, split, typed
@@ -17,13 +16,14 @@ from vreg.cpp.registers import Registers
 from vreg.cpp.scalars import INTRINSICS, Scalars, Verbatim, dtype_of, emit, text_of, typed_text, vec_of
 from vreg.cpp.storage import Storage, inner_steps, steps
 from vreg.dtypes import BOOL, I64, U8, signed, unsigned
+from vreg.emit.emitter import Machine, VectorScope
+from vreg.emit.pointer import Pointer
 from vreg.faults import KernelError, NotModelled
-from vreg.isa.machine import Machine, VectorScope
-from vreg.isa.pointer import Pointer
 from vreg.native import context, vec
 from vreg.native.lower import Diverged
 from vreg.native.scalars import integer
 from vreg.native.vec import Vec, const
+from vreg.runtime import vector
 
 HINTS = ("llvm.assume", "llvm.experimental.noalias", "llvm.stack", "llvm.lifetime", "llvm.invariant")
 TRAPS = {

@@ -13,10 +13,10 @@ from vreg.cpp import layout
 from vreg.cpp.listing import LOCAL, split, typed
 from vreg.dtypes import BF16, BOOL, F16, F32, F64, I64, U16, DType, unsigned
 from vreg.faults import NotModelled
-from vreg.isa.elements import element_bits
-from vreg.isa.formats import widen
 from vreg.native import vec
 from vreg.native.vec import Text, Vec
+from vreg.numerics.elements import element_bits
+from vreg.numerics.formats import widen
 
 NARROW = {"half": F16, "bfloat": BF16}
 DTYPES = {

@@ -17,8 +17,8 @@ import numpy as np
 from vreg.cpp import layout
 from vreg.cpp.listing import Listing, readable, split, typed
 from vreg.dtypes import I64, U8, U64
+from vreg.emit.emitter import machine
 from vreg.faults import KernelError, NotModelled, OutOfBounds
-from vreg.isa.machine import machine
 from vreg.native import vec
 from vreg.native.structs import Bytes
 from vreg.native.vec import Vec

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from vreg import dtypes
-from vreg.core.addresses import word_for
-from vreg.core.state import MAX_BUFFERS, MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED
-from vreg.core.tensor_table import HostTensor
-from vreg.isa.pointer import Pointer, Space
+from vreg.emit.pointer import Pointer, Space
 from vreg.jit import views
-from vreg.jit.words import Composite, flatten
+from vreg.jit.marshal import Composite, flatten
+from vreg.launch.tensor_table import HostTensor
 from vreg.native.values import Static
+from vreg.state.addresses import word_for
+from vreg.state.core import MAX_BUFFERS, MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED
 
 MAX_WORKSPACE_BYTES = 2**36
 POISONED_BYTES = 2**22  # of a workspace. The rest is zero pages, which cost nothing until they are written

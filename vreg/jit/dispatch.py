@@ -9,12 +9,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vreg.chip import Chip
-from vreg.core.launch import Launch
-from vreg.core.recorded import RecordedLaunch
 from vreg.faults import KernelError
 from vreg.jit import program
+from vreg.jit.marshal import compiled_value
 from vreg.jit.program import Loaded, ModuleMachine
-from vreg.jit.words import compiled_value
+from vreg.launch.launch import Launch
+from vreg.launch.recorded import RecordedLaunch
 from vreg.native.calls import admit
 from vreg.native.context import Line, bind
 from vreg.native.lower import lower_call

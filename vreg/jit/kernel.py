@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from vreg.chip import MAX_CORES
+from vreg.emit.pointer import Space
 from vreg.faults import KernelError
-from vreg.isa.pointer import Space
 from vreg.jit import step
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, calling_line, launcher

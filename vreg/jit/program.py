@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from vreg.core import runtime
-from vreg.core.state import Core
 from vreg.dtypes import I64
+from vreg.emit.emitter import Machine, Site
 from vreg.faults import KernelError, Located, NotModelled
-from vreg.isa.machine import Machine, Site
+from vreg.launch import library
 from vreg.native import cache, engine, vec
 from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
@@ -24,6 +23,7 @@ from vreg.native.reads import Reads, recording
 from vreg.native.structs import Ints
 from vreg.native.vec import Vec
 from vreg.reports.source import source_line
+from vreg.state.core import Core
 
 # What Python raises while a kernel's constants are evaluated, and what misuse of a value raises.
 USER_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -130,7 +130,7 @@ def load(keys: tuple[Any, ...], body: Body, new_machine: Callable[[], ModuleMach
         program = _find(cache.digest_of(*keys), recording.get() or Reads(), body, new_machine)
         loaded = _loaded.get(program.name)
         if loaded is None:
-            contextvars.Context().run(runtime.load)  # its own compilation is no part of this one
+            contextvars.Context().run(library.load)  # its own compilation is no part of this one
             loaded = _loaded[program.name] = Loaded(program, engine.load(program.code, program.name))
         return loaded
 

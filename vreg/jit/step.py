@@ -18,25 +18,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.core import blocks, vector
-from vreg.core.codes import Problem
-from vreg.core.launch import Launch
-from vreg.core.runtime import CoreMemory
-from vreg.core.state import Access
+from vreg.emit.emitter import Site, is_library, register_set, require_accesses, require_site
+from vreg.emit.registers import Slot
 from vreg.faults import NotModelled
-from vreg.isa.machine import Site, is_library, register_set, require_accesses, require_site
-from vreg.isa.registers import Slot
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, Variants, constant_shape, refresh
+from vreg.jit.marshal import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
 from vreg.jit.program import Loaded, ModuleMachine, Program
-from vreg.jit.words import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
+from vreg.launch.launch import Launch
+from vreg.launch.library import CoreMemory
 from vreg.native import vec
 from vreg.native.context import Line, interpreter
 from vreg.native.structs import Bytes, Ints
 from vreg.native.values import leaves, plain
 from vreg.native.vec import Vec
+from vreg.runtime import blocks, vector
 from vreg.settings import Options
+from vreg.state.codes import Problem
+from vreg.state.core import Access
 
 MAX_WORDS = 128
 

@@ -6,21 +6,21 @@ from typing import Any
 
 from llvmlite import ir
 
-from vreg.core import vector
-from vreg.core.tensor_table import lay_out_ub
+from vreg.emit.emitter import is_library
+from vreg.emit.pointer import Pointer, Space
 from vreg.faults import KernelError
-from vreg.isa.machine import is_library
-from vreg.isa.pointer import Pointer, Space
 from vreg.jit import step
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, calling_line, constant_shape, launcher
 from vreg.jit.program import ModuleMachine
+from vreg.launch.tensor_table import lay_out_ub
 from vreg.native import vec
 from vreg.native.context import compiling, interpreter
 from vreg.native.scalars import integer
 from vreg.native.structs import Reference
 from vreg.native.values import Kind, build, is_constant, kind_of, part_kinds, parts
 from vreg.native.vec import Vec
+from vreg.runtime import vector
 from vreg.settings import get_options
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vreg.core.tensor_table import HostTensor
+from vreg.launch.tensor_table import HostTensor
 
 
 def overlaps_itself(array: np.ndarray) -> bool:

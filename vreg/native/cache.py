@@ -28,7 +28,9 @@ DISK_BLOCK = 4096
 
 # The parts of the package that no cached code is made from, and those that the runtime library is not.
 NOT_COMPILED = frozenset({"cli", "kernels", "operators", "sweep"})
-NOT_IN_LIBRARY = NOT_COMPILED | {"Reg", "ascendc", "cpp", "host", "isa", "jit", "reports", "timing"}
+NOT_IN_LIBRARY = NOT_COMPILED | {
+    *["Reg", "api", "ascendc", "calls", "cpp", "emit", "host", "isa", "jit", "reports", "simt", "timing"]
+}
 
 
 def folder() -> Path:

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from vreg.core.addresses import PLACE_BITS, PLACE_MASK
-from vreg.core.codes import Origin, Problem
 from vreg.faults import Fault, HazardWarning, Located
 from vreg.reports import bounds, cautions, operands, races, scalar_cache, synchronisation, undefined
 from vreg.reports.scene import Scene
+from vreg.state.addresses import PLACE_BITS, PLACE_MASK
+from vreg.state.codes import Origin, Problem
 
 
 def _raised(scene: Scene, index: int, *_: int) -> BaseException:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from vreg.chip import REGISTER_BYTES
-from vreg.core import control, copies
-from vreg.core.addresses import FAR, MARGIN, index_of, position_of, tag_of
-from vreg.core.codes import MTE2, MTE3, Limit, Problem, S, Use, V
-from vreg.core.state import MAX_BUFFERS
 from vreg.faults import AlignmentFault, Fault, OutOfBounds
 from vreg.reports.scene import Scene, access_row, an_access, plural, span
+from vreg.runtime import control, copies
+from vreg.state.addresses import FAR, MARGIN, index_of, position_of, tag_of
+from vreg.state.codes import MTE2, MTE3, Limit, Problem, S, Use, V
+from vreg.state.core import MAX_BUFFERS
 
 WILD_ADVICE = "Look for an offset that is negative, huge or wrapped round as an unsigned number."
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from vreg.core.codes import Caution
 from vreg.reports import races
 from vreg.reports.scene import Scene
+from vreg.state.codes import Caution
 
 
 def _unaligned_base(scene: Scene, place: int, _: int) -> str:

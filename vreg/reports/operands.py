@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from vreg.core.addresses import position_of, tag_of
-from vreg.core.codes import Problem, Quantity
 from vreg.faults import Fault, Overflow, Race
 from vreg.reports.scene import Scene, span
+from vreg.state.addresses import position_of, tag_of
+from vreg.state.codes import Problem, Quantity
 
 
 def overflow(scene: Scene, quantity: int, given: int, result: int, size: int, signed: int, *_: int) -> Fault:

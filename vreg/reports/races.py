@@ -3,11 +3,11 @@
 from typing import Any
 
 from vreg.checks.suspects import KEYS
-from vreg.core.addresses import MAX_OWNERS, PLACE_BITS, PLACE_MASK
-from vreg.core.codes import PIPE_NAMES, Problem, Use, V
-from vreg.core.state import SCRATCH
 from vreg.faults import Fault, Race
 from vreg.reports.scene import Scene, access_row, span, verb
+from vreg.state.addresses import MAX_OWNERS, PLACE_BITS, PLACE_MASK
+from vreg.state.codes import PIPE_NAMES, Problem, Use, V
+from vreg.state.core import SCRATCH
 
 ACTORS = ("the scalar pipe", "the vector pipe", "a copy from GM", "a copy to GM")
 MAY = {"read": "read", "write": "overwrite", "atomic": "update"}

@@ -3,11 +3,11 @@
 from typing import Any
 
 from vreg.checks.scalar_cache import Line
-from vreg.core.addresses import PLACE_BITS
-from vreg.core.codes import Incoherence, Problem, Use
 from vreg.faults import Fault, Race
 from vreg.native.structs import ctype
 from vreg.reports.scene import Row, Scene, access_row, an_access, span
+from vreg.state.addresses import PLACE_BITS
+from vreg.state.codes import Incoherence, Problem, Use
 
 
 def _on_core(block: int, use: int, place: int) -> Row:

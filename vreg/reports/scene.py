@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
-from vreg.core.addresses import MARGIN, MAX_OWNERS, PLACE_MASK, SITE_BITS
-from vreg.core.codes import PIPE_NAMES, Use
-from vreg.core.state import SCRATCH, WATCHED
 from vreg.faults import Fault
 from vreg.native.context import Line
 from vreg.reports.source import source_line
+from vreg.state.addresses import MARGIN, MAX_OWNERS, PLACE_MASK, SITE_BITS
+from vreg.state.codes import PIPE_NAMES, Use
+from vreg.state.core import SCRATCH, WATCHED
 
 Row = tuple[str, str, int]  # what was done, the pipe, and the place
 

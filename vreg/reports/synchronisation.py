@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vreg.core.codes import PIPE_NAMES, Misuse
-from vreg.core.state import EVENT_IDS, MUTEX_IDS
 from vreg.faults import Fault, SyncFault
 from vreg.reports.scene import Scene, plural
+from vreg.state.codes import PIPE_NAMES, Misuse
+from vreg.state.core import EVENT_IDS, MUTEX_IDS
 
 TIMEOUT = 507034  # what the host sees when a core hangs
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from vreg.core.addresses import PLACE_BITS, PLACE_MASK, SITE_BITS
-from vreg.core.codes import Origin, Problem, Use
 from vreg.faults import Fault, UninitializedRead, UnwrittenOutput
 from vreg.reports.scene import Row, Scene, access_row, plural, span
+from vreg.state.addresses import PLACE_BITS, PLACE_MASK, SITE_BITS
+from vreg.state.codes import Origin, Problem, Use
 
 ORIGINS = {
     Origin.NEVER_WRITTEN: (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
-from vreg.core import trace
+from vreg.state import trace
 from vreg.timing import records as r
 from vreg.timing.compiled import helper, inlined
 

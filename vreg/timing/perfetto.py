@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from vreg.core import trace
-from vreg.core.codes import S
+from vreg.state import trace
+from vreg.state.codes import S
 from vreg.timing import records as r
 from vreg.timing.recording import Place, Recording
 

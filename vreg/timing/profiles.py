@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import IO, Any
 
-from vreg.isa.machine import Site
+from vreg.emit.emitter import Site
 from vreg.native.context import Line
 from vreg.timing import parameters, perfetto, report
 from vreg.timing.recording import Model, Recording, Store

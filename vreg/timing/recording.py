@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.isa.machine import Site
+from vreg.emit.emitter import Site
 from vreg.native.context import Line
 from vreg.reports.source import source_line
 from vreg.timing import records as r

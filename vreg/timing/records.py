@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vreg.core.codes import PIPE_NAMES
+from vreg.state.codes import PIPE_NAMES
 
 
 def _fields(names: str, **arrays: int) -> np.dtype[np.void]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
+from vreg.emit.tracing import MASK, RENAME, STREAM, VECTOR, Register, Traced
 from vreg.faults import NotModelled
-from vreg.isa.tracing import MASK, RENAME, STREAM, VECTOR, Register, Traced
 from vreg.timing import records as r
 
 # Steps of one unit share its interval on a port. CROSS_LANE exists on port 0 only.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vreg.core.codes import MTE2, MTE3, S, V
+from vreg.state.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
 from vreg.timing import steps
 from vreg.timing.parameters import PARAMETERS

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.core import trace
-from vreg.core.codes import MTE2, MTE3, S, V
+from vreg.state import trace
+from vreg.state.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
 from vreg.timing.compiled import entry, helper, inlined
 from vreg.timing.heap import earliest, new_heap, pop, push, size

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.core import trace
-from vreg.core.codes import MTE2, V
-from vreg.core.state import RECORDS
-from vreg.isa.machine import Site
-from vreg.isa.tracing import RENAME
+from vreg.emit.emitter import Site
+from vreg.emit.tracing import RENAME
+from vreg.state import trace
+from vreg.state.codes import MTE2, V
+from vreg.state.core import RECORDS
 from vreg.timing import frontend, memo, pipeline, steps
 from vreg.timing import records as r
 from vreg.timing.compiled import entry, helper, inlined

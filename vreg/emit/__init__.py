@@ -1,0 +1,1 @@
+"""What instructions are built from: registers, masks, pointers, accesses and the table."""

@@ -1,0 +1,222 @@
+"""The two ways that any instruction touches the UB, with the quick halves of their checks.
+
+A check that fails does not return, so data moves only at addresses that are in the UB.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from vreg.checks import bits as planes
+from vreg.checks import flaws
+from vreg.checks.register_sets import LOADED, PATCH
+from vreg.chip import REGISTER_BYTES
+from vreg.dtypes import BOOL, I64, U8, U32, U64
+from vreg.emit.emitter import machine
+from vreg.emit.masks import Mask
+from vreg.emit.pointer import Pointer
+from vreg.emit.register_value import Lanes
+from vreg.emit.shadow import CLEAN, Resize, Shade, carry
+from vreg.native import vec
+from vreg.native.vec import Vec, const
+from vreg.runtime import vector
+from vreg.state.addresses import ARENA_MASK
+from vreg.state.codes import Use
+from vreg.state.core import Access
+
+Arrange = Callable[[Vec], Vec] | Resize
+
+
+def position(pointer: Pointer) -> Vec:
+    return pointer.quick_word & ARENA_MASK
+
+
+def _checked_position(pointer: Pointer) -> Any:
+    """A cheaper `position`, once an access is known to be in the UB."""
+    return pointer.quick_word.astype(U32).astype(I64)
+
+
+def _beyond(offset: Vec, align: int, count: Any) -> Vec:
+    """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
+    return vec.call("fshr", offset.view(U64), offset.view(U64), align.bit_length() - 1) >= count.view(U64)
+
+
+def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
+    yield from pointer.long_steps()
+    yield _beyond(pointer.quick_word - access.window, align, access.window_size)
+
+
+def _obstacles(
+    access: Access, pointer: Pointer, align: int, extent: tuple[Vec, Vec], mark: Callable[[], Iterator[Vec]]
+) -> Iterator[Vec]:
+    """Try the quick ways to record an access: in its site's run, or else in the planes.
+
+    `extent` is as from `Mask.extent`. `mark` yields its own obstacles, and marks the planes if none holds.
+    """
+    if not machine().checks:
+        return (yield from outside_window(access, pointer, align))
+    yield from pointer.long_steps()
+    (is_prefix, length), offset = extent, pointer.quick_word - access.run_word
+    blocked, done = [const(1, BOOL)], [const(0, BOOL)]
+
+    def outside_run() -> Iterator[Vec]:
+        yield _beyond(offset, align, access.run_size)
+        yield offset > access.run
+        yield ~is_prefix
+
+    def extend_run() -> list[Vec]:
+        access.set_field("run", vec.maximum(offset + length, access.run))
+        return done
+
+    def outside_planes() -> Iterator[Vec]:
+        yield _beyond(pointer.quick_word - access.window, align, access.window_size)
+        yield from mark()
+
+    def in_planes() -> list[Vec]:
+        return vec.branch(outside_planes(), lambda: blocked, lambda: done, rare=True)
+
+    yield from vec.branch(outside_run(), in_planes, extend_run, odds=64)
+
+
+def load(
+    pointer: Pointer,
+    nbytes: int,
+    align: int,
+    register: Any,
+    arrange: Arrange | None = None,
+    wanted: Vec | None = None,
+    record: Access | None = None,
+) -> Lanes:
+    """Load up to 256 bytes through the register whose set is `register`.
+
+    `arrange` spreads them over a register's 256; without it they are followed by zeros. `wanted` has a bit
+    for each byte that is put to use; the others race with nothing and count as defined. The two halves of
+    a wider access share one `record`, whose bytes then make one range.
+    """
+    m = machine()
+    core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
+    used = planes.prefix(nbytes) if wanted is None else wanted
+
+    def check() -> Any:
+        core.transfer.store(vector.ACTIVE, used)
+        return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
+
+    def mark() -> Iterator[Vec]:
+        undefined, stored = (planes.read(plane, at, nbytes, align) for plane in (core.undefined, core.stored))
+        yield ((undefined | stored) & used).any()
+        planes.mark(access.plane, at, used, True, nbytes, align)
+
+    is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
+    obstacles = _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark)
+    (flawed,) = vec.aside(obstacles, lambda: [check()], lambda: [const(0, BOOL)])
+    shade = Shade.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
+    data = core.ub.load(at, nbytes)
+    if arrange:
+        move = arrange if isinstance(arrange, Resize) else lambda marks: arrange(marks[:nbytes])
+        return Lanes(arrange(data), carry(move, shade))
+    if nbytes < REGISTER_BYTES:
+        data = data.take(min(index, nbytes) for index in range(REGISTER_BYTES))
+    return Lanes(data, shade)
+
+
+def store(
+    pointer: Pointer,
+    data: Vec,
+    shade: Shade,
+    align: int,
+    register: Any,
+    mask: Mask | None = None,
+    width: int = 1,
+    arrange: Arrange | None = None,
+    record: Access | None = None,
+) -> None:
+    """Store up to 256 bytes through the register whose set is `register`.
+
+    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no
+    flaws but those that are stored. If `arrange` made `data` of a register, `shade` is that register's.
+    """
+    m = machine()
+    core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
+    data = data.view(U8)
+    nbytes = data.n or 1
+
+    # Flawed lanes are often all masked off by now, and such a store is as quick as any.
+    shade = shade.pinned()
+
+    def patch() -> Any:
+        return 0 if mask is None else (mask.shade.sources & LOADED) * PATCH
+
+    def active() -> Vec:
+        return planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
+
+    def check() -> None:
+        if m.checks:
+            core.transfer.store(vector.UNDEFINED, (carry(arrange, shade) if arrange else shade).emit_bits())
+        core.transfer.store(vector.ACTIVE, active())
+        sources = shade.source_bits | patch()
+        vector.store(core, access, pointer.slow_word, nbytes, align, site, register, sources)
+
+    def mark_all() -> list[Vec]:
+        def mark() -> None:
+            for plane, on in ((access.plane, True), (core.stored, True), (core.undefined, False)):
+                planes.mark(plane, at, planes.prefix(nbytes), on, nbytes, align)
+
+        stored_before = planes.read(core.stored, at, nbytes, align).any()
+        vec.branch(stored_before, tuple, mark, rare=True)
+        return [stored_before]
+
+    def mark_some() -> list[Any]:
+        core.transfer.store(vector.ACTIVE, active())
+        return [~vector.mark_some(core, access, at)]
+
+    def mark() -> Iterator[Vec]:
+        yield access.buffer.loaders & ~(shade.source_bits | register) != 0
+        if mask is None:
+            yield from mark_all()
+        else:
+            yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
+
+    def obstacles() -> Iterator[Vec]:
+        if m.checks:
+            yield shade.flag
+            if isinstance(shade.sources, Vec):  # a site's first store notes them, if they cannot change
+                access.set_field("sources", m.union(access.sources, shade.sources))
+        extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
+        yield from _obstacles(access, pointer, align, extent, mark)
+
+    vec.aside(obstacles(), check)
+    _write(pointer, data, mask, width)
+
+
+def _write(pointer: Pointer, data: Vec, mask: Mask | None, width: int) -> None:
+    ub, nbytes = machine().core.ub, data.n or 1
+    if mask is None:
+        return ub.store(_checked_position(pointer), data)
+
+    def some_lanes() -> None:
+        # Written as a select, this would become a masked move, which is slower.
+        lanes = vec.opaque(mask.lanes(width)).view(U8)[:nbytes]
+        at = position(pointer)  # with no active lane, it may be anything
+        ub.store(at, data & lanes | ub.load(at, nbytes) & ~lanes)
+
+    vec.branch(~mask.covers(width, nbytes), some_lanes, lambda: _write(pointer, data, None, width), rare=True)
+
+
+def require_aligned(pointer: Pointer, align: int, use: Use) -> None:
+    """For an address that `load` and `store` do not see."""
+    m = machine()
+    misaligned = pointer.quick_word & align - 1 != 0
+    m.rarely(misaligned, lambda: vector.check_alignment(m.core, pointer.word, align, use, m.site))
+
+
+def use(shade: Shade, must_be_defined: bool) -> None:
+    """Report tainted lanes that an instruction consumes, and undefined ones in an address or a scalar."""
+    m = machine()
+
+    def report() -> None:
+        m.core.transfer.store(vector.UNDEFINED, shade.emit_bits())
+        flaws.use_flawed(m.core, shade.source_bits, must_be_defined, m.site)
+
+    if shade.flawed is not None:
+        m.rarely(shade.flawed, report)

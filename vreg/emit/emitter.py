@@ -1,0 +1,225 @@
+"""The core that instructions are emitted for, and what is known of it while compiling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vreg import dtypes
+from vreg.checks import register_sets
+from vreg.chip import Chip
+from vreg.dtypes import F64, I64, DType
+from vreg.faults import KernelError, NotModelled
+from vreg.native import vec
+from vreg.native.context import Context, Line, compiling
+from vreg.native.descriptions import is_library as is_library
+from vreg.native.lower import Diverged
+from vreg.native.structs import Bytes
+from vreg.native.values import Dynamic
+from vreg.native.vec import Vec
+from vreg.numerics.elements import static_cast
+from vreg.state import interrupts, trace
+from vreg.state.addresses import SITE_BITS
+from vreg.state.codes import Problem
+from vreg.state.core import MAX_ACCESSES, MAX_REGISTERS, Access, Core, fail
+
+if TYPE_CHECKING:
+    from vreg.emit.registers import Slot
+
+CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
+MANY_REGISTERS = -1, "registers"  # likewise
+
+
+class Site(NamedTuple):
+    """A call in the user's source: its line, then the lines of the inlined calls that lead to it."""
+
+    lines: tuple[Line, ...] = ()
+    subject: str = ""
+    traced: Any = None  # in a profiled variant, the register instruction that runs here
+
+
+def require_site(number: int) -> None:
+    if number >> SITE_BITS:
+        raise NotModelled(f"a kernel may have {2**SITE_BITS - 1} call sites once its callees are inlined")
+
+
+def require_accesses(count: int) -> None:
+    if count > MAX_ACCESSES:
+        raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+
+
+def register_set(number: int) -> int:
+    if number >= MAX_REGISTERS:
+        raise NotModelled(f"a vector function may load and store through {MAX_REGISTERS} registers")
+    return register_sets.only(number)
+
+
+@dataclass(eq=False)
+class VectorScope:
+    """One vector function."""
+
+    first_frame: int
+    ctrl: Vec
+    registers: dict[Hashable, int] = field(default_factory=dict)
+    accesses: int = 0
+    identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
+    # Slots whose value is in hand rather than in memory.
+    forwarded: list[Slot] = field(default_factory=list)
+
+
+class Machine(Context):
+    """A program being compiled."""
+
+    core: Core
+
+    def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
+        """With `usual_ctrl`, the program is only run with the default `Chip.ctrl`."""
+        super().__init__()
+        self.usual_ctrl, self.assumed_ctrl = usual_ctrl, False
+        self.checks, self.traces = checks, traces
+        # While a traced instruction is emitted: how it has used each register.
+        self.touched: dict[Slot, set[str]] | None = None
+        self.sites: dict[Site, int] = {Site(): 0}
+        self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
+        self.written_tensors: set[int] = set()
+        self.calls_sync_all = False
+        self.scope: VectorScope | None = None
+
+    def lines(self, first_frame: int = 0) -> tuple[Line, ...]:
+        """Where the user's code is now, innermost first."""
+        frames = [frame for frame in self.frames[first_frame:] if not is_library(frame.function.__module__)]
+        return tuple(Line(frame.function.__code__.co_filename, frame.lineno) for frame in reversed(frames))
+
+    @property
+    def site(self) -> Any:
+        """The number of the current call site; 0 in a library's vector function, which only has a caller."""
+        return self.site_of(None)
+
+    def site_of(self, traced: Any) -> int:
+        lines = self.lines(self.scope.first_frame if self.scope else 0)
+        site = Site(lines, self.frames[-1].subject if lines and self.frames else "", traced)
+        require_site(len(self.sites))
+        return self.sites.setdefault(site, len(self.sites))
+
+    def inside(self, what: str) -> VectorScope:
+        if self.scope is None:
+            raise KernelError(f"{what} can only be used inside a vector function (@vreg.vf)")
+        return self.scope
+
+    def outside(self, what: str) -> Core:
+        if self.scope is not None:
+            raise KernelError(f"{what} cannot be used inside a vector function")
+        return self.core
+
+    @property
+    def ctrl(self) -> Vec | int:
+        """The CTRL register, which a vector function cannot change. It is a constant in most programs."""
+        scope = self.inside("CTRL")
+        if not self.usual_ctrl or CTRL_CHANGES in self.guesses:
+            return scope.ctrl
+        self.assumed_ctrl = True
+        return Chip.ctrl
+
+    def note_ctrl_change(self) -> None:
+        """Code that took CTRL for a constant may run after this point, so it has to be compiled again."""
+        self.guesses[CTRL_CHANGES] = Dynamic(I64)
+        self.guessed_wrong |= self.assumed_ctrl
+
+    @contextmanager
+    def vector_function(self) -> Iterator[None]:
+        """The body of a vector function. Its caller brackets it with `vector.enter` and `vector.leave`."""
+        self.open_scope()
+        try:
+            yield
+        finally:
+            self.scope = None
+
+    def open_scope(self) -> None:
+        """For C++, whose `__VEC_SCOPE__` is opened in one block and closed in others."""
+        self.scope = VectorScope(len(self.frames), vec.match(self.core.ctrl)[0])
+
+    def allocate(self, nbytes: int) -> Bytes:
+        """Memory for a register or a queue. Each call site has its own."""
+        return Bytes.at(vec.scratch(nbytes))
+
+    def new_register(self) -> Callable[[], Any]:
+        """The register that the current statement makes, in the current chain of calls.
+
+        The result gives its set. Only then is it numbered, as most registers never load or store.
+        """
+        scope = self.inside("a register")
+        identity = tuple(id(frame.statement) for frame in self.frames[max(scope.first_frame - 1, 0) :])
+
+        def numbered() -> int:
+            number = scope.registers.setdefault(identity, len(scope.registers))
+            if number >= register_sets.DIRECT and self.checks and MANY_REGISTERS not in self.guesses:
+                self.guesses[MANY_REGISTERS], self.guessed_wrong = Dynamic(I64), True
+            return register_set(number)
+
+        return numbered
+
+    @property
+    def has_many_registers(self) -> bool:
+        return MANY_REGISTERS in self.guesses
+
+    def union(self, a: Any, b: Any) -> Any:
+        """The union of two sets of registers."""
+        known = [each for each in (a, b) if isinstance(each, int)]
+        if not self.has_many_registers or a is b or any(not each & register_sets.ROW for each in known):
+            return a | b
+        return register_sets.wide_union(self.core, a, b)
+
+    def new_access(self) -> Access:
+        """The record of one load or store site."""
+        scope = self.inside("a register load or store")
+        scope.accesses += 1
+        require_accesses(scope.accesses)
+        return self.core.accesses[scope.accesses - 1]
+
+    def settle(self) -> None:
+        if self.scope and self.scope.forwarded and not vec.builder().block.is_terminated:
+            slots, self.scope.forwarded = self.scope.forwarded, []
+            type(slots[0]).settle(slots)
+
+    def enter_loop(self, unroll: int) -> Any:
+        if not self.traces or self.scope is None or self.touched is not None:
+            return None
+        trace.append(self.core, trace.LOOP_ENTER, 0, 0, self.loops_seen)
+        return min(unroll, 2**15), self.loops_seen
+
+    def repeat_loop(self, loop: Any) -> None:
+        if loop:
+            trace.append(self.core, trace.LOOP_NEXT, 0, *loop)
+        self.core.set_field("fuel", fuel := self.core.fuel - 1)
+        self.rarely(fuel < 0, lambda: interrupts.poll(self.core))
+
+    def rarely(self, condition: Any, emit: Callable[[], Any]) -> None:
+        """Emit code that seldom runs, and that may end in a fault."""
+
+        def arm() -> None:
+            with suppress(Diverged):
+                emit()
+
+        vec.branch(condition, arm, rare=True)
+
+    def fail(self, problem: Problem, *details: Any) -> None:
+        fail(self.core, problem, self.core.caller | self.site, *details)
+
+    def throw(self, error: type[BaseException], *arguments: Any) -> None:
+        self.errors.append((error, arguments))
+        self.fail(Problem.RAISED, len(self.errors) - 1)
+
+    def require(self, condition: Vec, error: type[BaseException], message: str) -> None:
+        self.rarely(~condition, lambda: self.throw(error, message))
+
+    def convert(self, value: Any, dtype: DType) -> Any:
+        return static_cast(value, dtype if dtype == F64 else dtypes.element(dtype))
+
+    def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        raise KernelError(f"{function.__name__}() works in step mode: `with vreg.options(step=True):`")
+
+
+def machine() -> Machine:
+    return compiling.get()

@@ -1,0 +1,230 @@
+"""What the checks know of a register's bytes, which follows the data from instruction to instruction."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+
+from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
+from vreg.emit.emitter import machine
+from vreg.native import vec
+from vreg.native.vec import Vec, const
+
+WORDS = 8  # of 32 bits, for one bit a byte
+
+
+def lane_starts(width: int) -> int:
+    """A word with the first bit of every group of `width`."""
+    return 0xFFFFFFFF // ((1 << width) - 1)
+
+
+def low_bits(count: int, width: int) -> int:
+    """A word with the first `count` bits of every group of `width`."""
+    return lane_starts(width) * ((1 << count) - 1)
+
+
+def fill_groups(starts: Vec, width: int) -> Vec:
+    """Copy the first bit of each group of `width` to the others, which are 0."""
+    return starts if width == 1 else (starts << width) - starts
+
+
+def spread_groups(words: Vec, group: int, ratio: int) -> Vec:
+    """The groups of `group` bits in the low 32 / `ratio` bits of each word, `ratio` times as far apart."""
+    for run in _runs(group, ratio):
+        words = (words | words << run * (ratio - 1)) & low_bits(run, run * ratio)
+    return words
+
+
+def close_groups(words: Vec, group: int, ratio: int) -> Vec:
+    """The inverse of `spread_groups`. The bits above the low 32 / `ratio` of each word are junk."""
+    for run in reversed(_runs(group, ratio)):
+        words &= low_bits(run, run * ratio)
+        words |= words >> run * (ratio - 1)
+    return words
+
+
+def _runs(group: int, ratio: int) -> list[int]:
+    return [run for run in (8, 4, 2, 1) if group <= run < 32 // ratio]
+
+
+def expand(bits: Vec, width: int = 1) -> Vec:
+    """A lane of `width` bytes for each group of `width` bits: all ones if the group's first bit is set."""
+    words = bits.view(unsigned(width))
+    count = 8 * (words.n or 1)
+    chosen = const([1 << lane % 8 * width for lane in range(count)], words.dtype)
+    return (words.take(lane // 8 for lane in range(count)) & chosen == chosen).astype(signed(width)) * -1
+
+
+def compress(lanes: Vec) -> Vec:
+    """The top bit of each of up to 256 bytes, zero-extended to eight words."""
+    data = lanes.view(I8)
+    size = data.n or 1
+    bits = const(0, U32, WORDS)
+    for word, start in enumerate(range(0, size, 32)):  # LLVM scalarises anything wider
+        piece = data.take(min(index, size) for index in range(start, start + 32))
+        bits = bits.insert(word, (piece < 0).view(U32, scalar=True))
+    return bits
+
+
+class Deferred:
+    """Bits that are emitted anew wherever they are needed, which is on rare paths only."""
+
+    def __init__(self, compute: Callable[..., Vec], *inputs: Deferred | Vec) -> None:
+        self.compute, self.inputs = compute, inputs
+
+
+def emit(*wanted: Deferred | Vec) -> list[Vec]:
+    """Emit several values, and what they share only once. Their chains are too long for recursion."""
+    done: dict[int, Vec] = {}
+    pending = list(wanted)
+    while pending:
+        top = pending[-1]
+        missing = [] if isinstance(top, Vec) else [each for each in top.inputs if id(each) not in done]
+        if missing:
+            pending += missing
+        elif id(pending.pop()) not in done:
+            done[id(top)] = top if isinstance(top, Vec) else top.compute(*(done[id(x)] for x in top.inputs))
+    return [done[id(each)] for each in wanted]
+
+
+class Shade(NamedTuple):
+    """`bits` is eight words for the undefined bytes, then eight for the tainted ones.
+
+    `flawed` is false only if no bit is set. It is all that the usual path computes. Both are None
+    where that is known when compiling. `sources` is the set of the registers through which the value
+    was loaded: see `vreg.checks.register_sets`.
+    """
+
+    flawed: Vec | None = None
+    bits: Deferred | Vec | None = None
+    sources: Vec | int = 0
+
+    @classmethod
+    def kept(cls, flawed: Vec, memory: ir.Value, sources: Vec | int) -> Shade:
+        """A shade whose bits are in `memory`, but only if it is flawed."""
+        return cls(flawed, Deferred(lambda: vec.where(flawed, vec.load(memory, U32, 2 * WORDS), 0)), sources)
+
+    def __or__(self, other: Shade) -> Shade:
+        sources = machine().union(self.sources, other.sources)
+        if self.flawed is None or self.bits is None:
+            return other._replace(sources=sources)
+        if other.flawed is None or other.bits is None or other.bits is self.bits:
+            return self._replace(sources=sources)
+        return Shade(self.flawed | other.flawed, Deferred(operator.or_, self.bits, other.bits), sources)
+
+    def map(self, change: Callable[[Vec], Vec]) -> Shade:
+        """Change all sixteen words with an operation that keeps zero as zero. `change` is called later."""
+        return self if self.bits is None else self._replace(bits=Deferred(change, self.bits))
+
+    def pinned(self) -> Shade:
+        """Work out the bits now, if there may be any: the flag becomes exact, and no data need be kept."""
+        if self.flawed is None:
+            return self
+        memory = vec.scratch(8 * WORDS)
+
+        def work_out() -> list[Vec]:
+            bits = self.emit_bits()
+            vec.store(memory, bits)
+            return [bits.any()]
+
+        (flawed,) = vec.aside(self.flawed, work_out, lambda: [const(0, BOOL)])
+        return Shade.kept(flawed, memory, self.sources)
+
+    def only(self, wanted: Callable[[], Vec]) -> Shade:
+        """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
+        return self.map(lambda bits: bits & wanted().take([*range(WORDS)] * 2))
+
+    def spread(self, width: int) -> Shade:
+        """A flaw in any byte of a lane is a flaw in all of them."""
+
+        def spread(bits: Vec) -> Vec:
+            for step in (1, 2, 4)[: width.bit_length() - 1]:
+                bits = bits | bits >> step
+            return fill_groups(bits & lane_starts(width), width)
+
+        return self if width == 1 else self.map(spread)
+
+    @property
+    def flag(self) -> Vec:
+        return const(0, BOOL) if self.flawed is None else self.flawed
+
+    @property
+    def source_bits(self) -> Any:
+        return vec.match(self.sources, dtype=I64)[0]
+
+    @property
+    def all_bits(self) -> Deferred | Vec:
+        return const(0, U32, 2 * WORDS) if self.bits is None else self.bits
+
+    def emit_bits(self) -> Vec:
+        return emit(self.all_bits)[0]
+
+    def fields(self) -> tuple[Vec, Vec, Vec]:
+        return self.flag, self.emit_bits(), self.source_bits
+
+
+CLEAN = Shade()
+
+
+def undefined() -> Shade:
+    return Shade(const(1, BOOL), const([0xFFFFFFFF] * WORDS + [0] * WORDS, U32))
+
+
+class Resize(NamedTuple):
+    """Zero-extends or truncates lanes of `old` bytes to `new`. Being common, it moves its bits directly."""
+
+    old: int
+    new: int
+
+    def __call__(self, data: Vec) -> Vec:
+        return data.view(unsigned(self.old)).astype(unsigned(self.new)).view(U8)
+
+    def move_bits(self, bits: Vec) -> Vec:
+        narrow, ratio = min(self), max(self) // min(self)
+        short = unsigned(4 // ratio)
+        if self.old < self.new:
+            bits = bits.view(short).take(half * WORDS * ratio + i for half in (0, 1) for i in range(WORDS))
+            return spread_groups(bits.astype(U32), narrow, ratio)
+        places = (divmod(i, WORDS * ratio) for i in range(2 * WORDS * ratio))
+        order = (half * WORDS + i if i < WORDS else 2 * WORDS for half, i in places)
+        return close_groups(bits, narrow, ratio).astype(short).take(order).view(U32)
+
+
+def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:
+    """The sixteen words that follow from moving bytes. A loop over their two halves keeps the code short."""
+    slots = [vec.scratch(8 * WORDS) for _ in range(len(planes) + 1)]
+    for slot, plane in zip(slots, planes, strict=False):
+        vec.store(slot, plane)
+
+    def half(index: Vec) -> None:
+        *sources, target = (vec.offset(slot, index * (4 * WORDS)) for slot in slots)
+        vec.store(target, compress(move(*(expand(vec.load(each, U32, WORDS)).view(U8) for each in sources))))
+
+    vec.repeat(2, half)
+    return vec.load(slots[-1], U32, 2 * WORDS)
+
+
+def carry(move: Callable[..., Vec] | Resize, *shades: Shade) -> Shade:
+    """The shade of `move(*operands)`.
+
+    `move` is given 256 bytes for each shade, 0xFF where it has a flaw, and returns up to 256 such
+    bytes. For an instruction that only moves data it is the very function that moves it. It is called
+    later, on a rare path.
+    """
+    return derived(
+        move.move_bits if isinstance(move, Resize) else functools.partial(carry_bits, move), *shades
+    )
+
+
+def derived(compute: Callable[..., Vec], *shades: Shade) -> Shade:
+    """The shade whose sixteen words `compute` makes out of those of `shades`, later and on a rare path."""
+    every = CLEAN
+    for shade in shades:
+        every |= shade
+    if every.flawed is None:
+        return every
+    return every._replace(bits=Deferred(compute, *(shade.all_bits for shade in shades)))

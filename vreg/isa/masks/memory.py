@@ -1,0 +1,95 @@
+"""Loads and stores of masks. Memory holds eight bits to a byte, the lowest first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from vreg.dtypes import U8, U32
+from vreg.emit import access
+from vreg.emit.masks import Mask
+from vreg.emit.pointer import Pointer
+from vreg.emit.register_value import Lanes
+from vreg.emit.registers import MaskReg
+from vreg.emit.shadow import compress, expand
+from vreg.emit.shuffles import even_groups, moved_shade, repeated_bits
+from vreg.emit.table import Int32
+from vreg.enums import MaskDist, PostLiteral
+from vreg.isa.compute.counting import lane_bits
+from vreg.isa.memory.addressing import AddrReg, displaced
+from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign
+from vreg.native.vec import Vec
+
+NORM = MaskDist.DIST_NORM
+# The bytes that are read, and how their words become a mask's eight.
+LOADS: dict[MaskDist, tuple[int, Callable[[Vec], Vec]]] = {
+    NORM: (32, lambda words: words),
+    MaskDist.DIST_US: (16, lambda words: repeated_bits(words, 2)),
+    MaskDist.DIST_DS: (64, even_groups),
+}
+STORES = {NORM: 1, MaskDist.DIST_PACK: 2}  # one bit in so many is stored
+
+
+def mask_from_bytes(value: Lanes, start: int, nbytes: int, arrange: Callable[[Vec], Vec]) -> Mask:
+    """The mask that `arrange` makes of some bytes of a register. A flawed byte has eight flawed bits."""
+
+    def words(data: Vec) -> Vec:
+        return arrange(data.view(U8)[start : start + nbytes].view(U32))
+
+    return Mask(words(value.data()), moved_shade(lambda bits: words(expand(bits)), value.shade))
+
+
+def bytes_of_mask(mask: Mask, width: int) -> Lanes:
+    """One bit for each lane of `width` bytes. A byte with a flawed bit is flawed."""
+
+    def flawed_bytes(bits: Vec) -> Vec:
+        return compress((lane_bits(bits, width).view(U8) != 0).astype(U8) << 7)
+
+    return Lanes(lane_bits(mask.bits(), width), moved_shade(flawed_bytes, mask.shade))
+
+
+@LoadAlign.overload(family="LoadAlign.mask", aliases=["DataCopy"], options={"dist": LOADS})
+def _load(dst: MaskReg, src: Pointer, *, dist: MaskDist = NORM) -> None:
+    """Load a mask from 32 bytes; from 16 with each bit twice (US); or from every second bit of 64 (DS)."""
+    nbytes, arrange = LOADS[dist]
+    dst.write(mask_from_bytes(access.load(src, nbytes, min(nbytes, 32), dst.slot.bit), 0, nbytes, arrange))
+
+
+@LoadAlign.overload(
+    family="LoadAlign.mask", aliases=["DataCopy"], options={"dist": LOADS, "postMode": [UPDATE]}
+)
+def _load_and_advance(
+    dst: MaskReg, src: Pointer, offset: Int32, *, postMode: PostLiteral = UPDATE, dist: MaskDist = NORM
+) -> Pointer:
+    """Load a mask from `src`, and return it advanced by `offset` bytes."""
+    LoadAlign(dst, src, dist=dist)
+    return src.moved(offset, 1)
+
+
+@LoadAlign.overload(family="LoadAlign.mask", aliases=["DataCopy"], options={"dist": LOADS})
+def _load_at(dst: MaskReg, src: Pointer, offset: AddrReg, *, dist: MaskDist = NORM) -> None:
+    """Load a mask from `src` plus an address register."""
+    LoadAlign(dst, displaced(src, offset), dist=dist)
+
+
+@StoreAlign.overload(family="StoreAlign.mask", aliases=["DataCopy"], options={"dist": STORES})
+def _store(dst: Pointer, src: MaskReg, *, dist: MaskDist = NORM) -> None:
+    """Store a mask as 32 bytes, or its even bits as 16 (PACK)."""
+    value = bytes_of_mask(src.read(), STORES[dist])
+    access.store(dst, value.data(), value.shade, 32 // STORES[dist], src.slot.bit)
+
+
+@StoreAlign.overload(
+    family="StoreAlign.mask", aliases=["DataCopy"], options={"dist": STORES, "postMode": [UPDATE]}
+)
+def _store_and_advance(
+    dst: Pointer, src: MaskReg, offset: Int32, *, postMode: PostLiteral = UPDATE, dist: MaskDist = NORM
+) -> Pointer:
+    """Store a mask to `dst`, and return it advanced by `offset` bytes."""
+    StoreAlign(dst, src, dist=dist)
+    return dst.moved(offset, 1)
+
+
+@StoreAlign.overload(family="StoreAlign.mask", aliases=["DataCopy"], options={"dist": STORES})
+def _store_at(dst: Pointer, src: MaskReg, offset: AddrReg, *, dist: MaskDist = NORM) -> None:
+    """Store a mask to `dst` plus an address register."""
+    StoreAlign(displaced(dst, offset), src, dist=dist)

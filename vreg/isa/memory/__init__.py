@@ -1,0 +1,1 @@
+"""Instructions that load and store."""

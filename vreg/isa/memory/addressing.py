@@ -1,0 +1,105 @@
+"""Address registers, which hold an offset that follows the loop counters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from vreg.dtypes import I32, I64
+from vreg.emit import access
+from vreg.emit.masks import SHADE_LAYOUT
+from vreg.emit.pointer import Pointer
+from vreg.emit.registers import Register, Slot, new_slots
+from vreg.emit.shadow import CLEAN, Shade, undefined
+from vreg.emit.table import Type, UInt16, UInt32, instruction
+from vreg.native.values import Dynamic
+from vreg.native.vec import Vec, const
+
+
+@dataclass
+class Offset:
+    """In bytes: an offset, and what the innermost loop adds to it."""
+
+    LAYOUT = (Dynamic(I64), Dynamic(I64), *SHADE_LAYOUT)
+
+    nbytes: Vec
+    step: Vec
+    shade: Shade = CLEAN
+
+    @classmethod
+    def unwritten(cls, poison: Vec) -> Offset:
+        return cls(const(0, I64), const(0, I64), undefined())
+
+    @classmethod
+    def from_fields(cls, fields: tuple[Vec, ...], shade: Shade) -> Offset:
+        return cls(fields[0], fields[1], shade)
+
+    def fields(self) -> tuple[Vec, ...]:
+        return self.nbytes, self.step
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class AddrReg(Register):
+    """An offset for loads and stores, made by CreateAddrReg."""
+
+    def __init__(self) -> None:
+        vars(self).update(slots=new_slots(Offset))
+
+    def displacement(self) -> Vec:
+        return self.read().nbytes
+
+
+def displaced(pointer: Pointer, areg: AddrReg) -> Pointer:
+    offset: Offset = areg.read()
+    access.use(offset.shade, must_be_defined=True)
+    return pointer.moved(offset.nbytes, 1)
+
+
+def _made(dtype: Type, *terms: Vec) -> AddrReg:
+    """The sum has 32 bits, so a negative stride that was passed as uint32 still steps backward."""
+    total = sum(
+        (index * stride for index, stride in zip(terms[::2], terms[1::2], strict=True)), const(0, I64)
+    )
+    offset = Offset((total * dtype.itemsize).astype(I32).astype(I64), terms[-1] * dtype.itemsize)
+    return AddrReg.of(Slot.new(Offset, offset))
+
+
+@instruction()
+def CreateAddrReg(dtype: Type, index0: UInt16, stride0: UInt32) -> AddrReg:
+    """An offset of index0 * stride0 elements."""
+    return _made(dtype, index0, stride0)
+
+
+@CreateAddrReg.overload()
+def _two_loops(dtype: Type, index0: UInt16, stride0: UInt32, index1: UInt16, stride1: UInt32) -> AddrReg:
+    """The sum over two loops, outermost first."""
+    return _made(dtype, index0, stride0, index1, stride1)
+
+
+@CreateAddrReg.overload()
+def _three_loops(
+    dtype: Type,
+    index0: UInt16,
+    stride0: UInt32,
+    index1: UInt16,
+    stride1: UInt32,
+    index2: UInt16,
+    stride2: UInt32,
+) -> AddrReg:
+    """The sum over three loops."""
+    return _made(dtype, index0, stride0, index1, stride1, index2, stride2)
+
+
+@CreateAddrReg.overload()
+def _four_loops(
+    dtype: Type,
+    index0: UInt16,
+    stride0: UInt32,
+    index1: UInt16,
+    stride1: UInt32,
+    index2: UInt16,
+    stride2: UInt32,
+    index3: UInt16,
+    stride3: UInt32,
+) -> AddrReg:
+    """The sum over four loops."""
+    return _made(dtype, index0, stride0, index1, stride1, index2, stride2, index3, stride3)

@@ -1,0 +1,317 @@
+"""Loads and stores whose lanes or blocks each have an address of their own."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+from vreg.checks.register_sets import LOADED
+from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
+from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U16, U32, U64, UP_TO_32_BITS, name
+from vreg.emit import access
+from vreg.emit.emitter import machine
+from vreg.emit.lanewise import lane_width
+from vreg.emit.masks import Mask
+from vreg.emit.pointer import Pointer
+from vreg.emit.register_value import Lanes
+from vreg.emit.registers import MaskReg, RegTensor
+from vreg.emit.shadow import CLEAN, WORDS, Shade
+from vreg.emit.shuffles import alternate, moved_shade, spaced_groups
+from vreg.emit.table import UInt16, UInt32, instruction, names
+from vreg.enums import DataCopyMode, PostLiteral
+from vreg.faults import KernelError
+from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign, require_same_type
+from vreg.native import vec
+from vreg.native.structs import Words
+from vreg.native.vec import Vec, const
+from vreg.runtime import indexed, vector
+from vreg.runtime.indexed import BLOCKS, Form
+from vreg.state.addresses import ARENA_MASK
+from vreg.state.codes import Use
+from vreg.state.core import Access
+
+
+def _hand_over(form: Form, index: Vec, mask: Mask, width: int) -> None:
+    """`width` is the mask's lane width."""
+    transfer, active = machine().core.transfer, mask.active_bytes(width)
+    enabled = (active != 0).astype(I32) * -1 if form == BLOCKS else mask.lanes(width)
+    transfer.store(vector.ACTIVE, active)
+    transfer.store(indexed.INDEX, index)
+    transfer.store(indexed.ENABLED, enabled.astype(I32) if form.width == 8 else enabled)
+
+
+def _loaded(data: Vec, flawed: Any, record: Access, register: Any, mask: Mask, width: int) -> Lanes:
+    shade = Shade.kept(flawed, record.loaded.pointer, register | LOADED) if machine().checks else CLEAN
+    return Lanes.zeroed(data, shade, mask, width)
+
+
+def gather(base: Pointer, form: Form, index: Vec, mask: Mask, register: Any) -> Lanes:
+    """Each active lane from its index after `base`, and 0 in the others."""
+    m = machine()
+    record = m.new_access()
+    _hand_over(form, index, mask, form.width)
+    flawed = indexed.GATHERS[form](m.core, record, base.word, m.site, register, True)
+    data = m.core.transfer.load(indexed.DATA, REGISTER_BYTES // 4)
+    return _loaded(data, flawed, record, register, mask, form.width)
+
+
+def scatter(
+    record: Access,
+    base: Pointer,
+    form: Form,
+    index: Vec,
+    mask: Mask,
+    width: int,
+    value: Lanes,
+    register: Any,
+) -> None:
+    """Each active lane to its index after `base`."""
+    m = machine()
+    core, site = m.core, m.site
+    shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
+    if form.size < form.width:
+        shade = shade.map(lambda bits: bits & alternate(1))
+    sources: Any = shade.source_bits
+    _hand_over(form, index, mask, width)
+    core.transfer.store(indexed.DATA, value.data_under(mask, width))
+    indexed.SCATTERS[form](core, record, base.word, site, register, sources)
+
+    def flaws() -> None:
+        core.transfer.store(vector.UNDEFINED, shade.emit_bits())
+        indexed.scatter_flaws(core, base.word, *form, site, sources)
+
+    if shade.flawed is not None:
+        m.rarely(shade.pinned().flag, flaws)
+
+
+class Blocks:
+    """Eight blocks at byte offsets from a pointer, with the quick checks for when all of them are active."""
+
+    def __init__(self, base: Pointer, offsets: Vec, furthest: Vec) -> None:
+        self.base, self.offsets, self.furthest, self.record = base, offsets, furthest, machine().new_access()
+
+    def positions(self) -> list[Vec]:
+        start = self.base.quick_word
+        return [start + self.offsets[block].astype(I64) & ARENA_MASK for block in range(WORDS)]
+
+    def obstacles(self, *planes: Words) -> Iterator[Vec]:
+        for pointer in (self.base, self.base.moved(self.furthest, 1)):
+            yield from access.outside_window(self.record, pointer, BLOCK_BYTES)
+        if machine().checks:
+            words = (plane.load(at >> 5, None) for plane in planes for at in self.positions())
+            yield functools.reduce(operator.or_, words) != 0
+
+    def mark(self, plane: Words, on: bool) -> None:
+        for at in self.positions() if machine().checks else ():
+            plane.store(at >> 5, const(-on, U32))
+
+    def load(self, mask: Mask, register: Any, strict: bool) -> Lanes:
+        """`mask` enables whole blocks. Unless `strict`, one may leave its buffer, and is then undefined."""
+        m = machine()
+
+        def obstacles() -> Iterator[Vec]:
+            yield ~mask.full(4) | (self.offsets & BLOCK_BYTES - 1).any()
+            yield from self.obstacles(m.core.undefined, m.core.stored)
+
+        def check() -> list[Any]:
+            _hand_over(BLOCKS, self.offsets, mask, 4)
+            return [indexed.GATHERS[BLOCKS](m.core, self.record, self.base.word, m.site, register, strict)]
+
+        def record() -> list[Vec]:
+            self.mark(self.record.plane, True)
+            return [const(0, BOOL)]
+
+        (flawed,) = vec.aside(obstacles(), check, record)
+        data = vec.concat(*(m.core.ub.load(at, BLOCK_BYTES) for at in self.positions()))
+        return _loaded(data, flawed, self.record, register, mask, 4)
+
+    def store(self, value: Lanes, mask: Mask, width: int, register: Any) -> None:
+        m = machine()
+        shade = value.shade | mask.shade
+
+        def obstacles() -> Iterator[Vec]:
+            yield ~mask.full(width) | shade.flag
+            yield from self.obstacles(m.core.stored)
+            if m.checks:
+                yield self.record.buffer.loaders & ~(shade.source_bits | register) != 0
+
+        def whole() -> None:
+            for plane, on in ((self.record.plane, True), (m.core.stored, True), (m.core.undefined, False)):
+                self.mark(plane, on)
+            if m.checks:
+                self.record.set_field("sources", m.union(self.record.sources, shade.sources))
+            data = value.data_under(mask, width)
+            for block, at in enumerate(self.positions()):
+                m.core.ub.store(at, data[BLOCK_BYTES * block : BLOCK_BYTES * (block + 1)])
+
+        vec.branch(
+            obstacles(),
+            lambda: scatter(self.record, self.base, BLOCKS, self.offsets, mask, width, value, register),
+            whole,
+            rare=True,
+        )
+
+
+def _check_base(base: Pointer, use: Use) -> None:
+    m = machine()
+    off_block = base.quick_word & BLOCK_BYTES - 1 != 0
+    m.rarely(off_block, lambda: indexed.check_base(m.core, base.word, base.itemsize, use, m.site))
+
+
+def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask) -> tuple[Form, Vec, Any]:
+    """The form of one machine register's access, its checked indices, and their source registers."""
+    wanted = {1: [U16], 2: [U16], 4: [U32], 8: [U32, U64]}[base.itemsize]
+    if index.dtype not in wanted:
+        raise KernelError(
+            f"Reg.{who} of {name(base.dtype)} takes an index of {names(wanted)}, not {name(index.dtype)}. "
+            "Reinterpret a signed one with index.view(dtype)."
+        )
+    if len(data.slots) == 2 and (lane_width(index) == 8 or data.itemsize != 8):
+        raise KernelError(f"Reg.{who} of a RegTraitNumTwo register needs a 64-bit type and 64 indices")
+    width, value = max(lane_width(data), 2), index.slots[0].read()
+    shade, lanes = value.shade, value.data(U16 if width == 2 else U32)
+    if lane_width(index) == 8:
+        shade, lanes = shade.map(lambda bits: bits & 0x0F0F_0F0F), lanes[::2]
+    elif width == 8:
+        shade, lanes = moved_shade(lambda bits: spaced_groups(bits[: WORDS // 2], 4), shade), lanes[:32]
+    else:
+        lanes = value.data_under(mask, width, lanes.dtype)
+    access.use(shade.only(lambda: mask.active_bytes(width)), must_be_defined=True)
+    # A pair takes two accesses of words, at twice the index.
+    return Form(width, min(width, base.itemsize)), lanes * len(data.slots), shade.sources
+
+
+@instruction(
+    aliases=["DataCopyGather"], mixed=True, dtypes=[dtype for dtype in ELEMENTS if dtype.itemsize > 1]
+)
+def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
+    """dst[i] = baseAddr[index[i]] in the active lanes, and 0 in the others.
+
+    Indices are uint16 for 8- and 16-bit data, and uint32 for wider; of a uint64 only the low half counts.
+    8-bit data is zero-extended to 16-bit lanes, even if it is signed. A base that is on an element but not
+    on a block gives a HazardWarning.
+    """
+    if dst.itemsize != max(baseAddr.itemsize, 2):
+        raise KernelError(
+            f"Reg.Gather of {name(baseAddr.dtype)} gives {8 * max(baseAddr.itemsize, 2)}-bit lanes, "
+            f"not {name(dst.dtype)}"
+        )
+    active = mask.read()
+    _check_base(baseAddr, Use.V_READ)
+    form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
+    for half, slot in enumerate(dst.slots):
+        value = gather(baseAddr.moved(half, 4), form, lanes, active, slot.bit)
+        value.shade |= Shade(sources=sources)
+        slot.write(value)
+
+
+@instruction(aliases=["DataCopyScatter"], mixed=True)
+def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:
+    """baseAddr[index[i]] = src[i] in the active lanes. Of equal indices one value survives: here, the last.
+
+    Indices and the base are as for Gather. 8-bit data comes from the even lanes.
+    """
+    require_same_type("Scatter", src, baseAddr)
+    active = mask.read()
+    _check_base(baseAddr, Use.V_WRITE)
+    form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
+    for half, slot in enumerate(src.slots):
+        base = baseAddr.moved(half, 4)
+        value, record = slot.read(), machine().new_access()
+        value = Lanes(value.data_under(active, form.width), value.shade | Shade(sources=sources))
+        scatter(record, base, form, lanes, active, form.width, value, slot.bit)
+
+
+def whole_blocks(on: Vec, flaws: Shade) -> Mask:
+    """The mask of the blocks that are `on`. `flaws` has a nonzero word for each doubtful one."""
+    return Mask(on.astype(U32) * -1, flaws.map(lambda bits: (bits != 0).astype(U32) * -1))
+
+
+@instruction(aliases=["DataCopyGatherB"], mixed=True)
+def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
+    """Block j of dst is the block index[j] bytes after baseAddr, or 0 if mask bit 4j is clear."""
+    require_same_type("GatherB", dst, baseAddr)
+    if index.dtype != U32:
+        raise KernelError(f"Reg.GatherB takes byte offsets of uint32, not {name(index.dtype)}")
+    given, offsets = mask.read(), index.read()
+
+    def by_block(bits: Vec) -> Vec:
+        return bits.take([0] * WORDS) & const([1 << 4 * block for block in range(WORDS)], U32)
+
+    blocks = whole_blocks(by_block(given.bits()) != 0, moved_shade(by_block, given.shade))
+    access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
+    used = offsets.shade.only(lambda: given.active_bytes(4)[:1].take([0] + [1] * (WORDS - 1)))
+    access.use(used, must_be_defined=True)
+    eight = offsets.data(U32)[:WORDS]
+    value = Blocks(baseAddr, eight, eight.reduce("umax").astype(I64)).load(blocks, dst.slot.bit, strict=True)
+    value.shade |= Shade(sources=used.sources)
+    dst.write(value)
+
+
+def _strided(base: Pointer, stride: Vec) -> Blocks:
+    offsets = const(range(0, REGISTER_BYTES, BLOCK_BYTES), U32) * stride.astype(U32)
+    return Blocks(base, offsets, stride * (REGISTER_BYTES - BLOCK_BYTES))
+
+
+@LoadAlign.overload(family="LoadAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _load_blocks(
+    dst: RegTensor, src: Pointer, dataBlockStride: UInt16, mask: MaskReg, *, dataMode: DataCopyMode
+) -> None:
+    """Load eight blocks, `dataBlockStride` blocks apart. One with no active lane is zeroed, not read."""
+    given, width = mask.read(), dst.itemsize
+    blocks = whole_blocks(given.active_bytes(width) != 0, given.lane_shade(width))
+    access.require_aligned(src, BLOCK_BYTES, Use.V_READ)
+    dst.write(_strided(src, dataBlockStride).load(blocks, dst.slot.bit, strict=False))
+
+
+@StoreAlign.overload(family="StoreAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _store_blocks(
+    dst: Pointer, src: RegTensor, dataBlockStride: UInt16, mask: MaskReg, *, dataMode: DataCopyMode
+) -> None:
+    """Store the active lanes of eight blocks, `dataBlockStride` blocks apart."""
+    value, active = src.read(), mask.read()
+    access.require_aligned(dst, BLOCK_BYTES, Use.V_WRITE)
+    _strided(dst, dataBlockStride).store(value, active, src.itemsize, src.slot.bit)
+
+
+def _repeat(pointer: Pointer, repeatStride: Vec, postMode: PostLiteral) -> tuple[Pointer, Pointer]:
+    """The address that is accessed, and the one that is returned."""
+    if postMode is UPDATE:
+        return pointer, pointer.moved(repeatStride & 0xFFFF, BLOCK_BYTES)
+    return pointer.moved(repeatStride, BLOCK_BYTES), pointer
+
+
+@LoadAlign.overload(family="LoadAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _load_blocks_and_advance(
+    dst: RegTensor,
+    src: Pointer,
+    dataBlockStride: UInt16,
+    repeatStride: UInt32,
+    mask: MaskReg,
+    *,
+    dataMode: DataCopyMode,
+    postMode: PostLiteral = UPDATE,
+) -> Pointer:
+    """The same, returning `src` plus `repeatStride` blocks. POST_MODE_NORMAL loads from there instead."""
+    accessed, returned = _repeat(src, repeatStride, postMode)
+    LoadAlign(dst, accessed, dataBlockStride, mask, dataMode=dataMode)
+    return returned
+
+
+@StoreAlign.overload(family="StoreAlign.block", aliases=["DataCopy"], dtypes=UP_TO_32_BITS)
+def _store_blocks_and_advance(
+    dst: Pointer,
+    src: RegTensor,
+    dataBlockStride: UInt16,
+    repeatStride: UInt32,
+    mask: MaskReg,
+    *,
+    dataMode: DataCopyMode,
+    postMode: PostLiteral = UPDATE,
+) -> Pointer:
+    """The same, returning `dst` plus `repeatStride` blocks. POST_MODE_NORMAL stores there instead."""
+    accessed, returned = _repeat(dst, repeatStride, postMode)
+    StoreAlign(accessed, src, dataBlockStride, mask, dataMode=dataMode)
+    return returned

@@ -1,0 +1,1 @@
+"""The runtime library: buffers, queues, copies, flags and memory accesses."""

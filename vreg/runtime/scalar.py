@@ -1,0 +1,106 @@
+"""The scalar pipe's reads and writes. Most functions check one and return its host address."""
+
+from vreg.checks import clocks, definedness, scalar_cache, stores, ub_races
+from vreg.native.context import inline
+from vreg.native.functions import copy, native, stack
+from vreg.native.structs import Bytes, Ints
+from vreg.runtime import buffers, tensors
+from vreg.state import trace
+from vreg.state.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, round_up, tag_of
+from vreg.state.codes import Problem, S, Use
+from vreg.state.core import WATCHED, Core, fail, stamp
+
+
+def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
+    trace.note(core, trace.SCALAR_ACCESS, S, site)
+    start = position_of(word)
+    buffers.require_aligned(core, word, size, use, site)
+    buffer = buffers.require_inside(core, word, start, start + size, use, site)
+    if core.checks:
+        if ub_races.unordered_uses(core, buffer, use):
+            ub_races.touch(core, buffer, use, start, size, 0, 1, stamp(core, site))
+        elif use == Use.S_WRITE:
+            ub_races.record_element(core, buffer, start, size, stamp(core, site))
+        element = (1 << size) - 1 << (start & 31)
+        if core.undefined[start >> 5] & element:
+            if use == Use.S_READ:
+                definedness.require_defined(core, buffer, use, start, start + size, site)
+            definedness.define(core, buffer, start, start + size)
+    return core.ub + start
+
+
+def is_inside(word: int, size: int, start: int, end: int) -> bool:
+    """Whether an element is aligned and in [start, end). A wild word is negative."""
+    position = (word & 2 * BIAS - 1) - BIAS
+    return (word & (size - 1 | WILD) == 0) & (position >= start) & (position <= end - size)
+
+
+@inline
+def read_ub_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
+    """`read_ub`, with its usual case in the caller's own code."""
+    buffer, position = core.buffers[index_of(word)], word & ARENA_MASK
+    if buffer.tag == tag_of(word) and is_inside(word, size, buffer.start, buffer.end):
+        is_undefined = core.undefined[position >> 5] >> (position & 31) & (1 << size) - 1
+        if not is_undefined | ub_races.unordered_uses(core, buffer, Use.S_READ):
+            return core.ub + position
+    return read_ub(core, word, size, site)
+
+
+@inline
+def read_gm_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
+    """`reach_gm` for a read, with that of a tensor which nothing writes in the caller's own code."""
+    tensor = core.launch.tensors[index_of(word)]
+    if is_inside(word, size, 0, tensor.size) and not tensor.flags & WATCHED:
+        return tensor.host + position_of(word)
+    return reach_gm(core, word, size, Use.S_READ, site)
+
+
+@native
+def read_ub(core: Core, word: int, size: int, site: int) -> Bytes:
+    return reach_ub(core, word, size, Use.S_READ, site)
+
+
+@native
+def write_ub(core: Core, word: int, size: int, site: int) -> Bytes:
+    return reach_ub(core, word, size, Use.S_WRITE, site)
+
+
+@native
+def reach_gm(core: Core, word: int, size: int, use: int, site: int, cached: bool = True) -> Bytes:
+    trace.note(core, trace.SCALAR_ACCESS, S, site)
+    start = position_of(word)
+    if word & (size - 1) and word >= 0:
+        fail(core, Problem.GM_MISALIGNED, site, word, size, 1)
+    tensor = tensors.reach(core, word, size, 0, 1, use, site, cached)
+    if use != Use.S_WRITE:
+        tensors.require_written(core, tensor, start, size, use, site)
+    return tensor.host + start
+
+
+@native
+def write_gm(core: Core, word: int, size: int, bits: int, site: int, cached: bool) -> None:
+    """Store the low `size` bytes of `bits`."""
+    host, tensor = reach_gm(core, word, size, Use.S_WRITE, site, cached), core.launch.tensors[index_of(word)]
+    value = stack(8)
+    Ints(value.address)[0] = bits
+    if tensors.is_shared(core, tensor):
+        stores.move(core, tensor.base + position_of(word), host, size, value, size, size, 1)
+    else:
+        copy(host, value, size)
+
+
+@native
+def clean_line(core: Core, word: int) -> None:
+    """It is no access, so the address may be anywhere."""
+    tensor, start = core.launch.tensors[index_of(word)], position_of(word)
+    if tensor.flags & WATCHED and 0 <= start < round_up(tensor.size, scalar_cache.LINE_BYTES):
+        scalar_cache.clean_line(core, tensor.base + min(start, tensor.size - 1))
+
+
+@native
+def barrier(core: Core, only_gm: bool) -> None:
+    """DataSyncBarrier: the scalar pipe issues nothing more until its accesses are over."""
+    if only_gm:
+        core.gm_barrier = clocks.tick(core)
+    else:
+        clocks.order(core, S, S)

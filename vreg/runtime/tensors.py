@@ -1,0 +1,40 @@
+"""Accesses to global memory: bounds, which hold whatever the options, and definedness."""
+
+from vreg.checks import gm, scalar_cache
+from vreg.state.addresses import index_of, position_of
+from vreg.state.codes import Problem, Use
+from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, Tensor, fail, stamp
+
+
+def reach(
+    core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int, cached: bool = False
+) -> Tensor:
+    """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
+    tensor, start = core.launch.tensors[index_of(word)], position_of(word)
+    end = start + pitch * (rows - 1) + length
+    if start < 0 or end > tensor.size:
+        fail(core, Problem.OUTSIDE_TENSOR, site, use, word, start, end)
+    if use >= Use.S_WRITE and tensor.flags & READ_ONLY:
+        fail(core, Problem.READ_ONLY, site, index_of(word))
+    if tensor.flags & WATCHED:
+        gm.touch(core, use, tensor.base + start, length, pitch, rows, stamp(core, site))
+        if cached:
+            scalar_cache.touch(core, use, tensor.base + start, length, site)
+        elif core.last_cache_page:
+            for row in range(rows):
+                first = tensor.base + start + row * pitch
+                scalar_cache.pass_by(core, use, first, first + length, site)
+    return tensor
+
+
+def is_shared(core: Core, tensor: Tensor) -> bool:
+    """Whether stores to a tensor must go through `vreg.checks.stores`."""
+    return tensor.flags & WATCHED != 0 and core.launch.store_pages != 0
+
+
+def require_written(core: Core, tensor: Tensor, start: int, length: int, use: int, site: int) -> None:
+    if tensor.flags & STARTS_UNDEFINED:
+        end = tensor.base + start + length
+        at = gm.written_until(core, tensor.base + start, end, True)
+        if at < end:
+            fail(core, Problem.UNDEFINED_IN_GM, site, use, at)

@@ -1,0 +1,309 @@
+"""The slow halves of register loads and stores: all that falls outside a site's window or is flawed.
+
+Vectors travel in `core.transfer`: eight words of undefined bits, eight of tainted bits, and eight
+of active bytes.
+"""
+
+from typing import Any
+
+from vreg.checks import bits, flaws, hazards, register_sets, suspects
+from vreg.checks.flaws import TAINTED, UNDEFINED
+from vreg.checks.register_sets import SCALAR
+from vreg.dtypes import U32
+from vreg.native.context import direct
+from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.structs import Words
+from vreg.native.vec import Vec, where
+from vreg.runtime.buffers import owner, require_aligned, require_in_ub, require_inside
+from vreg.state import trace
+from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
+from vreg.state.codes import Use
+from vreg.state.core import Access, Buffer, Core
+
+ACTIVE = 16
+FIRST_REACH = 512
+PIECES = (8, 4, 2, 1)
+SIZES = (64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
+
+
+@native
+def enter(core: Core, site: int) -> None:
+    """Start a vector function that was called at `site`."""
+    core.caller = site << SITE_BITS
+    trace.note(core, trace.VF_BEGIN, 0, site)
+
+
+@native
+def leave(core: Core, unused: int = 0) -> None:
+    trace.note(core, trace.VF_END, 0, core.caller >> SITE_BITS)
+    hazards.finish(core, True)
+
+
+@direct
+def stepped(word: Any, count: Any, unit: Any) -> Any:
+    """A pointer's word moved by `count` units."""
+    near = (count >= -MAX_STEP) & (count <= MAX_STEP)
+    return word + where(near, count * unit, 0) | where(near, 0, WILD)
+
+
+@native
+def step(word: int, count: int, unit: int) -> int:
+    return stepped(word, count, unit)
+
+
+@native
+def widen(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, align: int) -> None:
+    """Grow a site's window around an access, geometrically, as committing it costs by its size."""
+    position = position_of(word)
+    low, high = MARGIN, core.ub_end
+    if core.checks:
+        low, high = position, position + nbytes + FIRST_REACH
+        if access.end and access.buffer.address == buffer.address:
+            reach = 8 * (access.end - access.start)
+            low = position - reach if position < access.start else access.start
+            high = position + nbytes + reach if position + nbytes > access.end else access.end
+        low, high = max(low & -32, buffer.start), min(high, buffer.end)
+        if low >= high:
+            return
+        hazards.cover(core, access, buffer, low, high)
+        if access.register == SCALAR or (access.use == Use.V_READ and suspects.are_current(core)):
+            access.window_size = 0  # the quick checks would not see its conflicts
+            return
+    access.window = word - position + low
+    access.window_size = addresses_in(high - low, nbytes, align)
+
+
+@native
+def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int) -> bool:
+    """Check a load. Returns whether any lane is undefined or tainted."""
+    if access.run_word and word == access.repeatable_word:
+        take_turn(core, access)
+        return True
+    if align == 32 and core.checks and inside_window(access, word, 32):
+        for size in SIZES:
+            if nbytes <= size:
+                if bits.read(core.stored, word & ARENA_MASK, size, 32).any():
+                    break
+                return load_undefined(core, access, word, nbytes, size)
+    return check_load(core, access, word, nbytes, align, site, register)
+
+
+def load_undefined(core: Core, access: Access, word: int, nbytes: int, size: int) -> bool:
+    """A load in its window that is not tainted, as each load of padded rows is."""
+    position, wanted = word & ARENA_MASK, core.transfer.load(ACTIVE, 8)
+    undefined = wanted & bits.read(core.undefined, position, size, 32)
+    bits.mark(access.plane, position, wanted & ~undefined, True, size, 32)
+    if not undefined.any():
+        return False
+    access.loaded.store(UNDEFINED, undefined)
+    access.loaded.store(TAINTED, bits.prefix(0))
+    note_undefined(access, word, undefined, nbytes)
+    take_turn(core, access)
+    return True
+
+
+@native
+def check_load(
+    core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int
+) -> bool:
+    position, buffer = position_of(word), owner(core, word)
+    hazards.enlist(core, access, Use.V_READ, site, register)
+    is_new = not inside_window(access, word, align)
+    if is_new:
+        require_aligned(core, word, align, Use.V_READ, site)
+        require_in_ub(core, word, position, position + nbytes, Use.V_READ, site)
+        if index_of(word) and not buffer.tag:  # a load may leave its buffer, but not outlive it
+            require_inside(core, word, position, position + nbytes, Use.V_READ, site)
+    if not core.checks:
+        widen(core, access, buffer, word, nbytes, align)
+        return False
+    hazards.make_way(core, access, buffer)
+    wanted = core.transfer.load(ACTIVE, 8)
+    own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
+    known = own & ~read_bits(core.undefined, position)
+    doubtful = own if flaws.is_careful(core, access) else own & read_bits(core.stored, position)
+    undefined, length = wanted & ~known, bits.prefix_length(known)
+    may_run = is_new and length >= 0 and not suspects.are_current(core)
+    if may_run and hazards.extend_run(core, access, buffer, word, length):
+        if length == nbytes:
+            ahead = min(position + nbytes + FIRST_REACH + 8 * access.run, buffer.end)
+            clean = bits.first_set(core.undefined, position, ahead)
+            access.run_size = addresses_in(clean - access.start, nbytes, align)
+    else:
+        hazards.end_run(core, access)
+        if is_new and not reaches_end(access, buffer, position):
+            widen(core, access, buffer, word, nbytes, align)
+        mark_bits(access.plane, position, known, True)
+    access.loaded.store(UNDEFINED, undefined)
+    access.loaded.store(TAINTED, doubtful)
+    if doubtful.any():
+        flaws.find_taint(core, access, position, 0, nbytes)
+    access.repeatable_word = 0
+    if not (undefined | access.loaded.load(TAINTED, 8)).any():
+        return False
+    if not (wanted ^ bits.prefix(nbytes)).any():
+        access.repeatable_word = word
+    note_flaws(core, access, word, nbytes)
+    return True
+
+
+def read_bits(plane: Words, position: int) -> Vec:
+    return bits.read(plane, position) if position & 31 else bits.read(plane, position, 256, 32)
+
+
+def mark_bits(plane: Words, position: int, marks: Vec, on: bool) -> None:
+    if position & 31:
+        bits.mark(plane, position, marks, on)
+    else:
+        bits.mark(plane, position, marks, on, 256, 32)
+
+
+def addresses_in(length: int, nbytes: int, align: int) -> int:
+    """How many aligned accesses of `nbytes` fit in `length` bytes."""
+    return max((length - nbytes >> trailing_zeros(align)) + 1, 0)
+
+
+def reaches_end(access: Access, buffer: Buffer, position: int) -> bool:
+    """Whether a site's window is already as wide as it can be for an access that hangs over the end."""
+    covered = access.end == buffer.end and access.buffer.address == buffer.address
+    return covered and access.window_size != 0 and access.start <= position and position + 256 > buffer.end
+
+
+def inside_window(access: Access, word: int, align: int) -> bool:
+    offset = word - access.window
+    return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
+
+
+def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
+    """Keep each sort of flaw until this site loads another of that sort."""
+    undefined, tainted = access.loaded.load(UNDEFINED, 8), access.loaded.load(TAINTED, 8)
+    if tainted.any():
+        access.flaws.store(TAINTED, tainted)
+    if undefined.any() or not access.flawed_size:
+        note_undefined(access, word, undefined, nbytes)
+    take_turn(core, access)
+
+
+def note_undefined(access: Access, word: int, undefined: Vec, nbytes: int) -> None:
+    access.flaws.store(UNDEFINED, undefined)
+    access.flawed_word, access.flawed_size = word, nbytes
+
+
+def take_turn(core: Core, access: Access) -> None:
+    core.flawed_loads += 1
+    access.flawed_turn = core.flawed_loads
+
+
+@native
+def store(
+    core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int, sources: int
+) -> None:
+    """Check and record a store. Its active bytes may have been written already."""
+    position, buffer, active = position_of(word), owner(core, word), core.transfer.load(ACTIVE, 8)
+    if core.checks:  # a lane whose mask bit is undefined may be stored, whatever that bit holds here
+        active |= core.transfer.load(UNDEFINED, 8)
+    hazards.enlist(core, access, Use.V_WRITE, site, register)
+    access.sources = register_sets.union(core, access.sources, sources)
+    if not inside_window(access, word, align):
+        require_aligned(core, word, align, Use.V_WRITE, site)
+        if active.any():
+            start, end = position + bits.lowest(active), position + bits.highest(active) + 1
+            require_inside(core, word, start, end, Use.V_WRITE, site)
+            is_plain = core.checks and not core.transfer.load(UNDEFINED, 16).any()
+            length = bits.prefix_length(active)
+            if is_plain and length > 0 and hazards.extend_run(core, access, buffer, word, length):
+                access.run_size = addresses_in(buffer.end - access.start, nbytes, align)
+                return
+        elif not MARGIN <= position < core.ub_end:
+            return
+        hazards.end_run(core, access)
+        widen(core, access, buffer, word, nbytes, align)
+    if not core.checks or not access.end:
+        return
+    own = bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
+    undefined = core.transfer.load(UNDEFINED, 8) & own
+    if core.transfer.load(TAINTED, 8).any():
+        flaws.use_tainted(core, sources, site)
+    hazards.check_store(core, access, position, active, register_sets.union(core, sources, register))
+    if undefined.any():
+        flaws.pass_origins(core, position, undefined, nbytes, sources, site)
+    for size in SIZES:
+        if nbytes <= size and not position & 31:
+            return mark_stored(core, access, position, active, undefined, size, 32)
+    mark_stored(core, access, position, active, undefined, 256, 1)
+
+
+def mark_stored(
+    core: Core, access: Access, position: int, active: Vec, undefined: Vec, nbytes: int, align: int
+) -> None:
+    bits.mark(access.plane, position, active, True, nbytes, align)
+    bits.mark(core.stored, position, active, True, nbytes, align)
+    bits.mark(core.undefined, position, active, False, nbytes, align)
+    bits.mark(core.undefined, position, undefined, True, nbytes, align)
+
+
+@native
+def mark_some(core: Core, access: Access, position: int) -> bool:
+    """Record a partial store that is clean and in its window, unless some bytes were stored before.
+
+    It touches no more words than it must. The next row's store would otherwise read words that
+    straddle these writes, and stall the host.
+    """
+    block, active = position >> 5, core.transfer + ACTIVE
+    count = bits.words_in_use(active.load(0, 8))
+    for size in PIECES:
+        done = count & -2 * size
+        if count & size and (core.stored.load(block + done, size) & active.load(done, size)).any():
+            return False
+    for size in PIECES:
+        done = count & -2 * size
+        if count & size:
+            at, piece = block + done, active.load(done, size)
+            access.plane.store(at, access.plane.load(at, size) | piece)
+            core.stored.store(at, core.stored.load(at, size) | piece)
+            core.undefined.store(at, core.undefined.load(at, size) & ~piece)
+    return True
+
+
+@native
+def prime(core: Core, word: int, align: int, site: int) -> None:
+    """Check the start of a stream of unaligned loads. Its bytes are checked as they are loaded."""
+    require_aligned(core, word, align, Use.V_READ, site)
+    require_in_ub(core, word, position_of(word), position_of(word), Use.V_READ, site)
+
+
+@native
+def check_alignment(core: Core, word: int, align: int, use: int, site: int) -> None:
+    require_aligned(core, word, align, use, site)
+
+
+@native
+def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) -> bool:
+    """Record a clean store of 1 to 256 bytes at any address, unless it needs the full checks of `store`."""
+    start, buffer = position_of(word), access.buffer
+    end = start + nbytes
+    if access.run_word:
+        return end <= buffer.end and hazards.extend_run(core, access, buffer, word, nbytes)
+    if start < access.start or end > access.end or tag_of(word) != buffer.tag or buffer.loaders & ~ordered:
+        return False
+    first, last, met = (start + 31) >> 5, end >> 5, False
+    head, tail = bits.FULL << (start & 31) & bits.FULL, (1 << (end & 31)) - 1
+    if first > last:  # it lies inside one block
+        return not mark_words(core, access, last, splat(head & tail, U32, 1))
+    if start & 31:
+        met = mark_words(core, access, first - 1, splat(head, U32, 1))
+    if tail:
+        met |= mark_words(core, access, last, splat(tail, U32, 1))
+    for size in PIECES:
+        if last - first & size:
+            met |= mark_words(core, access, first + (last - first & -2 * size), splat(bits.FULL, U32, size))
+    return not met
+
+
+def mark_words(core: Core, access: Access, block: int, piece: Vec) -> bool:
+    """Returns whether any of the bytes was stored before."""
+    before = core.stored.load(block, piece.n)
+    core.stored.store(block, before | piece)
+    access.plane.store(block, access.plane.load(block, piece.n) | piece)
+    core.undefined.store(block, core.undefined.load(block, piece.n) & ~piece)
+    return (before & piece).any()  # type: ignore[return-value]

@@ -1,0 +1,1 @@
+"""A core's flat memory: its fields, addresses, codes and trace."""

@@ -1,0 +1,377 @@
+"""All that a running core knows, as flat memory. Zeroed memory is a valid idle state."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from vreg.native.functions import extern, native, unreachable
+from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
+from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, PLACE_BITS, POSITIONS
+from vreg.state.codes import USES, Problem
+
+BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
+MAX_ACCESSES = 2048  # load and store sites in a vector function
+MAX_RECORDS = 2 * MAX_ACCESSES  # the others hold what those sites have put aside
+MAX_REGISTERS = 4096
+SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.checks.register_sets`
+MAX_SUSPECTS = 1 << 20
+MAX_BUFFERS = 64
+SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
+EVENT_IDS = 8
+MUTEX_IDS = 28
+MAX_WARNINGS = 64
+SCATTERED = -1
+RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
+
+# A tensor's flags.
+WATCHED = 1  # the kernel may write it, so its accesses are recorded
+STARTS_UNDEFINED = 2
+MUST_BE_WRITTEN = 4
+READ_ONLY = 8
+
+
+class Clock(Struct):
+    """For each pipe, the stamp up to which its work is known to be over."""
+
+    seen: Ints = embedded(4)
+
+
+class Clocks(Array[Clock]):
+    item = Clock
+
+
+class History(Struct):
+    """One use of one buffer. Its last access waits here, as the next one usually replaces it."""
+
+    latest: int
+    start: int
+    length: int
+    pitch: int  # SCATTERED if it is only some of the bytes of its one row
+    rows: int  # 0 if no access is waiting
+    streak: int  # scalar writes in a row that had one stamp
+
+
+class Histories(Array[History]):
+    item = History
+
+
+class Buffer(Struct):
+    tag: int
+    start: int
+    end: int
+    place: int  # of its InitBuffer
+    loaders: int  # what a store must have among its sources to follow all that `Core.stored` lacks
+    stored_start: int  # the range of its bits in `Core.stored`
+    stored_end: int
+    fenced_end: int  # of the bytes that barriers have put before vector loads, but not before stores
+    put_aside: int  # the kinds of access that have been
+    has_runs: int
+    clean_start: int  # a range that gathers found defined; it holds until a store or a barrier
+    clean_end: int
+    queue: int
+    producer: int  # the queue's two pipes, for reports
+    consumer: int
+    slot: int
+    state: int
+    state_place: int
+    mutex: int  # the id that a queue's buffer takes
+    copied_start: int  # the range that copies touched since AllocTensor; empty if the end is 0
+    copied_end: int
+    copied_has_gaps: int  # if so, only the blocks marked in `Core.copied` were touched
+    filled: Clock = embedded()
+    freed: Clock = embedded()
+    history: Histories = embedded(8)
+
+
+class Buffers(Array[Buffer]):
+    item = Buffer
+
+
+class Access(Struct):
+    """One load or store site of the running vector function.
+
+    Its window is the `window_size` aligned addresses from the word `window`. They are known to be in
+    bounds, so an access inside it needs one comparison.
+    """
+
+    window: int
+    window_size: int
+    # While it has a run it has no window: see `vreg.checks.hazards`.
+    run_word: int  # where the run starts, or 0
+    run_size: int  # how many aligned addresses from there need no check, once the run reaches them
+    run: int  # its bytes
+    repeatable_word: int  # where `loaded` came from. Nothing stores to a buffer while a load has a run in it
+    start: int  # the range of its bits in `plane`; empty if `end` is 0
+    end: int
+    buffer: Buffer
+    use: int
+    site: int
+    register: int
+    sources: int  # the registers that its stored values came from
+    listed: int
+    kind: int  # as barriers name it
+    before: int  # the kinds of later access that barriers have put its bytes before
+    since: int  # the `Core.epoch` of the oldest of them
+    first: Access  # its site's own record, which starts the list of those that were put aside
+    next: Access
+    # Its last load that had undefined or tainted lanes, kept to explain them later.
+    flawed_word: int
+    flawed_size: int
+    flawed_turn: int  # the `Core.flawed_loads` of that load
+    own_store: int  # the place of a store that tainted it through the same register, or -1
+    foreign_turn: int  # the `flawed_turn` in which a store through another did, or 0
+    foreign_store: int
+    foreign_use: int
+    foreign_tag: int
+    foreign_position: int
+    charged_tag: int  # the buffer in which a suspect tainted it
+    flaws: Words = embedded(16)
+    loaded: Words = embedded(16)  # the flaws of its last load, if that had any
+    plane: Words = embedded(BLOCKS)
+    causes: Ints = embedded(256)  # in a retrial, why each byte is tainted
+
+
+class Accesses(Array[Access]):
+    item = Access
+
+
+class Stamps(Struct):
+    """When one use last touched each byte: see `vreg.checks.stamps`."""
+
+    blocks: Ints = embedded(BLOCKS)
+    covered: Words = embedded(BLOCKS)
+    bytes: Ints = embedded(POSITIONS)
+    waiting: Words = embedded(BLOCKS)  # the bytes of each buffer's SCATTERED access
+
+
+class StampsByUse(Array[Stamps]):
+    item = Stamps
+
+
+class SpanMap(Struct):
+    """Stamped ranges of GM; see `vreg.checks.spans`."""
+
+    directory: Ints
+    capacity: int
+    used: int
+
+
+class Tensor(Struct):
+    host: Bytes
+    size: int
+    flags: int
+    # In GM, where it lies in an address space in which tensors overlap only if their arrays do.
+    # For an array passed straight to a vector function, its buffer's position.
+    base: int
+
+
+class Tensors(Array[Tensor]):
+    item = Tensor
+
+
+class Progress(Struct):
+    is_over: int  # the block has finished, or has reached the SyncAll that ends this phase
+
+
+class Progresses(Array[Progress]):
+    item = Progress
+
+
+class Suspect(Struct):
+    """Register loads that conflict with a write: see `vreg.checks.suspects`."""
+
+    key: int  # its block and its clock
+    since: int
+    until: int
+    earliest: int  # the least `since` of this and the later suspects of its key
+    load: int
+    start: int
+    end: int
+    use: int  # these three are the write's
+    is_earlier: int
+    place: int
+
+
+class Suspects(Array[Suspect]):
+    item = Suspect
+
+
+class Launch(Struct):
+    """What the cores of one launch share."""
+
+    entry: int
+    blocks: int
+    checks: int
+    auto_sync: int
+    ub_size: int
+    declared_size: int
+    cores: int
+    poison: int
+    ctrl: int
+    tensor_count: int
+    watched_size: int
+    barrier: int  # the function that blocks in SyncAll
+    exports: Ints  # for each block, its GM accesses of this phase
+    arguments: Ints
+    next_block: int
+    last_block: int  # blocks above this one stop
+    atomic_lock: int
+    progress: Progresses  # for each block: see `vreg.runtime.turns`
+    first_running: int  # every block below this one is over
+    store_pages: int  # the pages of `vreg.checks.stores`, or 0 if no two cores can store to one byte
+    last_store_page: int  # the head of the list of those in use
+    phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
+    settled: SpanMap = embedded()
+    tensors: Tensors = embedded(MAX_OWNERS)
+    charges: Suspects  # in a retrial, the first run's suspects; else null
+    charge_count: int
+    suspect_count: int
+    suspects: Suspects = embedded(MAX_SUSPECTS)
+
+
+class Flag(Struct):
+    place: int  # of its SetFlag, or of its lock; 0 while it is down
+    clock: Clock = embedded()
+
+
+class Flags(Array[Flag]):
+    item = Flag
+
+
+class LoopMode(Struct):
+    inner: int  # 0 while the mode is off
+    outer: int
+    inner_source: int
+    inner_target: int
+    outer_source: int
+    outer_target: int
+
+
+class LoopModes(Array[LoopMode]):
+    item = LoopMode
+
+
+class Core(Struct):
+    ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)
+    undefined: Words = embedded(BLOCKS)
+    stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
+    origins: Words = embedded(BLOCKS)
+    copied: Words = embedded(BLOCKS)  # a word for each block: see `Buffer.copied_has_gaps`
+    transfer: Words = embedded(512)  # vector arguments and results of native functions
+    ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
+    jump: Ints = embedded(64)
+
+    launch: Launch
+    block: int
+    checks: int
+    ub_end: int
+    poison: int
+    thread: int
+    interruptible: int
+    fuel: int
+    recorder: int  # the function that takes the records of a profiled run, or 0
+    recorded: int
+
+    problem: int
+    problem_place: int
+    details: Ints = embedded(8)
+    warning_count: int
+    warnings: Ints = embedded(MAX_WARNINGS)  # each is a `Caution` above another place above its place
+
+    caller: int  # the place of the call of the running vector function
+    ctrl: int
+    ar: int
+    squeezed: int  # the bytes that the last Squeeze added to AR
+    squeeze_place: int  # of that Squeeze, until its store
+    vector_mask: Ints = embedded(2)
+    marked_buffers: int  # a bit for each buffer that the vector function has touched
+    flawed_loads: int
+    open_count: int
+    further_records: int
+    scalar_load_waits: int  # whether a barrier holds back the next scalar load
+    set_count: int
+    began: int  # `now` at the start of the block
+    epoch: int  # the barriers and vector functions since then
+    last_suspect: Suspect
+    next_charge: Ints = embedded(2)
+    open: Ints = embedded(MAX_RECORDS)
+
+    now: int
+    staged: int  # the time at which a direct call began
+    clocks: Clocks = embedded(4)
+    flags_up: int
+    events_held: Ints = embedded(16)
+    flags: Flags = embedded(16 * EVENT_IDS)
+    mutexes_held: int
+    mutexes_used: int
+    mutexes: Flags = embedded(4 * MUTEX_IDS)
+
+    buffer_count: int
+    generation: int
+    ub_top: int
+    queue_mutexes: int  # a bit for each mutex id that a queue's buffer has taken
+    fill_pattern: int
+    fill_count: int
+    retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
+    buffers: Buffers = embedded(MAX_OWNERS)
+
+    accumulators: Ints = embedded(8)  # by CTRL's atomic type, a function that the call which set it left here
+    atomic_place: int
+    pad_pattern: int
+    pad_is_set: int
+    loop_modes: LoopModes = embedded(2)
+    gm: SpanMap = embedded()
+    gm_latest: Ints = embedded(USES)
+    gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
+    cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
+    last_cache_page: int  # the head of the list of those pages
+
+    accesses: Accesses = embedded(MAX_RECORDS)
+    unions: Ints = embedded(UNIONS)
+    set_rows: Words = embedded(SET_ROWS * SET_WORDS)
+    stamps: StampsByUse = embedded(8)
+    records: Ints = embedded(2 * RECORDS + 64)
+
+
+def place(core: Core, site: int) -> int:
+    return core.caller | site
+
+
+def stamp(core: Core, site: int) -> int:
+    return core.now | core.caller | site
+
+
+@native
+def fail(
+    core: Core,
+    problem: int,
+    where: int,
+    a: int = 0,
+    b: int = 0,
+    c: int = 0,
+    d: int = 0,
+    e: int = 0,
+    f: int = 0,
+) -> NoReturn:
+    """Record a fault at the place `where`, and leave compiled code."""
+    core.problem, core.problem_place = problem, where
+    for index, detail in enumerate((a, b, c, d, e, f)):
+        core.details[index] = detail
+    extern("_longjmp", core.jump, 1)
+    unreachable()
+
+
+@native
+def warn(core: Core, kind: int, place: int, other_place: int) -> None:
+    """Record a `Caution` at `place`, once for each pair of places, and go on."""
+    warning = (kind << PLACE_BITS | other_place) << PLACE_BITS | place
+    for index in range(core.warning_count):
+        if core.warnings[index] == warning:
+            return
+    if core.warning_count < MAX_WARNINGS:
+        core.warnings[core.warning_count] = warning
+        core.warning_count += 1
+
+
+def misuse(core: Core, rule: int, site: int, a: int = 0, b: int = 0, c: int = 0) -> NoReturn:
+    fail(core, Problem.SYNC, site, rule, a, b, c)

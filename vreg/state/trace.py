@@ -1,0 +1,76 @@
+"""What a profiled core writes down as it runs, for the timing model.
+
+A record is 16 bytes: a kind and a small number of 16 bits each, then a site and two numbers of 32 bits.
+
+    kind         small         first          second
+    INSTRUCTION  active lanes  UB position    the updated pointer's position, or a block stride
+    INDICES      (the next 16 records are the index register of the instruction before)
+    LOOP_ENTER                                the loop's number
+    LOOP_NEXT                  unroll factor  the loop's number
+    COPY         pipe          bursts         bytes in each
+    PUBLISH      pipe          token
+    WAIT         pipe          token
+    BARRIER      pipe, or ALL
+"""
+
+from vreg.native.functions import atomic, call_address, copy, native
+from vreg.native.structs import size_of
+from vreg.state.codes import Problem
+from vreg.state.core import RECORDS, Clock, Core, fail
+from vreg.state.interrupts import poll
+
+INSTRUCTION, INDICES, LOOP_ENTER, LOOP_NEXT, VF_BEGIN, VF_END = range(6)
+COPY, PUBLISH, WAIT, BARRIER, SYNC_ALL, SCALAR_ACCESS = range(6, 12)
+INDEX_RECORDS = 16
+ALL = 4
+TOKEN_BYTES = size_of(Clock)
+
+
+def note(core: Core, kind: int, small: int = 0, site: int = 0, first: int = 0, second: int = 0) -> None:
+    """Record an event of the runtime library, which is the same for runs with and without a profile."""
+    if core.recorder:
+        append(core, kind | small << 16, site, first, second)
+
+
+def note_token(core: Core, kind: int, pipe: int, token: Clock) -> None:
+    """Tokens are numbered by their place in the core; one that lives on the stack is number 0."""
+    if core.recorder:
+        kept = core.flags.address <= token.address < core.accesses.address
+        number = (token.address - core.flags.address) // TOKEN_BYTES + 1 if kept else 0
+        append(core, kind | pipe << 16, 0, number, 0)
+
+
+def put(core: Core, head: int, site: int, first: int, second: int) -> None:
+    core.records[2 * core.recorded] = head | site << 32
+    core.records[2 * core.recorded + 1] = first & 0xFFFFFFFF | second << 32
+    core.recorded += 1
+
+
+@native
+def append(core: Core, head: int, site: int, first: int, second: int) -> None:
+    put(core, head, site, first, second)
+    if core.recorded >= RECORDS:
+        flush(core, RECORDS - 1)
+
+
+@native
+def append_indexed(core: Core, head: int, site: int, first: int, second: int) -> None:
+    """Record a gather or scatter, whose index register is in `core.transfer`."""
+    put(core, head, site, first, second)
+    put(core, INDICES, site, 0, 0)
+    copy(core.records + 2 * core.recorded, core.transfer, 16 * INDEX_RECORDS)
+    core.recorded += INDEX_RECORDS
+    if core.recorded >= RECORDS:
+        flush(core, RECORDS - 1)
+
+
+@native
+def flush(core: Core, most: int) -> None:
+    """Have the recorder take records until at most `most` are left. If it cannot, the launch stops."""
+    while core.recorded > most:
+        poll(core)  # Python would otherwise raise a pending Ctrl-C inside the recorder, where it is lost
+        before = core.recorded
+        call_address(core.recorder, core)
+        if core.recorded == before:
+            atomic("xchg", core.launch, "last_block", -1)
+            fail(core, Problem.STOPPED, 0)
