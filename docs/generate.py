@@ -13,7 +13,7 @@ from vreg import Reg, dtypes, enums
 from vreg.emit.pointer import Pointer
 from vreg.emit.registers import RegTensor
 from vreg.emit.table import TABLE, Overload, Scalar, Type, names
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 ROOT = Path(__file__).resolve().parent.parent
 # The page's sections, and the modules of vreg.isa that fill each.
@@ -72,7 +72,7 @@ def _hint(annotation: Any) -> str:
         return f"tuple[{', '.join(map(_hint, typing.get_args(annotation)))}]"
     if typing.get_args(annotation):
         return " | ".join(map(_hint, typing.get_args(annotation)))
-    return {Vec: "int", type(None): "None"}.get(annotation) or annotation.__name__
+    return {IRValue: "int", type(None): "None"}.get(annotation) or annotation.__name__
 
 
 def _facts(overload: Overload) -> Iterator[str]:

@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import NamedTuple
 
 import vreg
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.native.context import intrinsic
 
 SHIFT = 16
@@ -23,7 +23,7 @@ QUEUES = ("TQue", "TQueBind", "queue")
 @intrinsic
 def chosen():
     """It is read from the launch, since a new TPipe resets the register."""
-    return machine().core.launch.ctrl >> SHIFT & 0xFFFF
+    return emitter().core.launch.ctrl >> SHIFT & 0xFFFF
 
 
 def choosing(number, chip):

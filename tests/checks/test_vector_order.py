@@ -53,7 +53,7 @@ def test_each_pair_needs_its_own_barrier(pair, step):
 
 @vreg.vf
 def TaintVF(out, data, table, use, count):
-    """Lanes 8 to 15 are tainted through the load's own register, and 16 to 23 through another."""
+    """RegisterValue 8 to 15 are tainted through the load's own register, and 16 to 23 through another."""
     v, other, eight = Reg.RegTensor(I32), Reg.RegTensor(I32), Reg.CreateMask(I32, Reg.MaskPattern.VL8)
     used, _ = Reg.UpdateMask(I32, count)
     Reg.Duplicate(v, 1)

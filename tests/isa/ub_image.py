@@ -9,7 +9,7 @@ import numpy as np
 import vreg
 from vreg import Reg
 from vreg.emit import access
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.native.context import intrinsic
 from vreg.native.functions import copy
 from vreg.native.structs import Bytes
@@ -24,7 +24,7 @@ WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 @intrinsic
 def exchange(host, tile, *, outward):
     """Copy the buffer's bytes and its plane of undefined bits to or from host memory."""
-    core, at = machine().core, access.position(tile)
+    core, at = emitter().core, access.position(tile)
     for offset, there, size in ((0, core.ub + at, SIZE), (SIZE, core.undefined + (at >> 5), SIZE // 8)):
         ends = Bytes(host + offset), there
         copy(*(ends if outward else ends[::-1]), size)

@@ -8,28 +8,28 @@ from typing import Any
 from llvmlite import ir
 
 from vreg.dtypes import F16, FLOATS, I64, DType, carrier
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.native import vec
 from vreg.native.functions import WORD
 from vreg.native.structs import Bytes
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.numerics.formats import narrow, saturate, widen
 from vreg.numerics.saturation import half_saturates
 from vreg.runtime import control
 
-Combine = Callable[[Vec, Vec], Vec]
+Combine = Callable[[IRValue, IRValue], IRValue]
 
 
-def larger(old: Vec, new: Vec) -> Vec:
+def larger(old: IRValue, new: IRValue) -> IRValue:
     return vec.where((old > new) | (old != old), old, new)
 
 
-def smaller(old: Vec, new: Vec) -> Vec:
+def smaller(old: IRValue, new: IRValue) -> IRValue:
     return vec.where((old < new) | (old != old), old, new)
 
 
-def _combined(dtype: DType, ctrl: Any, old: Vec, new: Vec) -> Vec:
-    def by(combine: Combine) -> list[Vec]:
+def _combined(dtype: DType, ctrl: Any, old: IRValue, new: IRValue) -> IRValue:
+    def by(combine: Combine) -> list[IRValue]:
         return [combine(old, new)]
 
     if dtype in FLOATS:
@@ -46,9 +46,9 @@ def _define(name: str, dtype: DType) -> ir.Function:
     function = ir.Function(vec.builder().module, ir.FunctionType(WORD, [WORD] * 4), name)
     function.linkage = "internal"
     b = ir.IRBuilder(function.append_basic_block())
-    target, source, nbytes, ctrl = (Vec(each, I64) for each in function.args)
+    target, source, nbytes, ctrl = (IRValue(each, I64) for each in function.args)
 
-    def step(at: Vec, n: int) -> None:
+    def step(at: IRValue, n: int) -> None:
         old, new = (vec.load(Bytes(base + at).pointer, carrier(dtype), n) for base in (target, source))
         vec.store(Bytes(target + at).pointer, _combined(dtype, ctrl, old, new))
 
@@ -63,7 +63,7 @@ def _define(name: str, dtype: DType) -> ir.Function:
 
 def provide(codes: Iterable[int]) -> None:
     """Give the core the functions of these atomic types, one of which the current call may turn on."""
-    m = machine()
+    m = emitter()
     m.core.set_field("atomic_place", m.site)
     for code in codes:
         name = f"accumulate.{code}"

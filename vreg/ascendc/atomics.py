@@ -8,13 +8,13 @@ from vreg import dtypes
 from vreg.ascendc.accumulators import larger, provide, smaller
 from vreg.ascendc.control import write_ctrl
 from vreg.dtypes import F32, I32, I64, U32, U64, DType
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import intrinsic
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits, scalar_of
 from vreg.runtime import control, copies, scalar, turns
 from vreg.state.codes import Use
@@ -58,8 +58,8 @@ def SetAtomicNone() -> None:
     write_ctrl("SetAtomicNone", 0, *control.TYPE_BITS)
 
 
-def _update(call: str, address: Pointer, change: Callable[..., Vec], *operands: Any) -> Any:
-    m, dtype = machine(), require_space(address, Space.GM, f"{call}'s address").dtype
+def _update(call: str, address: Pointer, change: Callable[..., IRValue], *operands: Any) -> Any:
+    m, dtype = emitter(), require_space(address, Space.GM, f"{call}'s address").dtype
     _require_type(call, dtype, SCALAR_TYPES)
     m.written_tensors |= address.tensors
     host = scalar.reach_gm(m.outside(call), address.word, dtype.itemsize, Use.S_ATOMIC, m.site, False)

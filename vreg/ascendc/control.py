@@ -5,7 +5,7 @@ from typing import Any
 from vreg.ascendc.accumulators import provide
 from vreg.ascendc.operands import whole
 from vreg.dtypes import I64
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.faults import KernelError
 from vreg.native.context import intrinsic
 from vreg.runtime import control
@@ -21,14 +21,14 @@ def _field(startBit: Any, endBit: Any) -> int:
 
 def write_ctrl(call: str, value: Any, startBit: int, endBit: int) -> None:
     """By itself this suits only bits that no vector instruction reads."""
-    core, field = machine().outside(call), _field(startBit, endBit)
+    core, field = emitter().outside(call), _field(startBit, endBit)
     core.set_field("ctrl", core.ctrl & ~field | whole(value, I64) << startBit & field)
 
 
 def _set(call: str, value: Any, startBit: int, endBit: int) -> None:
     write_ctrl(call, value, startBit, endBit)
     if startBit == endBit and startBit in SINGLE_BITS:
-        machine().note_ctrl_change()
+        emitter().note_ctrl_change()
     elif not control.TYPE_BITS[0] <= startBit <= endBit <= control.OPERATION_BITS[1]:
         raise KernelError(
             f"{call} cannot write CTRL[{endBit}:{startBit}]. It takes a range of bits 6 to 10, "
@@ -57,10 +57,10 @@ def ResetCtrlSpr(*, startBit: int, endBit: int) -> None:
 
 @intrinsic
 def GetCtrlSpr(*, startBit: int, endBit: int) -> int:
-    return machine().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
+    return emitter().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
 
 
 @intrinsic
 def InitSocState() -> None:
     """Reset CTRL but for bit 48, the vector mask, and the atomic and loop modes, as a new TPipe does."""
-    control.init_soc_state(machine().outside("InitSocState"))
+    control.init_soc_state(emitter().outside("InitSocState"))

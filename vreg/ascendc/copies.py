@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from vreg import dtypes
 from vreg.ascendc.operands import expect, whole
 from vreg.dtypes import I64, U8, U16, U32, unsigned
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
@@ -69,7 +69,7 @@ def _route(call: str, dst: Any, src: Any) -> tuple[Space, Space]:
         raise KernelError(f"{call} needs tensors of one type, not {names([dst.dtype, src.dtype])}")
     if dst.space is src.space is Space.GM:
         raise KernelError(f"{call} cannot copy from GM to GM; go through the UB")
-    machine().written_tensors |= dst.tensors
+    emitter().written_tensors |= dst.tensors
     return src.space, dst.space
 
 
@@ -97,7 +97,7 @@ def _pad_pattern(pad: DataCopyPadExtParams, dtype: dtypes.DType) -> Any:
 @intrinsic
 def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     """Copy whole 32-byte blocks. A count of elements is rounded DOWN to blocks."""
-    m = machine()
+    m = emitter()
     core, route, style = m.outside("DataCopy"), _route("DataCopy", dst, src), copies.IN_BLOCKS
     if isinstance(size, DataCopyParams):
         rows, blocks, src_gap, dst_gap = _fields(size)
@@ -130,7 +130,7 @@ def DataCopyPad(
 
     Each burst starts a new block in the UB, unless the mode is Compact.
     """
-    m = machine()
+    m = emitter()
     core, route, size = m.outside("DataCopyPad"), _route("DataCopyPad", dst, src), dst.itemsize
     fields = _fields(
         params if isinstance(params, DataCopyParams) else expect(params, DataCopyExtParams, "params")
@@ -151,7 +151,7 @@ def DataCopyPad(
 @intrinsic
 def SetPadValue(dtype: Any, value: Any) -> None:
     """The padding of later copies whose `isPad` is false."""
-    core = machine().outside("SetPadValue")
+    core = emitter().outside("SetPadValue")
     core.set_field("pad_pattern", repeated(value, dtypes.element(dtype)))
     core.set_field("pad_is_set", 1)
 
@@ -159,7 +159,7 @@ def SetPadValue(dtype: Any, value: Any) -> None:
 @intrinsic
 def SetLoopModePara(params: LoopModeParams, direction: DataCopyMVType) -> None:
     """Wrap each later copy in one direction in two loops, until ResetLoopModePara."""
-    m = machine()
+    m = emitter()
     sizes = [narrowed(size, U32, Quantity.COUNT) for size in expect(params, LoopModeParams, "params")[:2]]
     fields = [*sizes, *(whole(stride, I64) for stride in params[2:])]
     way = expect(direction, DataCopyMVType, "the direction").value
@@ -169,7 +169,7 @@ def SetLoopModePara(params: LoopModeParams, direction: DataCopyMVType) -> None:
 @intrinsic
 def ResetLoopModePara(direction: DataCopyMVType) -> None:
     way = expect(direction, DataCopyMVType, "the direction").value
-    machine().outside("ResetLoopModePara").loop_modes[way].set_field("inner", 0)
+    emitter().outside("ResetLoopModePara").loop_modes[way].set_field("inner", 0)
 
 
 @intrinsic
@@ -178,7 +178,7 @@ def InitGlobalMemory(tensor: Pointer, count: int, value: Any) -> None:
 
     It ends with a barrier on MTE3 only, so whatever uses the scratch's bytes next needs a flag.
     """
-    m = machine()
+    m = emitter()
     core, size = m.outside("InitGlobalMemory"), require_space(tensor, Space.GM, "the tensor").itemsize
     m.written_tensors |= tensor.tensors
     pattern: Any = repeated(value, tensor.dtype)

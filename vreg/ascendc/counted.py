@@ -10,7 +10,7 @@ from vreg import Reg, dtypes
 from vreg.ascendc.operands import expect
 from vreg.checks import overlap
 from vreg.dtypes import BF16, COMPLEX, I32
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
 from vreg.emit.pointer import Pointer, Space
 from vreg.enums import (
@@ -55,7 +55,7 @@ def walk(operand: Any, lanes: int, count: Any, bits: int = 0) -> Walk:
 
 @direct
 def require_apart(dst: Walk, *sources: Walk) -> None:
-    m = machine()
+    m = emitter()
     for src in sources:
         if m.checks and all(
             isinstance(each.operand, Pointer) and each.operand.space is Space.UB for each in (dst, src)

@@ -4,7 +4,7 @@ from typing import Any
 
 from vreg.ascendc.operands import event_code, expect, whole
 from vreg.dtypes import I64
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.enums import HardEvent, Pipe
 from vreg.faults import KernelError
 from vreg.native.context import intrinsic
@@ -15,14 +15,14 @@ from vreg.runtime import blocks, sync
 @intrinsic
 def SetFlag(event: HardEvent, event_id: int) -> None:
     """Raise a flag once the event's source pipe has finished its work so far."""
-    m = machine()
+    m = emitter()
     sync.set_flag(m.outside("SetFlag"), event_code(event), whole(event_id, I64), m.site)
 
 
 @intrinsic
 def WaitFlag(event: HardEvent, event_id: int) -> None:
     """Stall the event's target pipe until the flag is up, and lower it."""
-    m = machine()
+    m = emitter()
     sync.wait_flag(m.outside("WaitFlag"), event_code(event), whole(event_id, I64), m.site)
 
 
@@ -33,7 +33,7 @@ def PipeBarrier(pipe: Pipe) -> None:
         raise KernelError(
             "the scalar pipe has no barrier; PipeBarrier takes PIPE_V, PIPE_MTE2, PIPE_MTE3 or PIPE_ALL"
         )
-    sync.pipe_barrier(machine().outside("PipeBarrier"), pipe.value)
+    sync.pipe_barrier(emitter().outside("PipeBarrier"), pipe.value)
 
 
 def _one_pipe(pipe: Any) -> int:
@@ -48,31 +48,31 @@ class Mutex:
     @staticmethod
     @intrinsic
     def Lock(pipe: Pipe, mutex_id: int) -> None:
-        m = machine()
+        m = emitter()
         sync.lock(m.outside("Mutex.Lock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
 
     @staticmethod
     @intrinsic
     def Unlock(pipe: Pipe, mutex_id: int) -> None:
-        m = machine()
+        m = emitter()
         sync.unlock(m.outside("Mutex.Unlock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
 
 
 @intrinsic
 def AllocMutexID() -> int:
-    m = machine()
+    m = emitter()
     return sync.allocate_mutex(m.outside("AllocMutexID"), m.site)
 
 
 @intrinsic
 def ReleaseMutexID(mutex_id: int) -> None:
-    m = machine()
+    m = emitter()
     sync.release_mutex(m.outside("ReleaseMutexID"), whole(mutex_id, I64), m.site)
 
 
 @intrinsic
 def SyncAll(*, isAIVOnly: bool = True) -> None:
     """Drain this core's pipes, and wait until every core has done the same."""
-    m = machine()
+    m = emitter()
     m.calls_sync_all = True
     blocks.sync_all(m.outside("SyncAll"), truth(isAIVOnly), m.site)

@@ -8,7 +8,7 @@ from typing import Any
 from vreg import dtypes
 from vreg.ascendc.operands import event_code, expect, whole
 from vreg.dtypes import U8, U32
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.enums import HardEvent, TPosition
@@ -16,7 +16,7 @@ from vreg.faults import KernelError
 from vreg.native.context import intrinsic
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints, size_of
-from vreg.native.values import Value
+from vreg.native.values import Record
 from vreg.runtime import buffers, queues, sync
 from vreg.runtime.queues import Queue
 from vreg.state.codes import MTE2, MTE3, Quantity, V
@@ -39,7 +39,7 @@ POSITIONS = {
 
 def _storage(nbytes: int) -> Any:
     """The address of a new queue's or TBuf's state. One that an earlier trip of a loop made keeps its own."""
-    m = machine()
+    m = emitter()
     if not m.loops_seen:
         return m.allocate(nbytes).address
     return m.allocate((MAX_BUFFERS + 1) * nbytes).address + m.core.buffer_count * nbytes
@@ -47,7 +47,7 @@ def _storage(nbytes: int) -> Any:
 
 @intrinsic
 def _new_queue(source: TPosition, target: TPosition, depth: Any) -> Queue:
-    machine().outside("a queue")
+    emitter().outside("a queue")
     if (expect(source, TPosition, "a position"), expect(target, TPosition, "a position")) not in ROUTES:
         raise KernelError(f"a vector core has no queue from {source.name} to {target.name}")
     queue = Queue(_storage(size_of(Queue)))
@@ -58,7 +58,7 @@ def _new_queue(source: TPosition, target: TPosition, depth: Any) -> Queue:
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class TQueBind(Value):
+class TQueBind(Record):
     """A queue between two positions. `depth` is how many tensors may wait in it."""
 
     state: Queue
@@ -72,24 +72,24 @@ class TQueBind(Value):
     @intrinsic
     def AllocTensor(self, dtype: Any) -> Pointer:
         """Take a free buffer. It keeps its bytes, but those that a copy wrote or read are undefined."""
-        m = machine()
+        m = emitter()
         return Pointer(queues.allocate(m.outside("AllocTensor"), self.state, m.site), dtypes.element(dtype))
 
     @intrinsic
     def EnQue(self, tensor: Pointer) -> None:
-        m = machine()
+        m = emitter()
         queues.enqueue(
             m.outside("EnQue"), self.state, require_space(tensor, Space.UB, "a tensor").word, m.site
         )
 
     @intrinsic
     def DeQue(self, dtype: Any) -> Pointer:
-        m = machine()
+        m = emitter()
         return Pointer(queues.dequeue(m.outside("DeQue"), self.state, m.site), dtypes.element(dtype))
 
     @intrinsic
     def FreeTensor(self, tensor: Pointer) -> None:
-        m = machine()
+        m = emitter()
         queues.free(
             m.outside("FreeTensor"), self.state, require_space(tensor, Space.UB, "a tensor").word, m.site
         )
@@ -108,7 +108,7 @@ class TQueBind(Value):
 
     @intrinsic
     def HasIdleBuffer(self) -> bool:
-        m = machine()
+        m = emitter()
         return queues.has_idle_buffer(m.outside("HasIdleBuffer"), self.state, m.site)
 
 
@@ -127,14 +127,14 @@ class TQue(TQueBind):
 
 @intrinsic
 def _new_cell() -> Ints:
-    machine().outside("TBuf")
+    emitter().outside("TBuf")
     cell = Ints(_storage(8))
     cell[0] = 0
     return cell
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class TBuf(Value):
+class TBuf(Record):
     """Scratch memory, with no synchronisation."""
 
     base: Ints
@@ -153,7 +153,7 @@ class TBuf(Value):
 
     @intrinsic
     def GetWithOffset(self, dtype: Any, count: int, byte_offset: int) -> Pointer:
-        m, element = machine(), dtypes.element(dtype)
+        m, element = emitter(), dtypes.element(dtype)
         offset, nbytes = (
             narrowed(byte_offset, U32, Quantity.OFFSET),
             narrowed(count, U32, Quantity.COUNT) * element.itemsize,
@@ -163,16 +163,16 @@ class TBuf(Value):
 
 @intrinsic
 def _reset(destroy: bool) -> None:
-    sync.reset_pipe(machine().outside("TPipe"), destroy)
+    sync.reset_pipe(emitter().outside("TPipe"), destroy)
 
 
 @intrinsic
 def _replace_pipe() -> None:
-    sync.new_pipe(machine().outside("TPipe"))
+    sync.new_pipe(emitter().outside("TPipe"))
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class TPipe(Value):
+class TPipe(Record):
     """The owner of a core's UB and event ids. A core has one: making another destroys the one before.
 
     Making one calls InitSocState.
@@ -187,7 +187,7 @@ class TPipe(Value):
     @intrinsic
     def InitBuffer(self, target: TQueBind | TBuf, *sizes: int) -> None:
         """InitBuffer(queue, buffer_count, nbytes) or InitBuffer(tbuf, nbytes)."""
-        m = machine()
+        m = emitter()
         core = m.outside("InitBuffer")
         if isinstance(target, TQueBind) and len(sizes) == 2:
             count, nbytes = narrowed(sizes[0], U8, Quantity.COUNT), narrowed(sizes[1], U32, Quantity.LENGTH)
@@ -211,18 +211,18 @@ class TPipe(Value):
     @intrinsic
     def AllocEventID(self, event: HardEvent) -> int:
         """Take the lowest free id of an event."""
-        m = machine()
+        m = emitter()
         return sync.free_event(m.outside("AllocEventID"), event_code(event), True, m.site)
 
     @intrinsic
     def FetchEventID(self, event: HardEvent) -> int:
         """The lowest free id of an event, without taking it."""
-        m = machine()
+        m = emitter()
         return sync.free_event(m.outside("FetchEventID"), event_code(event), False, m.site)
 
     @intrinsic
     def ReleaseEventID(self, event: HardEvent, event_id: int) -> None:
-        m = machine()
+        m = emitter()
         sync.release_event(m.outside("ReleaseEventID"), event_code(event), integer(event_id), m.site)  # type: ignore[arg-type]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from vreg import dtypes
 from vreg.ascendc.operands import expect
 from vreg.checks import scalar_cache
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.scalar_access import write_gm
 from vreg.enums import CacheLine, DcciDst, MemDsbT
@@ -27,7 +27,7 @@ def DataCacheCleanAndInvalid(
     dcciDst: DcciDst = DcciDst.CACHELINE_OUT,
 ) -> None:
     """Write back and drop the 64-byte line at a GM address, or every line."""
-    core, space = machine().outside("DataCacheCleanAndInvalid"), expect(tensor, Pointer, "the tensor").space
+    core, space = emitter().outside("DataCacheCleanAndInvalid"), expect(tensor, Pointer, "the tensor").space
     is_entire = expect(entireType, CacheLine, "entireType") is CacheLine.ENTIRE_DATA_CACHE
     if expect(dcciDst, DcciDst, "dcciDst") is DcciDst.CACHELINE_UB:
         return
@@ -41,11 +41,11 @@ def DataCacheCleanAndInvalid(
 def DataSyncBarrier(memory: MemDsbT) -> None:
     """Wait for the scalar pipe's earlier accesses to GM (DDR), to the UB, or to both. It cleans no line."""
     only_gm = expect(memory, MemDsbT, "the memory") is MemDsbT.DDR
-    scalar.barrier(machine().outside("DataSyncBarrier"), only_gm)
+    scalar.barrier(emitter().outside("DataSyncBarrier"), only_gm)
 
 
 def _require_integer(call: str, address: Pointer) -> None:
-    machine().outside(call)
+    emitter().outside(call)
     if not np.issubdtype(require_space(address, Space.GM, f"{call}'s address").dtype, np.integer):
         raise KernelError(f"{call} takes integers of 8 to 64 bits, not {dtypes.name(address.dtype)}")
 
@@ -54,7 +54,7 @@ def _require_integer(call: str, address: Pointer) -> None:
 def ReadGmByPassDCache(address: Pointer) -> Any:
     """Read one integer from GM itself."""
     _require_integer("ReadGmByPassDCache", address)
-    m = machine()
+    m = emitter()
     host = scalar.reach_gm(m.core, address.word, address.itemsize, Use.S_READ, m.site, False)
     return scalar_of(vec.load(host.pointer, address.dtype), address.dtype)
 
@@ -63,4 +63,4 @@ def ReadGmByPassDCache(address: Pointer) -> Any:
 def WriteGmByPassDCache(address: Pointer, value: Any) -> None:
     """Write one integer to GM itself, and no other byte of its line."""
     _require_integer("WriteGmByPassDCache", address)
-    write_gm(machine(), address, value, cached=False)
+    write_gm(emitter(), address, value, cached=False)

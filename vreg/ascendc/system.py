@@ -9,7 +9,7 @@ from vreg import dtypes
 from vreg.ascendc.operands import expect
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F64
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.enums import SpecialPurposeReg
 from vreg.faults import KernelError
@@ -22,13 +22,13 @@ from vreg.numerics import elements
 @intrinsic
 def GetBlockIdx() -> int:
     """This core's number in the launch."""
-    return machine().core.block
+    return emitter().core.block
 
 
 @intrinsic
 def GetBlockNum() -> int:
     """The number of cores in the launch."""
-    return machine().core.launch.blocks
+    return emitter().core.launch.blocks
 
 
 @direct
@@ -59,7 +59,7 @@ def GetUserWorkspace(workspace: Pointer) -> Pointer:
 def ClearSpr(spr: SpecialPurposeReg) -> None:
     """Set AR to 0 from outside a vector function. Inside one, call `Reg.ClearSpr`."""
     expect(spr, SpecialPurposeReg, "the register")
-    clear_ar(machine().outside("vreg.ClearSpr, unlike Reg.ClearSpr,"))
+    clear_ar(emitter().outside("vreg.ClearSpr, unlike Reg.ClearSpr,"))
 
 
 @direct

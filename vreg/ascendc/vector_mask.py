@@ -7,7 +7,7 @@ from vreg.ascendc.control import write_ctrl
 from vreg.ascendc.operands import expect, whole
 from vreg.checks.bits import prefix
 from vreg.dtypes import I32, I64
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
 from vreg.enums import MaskMode
 from vreg.native import vec
@@ -22,7 +22,7 @@ def SetVectorMask(
     dtype: Any, maskHigh: int, maskLow: int | None = None, *, mode: MaskMode = MaskMode.NORMAL
 ) -> None:
     """`(T, high, low)` gives all 128 bits. `(T, n)` sets the first n, or a COUNTER of n."""
-    words, lanes = machine().outside("SetVectorMask").vector_mask, dtypes.lanes(dtype)
+    words, lanes = emitter().outside("SetVectorMask").vector_mask, dtypes.lanes(dtype)
     counts = expect(mode, MaskMode, "the mode") is MaskMode.COUNTER
     if maskLow is not None:
         words[0], words[1] = whole(maskLow, I64), whole(maskHigh, I64)

@@ -10,21 +10,21 @@ from vreg.native.context import intrinsic
 from vreg.native.functions import fill, leading_zeros, native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Words
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 
 FULL = 0xFFFFFFFF
 PREFIXES = np.packbits(np.tri(257, 256, -1, dtype=bool), axis=1, bitorder="little")
 
 
 @intrinsic
-def prefix(count: Any) -> Vec:
+def prefix(count: Any) -> IRValue:
     """The first `count` of 256 bits; none if it is negative."""
     if isinstance(count, int):
         return const([(1 << min(max(count - 32 * word, 0), 32)) - 1 for word in range(8)], U32)
     return short_prefix(vec.minimum(vec.maximum(integer(count), 0), 256))
 
 
-def short_prefix(count: Vec) -> Vec:
+def short_prefix(count: IRValue) -> IRValue:
     """`prefix` of a count from 0 to 256."""
     return vec.load(vec.offset(vec.table(PREFIXES), count * 32), U32, 8)
 
@@ -34,7 +34,7 @@ def _words_from(plane: Words, position: Any, align: int) -> Words:
 
 
 @intrinsic
-def read(plane: Words, position: Any, nbytes: int = 256, align: int = 1) -> Vec:
+def read(plane: Words, position: Any, nbytes: int = 256, align: int = 1) -> IRValue:
     """The bits of `nbytes` bytes, zero-extended to 256. `position` is a multiple of `align`."""
     cells, words = _words_from(plane, position, align), (nbytes + 31) // 32
     bits = cells.load(0, words)
@@ -46,7 +46,7 @@ def read(plane: Words, position: Any, nbytes: int = 256, align: int = 1) -> Vec:
 
 
 @intrinsic
-def mark(plane: Words, position: Any, bits: Vec, on: bool, nbytes: int = 256, align: int = 1) -> None:
+def mark(plane: Words, position: Any, bits: IRValue, on: bool, nbytes: int = 256, align: int = 1) -> None:
     """Set or clear `bits`, which cover `nbytes` bytes from `position`."""
     cells, words = _words_from(plane, position, align), (nbytes + 31) // 32
     bits = bits[:words]
@@ -62,33 +62,33 @@ def mark(plane: Words, position: Any, bits: Vec, on: bool, nbytes: int = 256, al
 
 
 @intrinsic
-def _nonzero_words(bits: Vec) -> Any:
+def _nonzero_words(bits: IRValue) -> Any:
     return integer((bits != 0).view(U8, scalar=True))
 
 
-def lowest(bits: Vec) -> int:
+def lowest(bits: IRValue) -> int:
     """The number of the first set bit of 256, of which there must be one."""
     word = trailing_zeros(_nonzero_words(bits))
     return 32 * word + trailing_zeros(bits[word])
 
 
-def words_in_use(bits: Vec) -> int:
+def words_in_use(bits: IRValue) -> int:
     return 64 - leading_zeros(_nonzero_words(bits))
 
 
-def highest(bits: Vec) -> int:
+def highest(bits: IRValue) -> int:
     word = words_in_use(bits) - 1
     return 32 * word + 63 - leading_zeros(bits[word])
 
 
-def first_stretch(bits: Vec) -> tuple[int, int]:
+def first_stretch(bits: IRValue) -> tuple[int, int]:
     """Where the first set bits of 256 start, and where they end."""
     first = lowest(bits)
     later = ~(bits | prefix(first))
     return first, lowest(later) if later.any() else 256
 
 
-def prefix_length(bits: Vec) -> int:
+def prefix_length(bits: IRValue) -> int:
     """How many bits are set, if they are the first ones; else -1."""
     count = highest(bits) + 1 if bits.any() else 0
     return -1 if (bits ^ prefix(count)).any() else count
@@ -128,12 +128,12 @@ def fill_words(words: Words, first: int, last: int, value: int) -> None:
 
 
 @intrinsic
-def blend_words(count: Any, new: Vec, old: Vec) -> Vec:
+def blend_words(count: Any, new: IRValue, old: IRValue) -> IRValue:
     chosen = vec.opaque((const(range(8), I32) < count.astype(I32)).astype(U32) * FULL)
     return new & chosen | old & ~chosen
 
 
-def words_below(plane: Words, block: int, last: int) -> Vec:
+def words_below(plane: Words, block: int, last: int) -> IRValue:
     """Eight words from `block`, with 0 for any from `last` on."""
     return blend_words(last - block, plane.load(block, 8), splat(0, U32, 8))
 

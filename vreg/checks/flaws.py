@@ -7,7 +7,7 @@ from vreg.checks.register_sets import SCALAR
 from vreg.dtypes import U32
 from vreg.native import vec
 from vreg.native.functions import bit_count, native, splat
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.state.addresses import ARENA_MASK, index_of, position_of
 from vreg.state.codes import Caution, Origin, Problem, Use
 from vreg.state.core import Access, Core, fail, place, warn
@@ -21,7 +21,7 @@ def is_careful(core: Core, load: Access) -> bool:
     return load.register == SCALAR or suspects.are_current(core)
 
 
-def _taint_by_stores(core: Core, load: Access, position: int, lanes: Vec) -> Vec:
+def _taint_by_stores(core: Core, load: Access, position: int, lanes: IRValue) -> IRValue:
     tainted = bits.prefix(0)
     for index in range(core.open_count):
         store = opened(core, index)
@@ -42,7 +42,7 @@ def _taint_by_stores(core: Core, load: Access, position: int, lanes: Vec) -> Vec
     return tainted
 
 
-def _taint_by_suspects(core: Core, load: Access, clock: int, position: int, lanes: Vec) -> Vec:
+def _taint_by_suspects(core: Core, load: Access, clock: int, position: int, lanes: IRValue) -> IRValue:
     tainted, index = bits.prefix(0), suspects.current(core, clock, 0)
     while index >= 0:
         suspect = core.launch.charges[index]
@@ -108,7 +108,7 @@ def lane_origin(core: Core, load: Access, offset: int, nbytes: int, site: int) -
     return origin_at(core, core.buffers[index_of(word)], position_of(word) + offset, load.site)
 
 
-def pass_origins(core: Core, position: int, undefined: Vec, nbytes: int, sources: int, site: int) -> None:
+def pass_origins(core: Core, position: int, undefined: IRValue, nbytes: int, sources: int, site: int) -> None:
     """Give an origin to each block in which a store leaves the `undefined` bytes."""
     load = culprit(core, sources, UNDEFINED)
     origins = splat(lane_origin(core, load, bits.lowest(undefined), nbytes, site), U32, 8)

@@ -2,7 +2,7 @@
 
 A phase runs from one SyncAll to the next. During it each core keeps a map of its own accesses, and
 checks its pipes against each other. At its end the maps are merged in the order of the cores, so
-the verdict does not depend on how the host's threads ran. Tensors that a kernel cannot write are
+the verdict does not depend on how the host's threads ran. TensorStates that a kernel cannot write are
 not watched. Two cores' stores to one byte are only a warning if `vreg.checks.stores` saw one value.
 """
 
@@ -14,14 +14,14 @@ from vreg.native.functions import native, stack, trailing_zeros
 from vreg.native.structs import Ints
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
-from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, Launch, fail, warn
+from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, fail, warn
 
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE
 ATOMICS = 1 << Use.S_ATOMIC | 1 << Use.MTE3_ATOMIC
 LINES = 1 << Use.CACHE_LINE
 DIRTY = 1 << Use.DIRTY
-WRITTEN = Use.MTE3_WRITE  # the one use under which `Launch.settled` keeps all writes
+WRITTEN = Use.MTE3_WRITE  # the one use under which `LaunchState.settled` keeps all writes
 COMPACT_FROM = 64
 MAX_CUTS = 512
 
@@ -167,7 +167,7 @@ def check_span(core: Core, block: int, use: int, mine: Span, other: int, all_ran
         at = stop
 
 
-def check_block(core: Core, launch: Launch, block: int, all_ran: bool) -> None:
+def check_block(core: Core, launch: LaunchState, block: int, all_ran: bool) -> None:
     chunk = Chunk(launch.exports[block])
     while chunk.address:
         use = chunk.slot % USES
@@ -206,7 +206,7 @@ def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
 
 
 @native
-def require_written(core: Core, launch: Launch) -> None:
+def require_written(core: Core, launch: LaunchState) -> None:
     """Fault on the first output that has a byte which no core wrote."""
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]

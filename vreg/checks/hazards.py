@@ -32,7 +32,7 @@ from vreg.checks.register_sets import LOADED, PATCH, SCALAR
 from vreg.checks.ub_races import touch, touch_plane
 from vreg.dtypes import U32
 from vreg.native.functions import native, splat, trailing_zeros
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.state.addresses import POSITIONS, position_of
 from vreg.state.codes import Caution, Problem, S, Use, V
 from vreg.state.core import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp, warn
@@ -259,7 +259,7 @@ def follows(core: Core, store: Access, other: Access, ordered: int) -> bool:
     return other.before & kinds != 0 or register_sets.meet(core, other.register, ordered)
 
 
-def check_store(core: Core, store: Access, position: int, active: Vec, ordered: int) -> None:
+def check_store(core: Core, store: Access, position: int, active: IRValue, ordered: int) -> None:
     """Look for earlier accesses of a store's bytes that it does not follow."""
     is_vector = store.register != SCALAR
     if (

@@ -12,7 +12,7 @@ from vreg.native.context import intrinsic
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints, Words
-from vreg.native.vec import Vec, const, opaque, where
+from vreg.native.vec import IRValue, const, opaque, where
 from vreg.state.core import Stamps
 
 
@@ -28,7 +28,7 @@ def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:
 
 
 @intrinsic
-def _chosen(bits: Any, offset: int) -> Vec:
+def _chosen(bits: Any, offset: int) -> IRValue:
     """All ones for each of the four bytes from `offset` whose bit is set."""
     return opaque(
         (bits.splat(4) & const([1 << offset + lane for lane in range(4)], I64) != 0).astype(I64) * -1
@@ -69,7 +69,7 @@ def stamp_range(stamps: Stamps, start: int, end: int, stamp: int) -> None:
 
 
 @intrinsic
-def _left_out(stamps: Stamps, block: int, bits: Vec, stamp: int) -> tuple[Vec, Any]:
+def _left_out(stamps: Stamps, block: int, bits: IRValue, stamp: int) -> tuple[IRValue, Any]:
     """The bytes of eight blocks that keep an older stamp, and a bit for each block that has some."""
     older = (bits != 0) & (stamps.blocks.load(block, 8) != splat(stamp, I64, 8))
     left_out = where(older, stamps.covered.load(block, 8) & ~bits, 0)
@@ -77,7 +77,7 @@ def _left_out(stamps: Stamps, block: int, bits: Vec, stamp: int) -> tuple[Vec, A
 
 
 @intrinsic
-def _stamp_eight(stamps: Stamps, block: int, bits: Vec, left_out: Vec, stamp: int) -> None:
+def _stamp_eight(stamps: Stamps, block: int, bits: IRValue, left_out: IRValue, stamp: int) -> None:
     stamps.covered.store(block, stamps.covered.load(block, 8) & ~left_out | bits)
     idle = opaque((bits == 0).astype(I64) * -1)  # a select would become a masked move, which is slower
     stamps.blocks.store(block, stamps.blocks.load(block, 8) & idle | splat(stamp, I64, 8) & ~idle)

@@ -20,7 +20,7 @@ from vreg.native.functions import atomic, copy, extern, native
 from vreg.native.scalars import integer
 from vreg.native.structs import Array, Bytes, Struct, Words, size_of
 from vreg.state.codes import Problem
-from vreg.state.core import Core, Launch, fail
+from vreg.state.core import Core, LaunchState, fail
 
 PAGE_BYTES = 1 << CHUNK_BITS
 PLANE_BYTES = PAGE_BYTES // 8 + 64  # a plane is read eight words at a time
@@ -39,18 +39,18 @@ class Pages(Array[Page]):
     item = Page
 
 
-def page_at(launch: Launch, address: int) -> Page:
+def page_at(launch: LaunchState, address: int) -> Page:
     return Pages(launch.store_pages)[address >> CHUNK_BITS]
 
 
-def prepare(core: Core, launch: Launch) -> None:
+def prepare(core: Core, launch: LaunchState) -> None:
     if launch.blocks > 1 and launch.watched_size:
         count = (launch.watched_size >> CHUNK_BITS) + 1
         launch.store_pages = allocated(core, extern("calloc", count, size_of(Page)))
 
 
 @native
-def forget(launch: Launch) -> None:
+def forget(launch: LaunchState) -> None:
     """Start a new phase."""
     while launch.last_store_page:
         page = Page(launch.last_store_page)
@@ -60,7 +60,7 @@ def forget(launch: Launch) -> None:
         page.stored, page.differing, page.end = Words(0), Words(0), 0
 
 
-def discard(launch: Launch) -> None:
+def discard(launch: LaunchState) -> None:
     forget(launch)
     extern("free", launch.store_pages)
     launch.store_pages = 0
@@ -147,7 +147,7 @@ def move(
     unlock(locked)
 
 
-def differ(launch: Launch, start: int, end: int) -> bool:
+def differ(launch: LaunchState, start: int, end: int) -> bool:
     """Whether a byte of [start, end), which is in one page, was stored with two values."""
     plane, first = page_at(launch, start).differing, start % PAGE_BYTES
     last = first + end - start

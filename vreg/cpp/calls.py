@@ -21,7 +21,7 @@ from vreg.enums import HardEvent, MaskMode, Pipe
 from vreg.faults import KernelError
 from vreg.native.scalars import integer
 from vreg.native.values import is_number
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.numerics.elements import element_bits, scalar_of
 from vreg.numerics.formats import narrow, widen
 
@@ -77,7 +77,7 @@ class Calls:
             if left:
                 raise KernelError(f"`{name}` was given {len(left)} more values than its C++ type holds")
 
-    def argument(self, parameter: str, type_: str, is_pointer: str) -> Vec:
+    def argument(self, parameter: str, type_: str, is_pointer: str) -> IRValue:
         name, left = self.names[constant(parameter)], self.leaves[constant(parameter)]
         if not left:
             raise KernelError(f"`{name}` is a struct with more fields; pass a tuple with a value for each")
@@ -97,21 +97,21 @@ class Calls:
         bits = self.replay.machine.convert(value, F64) if dtype == F64 else element_bits(value, dtype)
         return bits.view(unsigned(dtype.itemsize)).astype(U64)
 
-    def scalar_call(self, name: str, option: str, other: str, *values: str) -> Vec:
+    def scalar_call(self, name: str, option: str, other: str, *values: str) -> IRValue:
         numbers = [self._value(each).view(I64) for each in values]
         result = SCALAR_CALLS[constant(name)](constant(option), constant(other), *numbers)
         return integer(0 if result is None else result)
 
-    def this(self) -> Vec:
+    def this(self) -> IRValue:
         return const(0, I64)
 
-    def widen(self, type_: str, bits: str) -> Vec:
+    def widen(self, type_: str, bits: str) -> IRValue:
         return widen(self._value(bits), ELEMENTS[constant(type_)])
 
-    def narrow(self, type_: str, value: str) -> Vec:
+    def narrow(self, type_: str, value: str) -> IRValue:
         return narrow(self._value(value), ELEMENTS[constant(type_)]).astype(U8)
 
-    def _value(self, argument: str) -> Vec:
+    def _value(self, argument: str) -> IRValue:
         return self.replay.scalars.value(*typed(argument))
 
     def _slot(self, kind: str, argument: str, plane: int = 0) -> Any:
@@ -169,5 +169,5 @@ class Calls:
     def take_pointer(self) -> Pointer:
         return next(self.results)
 
-    def take_integer(self) -> Vec:
+    def take_integer(self) -> IRValue:
         return integer(next(self.results))

@@ -15,7 +15,7 @@ from vreg.cpp import unit
 from vreg.cpp.listing import Listing
 from vreg.cpp.replay import Replay, stand_in
 from vreg.faults import KernelError
-from vreg.jit.program import ModuleMachine
+from vreg.jit.program import ModuleEmitter
 from vreg.jit.vector_function import VectorFunction
 
 StrPath = str | os.PathLike[str]
@@ -67,7 +67,7 @@ class CppFunction(VectorFunction):
     def __repr__(self) -> str:
         return f"<C++ function {self.request.name} of {self.request.path}>"
 
-    def emit_body(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_body(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         given = {
             name: value
             for name, value in zip(self.names, arguments, strict=True)

@@ -10,12 +10,12 @@ from vreg.cpp.header import MASK_BYTES, REGISTERS
 from vreg.cpp.storage import Storage
 from vreg.dtypes import BOOL, U8
 from vreg.emit import tracing
-from vreg.emit.emitter import VectorScope, machine
-from vreg.emit.registers import RegTensor, Slot
+from vreg.emit.emitter import VectorScope, emitter
+from vreg.emit.registers import RegisterStorage, RegTensor
 from vreg.faults import KernelError, NotModelled, OutOfBounds
 from vreg.native import vec
 from vreg.native.structs import Bytes
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 MAX_ARRAY = 128
 
@@ -32,7 +32,7 @@ def _size(kind: int) -> int:
 class Registers:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
-        self.slots: dict[tuple[VectorScope | None, Place], Slot] = {}
+        self.slots: dict[tuple[VectorScope | None, Place], RegisterStorage] = {}
         self.outer: list[Place] = []  # declared outside any vector scope, as the vendor allows
         self.identities: dict[Any, object] = {}
         self.declared: Counter[Any] = Counter()
@@ -49,9 +49,9 @@ class Registers:
             for offset in (range(0, target.size, _size(kind)) if at is None else [at])
         ]
 
-    def _unwritten(self, kind: int) -> Slot:
+    def _unwritten(self, kind: int) -> RegisterStorage:
         """A register's identity is its declaration, and the calls that lead to it."""
-        m = machine()
+        m = emitter()
         path = (m.lines(), kind)
         self.declared[path] += 1
         identity = (path, self.declared[path])
@@ -59,8 +59,8 @@ class Registers:
         cls: Any = REGISTERS[kind]
         return (cls(U8) if cls is RegTensor else cls()).slot
 
-    def declare(self, kind: int, operand: str, address: Vec) -> None:
-        scope, places = machine().scope, self._places(kind, operand)
+    def declare(self, kind: int, operand: str, address: IRValue) -> None:
+        scope, places = emitter().scope, self._places(kind, operand)
         for name, at in self.storage.targets(operand).items():
             target = self.storage.object(name)
             target.has_register_array |= at is None
@@ -81,23 +81,23 @@ class Registers:
     def open_scope(self) -> None:
         """Registers do not outlive a vector function, so those from outside it start unwritten."""
         for place in self.outer:
-            self.slots[machine().scope, place] = self._unwritten(place.kind)
+            self.slots[emitter().scope, place] = self._unwritten(place.kind)
 
-    def copy(self, target: Slot, source: Slot) -> None:
+    def copy(self, target: RegisterStorage, source: RegisterStorage) -> None:
         """Assignment is no instruction: the vendor's compiler just renames the value."""
         target.write(source.read())
-        if machine().traces:
+        if emitter().traces:
             tracing.rename(source, target.identity)
         self.finish()
 
     def finish(self) -> None:
         """After a register was chosen at run time, nobody knows which one has changed."""
         if self.choosing:
-            machine().settle()
+            emitter().settle()
         self.choosing = False
 
-    def find(self, kind: int, operand: str, address: Vec, plane: int = 0) -> Slot:
-        m = machine()
+    def find(self, kind: int, operand: str, address: IRValue, plane: int = 0) -> RegisterStorage:
+        m = emitter()
         scope, step = m.inside("a register"), plane * REGISTER_BYTES
         places = self._places(kind, operand)
         found = {at: self.slots.get((scope, Place(kind, at + step))) for _, at in places}
@@ -115,6 +115,6 @@ class Registers:
             bit, memory = vec.where(here, slot.bit, bit), vec.where(here, slot.memory.address, memory)
             valid |= here
         m.require(valid, OutOfBounds, "this index is outside its array of registers")
-        chosen = Slot(first.holds, bit, Bytes(memory))
+        chosen = RegisterStorage(first.holds, bit, Bytes(memory))
         chosen.identity = first.identity  # to the cycle model, they are all one register
         return chosen

@@ -16,13 +16,13 @@ from vreg.cpp.registers import Registers
 from vreg.cpp.scalars import INTRINSICS, Scalars, Verbatim, dtype_of, emit, text_of, typed_text, vec_of
 from vreg.cpp.storage import Storage, inner_steps, steps
 from vreg.dtypes import BOOL, I64, U8, signed, unsigned
-from vreg.emit.emitter import Machine, VectorScope
+from vreg.emit.emitter import Emitter, VectorScope
 from vreg.emit.pointer import Pointer
 from vreg.faults import KernelError, NotModelled
 from vreg.native import context, vec
 from vreg.native.lower import Diverged
 from vreg.native.scalars import integer
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
 
 HINTS = ("llvm.assume", "llvm.experimental.noalias", "llvm.stack", "llvm.lifetime", "llvm.invariant")
@@ -69,7 +69,7 @@ class Edge(NamedTuple):
 
 
 class Replay:
-    def __init__(self, m: Machine, listing: Listing, arguments: dict[str, Any]) -> None:
+    def __init__(self, m: Emitter, listing: Listing, arguments: dict[str, Any]) -> None:
         self.machine, self.listing = m, listing
         self.values: dict[str, str | Pointer] = {}
         self.storage = Storage(listing)
@@ -180,7 +180,7 @@ class Replay:
             self.jump(label, targets[-1 if opcode == "br" else 0])
         return None
 
-    def conditions(self, opcode: str, operands: str, targets: list[str]) -> list[tuple[Vec, str]]:
+    def conditions(self, opcode: str, operands: str, targets: list[str]) -> list[tuple[IRValue, str]]:
         if len(targets) == 1:
             return []
         tested = self.scalars.value(*typed(split(operands)[0]))
@@ -235,7 +235,7 @@ class Replay:
         is_address = text.startswith(("@", "getelementptr"))
         return text_of(self.address(text)) if is_address else self.scalars.translate(text)
 
-    def address(self, operand: str) -> Vec:
+    def address(self, operand: str) -> IRValue:
         """The made-up address that a pointer to a local or a global holds."""
         if inner := inner_steps(operand):
             return self.step(inner)
@@ -247,7 +247,7 @@ class Replay:
         value = self.values.get(operand)
         return value if isinstance(value, Pointer) else Pointer(self.address(operand), U8)
 
-    def index(self, argument: str) -> Vec:
+    def index(self, argument: str) -> IRValue:
         value = self.scalars.value(*typed(argument))
         return value.view(signed(value.dtype.itemsize)).astype(I64)
 
@@ -270,9 +270,9 @@ class Replay:
         else:
             value = handler(operands) if handler else self.scalars.copy(opcode, operands)
         if result:
-            self.values[result] = text_of(value) if isinstance(value, Vec) else value
+            self.values[result] = text_of(value) if isinstance(value, IRValue) else value
 
-    def allocate(self, name: str, operands: str) -> Vec:
+    def allocate(self, name: str, operands: str) -> IRValue:
         type_, *count = split(operands)
         if count:
             raise NotModelled("vreg does not model an array whose length is not a constant")
@@ -280,10 +280,10 @@ class Replay:
 
     on_getelementptr = step
 
-    def on_inttoptr(self, operands: str) -> Vec:
+    def on_inttoptr(self, operands: str) -> IRValue:
         return self.scalars.value(*typed(operands.rpartition(" to ")[0])).astype(I64)
 
-    def on_ptrtoint(self, operands: str) -> Vec:
+    def on_ptrtoint(self, operands: str) -> IRValue:
         source, _, target = operands.rpartition(" to ")
         return self.address(typed(source)[1]).astype(dtype_of(target))
 
@@ -306,7 +306,7 @@ class Replay:
             raise NotModelled(f"vreg does not model a scalar access to {nbytes} bytes of the UB at once")
         return self.pointer(operand).ReinterpretCast(unsigned(nbytes))
 
-    def host(self, operand: str, nbytes: Vec | int, writes: bool = False) -> Any:
+    def host(self, operand: str, nbytes: IRValue | int, writes: bool = False) -> Any:
         return self.storage.reach(operand, self.address(operand), nbytes, writes)
 
     def on_load(self, operands: str) -> str:

@@ -14,7 +14,7 @@ from vreg.cpp.listing import LOCAL, split, typed
 from vreg.dtypes import BF16, BOOL, F16, F32, F64, I64, U16, DType, unsigned
 from vreg.faults import NotModelled
 from vreg.native import vec
-from vreg.native.vec import Text, Vec
+from vreg.native.vec import IRValue, Text
 from vreg.numerics.elements import element_bits
 from vreg.numerics.formats import widen
 
@@ -59,16 +59,16 @@ def emit(text: str) -> str:
     return Verbatim(text).get_reference()
 
 
-def text_of(value: Vec) -> str:
+def text_of(value: IRValue) -> str:
     return value.ir.get_reference()
 
 
-def typed_text(value: Vec) -> str:
+def typed_text(value: IRValue) -> str:
     return f"{value.ir.type} {text_of(value)}"
 
 
-def vec_of(text: str, dtype: DType) -> Vec:
-    return Vec(Text(vec.llvm_type(dtype), text), dtype)
+def vec_of(text: str, dtype: DType) -> IRValue:
+    return IRValue(Text(vec.llvm_type(dtype), text), dtype)
 
 
 def dtype_of(type_: str) -> DType:
@@ -96,10 +96,10 @@ class Scalars:
             raise NotModelled("vreg does not model long double, or the address of a global as a number")
         return WORDS.sub(word, re.sub(r"inttoptr \(i64 (\S+) to ptr\)", r"\1", text))
 
-    def value(self, type_: str, operand: str) -> Vec:
+    def value(self, type_: str, operand: str) -> IRValue:
         return vec_of(self.translate(operand), dtype_of(type_))
 
-    def number(self, type_: str, operand: str) -> Vec:
+    def number(self, type_: str, operand: str) -> IRValue:
         value = self.value(type_, operand)
         return widen(value, NARROW[type_]) if type_ in NARROW else value
 
@@ -141,12 +141,12 @@ class Scalars:
             return result
         return text_of(element_bits(vec_of(result, F32), NARROW[type_]))
 
-    def _convert(self, opcode: str, operands: str) -> Vec:
+    def _convert(self, opcode: str, operands: str) -> IRValue:
         source, _, target = operands.rpartition(" to ")
         x, dtype = self.number(*typed(source)), dtype_of(target)
         if opcode in ("fptosi", "fptoui"):
             name = f"{opcode}.sat.{target}"
-            return Vec(vec.intrinsic(name, vec.llvm_type(dtype), [x.ir], 1), dtype)
+            return IRValue(vec.intrinsic(name, vec.llvm_type(dtype), [x.ir], 1), dtype)
         if opcode in ("sitofp", "uitofp"):
             wide = F32 if target == "float" else F64
             x = vec_of(emit(f"{opcode} {typed_text(x)} to {vec.llvm_type(wide)}"), wide)

@@ -17,11 +17,11 @@ import numpy as np
 from vreg.cpp import layout
 from vreg.cpp.listing import Listing, readable, split, typed
 from vreg.dtypes import I64, U8, U64
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.faults import KernelError, NotModelled, OutOfBounds
 from vreg.native import vec
 from vreg.native.structs import Bytes
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 UB, THIS = "UB", "this"
 MAX_LOCAL_BYTES = 1 << 16
@@ -146,7 +146,7 @@ class Storage:
             for name, at in targets.items()
         )
 
-    def reach(self, operand: str, address: Vec, nbytes: Vec | int, writes: bool) -> Any:
+    def reach(self, operand: str, address: IRValue, nbytes: IRValue | int, writes: bool) -> Any:
         """The host address of a scalar access, once it is known to be inside its object."""
         host, inside = vec.const(0, I64), vec.const(0, np.dtype(bool))
         count = vec.match(nbytes)[0].astype(U64)
@@ -162,7 +162,7 @@ class Storage:
             here = (count <= target.size) & (offset.astype(U64) <= target.size - count)
             host = vec.where(here, vec.match(self._memory(target).address)[0] + offset, host)
             inside |= here
-        machine().require(inside, OutOfBounds, "this access is outside its local array or constant table")
+        emitter().require(inside, OutOfBounds, "this access is outside its local array or constant table")
         return Bytes(host).pointer
 
     def _memory(self, target: Object) -> Bytes:

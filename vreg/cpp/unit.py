@@ -19,7 +19,7 @@ from vreg.cpp.prune import ENTRY, USER, Error, Pruner, Refused
 from vreg.cpp.replay import Replay
 from vreg.faults import KernelError
 from vreg.jit import program
-from vreg.jit.program import ModuleMachine
+from vreg.jit.program import ModuleEmitter
 from vreg.native import cache
 from vreg.native.context import Line
 
@@ -191,7 +191,7 @@ def _listings(pruner: Pruner, compiler: clang.Clang, folder: Path, files: set[st
 def _rehearse(whole: listing.Listing) -> None:
     """Emit the function once, so that what the table refuses is refused on loading."""
     arguments = {str(i): blank for i, blank in enumerate(whole.blank_arguments())}
-    program.emit("rehearsal", lambda m, *_: Replay(m, whole, arguments).run(), lambda: ModuleMachine(False))
+    program.emit("rehearsal", lambda m, *_: Replay(m, whole, arguments).run(), lambda: ModuleEmitter(False))
 
 
 def _require_declared(request: Request, outline: Outline) -> None:

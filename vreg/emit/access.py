@@ -13,22 +13,22 @@ from vreg.checks import flaws
 from vreg.checks.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U32, U64
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
-from vreg.emit.shadow import CLEAN, Resize, Shade, carry
+from vreg.emit.register_value import RegisterValue
+from vreg.emit.shadow import CLEAN, Resize, Shadow, carry
 from vreg.native import vec
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
 from vreg.state.addresses import ARENA_MASK
 from vreg.state.codes import Use
 from vreg.state.core import Access
 
-Arrange = Callable[[Vec], Vec] | Resize
+Arrange = Callable[[IRValue], IRValue] | Resize
 
 
-def position(pointer: Pointer) -> Vec:
+def position(pointer: Pointer) -> IRValue:
     return pointer.quick_word & ARENA_MASK
 
 
@@ -37,43 +37,47 @@ def _checked_position(pointer: Pointer) -> Any:
     return pointer.quick_word.astype(U32).astype(I64)
 
 
-def _beyond(offset: Vec, align: int, count: Any) -> Vec:
+def _beyond(offset: IRValue, align: int, count: Any) -> IRValue:
     """Rotating moves any misaligned bits to the top, so one comparison tests alignment and bounds."""
     return vec.call("fshr", offset.view(U64), offset.view(U64), align.bit_length() - 1) >= count.view(U64)
 
 
-def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[Vec]:
+def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[IRValue]:
     yield from pointer.long_steps()
     yield _beyond(pointer.quick_word - access.window, align, access.window_size)
 
 
 def _obstacles(
-    access: Access, pointer: Pointer, align: int, extent: tuple[Vec, Vec], mark: Callable[[], Iterator[Vec]]
-) -> Iterator[Vec]:
+    access: Access,
+    pointer: Pointer,
+    align: int,
+    extent: tuple[IRValue, IRValue],
+    mark: Callable[[], Iterator[IRValue]],
+) -> Iterator[IRValue]:
     """Try the quick ways to record an access: in its site's run, or else in the planes.
 
     `extent` is as from `Mask.extent`. `mark` yields its own obstacles, and marks the planes if none holds.
     """
-    if not machine().checks:
+    if not emitter().checks:
         return (yield from outside_window(access, pointer, align))
     yield from pointer.long_steps()
     (is_prefix, length), offset = extent, pointer.quick_word - access.run_word
     blocked, done = [const(1, BOOL)], [const(0, BOOL)]
 
-    def outside_run() -> Iterator[Vec]:
+    def outside_run() -> Iterator[IRValue]:
         yield _beyond(offset, align, access.run_size)
         yield offset > access.run
         yield ~is_prefix
 
-    def extend_run() -> list[Vec]:
+    def extend_run() -> list[IRValue]:
         access.set_field("run", vec.maximum(offset + length, access.run))
         return done
 
-    def outside_planes() -> Iterator[Vec]:
+    def outside_planes() -> Iterator[IRValue]:
         yield _beyond(pointer.quick_word - access.window, align, access.window_size)
         yield from mark()
 
-    def in_planes() -> list[Vec]:
+    def in_planes() -> list[IRValue]:
         return vec.branch(outside_planes(), lambda: blocked, lambda: done, rare=True)
 
     yield from vec.branch(outside_run(), in_planes, extend_run, odds=64)
@@ -85,16 +89,16 @@ def load(
     align: int,
     register: Any,
     arrange: Arrange | None = None,
-    wanted: Vec | None = None,
+    wanted: IRValue | None = None,
     record: Access | None = None,
-) -> Lanes:
+) -> RegisterValue:
     """Load up to 256 bytes through the register whose set is `register`.
 
     `arrange` spreads them over a register's 256; without it they are followed by zeros. `wanted` has a bit
     for each byte that is put to use; the others race with nothing and count as defined. The two halves of
     a wider access share one `record`, whose bytes then make one range.
     """
-    m = machine()
+    m = emitter()
     core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
     used = planes.prefix(nbytes) if wanted is None else wanted
 
@@ -102,7 +106,7 @@ def load(
         core.transfer.store(vector.ACTIVE, used)
         return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
 
-    def mark() -> Iterator[Vec]:
+    def mark() -> Iterator[IRValue]:
         undefined, stored = (planes.read(plane, at, nbytes, align) for plane in (core.undefined, core.stored))
         yield ((undefined | stored) & used).any()
         planes.mark(access.plane, at, used, True, nbytes, align)
@@ -110,20 +114,20 @@ def load(
     is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
     obstacles = _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark)
     (flawed,) = vec.aside(obstacles, lambda: [check()], lambda: [const(0, BOOL)])
-    shade = Shade.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
+    shadow = Shadow.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
         move = arrange if isinstance(arrange, Resize) else lambda marks: arrange(marks[:nbytes])
-        return Lanes(arrange(data), carry(move, shade))
+        return RegisterValue(arrange(data), carry(move, shadow))
     if nbytes < REGISTER_BYTES:
         data = data.take(min(index, nbytes) for index in range(REGISTER_BYTES))
-    return Lanes(data, shade)
+    return RegisterValue(data, shadow)
 
 
 def store(
     pointer: Pointer,
-    data: Vec,
-    shade: Shade,
+    data: IRValue,
+    shadow: Shadow,
     align: int,
     register: Any,
     mask: Mask | None = None,
@@ -133,31 +137,31 @@ def store(
 ) -> None:
     """Store up to 256 bytes through the register whose set is `register`.
 
-    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shade` must have no
-    flaws but those that are stored. If `arrange` made `data` of a register, `shade` is that register's.
+    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shadow` must have no
+    flaws but those that are stored. If `arrange` made `data` of a register, `shadow` is that register's.
     """
-    m = machine()
+    m = emitter()
     core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
     data = data.view(U8)
     nbytes = data.n or 1
 
     # Flawed lanes are often all masked off by now, and such a store is as quick as any.
-    shade = shade.pinned()
+    shadow = shadow.pinned()
 
     def patch() -> Any:
-        return 0 if mask is None else (mask.shade.sources & LOADED) * PATCH
+        return 0 if mask is None else (mask.shadow.sources & LOADED) * PATCH
 
-    def active() -> Vec:
+    def active() -> IRValue:
         return planes.prefix(nbytes) if mask is None else mask.active_bytes(width)
 
     def check() -> None:
         if m.checks:
-            core.transfer.store(vector.UNDEFINED, (carry(arrange, shade) if arrange else shade).emit_bits())
+            core.transfer.store(vector.UNDEFINED, (carry(arrange, shadow) if arrange else shadow).emit_bits())
         core.transfer.store(vector.ACTIVE, active())
-        sources = shade.source_bits | patch()
+        sources = shadow.source_bits | patch()
         vector.store(core, access, pointer.slow_word, nbytes, align, site, register, sources)
 
-    def mark_all() -> list[Vec]:
+    def mark_all() -> list[IRValue]:
         def mark() -> None:
             for plane, on in ((access.plane, True), (core.stored, True), (core.undefined, False)):
                 planes.mark(plane, at, planes.prefix(nbytes), on, nbytes, align)
@@ -170,18 +174,18 @@ def store(
         core.transfer.store(vector.ACTIVE, active())
         return [~vector.mark_some(core, access, at)]
 
-    def mark() -> Iterator[Vec]:
-        yield access.buffer.loaders & ~(shade.source_bits | register) != 0
+    def mark() -> Iterator[IRValue]:
+        yield access.buffer.loaders & ~(shadow.source_bits | register) != 0
         if mask is None:
             yield from mark_all()
         else:
             yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
 
-    def obstacles() -> Iterator[Vec]:
+    def obstacles() -> Iterator[IRValue]:
         if m.checks:
-            yield shade.flag
-            if isinstance(shade.sources, Vec):  # a site's first store notes them, if they cannot change
-                access.set_field("sources", m.union(access.sources, shade.sources))
+            yield shadow.flag
+            if isinstance(shadow.sources, IRValue):  # a site's first store notes them, if they cannot change
+                access.set_field("sources", m.union(access.sources, shadow.sources))
         extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
         yield from _obstacles(access, pointer, align, extent, mark)
 
@@ -189,8 +193,8 @@ def store(
     _write(pointer, data, mask, width)
 
 
-def _write(pointer: Pointer, data: Vec, mask: Mask | None, width: int) -> None:
-    ub, nbytes = machine().core.ub, data.n or 1
+def _write(pointer: Pointer, data: IRValue, mask: Mask | None, width: int) -> None:
+    ub, nbytes = emitter().core.ub, data.n or 1
     if mask is None:
         return ub.store(_checked_position(pointer), data)
 
@@ -205,18 +209,18 @@ def _write(pointer: Pointer, data: Vec, mask: Mask | None, width: int) -> None:
 
 def require_aligned(pointer: Pointer, align: int, use: Use) -> None:
     """For an address that `load` and `store` do not see."""
-    m = machine()
+    m = emitter()
     misaligned = pointer.quick_word & align - 1 != 0
     m.rarely(misaligned, lambda: vector.check_alignment(m.core, pointer.word, align, use, m.site))
 
 
-def use(shade: Shade, must_be_defined: bool) -> None:
+def use(shadow: Shadow, must_be_defined: bool) -> None:
     """Report tainted lanes that an instruction consumes, and undefined ones in an address or a scalar."""
-    m = machine()
+    m = emitter()
 
     def report() -> None:
-        m.core.transfer.store(vector.UNDEFINED, shade.emit_bits())
-        flaws.use_flawed(m.core, shade.source_bits, must_be_defined, m.site)
+        m.core.transfer.store(vector.UNDEFINED, shadow.emit_bits())
+        flaws.use_flawed(m.core, shadow.source_bits, must_be_defined, m.site)
 
-    if shade.flawed is not None:
-        m.rarely(shade.flawed, report)
+    if shadow.flawed is not None:
+        m.rarely(shadow.flawed, report)

@@ -18,7 +18,7 @@ from vreg.native.descriptions import is_library as is_library
 from vreg.native.lower import Diverged
 from vreg.native.structs import Bytes
 from vreg.native.values import Dynamic
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.numerics.elements import static_cast
 from vreg.state import interrupts, trace
 from vreg.state.addresses import SITE_BITS
@@ -26,7 +26,7 @@ from vreg.state.codes import Problem
 from vreg.state.core import MAX_ACCESSES, MAX_REGISTERS, Access, Core, fail
 
 if TYPE_CHECKING:
-    from vreg.emit.registers import Slot
+    from vreg.emit.registers import RegisterStorage
 
 CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
 MANY_REGISTERS = -1, "registers"  # likewise
@@ -61,15 +61,15 @@ class VectorScope:
     """One vector function."""
 
     first_frame: int
-    ctrl: Vec
+    ctrl: IRValue
     registers: dict[Hashable, int] = field(default_factory=dict)
     accesses: int = 0
     identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
     # Slots whose value is in hand rather than in memory.
-    forwarded: list[Slot] = field(default_factory=list)
+    forwarded: list[RegisterStorage] = field(default_factory=list)
 
 
-class Machine(Context):
+class Emitter(Context):
     """A program being compiled."""
 
     core: Core
@@ -80,7 +80,7 @@ class Machine(Context):
         self.usual_ctrl, self.assumed_ctrl = usual_ctrl, False
         self.checks, self.traces = checks, traces
         # While a traced instruction is emitted: how it has used each register.
-        self.touched: dict[Slot, set[str]] | None = None
+        self.touched: dict[RegisterStorage, set[str]] | None = None
         self.sites: dict[Site, int] = {Site(): 0}
         self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
         self.written_tensors: set[int] = set()
@@ -114,7 +114,7 @@ class Machine(Context):
         return self.core
 
     @property
-    def ctrl(self) -> Vec | int:
+    def ctrl(self) -> IRValue | int:
         """The CTRL register, which a vector function cannot change. It is a constant in most programs."""
         scope = self.inside("CTRL")
         if not self.usual_ctrl or CTRL_CHANGES in self.guesses:
@@ -211,7 +211,7 @@ class Machine(Context):
         self.errors.append((error, arguments))
         self.fail(Problem.RAISED, len(self.errors) - 1)
 
-    def require(self, condition: Vec, error: type[BaseException], message: str) -> None:
+    def require(self, condition: IRValue, error: type[BaseException], message: str) -> None:
         self.rarely(~condition, lambda: self.throw(error, message))
 
     def convert(self, value: Any, dtype: DType) -> Any:
@@ -221,5 +221,5 @@ class Machine(Context):
         raise KernelError(f"{function.__name__}() works in step mode: `with vreg.options(step=True):`")
 
 
-def machine() -> Machine:
+def emitter() -> Emitter:
     return compiling.get()

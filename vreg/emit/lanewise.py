@@ -14,12 +14,12 @@ from typing import Any
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import carrier, unsigned
 from vreg.emit.masks import LaneMask, Mask, blend
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import CLEAN, Shade
+from vreg.emit.shadow import CLEAN, Shadow
 from vreg.enums import MaskMergeMode
 from vreg.faults import KernelError
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits
 from vreg.numerics.pairs import join_halves, split_halves
 
@@ -35,75 +35,75 @@ def lane_width(*registers: RegTensor) -> int:
     return registers[0].itemsize // len(registers[0].slots)
 
 
-def joint(*shades: Shade) -> Shade:
-    return functools.reduce(operator.or_, shades, CLEAN)
+def joint(*shadows: Shadow) -> Shadow:
+    return functools.reduce(operator.or_, shadows, CLEAN)
 
 
-def elements(register: RegTensor, mask: Mask) -> tuple[Vec, Shade]:
+def elements(register: RegTensor, mask: Mask) -> tuple[IRValue, Shadow]:
     """A register as lanes of its type's carrier, right where `mask` is on; and the flaws of its bytes."""
     width, values = lane_width(register), [slot.read() for slot in register.slots]
     planes = [value.data_under(mask, width, unsigned(width)) for value in values]
     whole = join_halves(*planes) if len(planes) == 2 else planes[0]
-    return whole.view(carrier(register.dtype)), joint(*(value.shade for value in values))
+    return whole.view(carrier(register.dtype)), joint(*(value.shadow for value in values))
 
 
-def broadcast(scalar: Any, like: RegTensor) -> Vec:
+def broadcast(scalar: Any, like: RegTensor) -> IRValue:
     return element_bits(scalar, like.dtype).splat(REGISTER_BYTES // lane_width(like))
 
 
-def operands(sources: Sequence[Any], mask: Mask) -> tuple[list[Vec], Shade]:
+def operands(sources: Sequence[Any], mask: Mask) -> tuple[list[IRValue], Shadow]:
     """The `elements` of registers, and scalars broadcast to match; and the flaws of their lanes."""
     registers = [each for each in sources if isinstance(each, RegTensor)]
     read = [
         elements(each, mask) if isinstance(each, RegTensor) else (broadcast(each, registers[0]), CLEAN)
         for each in sources
     ]
-    return [lanes for lanes, _ in read], joint(*(shade for _, shade in read)).spread(lane_width(*registers))
+    return [lanes for lanes, _ in read], joint(*(shadow for _, shadow in read)).spread(lane_width(*registers))
 
 
-def selected(mask: Mask, width: int, yes: Lanes, no: Lanes) -> Lanes:
+def selected(mask: Mask, width: int, yes: RegisterValue, no: RegisterValue) -> RegisterValue:
     """`yes` in the active lanes and `no` in the others. Each lane keeps the flaws of what it took."""
-    shade = (
-        yes.shade.only(lambda: mask.active_bytes(width))
-        | no.shade.only(lambda: ~mask.active_bytes(width))
-        | mask.lane_shade(width)
+    shadow = (
+        yes.shadow.only(lambda: mask.active_bytes(width))
+        | no.shadow.only(lambda: ~mask.active_bytes(width))
+        | mask.lane_shadow(width)
     )
 
-    def exact() -> Vec:
+    def exact() -> IRValue:
         return blend(mask.lanes(width), yes.data_under(mask, width), no.data())
 
     if not isinstance(mask, LaneMask) or mask.width != width:
-        return Lanes(exact(), shade)
+        return RegisterValue(exact(), shadow)
     outer = mask.outer
-    shade = shade.pinned()
+    shadow = shadow.pinned()
     raw = blend(mask.lanes_under(outer, width), yes.data_under(outer, width), no.data_under(outer, width))
-    return Lanes.partial(raw, exact, shade, outer, width)
+    return RegisterValue.partial(raw, exact, shadow, outer, width)
 
 
-def planes_of(whole: Vec, like: RegTensor) -> Sequence[Vec]:
+def planes_of(whole: IRValue, like: RegTensor) -> Sequence[IRValue]:
     """Elements as the contents of each machine register of `like`."""
     return split_halves(whole) if len(like.slots) == 2 else [whole]
 
 
-def fill(dst: RegTensor, whole: Vec) -> None:
+def fill(dst: RegTensor, whole: IRValue) -> None:
     """Write every lane with defined values."""
     for slot, plane in zip(dst.slots, planes_of(whole, dst), strict=True):
-        slot.write(Lanes(plane))
+        slot.write(RegisterValue(plane))
 
 
 def deliver(
-    dst: RegTensor, raw: Vec, shade: Shade, mask: Mask, width: int, mode: MaskMergeMode = ZEROING
+    dst: RegTensor, raw: IRValue, shadow: Shadow, mask: Mask, width: int, mode: MaskMergeMode = ZEROING
 ) -> None:
     """Write a result to the active lanes of `dst`, and zero or keep the others."""
     for slot, plane in zip(dst.slots, planes_of(raw, dst), strict=True):
         if mode is MERGING:
-            slot.write(selected(mask, width, Lanes(plane, shade), slot.read()))
+            slot.write(selected(mask, width, RegisterValue(plane, shadow), slot.read()))
         else:
-            slot.write(Lanes.zeroed(plane, shade, mask, width))
+            slot.write(RegisterValue.zeroed(plane, shadow, mask, width))
 
 
 def lanewise(
-    formula: Callable[..., Vec],
+    formula: Callable[..., IRValue],
     dst: RegTensor,
     sources: Sequence[Any],
     mask: MaskReg,
@@ -111,5 +111,5 @@ def lanewise(
 ) -> None:
     """dst = formula(*sources), on carriers. A flaw anywhere in an operand's lane spoils the result's."""
     active, width = mask.read(), lane_width(dst, sources[0])
-    lanes, shade = operands(sources, active)
-    deliver(dst, formula(*lanes), shade, active, width, mode)
+    lanes, shadow = operands(sources, active)
+    deliver(dst, formula(*lanes), shadow, active, width, mode)

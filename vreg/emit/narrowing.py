@@ -4,20 +4,20 @@ from contextlib import suppress
 from typing import Any
 
 from vreg.dtypes import I64, DType
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.native import vec
 from vreg.native.lower import Diverged
 from vreg.native.scalars import integer
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.state.codes import Problem, Quantity
 
 
-def narrowed(value: Any, dtype: DType, quantity: Quantity, matters: Vec | bool = True) -> Any:
+def narrowed(value: Any, dtype: DType, quantity: Quantity, matters: IRValue | bool = True) -> Any:
     """An integer converted to `dtype`, as an int64. With checks on, a change that `matters` is a fault.
 
     A 32-bit stride may have either sign, since addresses in the UB wrap at 32 bits.
     """
-    m, given = machine(), integer(value % 2**64 if isinstance(value, int) else value)
+    m, given = emitter(), integer(value % 2**64 if isinstance(value, int) else value)
     result = given.astype(dtype).astype(I64)
     if not m.checks or matters is False or dtype.itemsize == 8:
         return result

@@ -12,8 +12,8 @@ from vreg.dtypes import U64, DType
 from vreg.faults import KernelError
 from vreg.native.context import compiling, intrinsic
 from vreg.native.scalars import integer
-from vreg.native.values import Value
-from vreg.native.vec import Vec, where
+from vreg.native.values import Record
+from vreg.native.vec import IRValue, where
 from vreg.runtime import vector
 from vreg.state.addresses import BIAS, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
 
@@ -29,19 +29,19 @@ class Space(Enum):
     GM = "GM"
 
 
-def _within(value: Vec, limit: int) -> Vec:
+def _within(value: IRValue, limit: int) -> IRValue:
     return (value + limit).view(U64) < 2 * limit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pointer(Value):
+class Pointer(Record):
     """A `__ubuf__ T*`, a `LocalTensor` or a `GlobalTensor`. `p + n` and `p[n]` count elements."""
 
     base: Any  # a word
     dtype: DType
     space: Space = Space.UB
     tensors: frozenset[int] = frozenset()  # the kernel's arguments that it may point into
-    steps: tuple[tuple[Vec, int], ...] = ()  # counts and their units, yet to be added to `base`
+    steps: tuple[tuple[IRValue, int], ...] = ()  # counts and their units, yet to be added to `base`
 
     @property
     def word(self) -> Any:
@@ -59,11 +59,11 @@ class Pointer(Value):
         return word
 
     @property
-    def quick_word(self) -> Vec:
+    def quick_word(self) -> IRValue:
         """The word without the care for wild steps. It is right if none of `long_steps` holds."""
         return sum((count * unit for count, unit in self.steps), self.base)
 
-    def long_steps(self) -> list[Vec]:
+    def long_steps(self) -> list[IRValue]:
         return [~_within(count, SHORT_STEP) for count, _ in self.steps]
 
     @property
@@ -77,7 +77,7 @@ class Pointer(Value):
 
     def __repr__(self) -> str:
         kind = f"a {self.space.value} pointer to {dtypes.name(self.dtype)}"
-        if isinstance(self.base, Vec):
+        if isinstance(self.base, IRValue):
             return kind
         return f"{kind} at {position_of(self.word) - MARGIN * (self.space is Space.UB):#x}"
 
@@ -94,11 +94,11 @@ class Pointer(Value):
         step = integer(min(max(count, -(2**62)), 2**62) if isinstance(count, int) else count)
         return start.replaced(steps=(*start.steps, (step, unit)))
 
-    def replaced(self, word: Vec | None = None, **changes: Any) -> Pointer:
+    def replaced(self, word: IRValue | None = None, **changes: Any) -> Pointer:
         return super().replaced(**changes, **({} if word is None else {"base": word, "steps": ()}))
 
     @intrinsic
-    def __add__(self, count: int | Vec) -> Pointer:
+    def __add__(self, count: int | IRValue) -> Pointer:
         return self.moved(count, self.itemsize)
 
     __radd__ = __getitem__ = __add__

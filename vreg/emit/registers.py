@@ -10,17 +10,17 @@ from typing import Any
 
 from vreg import dtypes
 from vreg.dtypes import BOOL, C32, I64, U8, DType
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
-from vreg.emit.register_value import Lanes
-from vreg.emit.shadow import CLEAN, Shade, emit
+from vreg.emit.register_value import RegisterValue
+from vreg.emit.shadow import CLEAN, Shadow, emit
 from vreg.enums import RegTrait
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import intrinsic
 from vreg.native.structs import Bytes
-from vreg.native.values import Cell, Group, Kind, Value
-from vreg.native.vec import Vec
+from vreg.native.values import Group, Kind, MutableRef, Record
+from vreg.native.vec import IRValue
 
 
 def field_offsets(holds: Any) -> list[int]:
@@ -31,11 +31,11 @@ def field_offsets(holds: Any) -> list[int]:
     return offsets
 
 
-class Slot(Cell):
+class RegisterStorage(MutableRef):
     """The storage of one register. In straight-line code its value goes from writer to reader directly.
 
-    `holds` is the class of its values, such as Lanes or Mask. Such a class has a `LAYOUT` that ends
-    with a shade's three fields, and `unwritten`, `fields` and `from_fields`.
+    `holds` is the class of its values, such as RegisterValue or Mask. Such a class has a `LAYOUT` that ends
+    with a shadow's three fields, and `unwritten`, `fields` and `from_fields`.
     """
 
     def __init__(self, holds: Any, bit: Any, memory: Bytes) -> None:
@@ -50,8 +50,8 @@ class Slot(Cell):
         return self._bit() if callable(self._bit) else self._bit
 
     @classmethod
-    def new(cls, holds: Any, value: Any = None) -> Slot:
-        m = machine()
+    def new(cls, holds: Any, value: Any = None) -> RegisterStorage:
+        m = emitter()
         slot = cls(holds, m.new_register(), m.allocate(field_offsets(holds)[-1]))
         slot.write(value or holds.unwritten(vec.match(m.core.poison)[0].astype(U8)))
         slot.rewritten = False
@@ -59,13 +59,13 @@ class Slot(Cell):
 
     def _hold(self, value: Any) -> None:
         if self.value is None:
-            machine().inside("a register").forwarded.append(self)
-        if not machine().checks:
-            value.shade = CLEAN
+            emitter().inside("a register").forwarded.append(self)
+        if not emitter().checks:
+            value.shadow = CLEAN
         self.value = value
 
     def _touch(self, how: str) -> None:
-        touched = machine().touched
+        touched = emitter().touched
         if touched is not None and "write" not in touched.setdefault(self, set()):
             touched[self].add(how)
 
@@ -74,9 +74,9 @@ class Slot(Cell):
         self._touch("read")
         if self.value is None:
             *fields, flawed, bits, sources = self._places()
-            shade = Shade.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
+            shadow = Shadow.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
             data = (vec.load(place, *kind) for place, kind in zip(fields, self.holds.LAYOUT, strict=False))
-            self._hold(self.holds.from_fields(tuple(data), shade))
+            self._hold(self.holds.from_fields(tuple(data), shadow))
         return self.value
 
     def _places(self) -> list[Any]:
@@ -94,41 +94,43 @@ class Slot(Cell):
         self.dirty = self.rewritten = True
 
     @staticmethod
-    def settle(slots: list[Slot]) -> None:
-        """Put these slots' values in memory. A shade's bits are stored only if there may be any."""
+    def settle(slots: list[RegisterStorage]) -> None:
+        """Put these slots' values in memory. A shadow's bits are stored only if there may be any."""
         flawed = []
         for slot in slots:
             if slot.dirty:
                 *places, flag, bits, sources = slot._places()
-                shade = slot.value.shade
-                fields = *slot.value.fields(), shade.flag, shade.source_bits
+                shadow = slot.value.shadow
+                fields = *slot.value.fields(), shadow.flag, shadow.source_bits
                 for place, field in zip((*places, flag, sources), fields, strict=True):
                     vec.store(place, field)
-                flawed += [(shade, bits)] * (shade.flawed is not None)
+                flawed += [(shadow, bits)] * (shadow.flawed is not None)
             slot.value, slot.dirty = None, False
 
         def store_bits() -> None:  # all are worked out first, as one may come from another's memory
-            for (_, place), bits in zip(flawed, emit(*(shade.all_bits for shade, _ in flawed)), strict=True):
+            for (_, place), bits in zip(
+                flawed, emit(*(shadow.all_bits for shadow, _ in flawed)), strict=True
+            ):
                 vec.store(place, bits)
 
         if flawed:
-            any_flawed = functools.reduce(operator.or_, (shade.flag for shade, _ in flawed))
+            any_flawed = functools.reduce(operator.or_, (shadow.flag for shadow, _ in flawed))
             vec.branch(any_flawed, store_bits, rare=True)
 
     def layout(self) -> Kind:
         return Group(tuple, self.holds.LAYOUT)
 
-    def contents(self) -> tuple[Vec, ...]:
+    def contents(self) -> tuple[IRValue, ...]:
         value = self.read()
-        return (*value.fields(), *value.shade.fields())
+        return (*value.fields(), *value.shadow.fields())
 
-    def holding(self, contents: tuple[Vec, ...]) -> Slot:
-        slot = Slot.new(self.holds, self.holds.from_fields(contents[:-3], Shade(*contents[-3:])))
+    def holding(self, contents: tuple[IRValue, ...]) -> RegisterStorage:
+        slot = RegisterStorage.new(self.holds, self.holds.from_fields(contents[:-3], Shadow(*contents[-3:])))
         slot._bit, slot.identity = self._bit, ("joined", self)
         return slot
 
-    def moves_to(self, like: Cell) -> None:
-        if machine().traces:
+    def moves_to(self, like: MutableRef) -> None:
+        if emitter().traces:
             from vreg.emit.tracing import rename
 
             rename(self, ("joined", like))
@@ -140,24 +142,24 @@ def require_trait(dtype: DType, trait: RegTrait) -> None:
 
 
 @intrinsic
-def new_slots(holds: Any, *, count: int = 1) -> tuple[Slot, ...]:
-    return tuple(Slot.new(holds) for _ in range(count))
+def new_slots(holds: Any, *, count: int = 1) -> tuple[RegisterStorage, ...]:
+    return tuple(RegisterStorage.new(holds) for _ in range(count))
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Register(Value):
+class Register(Record):
     """One of the machine's registers, or a RegTraitNumTwo pair."""
 
-    slots: tuple[Slot, ...]
+    slots: tuple[RegisterStorage, ...]
 
     @classmethod
-    def of(cls, *slots: Slot, **fields: Any) -> Any:
+    def of(cls, *slots: RegisterStorage, **fields: Any) -> Any:
         register = object.__new__(cls)
         vars(register).update(slots=slots, **fields)
         return register
 
     @property
-    def slot(self) -> Slot:
+    def slot(self) -> RegisterStorage:
         if len(self.slots) > 1:
             raise KernelError(
                 "this instruction takes no RegTraitNumTwo register; use `r.reg[0]` and `r.reg[1]`"
@@ -187,7 +189,7 @@ class RegTensor(Register):
         if not isinstance(trait, RegTrait):
             raise KernelError(f"a RegTensor's trait is Reg.RegTraitNumOne or Reg.RegTraitNumTwo, not {trait}")
         require_trait(element, trait)
-        vars(self).update(slots=new_slots(Lanes, count=trait.value), dtype=element)
+        vars(self).update(slots=new_slots(RegisterValue, count=trait.value), dtype=element)
 
     @property
     def itemsize(self) -> int:
@@ -216,4 +218,4 @@ class MaskReg(Register):
 
     @classmethod
     def holding(cls, mask: Mask) -> MaskReg:
-        return cls.of(Slot.new(Mask, mask))
+        return cls.of(RegisterStorage.new(Mask, mask))

@@ -5,7 +5,7 @@ from typing import Any
 from vreg.checks import register_sets
 from vreg.dtypes import I64, U8, carrier, unsigned
 from vreg.emit import access
-from vreg.emit.emitter import Machine
+from vreg.emit.emitter import Emitter
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.shadow import CLEAN
 from vreg.faults import KernelError
@@ -21,11 +21,11 @@ def _scalar_register(pointer: Pointer) -> Any:
     return register_sets.SCALAR
 
 
-def read(m: Machine, pointer: Pointer) -> Any:
+def read(m: Emitter, pointer: Pointer) -> Any:
     size, dtype = pointer.itemsize, pointer.dtype
     if m.scope:
         value = access.load(pointer, size, size, _scalar_register(pointer))
-        access.use(value.shade, must_be_defined=True)
+        access.use(value.shadow, must_be_defined=True)
         return scalar_of(value.data(dtype)[0], dtype)
     if pointer.space is Space.UB:
         host = (scalar.read_ub if m.traces else scalar.read_ub_quickly)(m.core, pointer.word, size, m.site)
@@ -36,14 +36,14 @@ def read(m: Machine, pointer: Pointer) -> Any:
     return scalar_of(vec.load(host.pointer, carrier(dtype)), dtype)
 
 
-def write_gm(m: Machine, pointer: Pointer, value: Any, cached: bool) -> None:
+def write_gm(m: Emitter, pointer: Pointer, value: Any, cached: bool) -> None:
     size = pointer.itemsize
     bits: Any = element_bits(value, pointer.dtype).view(unsigned(size)).astype(I64)
     m.written_tensors |= pointer.tensors
     scalar.write_gm(m.core, pointer.word, size, bits, m.site, cached)
 
 
-def write(m: Machine, pointer: Pointer, value: Any) -> None:
+def write(m: Emitter, pointer: Pointer, value: Any) -> None:
     if pointer.space is Space.GM and not m.scope:
         return write_gm(m, pointer, value, cached=True)
     size, bits = pointer.itemsize, element_bits(value, pointer.dtype)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.native import vec
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 
 WORDS = 8  # of 32 bits, for one bit a byte
 
@@ -27,19 +27,19 @@ def low_bits(count: int, width: int) -> int:
     return lane_starts(width) * ((1 << count) - 1)
 
 
-def fill_groups(starts: Vec, width: int) -> Vec:
+def fill_groups(starts: IRValue, width: int) -> IRValue:
     """Copy the first bit of each group of `width` to the others, which are 0."""
     return starts if width == 1 else (starts << width) - starts
 
 
-def spread_groups(words: Vec, group: int, ratio: int) -> Vec:
+def spread_groups(words: IRValue, group: int, ratio: int) -> IRValue:
     """The groups of `group` bits in the low 32 / `ratio` bits of each word, `ratio` times as far apart."""
     for run in _runs(group, ratio):
         words = (words | words << run * (ratio - 1)) & low_bits(run, run * ratio)
     return words
 
 
-def close_groups(words: Vec, group: int, ratio: int) -> Vec:
+def close_groups(words: IRValue, group: int, ratio: int) -> IRValue:
     """The inverse of `spread_groups`. The bits above the low 32 / `ratio` of each word are junk."""
     for run in reversed(_runs(group, ratio)):
         words &= low_bits(run, run * ratio)
@@ -51,7 +51,7 @@ def _runs(group: int, ratio: int) -> list[int]:
     return [run for run in (8, 4, 2, 1) if group <= run < 32 // ratio]
 
 
-def expand(bits: Vec, width: int = 1) -> Vec:
+def expand(bits: IRValue, width: int = 1) -> IRValue:
     """A lane of `width` bytes for each group of `width` bits: all ones if the group's first bit is set."""
     words = bits.view(unsigned(width))
     count = 8 * (words.n or 1)
@@ -59,7 +59,7 @@ def expand(bits: Vec, width: int = 1) -> Vec:
     return (words.take(lane // 8 for lane in range(count)) & chosen == chosen).astype(signed(width)) * -1
 
 
-def compress(lanes: Vec) -> Vec:
+def compress(lanes: IRValue) -> IRValue:
     """The top bit of each of up to 256 bytes, zero-extended to eight words."""
     data = lanes.view(I8)
     size = data.n or 1
@@ -73,25 +73,27 @@ def compress(lanes: Vec) -> Vec:
 class Deferred:
     """Bits that are emitted anew wherever they are needed, which is on rare paths only."""
 
-    def __init__(self, compute: Callable[..., Vec], *inputs: Deferred | Vec) -> None:
+    def __init__(self, compute: Callable[..., IRValue], *inputs: Deferred | IRValue) -> None:
         self.compute, self.inputs = compute, inputs
 
 
-def emit(*wanted: Deferred | Vec) -> list[Vec]:
+def emit(*wanted: Deferred | IRValue) -> list[IRValue]:
     """Emit several values, and what they share only once. Their chains are too long for recursion."""
-    done: dict[int, Vec] = {}
+    done: dict[int, IRValue] = {}
     pending = list(wanted)
     while pending:
         top = pending[-1]
-        missing = [] if isinstance(top, Vec) else [each for each in top.inputs if id(each) not in done]
+        missing = [] if isinstance(top, IRValue) else [each for each in top.inputs if id(each) not in done]
         if missing:
             pending += missing
         elif id(pending.pop()) not in done:
-            done[id(top)] = top if isinstance(top, Vec) else top.compute(*(done[id(x)] for x in top.inputs))
+            done[id(top)] = (
+                top if isinstance(top, IRValue) else top.compute(*(done[id(x)] for x in top.inputs))
+            )
     return [done[id(each)] for each in wanted]
 
 
-class Shade(NamedTuple):
+class Shadow(NamedTuple):
     """`bits` is eight words for the undefined bytes, then eight for the tainted ones.
 
     `flawed` is false only if no bit is set. It is all that the usual path computes. Both are None
@@ -99,49 +101,49 @@ class Shade(NamedTuple):
     was loaded: see `vreg.checks.register_sets`.
     """
 
-    flawed: Vec | None = None
-    bits: Deferred | Vec | None = None
-    sources: Vec | int = 0
+    flawed: IRValue | None = None
+    bits: Deferred | IRValue | None = None
+    sources: IRValue | int = 0
 
     @classmethod
-    def kept(cls, flawed: Vec, memory: ir.Value, sources: Vec | int) -> Shade:
-        """A shade whose bits are in `memory`, but only if it is flawed."""
+    def kept(cls, flawed: IRValue, memory: ir.Value, sources: IRValue | int) -> Shadow:
+        """A shadow whose bits are in `memory`, but only if it is flawed."""
         return cls(flawed, Deferred(lambda: vec.where(flawed, vec.load(memory, U32, 2 * WORDS), 0)), sources)
 
-    def __or__(self, other: Shade) -> Shade:
-        sources = machine().union(self.sources, other.sources)
+    def __or__(self, other: Shadow) -> Shadow:
+        sources = emitter().union(self.sources, other.sources)
         if self.flawed is None or self.bits is None:
             return other._replace(sources=sources)
         if other.flawed is None or other.bits is None or other.bits is self.bits:
             return self._replace(sources=sources)
-        return Shade(self.flawed | other.flawed, Deferred(operator.or_, self.bits, other.bits), sources)
+        return Shadow(self.flawed | other.flawed, Deferred(operator.or_, self.bits, other.bits), sources)
 
-    def map(self, change: Callable[[Vec], Vec]) -> Shade:
+    def map(self, change: Callable[[IRValue], IRValue]) -> Shadow:
         """Change all sixteen words with an operation that keeps zero as zero. `change` is called later."""
         return self if self.bits is None else self._replace(bits=Deferred(change, self.bits))
 
-    def pinned(self) -> Shade:
+    def pinned(self) -> Shadow:
         """Work out the bits now, if there may be any: the flag becomes exact, and no data need be kept."""
         if self.flawed is None:
             return self
         memory = vec.scratch(8 * WORDS)
 
-        def work_out() -> list[Vec]:
+        def work_out() -> list[IRValue]:
             bits = self.emit_bits()
             vec.store(memory, bits)
             return [bits.any()]
 
         (flawed,) = vec.aside(self.flawed, work_out, lambda: [const(0, BOOL)])
-        return Shade.kept(flawed, memory, self.sources)
+        return Shadow.kept(flawed, memory, self.sources)
 
-    def only(self, wanted: Callable[[], Vec]) -> Shade:
+    def only(self, wanted: Callable[[], IRValue]) -> Shadow:
         """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
         return self.map(lambda bits: bits & wanted().take([*range(WORDS)] * 2))
 
-    def spread(self, width: int) -> Shade:
+    def spread(self, width: int) -> Shadow:
         """A flaw in any byte of a lane is a flaw in all of them."""
 
-        def spread(bits: Vec) -> Vec:
+        def spread(bits: IRValue) -> IRValue:
             for step in (1, 2, 4)[: width.bit_length() - 1]:
                 bits = bits | bits >> step
             return fill_groups(bits & lane_starts(width), width)
@@ -149,7 +151,7 @@ class Shade(NamedTuple):
         return self if width == 1 else self.map(spread)
 
     @property
-    def flag(self) -> Vec:
+    def flag(self) -> IRValue:
         return const(0, BOOL) if self.flawed is None else self.flawed
 
     @property
@@ -157,21 +159,21 @@ class Shade(NamedTuple):
         return vec.match(self.sources, dtype=I64)[0]
 
     @property
-    def all_bits(self) -> Deferred | Vec:
+    def all_bits(self) -> Deferred | IRValue:
         return const(0, U32, 2 * WORDS) if self.bits is None else self.bits
 
-    def emit_bits(self) -> Vec:
+    def emit_bits(self) -> IRValue:
         return emit(self.all_bits)[0]
 
-    def fields(self) -> tuple[Vec, Vec, Vec]:
+    def fields(self) -> tuple[IRValue, IRValue, IRValue]:
         return self.flag, self.emit_bits(), self.source_bits
 
 
-CLEAN = Shade()
+CLEAN = Shadow()
 
 
-def undefined() -> Shade:
-    return Shade(const(1, BOOL), const([0xFFFFFFFF] * WORDS + [0] * WORDS, U32))
+def undefined() -> Shadow:
+    return Shadow(const(1, BOOL), const([0xFFFFFFFF] * WORDS + [0] * WORDS, U32))
 
 
 class Resize(NamedTuple):
@@ -180,10 +182,10 @@ class Resize(NamedTuple):
     old: int
     new: int
 
-    def __call__(self, data: Vec) -> Vec:
+    def __call__(self, data: IRValue) -> IRValue:
         return data.view(unsigned(self.old)).astype(unsigned(self.new)).view(U8)
 
-    def move_bits(self, bits: Vec) -> Vec:
+    def move_bits(self, bits: IRValue) -> IRValue:
         narrow, ratio = min(self), max(self) // min(self)
         short = unsigned(4 // ratio)
         if self.old < self.new:
@@ -194,13 +196,13 @@ class Resize(NamedTuple):
         return close_groups(bits, narrow, ratio).astype(short).take(order).view(U32)
 
 
-def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:
+def carry_bits(move: Callable[..., IRValue], *planes: IRValue) -> IRValue:
     """The sixteen words that follow from moving bytes. A loop over their two halves keeps the code short."""
     slots = [vec.scratch(8 * WORDS) for _ in range(len(planes) + 1)]
     for slot, plane in zip(slots, planes, strict=False):
         vec.store(slot, plane)
 
-    def half(index: Vec) -> None:
+    def half(index: IRValue) -> None:
         *sources, target = (vec.offset(slot, index * (4 * WORDS)) for slot in slots)
         vec.store(target, compress(move(*(expand(vec.load(each, U32, WORDS)).view(U8) for each in sources))))
 
@@ -208,23 +210,23 @@ def carry_bits(move: Callable[..., Vec], *planes: Vec) -> Vec:
     return vec.load(slots[-1], U32, 2 * WORDS)
 
 
-def carry(move: Callable[..., Vec] | Resize, *shades: Shade) -> Shade:
-    """The shade of `move(*operands)`.
+def carry(move: Callable[..., IRValue] | Resize, *shadows: Shadow) -> Shadow:
+    """The shadow of `move(*operands)`.
 
-    `move` is given 256 bytes for each shade, 0xFF where it has a flaw, and returns up to 256 such
+    `move` is given 256 bytes for each shadow, 0xFF where it has a flaw, and returns up to 256 such
     bytes. For an instruction that only moves data it is the very function that moves it. It is called
     later, on a rare path.
     """
     return derived(
-        move.move_bits if isinstance(move, Resize) else functools.partial(carry_bits, move), *shades
+        move.move_bits if isinstance(move, Resize) else functools.partial(carry_bits, move), *shadows
     )
 
 
-def derived(compute: Callable[..., Vec], *shades: Shade) -> Shade:
-    """The shade whose sixteen words `compute` makes out of those of `shades`, later and on a rare path."""
+def derived(compute: Callable[..., IRValue], *shadows: Shadow) -> Shadow:
+    """The shadow whose sixteen words `compute` makes out of those of `shadows`, later and on a rare path."""
     every = CLEAN
-    for shade in shades:
-        every |= shade
+    for shadow in shadows:
+        every |= shadow
     if every.flawed is None:
         return every
-    return every._replace(bits=Deferred(compute, *(shade.all_bits for shade in shades)))
+    return every._replace(bits=Deferred(compute, *(shadow.all_bits for shadow in shadows)))

@@ -8,7 +8,7 @@
     def _name_of_masks(dst: MaskReg, src: MaskReg): ...
 
 The annotations say what each operand is, and they choose between overloads. Keyword-only parameters
-are the vendor's template arguments. A definition emits IR for `machine()`.
+are the vendor's template arguments. A definition emits IR for `emitter()`.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ import numpy as np
 from vreg import dtypes as types
 from vreg.dtypes import I16, I32, U16, U32, DType
 from vreg.emit import tracing
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.registers import Register, RegTensor
@@ -34,7 +34,7 @@ from vreg.faults import KernelError
 from vreg.native.context import compiling, interpret
 from vreg.native.scalars import to_integer
 from vreg.native.values import is_constant, is_number
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.state.codes import Quantity
 
 # Operands other than registers and pointers.
@@ -42,10 +42,10 @@ Scalar = Annotated[Any, "a scalar of the element type"]  # convert it with `elem
 Type = Annotated[DType, "an element type"]
 # These arrive as an int64 that holds the value converted to the C type. A change is an Overflow,
 # except in an Int16, which is a shift's operand and no size.
-Int16 = Annotated[Vec, I16]
-UInt16 = Annotated[Vec, U16]
-Int32 = Annotated[Vec, I32]
-UInt32 = Annotated[Vec, U32]
+Int16 = Annotated[IRValue, I16]
+UInt16 = Annotated[IRValue, U16]
+Int32 = Annotated[IRValue, I32]
+UInt32 = Annotated[IRValue, U32]
 
 TABLE: dict[str, Instruction] = {}
 SHOWN_FORMS = 3  # in an error
@@ -217,7 +217,7 @@ class Instruction:
         if compiling.get() is None:
             return interpret(self, arguments, keywords)
         name = self.__name__
-        (machine().outside if self.overloads[0].outside else machine().inside)(f"Reg.{name}")
+        (emitter().outside if self.overloads[0].outside else emitter().inside)(f"Reg.{name}")
         for key, value in keywords.items():
             if isinstance(value, tuple) and not is_constant(value):
                 raise KernelError(f"Reg.{name}: {key}= must be a compile-time constant")

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I64, U8, U32, DType
-from vreg.emit.emitter import Machine, machine
+from vreg.emit.emitter import Emitter, emitter
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
-from vreg.emit.registers import MaskReg, RegTensor, Slot
+from vreg.emit.register_value import RegisterValue
+from vreg.emit.registers import MaskReg, RegisterStorage, RegTensor
 from vreg.emit.shadow import lane_starts
 from vreg.native import vec
 from vreg.native.values import leaves
@@ -26,7 +26,7 @@ RENAME = "rename"
 INDEXED = ("Gather", "GatherB", "Scatter")
 
 
-class Register(NamedTuple):
+class TracedRegister(NamedTuple):
     """One RegTensor, MaskReg or unaligned-access state of a vector function."""
 
     identity: int
@@ -44,8 +44,8 @@ class Traced(NamedTuple):
 
     family: str
     dtype: DType = U8
-    reads: tuple[Register, ...] = ()
-    writes: tuple[Register, ...] = ()
+    reads: tuple[TracedRegister, ...] = ()
+    writes: tuple[TracedRegister, ...] = ()
     options: tuple[str, ...] = ()
     result: DType = U8
     lanes: int = 0
@@ -53,7 +53,7 @@ class Traced(NamedTuple):
 
 def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -> Any:
     """Emit an instruction, and in a profiled variant its record. One that others are made of has none."""
-    m = machine()
+    m = emitter()
     if not m.traces or m.touched is not None:
         return define(**operands)
     options = tuple(_option_names(operands))
@@ -81,9 +81,9 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
     return result
 
 
-def rename(slot: Slot, identity: Any) -> None:
+def rename(slot: RegisterStorage, identity: Any) -> None:
     """Record that a join passes the value of `slot` to the register `identity`."""
-    m = machine()
+    m = emitter()
     old, new = _register(m, slot, slot.identity), _register(m, slot, identity)
     trace.append(m.core, trace.INSTRUCTION, m.site_of(Traced(RENAME, reads=(old,), writes=(new,))), 0, 0)
 
@@ -121,24 +121,28 @@ def _indices(operands: Mapping[str, Any], width: int) -> Any:
 
 
 def _registers(
-    m: Machine, touched: dict[Slot, set[str]], operands: Mapping[str, Any], result: Any, merges: bool
-) -> tuple[tuple[Register, ...], tuple[Register, ...]]:
+    m: Emitter,
+    touched: dict[RegisterStorage, set[str]],
+    operands: Mapping[str, Any],
+    result: Any,
+    merges: bool,
+) -> tuple[tuple[TracedRegister, ...], tuple[TracedRegister, ...]]:
     """The operands that the definition read before it wrote them, and those that it wrote."""
-    slots = [leaf for leaf in leaves((*operands.values(), result)) if isinstance(leaf, Slot)]
+    slots = [leaf for leaf in leaves((*operands.values(), result)) if isinstance(leaf, RegisterStorage)]
     # A merging instruction needs the old value of its destination only in a last step of its own.
     reads = [slot for slot in slots[merges:] if "read" in touched.get(slot, ())]
     writes = [slot for slot in slots if "write" in touched.get(slot, ())]
 
-    def distinct(group: list[Slot]) -> tuple[Register, ...]:
+    def distinct(group: list[RegisterStorage]) -> tuple[TracedRegister, ...]:
         return tuple(dict.fromkeys(_register(m, slot, slot.identity) for slot in group))
 
     return distinct(reads), distinct(writes)
 
 
-def _register(m: Machine, slot: Slot, identity: Any) -> Register:
+def _register(m: Emitter, slot: RegisterStorage, identity: Any) -> TracedRegister:
     numbers = m.inside("a register").identities
-    file = VECTOR if slot.holds is Lanes else MASK if slot.holds is Mask else STREAM
-    return Register(numbers.setdefault(identity, len(numbers)), file)
+    file = VECTOR if slot.holds is RegisterValue else MASK if slot.holds is Mask else STREAM
+    return TracedRegister(numbers.setdefault(identity, len(numbers)), file)
 
 
 def _addresses(family: str, operands: Mapping[str, Any], result: Any) -> tuple[Any, Any]:
@@ -148,5 +152,5 @@ def _addresses(family: str, operands: Mapping[str, Any], result: Any) -> tuple[A
     offsets = [each.displacement() for each in operands.values() if hasattr(each, "displacement")]
     position = sum(offsets if not family.endswith(".areg") else [], pointer.word) & ARENA_MASK
     if family.endswith(".block"):
-        return position, next(each for each in operands.values() if isinstance(each, vec.Vec))
+        return position, next(each for each in operands.values() if isinstance(each, vec.IRValue))
     return position, result.word & ARENA_MASK if isinstance(result, Pointer) else -1

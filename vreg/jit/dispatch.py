@@ -12,7 +12,7 @@ from vreg.chip import Chip
 from vreg.faults import KernelError
 from vreg.jit import program
 from vreg.jit.marshal import compiled_value
-from vreg.jit.program import Loaded, ModuleMachine
+from vreg.jit.program import Loaded, ModuleEmitter
 from vreg.launch.launch import Launch
 from vreg.launch.recorded import RecordedLaunch
 from vreg.native.calls import admit
@@ -21,7 +21,7 @@ from vreg.native.lower import lower_call
 from vreg.native.reads import Reads, contents
 from vreg.native.structs import Ints
 from vreg.native.values import Static
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.settings import Options
 
 T = TypeVar("T")
@@ -116,7 +116,7 @@ class Dispatcher:
     def positional(self, values: list[Any]) -> tuple[Any, ...]:
         return (*values[:-1], *values[-1]) if self.is_variadic else tuple(values)
 
-    def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         raise NotImplementedError
 
     def inline_body(self, arguments: tuple[Any, ...], constants: dict[str, Any], advice: str) -> None:
@@ -128,7 +128,7 @@ class Dispatcher:
             raise KernelError(f"{message}\n  {line.filename}:{line.lineno}", *line)
 
     def body(self, shapes: tuple[Any, ...], constants: dict[str, Any]) -> program.Body:
-        def emit(m: ModuleMachine, memory: Ints, words: Iterator[Vec]) -> None:
+        def emit(m: ModuleEmitter, memory: Ints, words: Iterator[IRValue]) -> None:
             self.emit_entry(m, self.positional([compiled_value(shape, words) for shape in shapes]), constants)
 
         return emit
@@ -147,6 +147,6 @@ class Dispatcher:
         mode = options.checks, bool(options.profiles), options.chip.ctrl == Chip.ctrl
 
         def make(call: str) -> Loaded:
-            return program.load((call, mode), self.body(shapes, constants), lambda: ModuleMachine(*mode))
+            return program.load((call, mode), self.body(shapes, constants), lambda: ModuleEmitter(*mode))
 
         return self.variant(shapes, constants, mode, make)

@@ -11,7 +11,7 @@ from vreg.faults import KernelError
 from vreg.jit import step
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, calling_line, launcher
-from vreg.jit.program import ModuleMachine
+from vreg.jit.program import ModuleEmitter
 from vreg.native.context import F, compiling, interpreter
 from vreg.settings import get_options
 
@@ -59,7 +59,7 @@ class Kernel(Dispatcher):
         finally:
             given.write_back()
 
-    def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         self.inline_body(arguments, constants, "a kernel cannot; write it to an array")
 
 

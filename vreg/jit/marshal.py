@@ -12,19 +12,19 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.dtypes import BOOL, F32, F64, I64, U64, carrier
-from vreg.emit.registers import Slot
+from vreg.emit.registers import RegisterStorage
 from vreg.jit.wrapping import Int64
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes
-from vreg.native.values import Mixed, NumPyScalar, Static, Value, assemble, members
-from vreg.native.vec import Vec
+from vreg.native.values import Mixed, NumPyScalar, Record, Static, assemble, members
+from vreg.native.vec import IRValue
 from vreg.numerics.elements import Element, scalar_of
 
 _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
 
 
 class Word(int):
-    """A run-time field of a Value, as the interpreter holds it."""
+    """A run-time field of a Record, as the interpreter holds it."""
 
 
 class Composite(NamedTuple):
@@ -32,7 +32,7 @@ class Composite(NamedTuple):
     items: tuple[Any, ...]
 
 
-class SlotShape(NamedTuple):
+class RegisterShape(NamedTuple):
     holds: type
 
 
@@ -70,10 +70,10 @@ def flatten_interpreted(value: Any, words: list[int]) -> Any:
     """`flatten` for step mode, which also passes pointers, queues and registers."""
 
     def other(item: Any) -> Any:
-        if isinstance(item, Slot):
+        if isinstance(item, RegisterStorage):
             words.extend((item.memory.address, item.bit))
-            return SlotShape(item.holds)
-        if isinstance(item, Value):
+            return RegisterShape(item.holds)
+        if isinstance(item, Record):
             fields = (
                 Static(int(each)) if type(each) in (int, Int64) else flatten(each, words, other)
                 for each in vars(item).values()
@@ -84,26 +84,26 @@ def flatten_interpreted(value: Any, words: list[int]) -> Any:
     return flatten(value, words, other)
 
 
-def compiled_value(shape: Any, words: Iterator[Vec]) -> Any:
+def compiled_value(shape: Any, words: Iterator[IRValue]) -> Any:
     """The value that compiled code receives."""
     if isinstance(shape, Static):
         return shape.value
     if isinstance(shape, Composite):
         return assemble(shape.cls, [compiled_value(item, words) for item in shape.items])
-    if isinstance(shape, SlotShape):
+    if isinstance(shape, RegisterShape):
         memory = Bytes(next(words))
-        return Slot(shape.holds, next(words), memory)
+        return RegisterStorage(shape.holds, next(words), memory)
     word = next(words)
     if isinstance(shape, np.dtype):
         return scalar_of(word.astype(dtypes.unsigned(shape.itemsize)).view(carrier(shape)), shape)
     return word != 0 if shape is bool else word.view(F64) if shape is float else word
 
 
-def flatten_compiled(value: Any, words: list[Vec]) -> Any:
+def flatten_compiled(value: Any, words: list[IRValue]) -> Any:
     """The shape of what compiled code returns to the interpreter."""
-    if isinstance(value, Slot):
+    if isinstance(value, RegisterStorage):
         words.extend((integer(value.memory.address), integer(value.bit)))
-        return SlotShape(value.holds)
+        return RegisterShape(value.holds)
     if isinstance(value, Element):
         words.append(value.bits.astype(I64))
         return value.dtype
@@ -112,7 +112,7 @@ def flatten_compiled(value: Any, words: list[Vec]) -> Any:
         return U64
     if isinstance(value, Mixed):
         return flatten_compiled(value.number(), words)
-    if isinstance(value, Vec):
+    if isinstance(value, IRValue):
         bits = value.view(dtypes.unsigned(value.dtype.itemsize)) if value.dtype.kind == "f" else value
         words.append(bits.astype(I64))
         return {F32: F32, F64: float, BOOL: bool}.get(value.dtype, int)
@@ -126,11 +126,11 @@ def interpreted_value(shape: Any, words: Iterator[int], in_value: bool = False) 
     if isinstance(shape, Static):
         return shape.value
     if isinstance(shape, Composite):
-        inside = issubclass(shape.cls, Value)
+        inside = issubclass(shape.cls, Record)
         return assemble(shape.cls, [interpreted_value(item, words, inside) for item in shape.items])
-    if isinstance(shape, SlotShape):
+    if isinstance(shape, RegisterShape):
         memory = Bytes(next(words))
-        return Slot(shape.holds, next(words), memory)
+        return RegisterStorage(shape.holds, next(words), memory)
     word = next(words)
     if isinstance(shape, np.dtype):
         return np.frombuffer(_WORD.pack(word), shape)[0]

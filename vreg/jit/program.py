@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from vreg.dtypes import I64
-from vreg.emit.emitter import Machine, Site
+from vreg.emit.emitter import Emitter, Site
 from vreg.faults import KernelError, Located, NotModelled
 from vreg.launch import library
 from vreg.native import cache, engine, vec
@@ -21,7 +21,7 @@ from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
 from vreg.native.reads import Reads, recording
 from vreg.native.structs import Ints
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.reports.source import source_line
 from vreg.state.core import Core
 
@@ -42,7 +42,7 @@ class Program(NamedTuple):
     extra: Any = None
 
 
-class ModuleMachine(Machine):
+class ModuleEmitter(Emitter):
     """A machine that emits into one LLVM module, which has a function for each vector function."""
 
     has_user_code = True
@@ -58,7 +58,7 @@ class ModuleMachine(Machine):
         """Emit a function of the core and `parameters`."""
         function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [WORD, *parameters]), name)
         function.attributes.add("nounwind")
-        outer, self.core = vars(self).get("core"), Core(Vec(function.args[0], I64))
+        outer, self.core = vars(self).get("core"), Core(IRValue(function.args[0], I64))
         with vec.building(ir.IRBuilder(function.append_basic_block())):
             with suppress(Diverged):
                 yield function
@@ -69,10 +69,10 @@ class ModuleMachine(Machine):
         self.core = outer  # type: ignore[assignment]
 
 
-Body = Callable[[Any, Ints, Iterator[Vec]], None]
+Body = Callable[[Any, Ints, Iterator[IRValue]], None]
 
 
-def _located(error: Exception, m: Machine) -> Located:
+def _located(error: Exception, m: Emitter) -> Located:
     lines = tuple(dict.fromkeys(m.lines()))
     cls = NotModelled if isinstance(error, NotModelled) else KernelError
     text = [str(error) if isinstance(error, Located) else f"{type(error).__name__}: {error}"]
@@ -82,13 +82,13 @@ def _located(error: Exception, m: Machine) -> Located:
     return cls("\n".join(text), *(lines[0] if lines else ()))
 
 
-def emit(name: str, body: Body, new_machine: Callable[[], ModuleMachine]) -> ModuleMachine:
+def emit(name: str, body: Body, new_emitter: Callable[[], ModuleEmitter]) -> ModuleEmitter:
     """Emit `name(core, words)`. `body` is given the machine, the words' memory, and their values in turn."""
 
-    def attempt(m: ModuleMachine) -> None:
+    def attempt(m: ModuleEmitter) -> None:
         try:
             with m.function(name, [WORD]) as function:
-                memory = Ints(Vec(function.args[1], I64))
+                memory = Ints(IRValue(function.args[1], I64))
                 body(m, memory, (memory.load(index, None) for index in itertools.count()))
         except (KernelError, NotModelled, *USER_ERRORS) as error:
             if isinstance(error, Located) and error.filename:
@@ -97,7 +97,7 @@ def emit(name: str, body: Body, new_machine: Callable[[], ModuleMachine]) -> Mod
 
     with engine.LOCK:
         try:
-            return until_typed(new_machine, attempt)
+            return until_typed(new_emitter, attempt)
         except Located as error:
             raise error.with_traceback(None) from None
 
@@ -107,7 +107,7 @@ def _portable(error: type[BaseException]) -> type[BaseException]:
     return next(cls for cls in error.__mro__ if cls.__module__ in ("builtins", "vreg"))
 
 
-def describe(name: str, m: ModuleMachine, code: bytes = b"") -> Program:
+def describe(name: str, m: ModuleEmitter, code: bytes = b"") -> Program:
     errors = tuple((_portable(error), tuple(map(str, arguments))) for error, arguments in m.errors)
     return Program(
         name, code, tuple(m.sites), errors, frozenset(m.written_tensors), m.calls_sync_all, m.extra
@@ -124,10 +124,10 @@ class Loaded:
 _loaded: weakref.WeakValueDictionary[str, Loaded] = weakref.WeakValueDictionary()
 
 
-def load(keys: tuple[Any, ...], body: Body, new_machine: Callable[[], ModuleMachine]) -> Loaded:
+def load(keys: tuple[Any, ...], body: Body, new_emitter: Callable[[], ModuleEmitter]) -> Loaded:
     """The program that `keys` and the reads being recorded identify: from the cache, or newly compiled."""
     with engine.LOCK:
-        program = _find(cache.digest_of(*keys), recording.get() or Reads(), body, new_machine)
+        program = _find(cache.digest_of(*keys), recording.get() or Reads(), body, new_emitter)
         loaded = _loaded.get(program.name)
         if loaded is None:
             contextvars.Context().run(library.load)  # its own compilation is no part of this one
@@ -135,12 +135,12 @@ def load(keys: tuple[Any, ...], body: Body, new_machine: Callable[[], ModuleMach
         return loaded
 
 
-def _find(key: str, reads: Reads, body: Body, new_machine: Callable[[], ModuleMachine]) -> Program:
+def _find(key: str, reads: Reads, body: Body, new_emitter: Callable[[], ModuleEmitter]) -> Program:
     """An entry holds a program and its reads. The first read that differs now names the next entry to try."""
     made: list[Program] = []
 
     def make(key: str) -> tuple[bytes | None, Program | None]:
-        m = emit(ENTRY, body, new_machine)
+        m = emit(ENTRY, body, new_emitter)
         name = f"vreg_{cache.digest_of(key, [each[1:] for each in reads.listed()])}"
         source = str(m.module).replace(f'@"{ENTRY}"', f'@"{name}"')
         made.append(describe(name, m, engine.emit_object(engine.optimize(source))))

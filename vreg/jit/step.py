@@ -19,20 +19,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg.emit.emitter import Site, is_library, register_set, require_accesses, require_site
-from vreg.emit.registers import Slot
+from vreg.emit.registers import RegisterStorage
 from vreg.faults import NotModelled
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, Variants, constant_shape, refresh
 from vreg.jit.marshal import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
-from vreg.jit.program import Loaded, ModuleMachine, Program
+from vreg.jit.program import Loaded, ModuleEmitter, Program
 from vreg.launch.launch import Launch
 from vreg.launch.library import CoreMemory
 from vreg.native import vec
 from vreg.native.context import Line, interpreter
 from vreg.native.structs import Bytes, Ints
 from vreg.native.values import leaves, plain
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.runtime import blocks, vector
 from vreg.settings import Options
 from vreg.state.codes import Problem
@@ -41,7 +41,7 @@ from vreg.state.core import Access
 MAX_WORDS = 128
 
 
-class DryRun(ModuleMachine):
+class DryRun(ModuleEmitter):
     def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         """print() and breakpoint() are the interpreter's business."""
 
@@ -55,10 +55,10 @@ class Needs(NamedTuple):
     result: Any
 
 
-class CallMachine(ModuleMachine):
+class CallEmitter(ModuleEmitter):
     """Compiles one call for the interpreter, which supplies what a whole program would know statically."""
 
-    def start(self, words: Iterator[Vec]) -> None:
+    def start(self, words: Iterator[IRValue]) -> None:
         self.given_site, self.memory, self.first_register, self.first_access = (next(words) for _ in range(4))
         self.entry_function = vec.builder().function
         self.memory_used = self.registers_used = self.accesses_used = 0
@@ -102,12 +102,12 @@ _calls: Variants = {}
 def _compiled_call(
     function: Any, shape: Any, keywords: dict[str, Any], in_vf: bool, checks: bool, first_site: int
 ) -> Loaded:
-    def body(m: CallMachine, memory: Ints, words: Iterator[Vec]) -> None:
+    def body(m: CallEmitter, memory: Ints, words: Iterator[IRValue]) -> None:
         m.start(words)
         m.sites.update({Site((), str(number)): number for number in range(1, first_site)})
         with m.vector_function() if in_vf else ExitStack():
             arguments, dynamic = compiled_value(shape, words)
-            results: list[Vec] = []
+            results: list[IRValue] = []
             result = flatten_compiled(function(*arguments, **keywords, **dict(dynamic)), results)
             m.settle()
         for index, word in enumerate(results):
@@ -115,7 +115,7 @@ def _compiled_call(
         m.extra = Needs(m.memory_used, m.registers_used, m.accesses_used, result)
 
     def make(call: str) -> Loaded:
-        return program.load(("step", call, in_vf, checks, first_site), body, lambda: CallMachine(checks))
+        return program.load(("step", call, in_vf, checks, first_site), body, lambda: CallEmitter(checks))
 
     variants = function.variants if isinstance(function, Dispatcher) else _calls
     key = function, shape, constant_shape(tuple(keywords.items())), in_vf, checks, first_site
@@ -179,7 +179,7 @@ class Stepper:
             raise Stopped
         result = interpreted_value(needs.result, iter(self.words))
         if memory:
-            slots = [leaf for leaf in leaves(result) if isinstance(leaf, Slot)]
+            slots = [leaf for leaf in leaves(result) if isinstance(leaf, RegisterStorage)]
             for slot in slots:
                 vars(slot)["keeps"] = memory
             if not slots:

@@ -12,14 +12,14 @@ from vreg.faults import KernelError
 from vreg.jit import step
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, calling_line, constant_shape, launcher
-from vreg.jit.program import ModuleMachine
+from vreg.jit.program import ModuleEmitter
 from vreg.launch.tensor_table import lay_out_ub
 from vreg.native import vec
 from vreg.native.context import compiling, interpreter
 from vreg.native.scalars import integer
 from vreg.native.structs import Reference
 from vreg.native.values import Kind, build, is_constant, kind_of, part_kinds, parts
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.runtime import vector
 from vreg.settings import get_options
 
@@ -57,7 +57,7 @@ class VectorFunction(Dispatcher):
             launcher(options)(loaded.program, given, options, calling_line(), loaded.entry).run_direct()
         given.write_back()
 
-    def emit_entry(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         """Emit a call. Inside another vector function this one is just inlined."""
         name = self.function.__name__
         for keyword, value in constants.items():
@@ -81,16 +81,16 @@ class VectorFunction(Dispatcher):
         if not self.is_scalar_code:
             vector.leave(m.core)
 
-    def emit_body(self, m: ModuleMachine, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_body(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         self.inline_body(arguments, constants, "a vector function cannot; store it in the UB")
 
-    def _define(self, m: ModuleMachine, kind: Kind, constants: dict[str, Any]) -> ir.Function:
+    def _define(self, m: ModuleEmitter, kind: Kind, constants: dict[str, Any]) -> ir.Function:
         layout = part_kinds(kind)
         name = m.module.get_unique_name("vf")
         with m.function(name, [vec.llvm_type(*part) for part in layout]) as function:
             function.linkage = "internal"
             function.attributes.add("noinline")
-            words = (Vec(word, *part) for word, part in zip(function.args[1:], layout, strict=True))
+            words = (IRValue(word, *part) for word, part in zip(function.args[1:], layout, strict=True))
             with nullcontext() if self.is_scalar_code else m.vector_function():
                 self.emit_body(m, build(kind, words), constants)
         return function

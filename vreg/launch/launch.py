@@ -22,10 +22,9 @@ from vreg.reports.scene import Scene
 from vreg.runtime import blocks
 from vreg.settings import Options
 from vreg.state.codes import Misuse, Problem
-from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED
-from vreg.state.core import Launch as LaunchState
+from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, LaunchState
 
-HEADER = struct.Struct("19q")  # the fields of `state.Launch` up to `first_running`
+HEADER = struct.Struct("19q")  # the fields of `LaunchState` up to `first_running`
 TENSOR = struct.Struct("4q")
 TENSORS_OFFSET = ctype(LaunchState).tensors.offset
 BARRIER = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)

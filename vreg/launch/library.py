@@ -12,7 +12,7 @@ from vreg import checks, runtime, state
 from vreg.native import cache, engine, functions
 from vreg.native.structs import ctype, size_of
 from vreg.runtime import blocks
-from vreg.state.core import Core, Launch
+from vreg.state.core import Core, LaunchState
 
 # The `@native` functions of these packages are the library.
 for _package in (state, checks, runtime):
@@ -61,7 +61,7 @@ class CoreMemory(Memory):
 
     def __init__(self) -> None:
         super().__init__(Core)
-        self.launch = Memory(Launch)
+        self.launch = Memory(LaunchState)
         load()
         self.guarded = _guarded()
 

@@ -17,8 +17,8 @@ from vreg.native.context import compiling
 from vreg.native.descriptions import is_library
 from vreg.native.objects import Listed
 from vreg.native.reads import contents, is_users, read, recorded, with_keywords
-from vreg.native.values import Cell, Mixed, Value, assemble, is_constant, is_number, plain
-from vreg.native.vec import Vec
+from vreg.native.values import Mixed, MutableRef, Record, assemble, is_constant, is_number, plain
+from vreg.native.vec import IRValue
 
 # Calls into these modules with constant arguments are made while compiling.
 PURE_MODULES = ("math", "_operator", "numpy", "ml_dtypes", "ml_dtypes._finfo", "ml_dtypes._iinfo")
@@ -43,7 +43,7 @@ def _for_library(value: Any) -> Any:
             if value.number().dtype == F64 or any(typed.numpy_type(each) == U64 for each in value.options)
             else plain(value)
         )
-    return value if isinstance(value, Vec) else plain(value)
+    return value if isinstance(value, IRValue) else plain(value)
 
 
 def attribute(owner: Any, name: str) -> Any:
@@ -61,9 +61,9 @@ def attribute(owner: Any, name: str) -> Any:
 
 
 def _missing(owner: Any, name: str) -> Located:
-    if isinstance(owner, Vec):
+    if isinstance(owner, IRValue):
         return KernelError(f"a run-time number has no `{name}`")
-    is_vendors = isinstance(owner, Value) or getattr(owner, "__name__", None) == "vreg"
+    is_vendors = isinstance(owner, Record) or getattr(owner, "__name__", None) == "vreg"
     what = type(owner).__name__ if isinstance(owner, tuple) else getattr(owner, "__name__", owner)
     likeness = 0.9 if is_vendors else 0.7  # many of the vendor's names are alike
     near = difflib.get_close_matches(name, [each for each in dir(owner) if each[0] != "_"], 1, likeness)
@@ -123,7 +123,7 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         return function(*arguments, **keywords)
     if (
         getattr(function, "emits", False)
-        or isinstance(owner, Vec | Value | Cell)
+        or isinstance(owner, IRValue | Record | MutableRef)
         or module.startswith(EMITTING_MODULES)
     ):
         return _emit(function, arguments, keywords)
@@ -144,7 +144,7 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
             )
         if issubclass(function, tuple) and is_users(function) and not issubclass(function, Enum):
             return objects.construct(function, arguments, keywords)
-        if issubclass(function, Value):
+        if issubclass(function, Record):
             return _emit(function, arguments, keywords)
         if issubclass(function, tuple) and is_library(module):
             return function(*arguments, **keywords)

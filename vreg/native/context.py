@@ -22,7 +22,7 @@ from vreg.dtypes import DType
 from vreg.faults import KernelError
 from vreg.native.reads import read
 from vreg.native.values import Kind, number
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -56,7 +56,7 @@ class Context:
         self.guesses: dict[tuple[int, str], Kind] = {}
         self.guessed_wrong = False
         self.loops_seen = 0
-        self.guards: list[Vec] = []  # the conditions under which the operation being emitted counts
+        self.guards: list[IRValue] = []  # the conditions under which the operation being emitted counts
         self.expand: Callable[..., Any]  # inlines a call that the innermost frame makes
 
     @property
@@ -77,7 +77,7 @@ class Context:
         """End the current block by raising `error`."""
         raise KernelError(f"{error.__name__} cannot be raised here")
 
-    def require(self, condition: Vec, error: type[BaseException], message: str) -> None:
+    def require(self, condition: IRValue, error: type[BaseException], message: str) -> None:
         """Raise `error` where Python would."""
 
     def convert(self, value: Any, dtype: DType) -> Any:

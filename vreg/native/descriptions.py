@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.native.values import Value
+from vreg.native.values import Record
 
 PLAIN = frozenset({bool, str, bytes, range, type(None), type(...), type(NotImplemented)})
 SUBCLASSED: tuple[Any, ...] = (int, float, complex, str)  # an IntEnum, say, counts as its number
@@ -105,7 +105,7 @@ def _traits(value: Any, objects: list[object], enclosing: tuple[int, ...]) -> ob
             return "self-described", inner(value.fingerprint())
         if issubclass(cls, Enum):
             return inner(cls, value.name, value.value)
-        if issubclass(cls, Value) or (dataclasses.is_dataclass(cls) and value.__dataclass_params__.frozen):
+        if issubclass(cls, Record) or (dataclasses.is_dataclass(cls) and value.__dataclass_params__.frozen):
             return inner(cls, *(getattr(value, field.name) for field in dataclasses.fields(value)))
         if hasattr(cls, "emits"):  # an entry of a table
             return "entry", inner(cls, getattr(value, "__qualname__", None), repr(value))

@@ -13,7 +13,7 @@ from vreg.native.context import Context, F, bind, direct
 from vreg.native.lower import Diverged, lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Reference
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 WORD = ir.IntType(64)
 REGISTRY: dict[str, Callable[..., Any]] = {}
@@ -44,7 +44,7 @@ def _word(value: Any) -> ir.Value:
 
 
 def _typed(word: ir.Value, annotation: Any) -> Any:
-    value = Vec(word, I64)
+    value = IRValue(word, I64)
     if annotation in (int, bool):
         return value != 0 if annotation is bool else value
     return None if annotation is type(None) else annotation(value)
@@ -94,7 +94,7 @@ def extern(name: str, *arguments: Any, returns_twice: bool = False) -> int:
     function = vec.declare(name, WORD, [WORD] * len(arguments))
     if returns_twice:
         function.attributes.add("returns_twice")
-    return cast(int, Vec(vec.builder().call(function, [_word(each) for each in arguments]), I64))
+    return cast(int, IRValue(vec.builder().call(function, [_word(each) for each in arguments]), I64))
 
 
 def c_int(word: Any) -> int:
@@ -106,7 +106,7 @@ def call_address(address: Any, *arguments: Any) -> int:
     """Call a function of word-sized arguments by its address."""
     b = vec.builder()
     target = b.inttoptr(_word(address), ir.FunctionType(WORD, [WORD] * len(arguments)).as_pointer())
-    return cast(int, Vec(b.call(target, [_word(each) for each in arguments]), I64))
+    return cast(int, IRValue(b.call(target, [_word(each) for each in arguments]), I64))
 
 
 def unreachable() -> NoReturn:
@@ -136,7 +136,7 @@ def atomic(operation: str, owner: Any, field: str, value: int) -> int:
     """Update a field with an LLVM `atomicrmw` operation, and return its old value."""
     b = vec.builder()
     target = b.bitcast(owner.pointer_to(field), WORD.as_pointer())
-    return cast(int, Vec(b.atomic_rmw(operation, target, _word(value), "seq_cst"), I64))
+    return cast(int, IRValue(b.atomic_rmw(operation, target, _word(value), "seq_cst"), I64))
 
 
 def trailing_zeros(x: Any) -> int:
@@ -151,6 +151,6 @@ def bit_count(x: Any) -> int:
     return cast(int, vec.call("ctpop", integer(x)))
 
 
-def splat(x: Any, dtype: Any, n: int) -> Vec:
+def splat(x: Any, dtype: Any, n: int) -> IRValue:
     """An integer in each of `n` lanes."""
     return integer(x).astype(dtype).splat(n)

@@ -10,8 +10,19 @@ from llvmlite import ir
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import compiling
-from vreg.native.values import UNASSIGNED, Cell, Kind, Static, build, join, kind_of, leaves, part_kinds, parts
-from vreg.native.vec import Vec
+from vreg.native.values import (
+    UNASSIGNED,
+    Kind,
+    MutableRef,
+    Static,
+    build,
+    join,
+    kind_of,
+    leaves,
+    part_kinds,
+    parts,
+)
+from vreg.native.vec import IRValue
 
 
 @dataclass
@@ -42,18 +53,18 @@ class Join:
     def __init__(self, kinds: dict[str, Kind]) -> None:
         self.kinds = kinds
         self.block = vec.builder().append_basic_block()
-        self.made: list[Cell] = []
+        self.made: list[MutableRef] = []
         self.shared = False
         phis = ir.IRBuilder(self.block)
         self.phis = {
-            name: [Vec(phis.phi(vec.llvm_type(*part)), *part) for part in part_kinds(kind)]
+            name: [IRValue(phis.phi(vec.llvm_type(*part)), *part) for part in part_kinds(kind)]
             for name, kind in kinds.items()
         }
 
     def arrive(self, edge: Edge, backward: bool = False) -> None:
         b, context = vec.builder(), compiling.get()
         b.position_at_end(edge.block)
-        moved: list[Cell] = []
+        moved: list[MutableRef] = []
         incoming = [
             pair
             for name, kind in self.kinds.items()
@@ -70,10 +81,10 @@ class Join:
             phi.ir.add_incoming(value.ir, b.block)
         b.branch(self.block)
 
-    def _guard(self, moved: list[Cell], scopes: Iterable[dict[str, Any]], backward: bool) -> None:
+    def _guard(self, moved: list[MutableRef], scopes: Iterable[dict[str, Any]], backward: bool) -> None:
         """Copying a cell equals passing it by reference only if it has one name or is never written again."""
         values = (leaf for scope in scopes for value in scope.values() for leaf in leaves(value))
-        names = Counter(leaf for leaf in values if isinstance(leaf, Cell))
+        names = Counter(leaf for leaf in values if isinstance(leaf, MutableRef))
         for cell in moved:
             if names[cell] > 1 or cell.frozen:
                 if backward and any(each.rewritten for each in (cell, *self.made)):

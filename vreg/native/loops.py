@@ -10,10 +10,10 @@ import numpy as np
 from llvmlite import ir
 
 from vreg.dtypes import I64, DType
-from vreg.native.vec import Vec, load, offset, repeat, scratch, store, table
+from vreg.native.vec import IRValue, load, offset, repeat, scratch, store, table
 
 
-def piecewise(formula: Callable[..., Vec], *operands: Vec, width: int | None = 16) -> Vec:
+def piecewise(formula: Callable[..., IRValue], *operands: IRValue, width: int | None = 16) -> IRValue:
     """`formula(*operands)`, emitted once for `width` lanes (None: a scalar) and run over all of them."""
     n, step = operands[0].n, width or 1
     if n is None or n == width or n % step:
@@ -23,7 +23,7 @@ def piecewise(formula: Callable[..., Vec], *operands: Vec, width: int | None = 1
         store(slot, x)
     made = []
 
-    def piece(i: Vec) -> None:
+    def piece(i: IRValue) -> None:
         pieces = [
             load(offset(slot, i * (step * x.dtype.itemsize)), x.dtype, width)
             for slot, x in zip(slots, operands, strict=True)
@@ -36,18 +36,18 @@ def piecewise(formula: Callable[..., Vec], *operands: Vec, width: int | None = 1
     return load(*made[0], n)
 
 
-def lookup(values: np.ndarray, index: Vec) -> Vec:
+def lookup(values: np.ndarray, index: IRValue) -> IRValue:
     """`values[index]` for each lane of an index that is known to be in range."""
     return lookup_at(table(values), values.dtype, index)
 
 
-def lookup_at(address: ir.Value, dtype: DType, index: Vec) -> Vec:
+def lookup_at(address: ir.Value, dtype: DType, index: IRValue) -> IRValue:
     """`lookup` in the array of `dtype` at `address`."""
 
-    def entry(i: Vec) -> Vec:
+    def entry(i: IRValue) -> IRValue:
         return load(offset(address, i.astype(I64) * dtype.itemsize), dtype)
 
-    def entries(piece: Vec) -> Vec:
+    def entries(piece: IRValue) -> IRValue:
         if piece.n is None:
             return entry(piece)
         found = entry(piece[0]).splat(piece.n)

@@ -21,8 +21,8 @@ from vreg.native.graph import advanced_iterator, graph
 from vreg.native.joins import Edge, LoopHead, merge
 from vreg.native.objects import Choices, Keywords, Listed
 from vreg.native.reads import read
-from vreg.native.values import UNASSIGNED, Maybe, Value
-from vreg.native.vec import Vec
+from vreg.native.values import UNASSIGNED, Maybe, Record
+from vreg.native.vec import IRValue
 
 MAX_DEPTH = 32
 MAX_ATTEMPTS = 64
@@ -157,7 +157,7 @@ class _Body:
 
     def do_Branch(self, statement: Any) -> None:
         condition = scalars.truth(self.read(statement.cond))
-        if not isinstance(condition, Vec):
+        if not isinstance(condition, IRValue):
             return self.go(statement.truebr if condition else statement.falsebr)
         self.context.settle()
         b = vec.builder()
@@ -183,13 +183,13 @@ class _Body:
 
     def do_SetAttr(self, statement: Any) -> None:
         target = self.read(statement.target)
-        if not (isinstance(target, Value) and hasattr(target, "set_field")):
+        if not (isinstance(target, Record) and hasattr(target, "set_field")):
             raise KernelError(f"cannot assign to .{statement.attr}: values are immutable. Use _replace().")
         target.set_field(statement.attr, self.read(statement.value))
 
     def do_SetItem(self, statement: Any) -> None:
         target = self.read(statement.target)
-        if not isinstance(target, Value):
+        if not isinstance(target, Record):
             raise KernelError("cannot assign to an item: tuples and lists are constant in compiled code")
         target[self.read(statement.index)] = self.read(statement.value)  # type: ignore[index]
 

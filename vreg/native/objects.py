@@ -1,7 +1,7 @@
 """The user's own classes in compiled code: their fields, properties, methods and operators.
 
 With constants alone, Python does the work, through `read`. With a run-time value the method is inlined,
-since Python would apply the operators of `Vec` to it, which are not the language's.
+since Python would apply the operators of `IRValue` to it, which are not the language's.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from vreg.faults import KernelError
 from vreg.native.context import compiling
 from vreg.native.descriptions import FIELD, is_fixed
 from vreg.native.reads import is_users, read, with_keywords
-from vreg.native.values import Cell, Value, is_constant
+from vreg.native.values import MutableRef, Record, is_constant
 
 MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
@@ -27,7 +27,7 @@ class Listed(tuple[Any, ...]):
 
 
 @dataclass(frozen=True, repr=False)
-class Choices(Value):
+class Choices(Record):
     """A set that compiled code made, which only `in` can use."""
 
     items: tuple[Any, ...]
@@ -37,7 +37,7 @@ class Choices(Value):
 
 
 @dataclass(frozen=True, repr=False)
-class Keywords(Value):
+class Keywords(Record):
     """The dict in which Python passes the keywords of a long or starred call."""
 
     pairs: tuple[tuple[str, Any], ...]
@@ -51,7 +51,7 @@ class Keywords(Value):
 
 def has_own_class(value: object) -> bool:
     """Whether the class of `value` may have methods that the user wrote."""
-    if isinstance(value, Value | Cell):
+    if isinstance(value, Record | MutableRef):
         return False
     return not is_fixed(type(value).__module__) or (isinstance(value, tuple) and is_users(type(value)))
 

@@ -20,10 +20,10 @@ from vreg.native.reads import read
 from vreg.native.typed import COMPARISONS, choose, for_each_type, numpy_type, real, require
 from vreg.native.values import (
     NUMBER_RANKS,
-    Cell,
     Mixed,
+    MutableRef,
     NumPyScalar,
-    Value,
+    Record,
     is_constant,
     is_number,
     leaves,
@@ -31,7 +31,7 @@ from vreg.native.values import (
     number,
     plain,
 )
-from vreg.native.vec import Vec, where
+from vreg.native.vec import IRValue, where
 
 BITWISE = (operator.and_, operator.or_, operator.xor)
 
@@ -46,14 +46,14 @@ def truth(value: Any) -> Any:
     return number(value).astype(BOOL)
 
 
-def integer(value: Any) -> Vec:
+def integer(value: Any) -> IRValue:
     x = number(value)
     if x.dtype.kind == "f" or x.n:
         raise KernelError(f"expected an integer, not {value if is_constant(value) else 'a float'}")
     return x.astype(I64)
 
 
-def to_integer(value: Any) -> Vec:
+def to_integer(value: Any) -> IRValue:
     """Toward zero. Where C leaves the result open it is the nearest int64, and 0 for NaN."""
     if isinstance(value, Mixed):
         return value.select(to_integer)
@@ -61,34 +61,34 @@ def to_integer(value: Any) -> Vec:
     if x.dtype.kind != "f":
         return x.astype(I64)
     x = x.astype(F64)
-    return Vec(vec.intrinsic("fptosi.sat.i64", vec.llvm_type(I64), [x.ir], 1), I64)
+    return IRValue(vec.intrinsic("fptosi.sat.i64", vec.llvm_type(I64), [x.ir], 1), I64)
 
 
-def _nonzero(y: Vec) -> None:
+def _nonzero(y: IRValue) -> None:
     require(y != 0, ZeroDivisionError, "division by zero")
 
 
-def _divmod(x: Vec, y: Vec) -> tuple[Vec, Vec]:
+def _divmod(x: IRValue, y: IRValue) -> tuple[IRValue, IRValue]:
     if x.dtype in (I64, F64):  # NumPy's scalars give inf and NaN instead
         _nonzero(y)
     return typed.divide(x, y)
 
 
-def _divide(x: Vec, y: Vec) -> Vec:
+def _divide(x: IRValue, y: IRValue) -> IRValue:
     if x.dtype in (I64, F64):  # NumPy's scalars give inf instead
         _nonzero(y)
         return x.astype(F64) / y.astype(F64)
     return x / y
 
 
-def _shift(left: bool, x: Vec, y: Vec) -> Vec:
+def _shift(left: bool, x: IRValue, y: IRValue) -> IRValue:
     x, y = integer(x), integer(y)
     require(y >= 0, ValueError, "negative shift count")
     count = vec.minimum(y.view(U64), 63).view(I64)
     return where(y > 63, 0, x << count) if left else x >> count
 
 
-def _power(x: Vec, y: Vec) -> Vec:
+def _power(x: IRValue, y: IRValue) -> IRValue:
     result = typed.power(x, y)
     if x.dtype == F64:
         are_finite = (abs(x) < math.inf) & (abs(y) < math.inf)
@@ -98,7 +98,7 @@ def _power(x: Vec, y: Vec) -> Vec:
     return result
 
 
-ARITHMETIC: dict[Any, Callable[[Vec, Vec], Any]] = {
+ARITHMETIC: dict[Any, Callable[[IRValue, IRValue], Any]] = {
     operator.floordiv: lambda x, y: _divmod(x, y)[0],
     operator.mod: lambda x, y: _divmod(x, y)[1],
     operator.truediv: _divide,
@@ -143,8 +143,8 @@ def _exact(function: Callable[..., Any], a: Any, b: Any) -> Any:
     return arithmetic(function, a, b)
 
 
-def _reflected(name: str, a: Vec, b: Value) -> Any:
-    """Let the right operand do it, as in `n + p`. A Vec's own operators take only numbers."""
+def _reflected(name: str, a: IRValue, b: Record) -> Any:
+    """Let the right operand do it, as in `n + p`. An IRValue's own operators take only numbers."""
     method = getattr(b, f"__{MIRRORED.get(name, 'r' + name)}__", None)
     result = method(a) if method else NotImplemented
     if result is NotImplemented:
@@ -152,7 +152,7 @@ def _reflected(name: str, a: Vec, b: Value) -> Any:
     return result
 
 
-def _in_range(items: range, x: Vec) -> Any:
+def _in_range(items: range, x: IRValue) -> Any:
     if not items:
         return False
     low, high = sorted((items[0], items[-1]))
@@ -194,7 +194,7 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
         return fold(operator.or_, [truth(binary(operator.eq, item, b)) for item in items], False)
     if function is operator.contains and isinstance(b, Mixed):
         return for_each_type(functools.partial(binary, function), a, b)
-    if function is operator.contains and isinstance(a, range) and isinstance(b, Vec):
+    if function is operator.contains and isinstance(a, range) and isinstance(b, IRValue):
         return _in_range(a, integer(b))
     if function in (operator.eq, operator.ne) and (a is None or b is None):
         return (a is b) == (function is operator.eq)
@@ -203,15 +203,15 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
     if compiling.get().is_exact and all(is_number(x) and not getattr(x, "n", None) for x in (a, b)):
         return for_each_type(functools.partial(_exact, function), a, b)
     a, b = plain(a), plain(b)
-    if any(isinstance(leaf, Cell) for x in (a, b) if isinstance(x, Value) for leaf in leaves(x)):
+    if any(isinstance(leaf, MutableRef) for x in (a, b) if isinstance(x, Record) for leaf in leaves(x)):
         raise KernelError("registers have no operators; use an instruction such as Reg.Add")
-    if isinstance(a, Vec) or isinstance(b, Vec):  # a constant half must keep its type
+    if isinstance(a, IRValue) or isinstance(b, IRValue):  # a constant half must keep its type
         a, b = (lift(x) if isinstance(x, np.generic) else x for x in (a, b))
-    if isinstance(a, Vec) and isinstance(b, Value):
+    if isinstance(a, IRValue) and isinstance(b, Record):
         return _reflected(function.__name__.rstrip("_"), a, b)
-    if any(isinstance(x, Value) for x in (a, b)):
+    if any(isinstance(x, Record) for x in (a, b)):
         return function(a, b)
-    if any(isinstance(x, Vec) and x.n for x in (a, b)):
+    if any(isinstance(x, IRValue) and x.n for x in (a, b)):
         return function(a, b)
     return arithmetic(function, a, b)
 
@@ -219,7 +219,7 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
 def unary(function: Callable[..., Any], a: Any) -> Any:
     if function is operator.not_:
         held = truth(a)
-        return ~held if isinstance(held, Vec) else not held
+        return ~held if isinstance(held, IRValue) else not held
     if is_constant(a):
         return read(function, a)
     if (result := objects.special(function.__name__, a)) is not NotImplemented:
@@ -228,7 +228,7 @@ def unary(function: Callable[..., Any], a: Any) -> Any:
         return for_each_type(functools.partial(unary, function), a)
     if isinstance(a, NumPyScalar):
         return typed.unary(function, a)
-    if not isinstance(a, Vec) or a.n:
+    if not isinstance(a, IRValue) or a.n:
         return function(a)
     x = integer(a) if a.dtype == BOOL or function is operator.invert else a
     return x if function is operator.pos else function(x)
@@ -244,7 +244,7 @@ def _extreme(beats: Callable[..., Any], *items: Any) -> Any:
     best, *rest = objects.items(items[0]) if len(items) == 1 else items
     for item in rest:
         better = truth(binary(beats, item, best))
-        best = choose(better, item, best) if isinstance(better, Vec) else item if better else best
+        best = choose(better, item, best) if isinstance(better, IRValue) else item if better else best
     return best
 
 
@@ -287,7 +287,7 @@ def _divmod_of(a: Any, b: Any, /) -> Any:
     )
 
 
-def _libm(name: str, value: Any, /) -> Vec:
+def _libm(name: str, value: Any, /) -> IRValue:
     x = real(value)
     if name.startswith(("log", "sqrt")):
         require(~(x < 0 if name == "sqrt" else x <= 0), ValueError, "math domain error")

@@ -14,20 +14,20 @@ from vreg.native.objects import Choices, Listed
 from vreg.native.reads import read
 from vreg.native.scalars import integer
 from vreg.native.typed import choose
-from vreg.native.values import Static, Value, is_constant, is_number, plain
-from vreg.native.vec import Vec, where
+from vreg.native.values import Record, Static, is_constant, is_number, plain
+from vreg.native.vec import IRValue, where
 
 MAX_UNROLLED = 1024
 MAX_IMPLICITLY_UNROLLED = 64
 
 
 @dataclass(frozen=True, repr=False)
-class Range(Value):
+class Range(Record):
     """A `range`, and its own iterator."""
 
-    start: Vec
-    stop: Vec
-    step: Vec | int
+    start: IRValue
+    stop: IRValue
+    step: IRValue | int
     unroll: int = 1
     key: Any = None  # of a short loop with constant bounds, which can be unrolled on demand
 
@@ -38,12 +38,12 @@ class Range(Value):
         """The next item, whether there was one, and the rest."""
         up, down = self.start < self.stop, self.start > self.stop
         step = self.step
-        more = where(step > 0, up, down) if isinstance(step, Vec) else up if step > 0 else down
+        more = where(step > 0, up, down) if isinstance(step, IRValue) else up if step > 0 else down
         return self.start, more, self.replaced(start=self.start + step)
 
 
 @dataclass(frozen=True)
-class Items(Value):
+class Items(Record):
     """An iterator over a tuple. Its loop is unrolled, so the items may differ in type."""
 
     rest: tuple[Any, ...]
@@ -83,7 +83,7 @@ def get_item(container: Any, index: Any) -> Any:
         return result
     if is_number(container) and not getattr(container, "n", None):
         raise KernelError("a number cannot be indexed")
-    if isinstance(container, Value | Vec):
+    if isinstance(container, Record | IRValue):
         if not hasattr(container, "__getitem__"):
             raise KernelError(f"{container} cannot be indexed")
         return cast(Any, container)[plain(index)]

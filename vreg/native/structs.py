@@ -21,8 +21,8 @@ from llvmlite import ir
 from vreg.dtypes import I64, U8, U32
 from vreg.native import vec
 from vreg.native.scalars import integer
-from vreg.native.values import Value
-from vreg.native.vec import Vec
+from vreg.native.values import Record
+from vreg.native.vec import IRValue
 
 T = TypeVar("T")
 CACHE_LINE = 64
@@ -30,7 +30,7 @@ ALIGNED_FROM = 512  # arrays this large are read by the vector, and start on a c
 
 
 @dataclass(frozen=True, eq=False)
-class Reference(Value):
+class Reference(Record):
     address: Any  # an int64
 
     @property
@@ -42,7 +42,7 @@ class Reference(Value):
 
     @classmethod
     def at(cls, pointer: ir.Value) -> Self:
-        return cls(Vec(vec.builder().ptrtoint(pointer, vec.llvm_type(I64)), I64))
+        return cls(IRValue(vec.builder().ptrtoint(pointer, vec.llvm_type(I64)), I64))
 
 
 class Embedded(NamedTuple):
@@ -99,7 +99,7 @@ class Array(Reference, Generic[T]):
 
     item: ClassVar[Any]
 
-    def _address(self, index: Any) -> Vec:
+    def _address(self, index: Any) -> IRValue:
         return integer(self.address) + integer(index) * size_of(self.item)
 
     def __add__(self, index: int) -> Self:
@@ -113,11 +113,11 @@ class Array(Reference, Generic[T]):
     def __setitem__(self, index: int, value: int) -> None:
         self.store(index, integer(value).astype(self.item))
 
-    def load(self, index: Any, n: int | None) -> Vec:
+    def load(self, index: Any, n: int | None) -> IRValue:
         """`n` items as one vector."""
         return vec.load(Reference(self._address(index)).pointer, self.item, n)
 
-    def store(self, index: Any, value: Vec) -> None:
+    def store(self, index: Any, value: IRValue) -> None:
         vec.store(Reference(self._address(index)).pointer, value)
 
 

@@ -14,23 +14,23 @@ from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import compiling
 from vreg.native.values import (
-    Cell,
     Mixed,
+    MutableRef,
     NumPyScalar,
-    Value,
+    Record,
     build,
     join,
     kind_of,
     number,
     parts,
 )
-from vreg.native.vec import Vec, where
+from vreg.native.vec import IRValue, where
 
 COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 ON_BOOLS = {operator.add: operator.or_, operator.mul: operator.and_}
 
 
-def require(condition: Vec, error: type[BaseException], message: str) -> None:
+def require(condition: IRValue, error: type[BaseException], message: str) -> None:
     """Raise `error` where Python would, unless this is for a type that a number does not have now."""
     context = compiling.get()
     for guard in context.guards:
@@ -38,10 +38,10 @@ def require(condition: Vec, error: type[BaseException], message: str) -> None:
     context.require(condition, error, message)
 
 
-def choose(condition: Vec, yes: Any, no: Any) -> Any:
+def choose(condition: IRValue, yes: Any, no: Any) -> Any:
     """`yes if condition else no`, without a branch."""
     kind = join(kind_of(yes), kind_of(no), compiling.get().is_exact)
-    moved: list[Cell] = []
+    moved: list[MutableRef] = []
     columns = [] if kind is None else [parts(each, kind, moved) for each in (yes, no)]
     if kind is None or moved:
         raise KernelError(f"cannot choose between {yes} and {no} at run time")
@@ -66,9 +66,9 @@ def numpy_type(value: Any) -> DType | None:
     """The dtype of a NumPy scalar, constant or not."""
     if isinstance(value, NumPyScalar):
         return value.numpy
-    if isinstance(value, Vec):
+    if isinstance(value, IRValue):
         return F32 if value.dtype == F32 and not value.n else None
-    is_element = isinstance(value, Value) and hasattr(value, "absorbs")
+    is_element = isinstance(value, Record) and hasattr(value, "absorbs")
     return value.dtype if is_element or isinstance(value, np.generic) else None
 
 
@@ -82,22 +82,22 @@ def _sample(value: Any) -> Any:
     return {"b": True, "f": 1.0}.get(number(value).dtype.kind, 1)
 
 
-def _is_uint64(x: Vec) -> bool:
+def _is_uint64(x: IRValue) -> bool:
     return isinstance(x, NumPyScalar) and x.numpy == U64
 
 
-def real(value: Any) -> Vec:
+def real(value: Any) -> IRValue:
     x = number(value)
     return (x.view(U64) if _is_uint64(x) else x).astype(F64)
 
 
-def _typed(x: Vec, dtype: DType) -> Any:
+def _typed(x: IRValue, dtype: DType) -> Any:
     if dtype.kind in "biu" or dtype == F64:
         return NumPyScalar.of(x.astype(dtype), dtype)
     return compiling.get().convert(x, dtype)
 
 
-def require_whole(x: Vec, low: int, high: int) -> None:
+def require_whole(x: IRValue, low: int, high: int) -> None:
     """That a float, without its fraction, is in `range(low, high)`."""
     require(x == x, ValueError, "cannot convert float NaN to integer")
     whole = vec.call("trunc", x)
@@ -126,7 +126,7 @@ def convert(value: Any, dtype: DType) -> Any:
     return _typed(x, dtype)
 
 
-def _truncated(x: Vec, dtype: DType) -> Vec:
+def _truncated(x: IRValue, dtype: DType) -> IRValue:
     """NumPy wraps through a wider integer. Past that, the result is whatever it gives on this host."""
     reach = 2.0**31 if np.can_cast(dtype, np.int32) else 2.0**63
     result = compiling.get().convert(x, dtype)
@@ -151,7 +151,7 @@ def compare(function: Callable[..., Any], a: Any, b: Any) -> Any:
     return where((first | second) < 0, vec.const(apart, BOOL), function(first, second))
 
 
-def divide(x: Vec, y: Vec) -> tuple[Vec, Vec]:
+def divide(x: IRValue, y: IRValue) -> tuple[IRValue, IRValue]:
     """Quotient and remainder, rounded down. Integers give 0 for a divisor of 0, as NumPy's do."""
     if x.dtype.kind == "f":
         rest = x.remainder(y)
@@ -174,7 +174,7 @@ def divide(x: Vec, y: Vec) -> tuple[Vec, Vec]:
     return quotient - below.astype(x.dtype), where(below, rest + y, rest)
 
 
-def power(x: Vec, y: Vec) -> Vec:
+def power(x: IRValue, y: IRValue) -> IRValue:
     if x.dtype.kind == "f":
         return vec.call("pow", x, y)
     require(y >= 0, ValueError, "an integer to a negative power")
@@ -184,14 +184,14 @@ def power(x: Vec, y: Vec) -> Vec:
     return result
 
 
-def _shift(function: Callable[..., Any], x: Vec, y: Vec) -> Vec:
+def _shift(function: Callable[..., Any], x: IRValue, y: IRValue) -> IRValue:
     last = 8 * x.dtype.itemsize - 1
     is_long = (y < 0) | (y > last)
     shifted = function(x, where(is_long, last, y))
     return shifted if function is operator.rshift and x.dtype.kind == "i" else where(is_long, 0, shifted)
 
 
-def _operand(value: Any, dtype: DType) -> Vec:
+def _operand(value: Any, dtype: DType) -> IRValue:
     """Narrow floats are computed on in float32."""
     if dtype.kind in "iu" and numpy_type(value) is not None:
         return number(value).astype(dtype)
@@ -205,7 +205,7 @@ def binary(function: Callable[..., Any], a: Any, b: Any) -> Any:
     if function in COMPARISONS:
         if all(isinstance(each, int | np.integer | np.bool_) for each in samples):
             found = compare(function, a, b)
-            return _typed(found, BOOL) if isinstance(found, Vec) else np.bool_(found)
+            return _typed(found, BOOL) if isinstance(found, IRValue) else np.bool_(found)
         dtype = (samples[0] + samples[1]).dtype
         return _typed(function(_operand(a, dtype), _operand(b, dtype)), BOOL)
     dtype = np.asarray(function(*samples)).dtype

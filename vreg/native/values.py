@@ -1,6 +1,6 @@
 """What a variable can hold while compiling, and how two paths' values become one.
 
-A value is a Python constant, a `Vec`, a `Value`, a `Cell`, or a tuple of these. Its `Kind` is all
+A value is a Python constant, a `IRValue`, a `Record`, a `MutableRef`, or a tuple of these. Its `Kind` is all
 that is known of it at compile time, and its parts are the run-time remainder.
 """
 
@@ -15,12 +15,12 @@ import numpy as np
 
 from vreg.dtypes import BOOL, F32, F64, I64, U64, DType
 from vreg.faults import KernelError
-from vreg.native.vec import Vec, const, where
+from vreg.native.vec import IRValue, const, where
 
 NUMBER_RANKS = (BOOL, I64, F64, F32)  # float64 stands for Python's float, which yields to float32
 
 
-class Value:
+class Record:
     """An immutable dataclass whose fields are values. Its methods run while compiling."""
 
     __array_ufunc__ = None
@@ -32,12 +32,12 @@ class Value:
         """The form in which it crosses a join or a call."""
         return self
 
-    def number(self) -> Vec:
+    def number(self) -> IRValue:
         """This value in arithmetic."""
         raise KernelError(f"expected a number, not {self}")
 
 
-class Cell:
+class MutableRef:
     """Mutable storage that is passed by reference. Which cell a variable names is known when compiling."""
 
     rewritten = False  # written since it was made
@@ -54,18 +54,18 @@ class Cell:
         """A new cell like this one."""
         raise NotImplementedError
 
-    def moves_to(self, like: Cell) -> None:
+    def moves_to(self, like: MutableRef) -> None:
         """Called on each path whose contents a join passes to `like.holding`."""
 
 
-class NumPyScalar(Vec):
+class NumPyScalar(IRValue):
     """A NumPy integer, bool or float64. To library code it is the int64, bool or float64 that holds it."""
 
     __slots__ = ("numpy",)
     numpy: DType
 
     @classmethod
-    def of(cls, x: Vec, numpy: DType) -> Self:
+    def of(cls, x: IRValue, numpy: DType) -> Self:
         held = x.astype(_holder(numpy))
         scalar = cls(held.ir, held.dtype)
         scalar.numpy = numpy
@@ -74,9 +74,9 @@ class NumPyScalar(Vec):
     def __repr__(self) -> str:
         return f"np.{self.numpy.name}"
 
-    def astype(self, dtype: DType) -> Vec:
+    def astype(self, dtype: DType) -> IRValue:
         is_unsigned = self.numpy == U64 and dtype.kind == "f"
-        return Vec(self.ir, U64 if is_unsigned else self.dtype).astype(dtype)
+        return IRValue(self.ir, U64 if is_unsigned else self.dtype).astype(dtype)
 
 
 def _holder(numpy: DType) -> DType:
@@ -84,29 +84,29 @@ def _holder(numpy: DType) -> DType:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Mixed(Value):
+class Mixed(Record):
     """A number whose type depends on the path that was taken. It is `options[which]`."""
 
-    which: Vec
+    which: IRValue
     options: tuple[Any, ...]
 
     def __repr__(self) -> str:
         return " or ".join(map(repr, self.options))
 
-    def select(self, convert: Callable[[Any], Vec]) -> Vec:
+    def select(self, convert: Callable[[Any], IRValue]) -> IRValue:
         """`convert` of the number. It has to give one type, and cannot raise at run time."""
         result = convert(self.options[0])
         for index, option in enumerate(self.options[1:], 1):
             result = where(self.which == index, convert(option), result)
         return result
 
-    def number(self) -> Vec:
+    def number(self) -> IRValue:
         dtype = F64 if any(number(each).dtype.kind == "f" for each in self.options) else I64
         return self.select(lambda each: number(each).astype(dtype))
 
 
 @dataclasses.dataclass(frozen=True)
-class Maybe(Value):
+class Maybe(Record):
     """A variable that only some paths have assigned."""
 
     assigned: Any
@@ -151,7 +151,7 @@ class Group(NamedTuple):
 class Moved(NamedTuple):
     """Different cells on different paths: the join makes a new one."""
 
-    like: Cell
+    like: MutableRef
     contents: Kind
 
 
@@ -194,24 +194,24 @@ def plain(value: Any) -> Any:
         return value.item()
     if isinstance(value, Mixed):
         return value.number()
-    return Vec(value.ir, value.dtype) if isinstance(value, NumPyScalar) else value
+    return IRValue(value.ir, value.dtype) if isinstance(value, NumPyScalar) else value
 
 
-def number(value: Any) -> Vec:
+def number(value: Any) -> IRValue:
     value = lift(value)
-    if not isinstance(value, Vec | Value):
+    if not isinstance(value, IRValue | Record):
         raise KernelError(f"expected a number, not {value!r}")
-    return value.number() if isinstance(value, Value) else value
+    return value.number() if isinstance(value, Record) else value
 
 
 def members(value: Any) -> Sequence[Any] | None:
-    if isinstance(value, Value):
+    if isinstance(value, Record):
         return list(vars(value.normalized()).values())
     return value if isinstance(value, tuple) else None
 
 
 def assemble(cls: Any, items: Sequence[Any]) -> Any:
-    """The inverse of `members`. It bypasses a Value's constructor, which is for users."""
+    """The inverse of `members`. It bypasses a Record's constructor, which is for users."""
     if issubclass(cls, tuple):
         return tuple.__new__(cls, items)
     value = object.__new__(cls)
@@ -220,7 +220,7 @@ def assemble(cls: Any, items: Sequence[Any]) -> Any:
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, Value | tuple):
+    if isinstance(value, Record | tuple):
         for item in value if isinstance(value, tuple) else vars(value).values():
             yield from leaves(item)
     else:
@@ -230,13 +230,13 @@ def leaves(value: Any) -> Iterator[Any]:
 def is_constant(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(map(is_constant, value))
-    return not isinstance(value, Vec | Value | Cell)
+    return not isinstance(value, IRValue | Record | MutableRef)
 
 
 def kind_of(value: Any, lifted: bool = False) -> Kind:
     """With `lifted`, constant numbers (also inside tuples) count as run-time ones."""
     value = lift(value) if lifted else value
-    if isinstance(value, Vec):
+    if isinstance(value, IRValue):
         return Typed(value.numpy) if isinstance(value, NumPyScalar) else Dynamic(value.dtype, value.n)
     if isinstance(value, Mixed):
         return Either(tuple(map(kind_of, value.options)))
@@ -248,7 +248,7 @@ def kind_of(value: Any, lifted: bool = False) -> Kind:
 
 def _runtime(kind: Kind) -> Kind:
     """The kind that a constant or a cell has once it may differ between paths."""
-    if isinstance(kind, Static) and isinstance(kind.value, Cell):
+    if isinstance(kind, Static) and isinstance(kind.value, MutableRef):
         return Moved(kind.value, kind.value.layout())
     return kind_of(kind.value, lifted=True) if isinstance(kind, Static) else kind
 
@@ -258,7 +258,7 @@ def _as_number(kind: Kind) -> DType | None:
         return _holder(kind.numpy)
     if isinstance(kind, Either):
         return F64 if {F32, F64} & {*map(_as_number, kind.options)} else I64
-    if isinstance(kind, Group) and getattr(kind.cls, "number", Value.number) is not Value.number:
+    if isinstance(kind, Group) and getattr(kind.cls, "number", Record.number) is not Record.number:
         return F32
     scalar = isinstance(kind, Dynamic) and kind.n is None and kind.dtype in NUMBER_RANKS
     return kind.dtype if scalar else None  # type: ignore[union-attr]
@@ -274,11 +274,11 @@ def _absorbs(kind: Kind, other: Kind) -> bool:
 def _moved_inside(kind: Kind) -> Kind:
     if isinstance(kind, Group):
         return Group(kind.cls, tuple(map(_moved_inside, kind.items)))
-    return _runtime(kind) if isinstance(kind, Static) and isinstance(kind.value, Cell) else kind
+    return _runtime(kind) if isinstance(kind, Static) and isinstance(kind.value, MutableRef) else kind
 
 
 def _join_fields(a: Kind, b: Kind) -> Kind | None:
-    """A set in a Value's field lists possibilities, so those of two paths add up."""
+    """A set in a Record's field lists possibilities, so those of two paths add up."""
     if isinstance(a, Static) and isinstance(b, Static) and type(a.value) is type(b.value) is frozenset:
         return Static(a.value | b.value)
     return join(a, b)
@@ -325,7 +325,7 @@ def part_kinds(kind: Kind) -> list[Dynamic]:
     return [kind] if isinstance(kind, Dynamic) else []
 
 
-def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
+def parts(value: Any, kind: Kind, moved: list[MutableRef] | None = None) -> list[IRValue]:
     """The run-time parts of `value` as a `kind`. Cells whose contents they copy are added to `moved`."""
     if isinstance(kind, Static):
         return []
@@ -350,8 +350,8 @@ def parts(value: Any, kind: Kind, moved: list[Cell] | None = None) -> list[Vec]:
     return [part for item, each in zip(items, kind.items, strict=True) for part in parts(item, each, moved)]
 
 
-def _mixed_parts(value: Any, kind: Either) -> list[Vec]:
-    def place(option: Any) -> Vec:
+def _mixed_parts(value: Any, kind: Either) -> list[IRValue]:
+    def place(option: Any) -> IRValue:
         return const(kind.options.index(kind_of(option)), I64)
 
     which, options = (
@@ -361,7 +361,7 @@ def _mixed_parts(value: Any, kind: Either) -> list[Vec]:
     return [which, *(part for each in kind.options for part in parts(held.get(each, ...), each))]
 
 
-def build(kind: Kind, supply: Iterator[Any], made: list[Cell] | None = None) -> Any:
+def build(kind: Kind, supply: Iterator[Any], made: list[MutableRef] | None = None) -> Any:
     """The inverse of `parts`. New cells are added to `made`."""
     if isinstance(kind, Static):
         return kind.value
@@ -380,6 +380,6 @@ def build(kind: Kind, supply: Iterator[Any], made: list[Cell] | None = None) -> 
 
 
 def is_number(value: Any) -> bool:
-    if isinstance(value, Value):
-        return type(value).number is not Value.number
-    return isinstance(value, Vec | int | float | complex | np.generic)
+    if isinstance(value, Record):
+        return type(value).number is not Record.number
+    return isinstance(value, IRValue | int | float | complex | np.generic)

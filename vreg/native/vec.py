@@ -21,7 +21,7 @@ from vreg.dtypes import BOOL, F32, F64, I32, I64, DType, unsigned
 from vreg.native import engine
 from vreg.native.lock import allow_interrupt
 
-Operand = Union["Vec", int, float]
+Operand = Union["IRValue", int, float]
 POINTER = ir.PointerType()
 
 _builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
@@ -52,29 +52,29 @@ def llvm_type(dtype: DType, n: int | None = None) -> ir.Type:
     return ir.IntType(1 if dtype == BOOL else 8 * dtype.itemsize)
 
 
-def _operator(signed: str, unsigned: str, floating: str = "") -> tuple[Callable[..., Vec], ...]:
-    def forward(x: Vec, y: Operand) -> Vec:
+def _operator(signed: str, unsigned: str, floating: str = "") -> tuple[Callable[..., IRValue], ...]:
+    def forward(x: IRValue, y: Operand) -> IRValue:
         x, y = match(x, y)
         opcode = {"i": signed, "f": floating}.get(x.dtype.kind, unsigned)
         if not opcode:
             raise TypeError(f"{signed or floating} does not take {x.dtype}")
-        return Vec(getattr(builder(), opcode)(x.ir, y.ir), x.dtype, x.n)
+        return IRValue(getattr(builder(), opcode)(x.ir, y.ir), x.dtype, x.n)
 
     return forward, lambda x, y: forward(*match(y, x))
 
 
-def _comparison(symbol: str) -> Callable[[Vec, Any], Vec]:
-    def compare(x: Vec, y: Any) -> Vec:
+def _comparison(symbol: str) -> Callable[[IRValue, Any], IRValue]:
+    def compare(x: IRValue, y: Any) -> IRValue:
         x, y = match(x, y)
         b = builder()
         floating = b.fcmp_unordered if symbol == "!=" else b.fcmp_ordered
         emit = {"i": b.icmp_signed, "f": floating}.get(x.dtype.kind, b.icmp_unsigned)
-        return Vec(emit(symbol, x.ir, y.ir), BOOL, x.n)
+        return IRValue(emit(symbol, x.ir, y.ir), BOOL, x.n)
 
     return compare
 
 
-class Vec:
+class IRValue:
     """A run-time value: `n` lanes of an integer, float32, float64 or bool dtype; a scalar if `n` is None."""
 
     __slots__ = ("dtype", "ir", "n")
@@ -104,33 +104,33 @@ class Vec:
     def __repr__(self) -> str:
         return self.dtype.name if self.n is None else f"{self.n} x {self.dtype.name}"
 
-    def __neg__(self) -> Vec:
-        return Vec(builder().fneg(self.ir), self.dtype, self.n) if self.dtype.kind == "f" else 0 - self
+    def __neg__(self) -> IRValue:
+        return IRValue(builder().fneg(self.ir), self.dtype, self.n) if self.dtype.kind == "f" else 0 - self
 
-    def __invert__(self) -> Vec:
+    def __invert__(self) -> IRValue:
         return self ^ -1
 
-    def __abs__(self) -> Vec:
+    def __abs__(self) -> IRValue:
         return call("fabs", self) if self.dtype.kind == "f" else where(self < 0, -self, self)
 
-    def __getitem__(self, index: int | slice | Vec) -> Vec:
+    def __getitem__(self, index: int | slice | IRValue) -> IRValue:
         """One lane as a scalar, or a slice of lanes."""
         if isinstance(index, slice):
             return self.take(range(self.n or 1)[index])
-        return Vec(builder().extract_element(self.ir, match(index, dtype=I32)[0].ir), self.dtype)
+        return IRValue(builder().extract_element(self.ir, match(index, dtype=I32)[0].ir), self.dtype)
 
-    def like(self, value: Operand) -> Vec:
+    def like(self, value: Operand) -> IRValue:
         """`value` in this one's dtype and lane count."""
         return match(self, value)[1]
 
-    def view(self, dtype: DType, scalar: bool = False) -> Vec:
+    def view(self, dtype: DType, scalar: bool = False) -> IRValue:
         """The same bits as lanes of `dtype`; as one scalar if this is one, or if `scalar`."""
         bits = (self.n or 1) * (1 if self.dtype == BOOL else 8 * self.dtype.itemsize)
         count = bits // (1 if dtype == BOOL else 8 * dtype.itemsize)
         n = None if count == 1 and (scalar or self.n is None) else count
-        return Vec(builder().bitcast(self.ir, llvm_type(dtype, n)), dtype, n)
+        return IRValue(builder().bitcast(self.ir, llvm_type(dtype, n)), dtype, n)
 
-    def astype(self, dtype: DType) -> Vec:
+    def astype(self, dtype: DType) -> IRValue:
         """Each lane converted as in C."""
         old, new = self.dtype, dtype
         if new == BOOL and old != BOOL:
@@ -145,29 +145,33 @@ class Vec:
             opcode = "trunc"
         else:
             opcode = "sext" if old.kind == "i" else "zext"
-        return Vec(getattr(builder(), opcode)(self.ir, llvm_type(new, self.n)), new, self.n)
+        return IRValue(getattr(builder(), opcode)(self.ir, llvm_type(new, self.n)), new, self.n)
 
-    def splat(self, n: int) -> Vec:
+    def splat(self, n: int) -> IRValue:
         """A scalar in each of `n` lanes."""
         empty = ir.Constant(llvm_type(self.dtype, 1), ir.Undefined)
-        return Vec(builder().insert_element(empty, self.ir, const(0, I32).ir), self.dtype, 1).take([0] * n)
+        return IRValue(builder().insert_element(empty, self.ir, const(0, I32).ir), self.dtype, 1).take(
+            [0] * n
+        )
 
-    def take(self, indices: Iterable[int], other: Vec | None = None) -> Vec:
+    def take(self, indices: Iterable[int], other: IRValue | None = None) -> IRValue:
         """The lanes at constant `indices`. Index `n` and up is in `other`, by default all zeros."""
         order = tuple(map(int, indices))
         second = self.like(0) if other is None else other
-        return Vec(builder().shuffle_vector(self.ir, second.ir, _shuffle(order)), self.dtype, len(order))
+        return IRValue(builder().shuffle_vector(self.ir, second.ir, _shuffle(order)), self.dtype, len(order))
 
-    def insert(self, index: int | Vec, value: Operand) -> Vec:
+    def insert(self, index: int | IRValue, value: Operand) -> IRValue:
         """These lanes with one replaced."""
         lane, position = match(value, dtype=self.dtype)[0], match(index, dtype=I32)[0]
-        return Vec(builder().insert_element(self.ir, lane.ir, position.ir), self.dtype, self.n)
+        return IRValue(builder().insert_element(self.ir, lane.ir, position.ir), self.dtype, self.n)
 
-    def reduce(self, operation: str) -> Vec:
+    def reduce(self, operation: str) -> IRValue:
         """All integer lanes folded by an `llvm.vector.reduce` operation: "or", "add", "umax", ..."""
-        return Vec(intrinsic(f"vector.reduce.{operation}", llvm_type(self.dtype), [self.ir], 1), self.dtype)
+        return IRValue(
+            intrinsic(f"vector.reduce.{operation}", llvm_type(self.dtype), [self.ir], 1), self.dtype
+        )
 
-    def any(self) -> Vec:
+    def any(self) -> IRValue:
         bits = 8 * self.dtype.itemsize * (self.n or 1)
         if self.dtype == BOOL:
             return self.reduce("or")
@@ -175,9 +179,9 @@ class Vec:
             return (self[: self.n // 2] | self[self.n // 2 :]).any()
         if bits == 256 and engine.has_feature("avx"):  # LLVM does not always find this instruction
             words = self.view(I64).ir
-            return Vec(intrinsic("x86.avx.ptestz.256", llvm_type(I32), [words, words]), I32) == 0
+            return IRValue(intrinsic("x86.avx.ptestz.256", llvm_type(I32), [words, words]), I32) == 0
         whole = builder().bitcast(self.ir, ir.IntType(bits))
-        return Vec(builder().icmp_unsigned("!=", whole, whole.type(0)), BOOL)
+        return IRValue(builder().icmp_unsigned("!=", whole, whole.type(0)), BOOL)
 
 
 class Text(ir.Value):
@@ -205,7 +209,7 @@ def _literal(value: Any, dtype: DType) -> str:
     return str(int(value) & (1 if dtype == BOOL else (1 << 8 * dtype.itemsize) - 1))
 
 
-def const(value: Any, dtype: DType, n: int | None = None) -> Vec:
+def const(value: Any, dtype: DType, n: int | None = None) -> IRValue:
     """A constant: a scalar, a number in each of `n` lanes, or a sequence with one number a lane."""
     lane = llvm_type(dtype)
     if isinstance(value, Sequence | np.ndarray):
@@ -213,28 +217,28 @@ def const(value: Any, dtype: DType, n: int | None = None) -> Vec:
         text = f"<{', '.join(f'{lane} {_literal(each, dtype)}' for each in value)}>"
     else:
         text = _literal(value, dtype) if n is None else f"splat ({lane} {_literal(value, dtype)})"
-    return Vec(Text(llvm_type(dtype, n), text), dtype, n)
+    return IRValue(Text(llvm_type(dtype, n), text), dtype, n)
 
 
-def match(*operands: Operand, dtype: DType = I64, n: int | None = None) -> list[Vec]:
+def match(*operands: Operand, dtype: DType = I64, n: int | None = None) -> list[IRValue]:
     """The operands with one dtype and lane count. The keywords apply if no operand gives them."""
-    vecs = [x for x in operands if isinstance(x, Vec)]
+    vecs = [x for x in operands if isinstance(x, IRValue)]
     if vecs:
         dtype, n = vecs[0].dtype, next((x.n for x in vecs if x.n), n)
     if any(x.dtype != dtype or x.n not in (None, n) for x in vecs):
         raise TypeError(f"operands differ: {vecs}")
     return [
-        const(x, dtype, n) if not isinstance(x, Vec) else x if x.n == n or not n else x.splat(n)
+        const(x, dtype, n) if not isinstance(x, IRValue) else x if x.n == n or not n else x.splat(n)
         for x in operands
     ]
 
 
-def where(condition: Vec, yes: Operand, no: Operand) -> Vec:
+def where(condition: IRValue, yes: Operand, no: Operand) -> IRValue:
     yes, no = match(yes, no, n=condition.n)
-    return Vec(builder().select(condition.ir, yes.ir, no.ir), yes.dtype, yes.n)
+    return IRValue(builder().select(condition.ir, yes.ir, no.ir), yes.dtype, yes.n)
 
 
-def concat(*parts: Vec) -> Vec:
+def concat(*parts: IRValue) -> IRValue:
     """A power of two of equally long vectors, end to end."""
     if len(parts) == 1:
         return parts[0]
@@ -257,31 +261,31 @@ def intrinsic(name: str, returns: ir.Type, arguments: Sequence[ir.Value], overlo
     return builder().call(declare(".".join(["llvm", name, *suffixes]), returns, types), arguments)
 
 
-def call(name: str, *operands: Operand) -> Vec:
+def call(name: str, *operands: Operand) -> IRValue:
     """A lanewise `llvm.<name>` whose operands and result share a type: "fma", "sqrt", "sadd.sat", ..."""
     x, *rest = match(*operands)
-    return Vec(intrinsic(name, x.ir.type, [each.ir for each in (x, *rest)], 1), x.dtype, x.n)
+    return IRValue(intrinsic(name, x.ir.type, [each.ir for each in (x, *rest)], 1), x.dtype, x.n)
 
 
-def count_zeros(x: Vec, leading: bool) -> Vec:
+def count_zeros(x: IRValue, leading: bool) -> IRValue:
     """Zero bits at the top or the bottom of each lane; the width for a zero lane."""
     result = intrinsic("ctlz" if leading else "cttz", x.ir.type, [x.ir, const(0, BOOL).ir], 1)
-    return Vec(result, x.dtype, x.n)
+    return IRValue(result, x.dtype, x.n)
 
 
-def minimum(x: Operand, y: Operand) -> Vec:
+def minimum(x: Operand, y: Operand) -> IRValue:
     """The smaller; `y` if either is NaN."""
     x, y = match(x, y)
     return where(x < y, x, y)
 
 
-def maximum(x: Operand, y: Operand) -> Vec:
+def maximum(x: Operand, y: Operand) -> IRValue:
     """The larger; `y` if either is NaN."""
     x, y = match(x, y)
     return where(x > y, x, y)
 
 
-def opaque(x: Vec) -> Vec:
+def opaque(x: IRValue) -> IRValue:
     """`x`, hidden from LLVM's rewriting at no cost.
 
     Left to itself LLVM narrows all-ones lanes back to wide `i1` vectors, which it scalarises
@@ -295,13 +299,13 @@ def offset(address: ir.Value, nbytes: Operand) -> ir.Value:
     return builder().gep(address, [match(nbytes)[0].astype(I64).ir], source_etype=ir.IntType(8))
 
 
-def load(address: ir.Value, dtype: DType, n: int | None = None) -> Vec:
+def load(address: ir.Value, dtype: DType, n: int | None = None) -> IRValue:
     """A load from an address of any alignment. Bools are bytes in memory."""
     stored = unsigned(1) if dtype == BOOL else dtype
-    return Vec(builder().load(address, align=1, typ=llvm_type(stored, n)), stored, n).astype(dtype)
+    return IRValue(builder().load(address, align=1, typ=llvm_type(stored, n)), stored, n).astype(dtype)
 
 
-def store(address: ir.Value, value: Vec) -> None:
+def store(address: ir.Value, value: IRValue) -> None:
     """A store to an address of any alignment."""
     builder().store((value.astype(unsigned(1)) if value.dtype == BOOL else value).ir, address, align=1)
 
@@ -330,12 +334,12 @@ def table(values: np.ndarray) -> ir.Value:
 
 
 def branch(
-    condition: Vec | Iterable[Vec],
-    yes: Callable[[], Sequence[Vec] | None],
-    no: Callable[[], Sequence[Vec] | None] = tuple,
+    condition: IRValue | Iterable[IRValue],
+    yes: Callable[[], Sequence[IRValue] | None],
+    no: Callable[[], Sequence[IRValue] | None] = tuple,
     rare: bool = False,
     odds: int = 1,
-) -> list[Vec]:
+) -> list[IRValue]:
     """Run one of two emitters, by a scalar condition, and join the values that they return.
 
     Given several conditions, it tests each in turn until one holds. A generator emits each on its turn.
@@ -343,7 +347,7 @@ def branch(
     """
     b = builder()
     taken = b.append_basic_block()
-    for each in [condition] if isinstance(condition, Vec) else condition:
+    for each in [condition] if isinstance(condition, IRValue) else condition:
         following = b.append_basic_block()
         jump = b.cbranch(each.ir, taken, following)
         if rare or odds > 1:
@@ -362,15 +366,15 @@ def branch(
         phi = b.phi(column[0].ir.type)
         for (block, _), value in zip(results, column, strict=True):
             phi.add_incoming(value.ir, block)
-        joined.append(Vec(phi, column[0].dtype, column[0].n))
+        joined.append(IRValue(phi, column[0].dtype, column[0].n))
     return joined
 
 
 def aside(
-    condition: Vec | Iterable[Vec],
-    rare: Callable[[], Sequence[Vec] | None],
-    usual: Callable[[], Sequence[Vec] | None] = tuple,
-) -> list[Vec]:
+    condition: IRValue | Iterable[IRValue],
+    rare: Callable[[], Sequence[IRValue] | None],
+    usual: Callable[[], Sequence[IRValue] | None] = tuple,
+) -> list[IRValue]:
     """A `branch` that is seldom taken, and that writes no memory which earlier vector loads read.
 
     The vector work before it that it does not need is moved after it. Vector work thus gathers in one
@@ -406,13 +410,13 @@ def _operands(instruction: ir.Instruction) -> Sequence[ir.Value]:
     )
 
 
-def repeat(count: Operand, body: Callable[[Vec], None]) -> None:
+def repeat(count: Operand, body: Callable[[IRValue], None]) -> None:
     """Emit `body(i)` once, in a loop over `range(count)`."""
     b = builder()
     before, head, inside, end = b.block, *(b.append_basic_block() for _ in range(3))
     b.branch(head)
     b.position_at_end(head)
-    index = Vec(b.phi(llvm_type(I64)), I64)
+    index = IRValue(b.phi(llvm_type(I64)), I64)
     index.ir.add_incoming(const(0, I64).ir, before)
     b.cbranch((index < count).ir, inside, end)
     b.position_at_end(inside)

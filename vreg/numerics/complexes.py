@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vreg.dtypes import C32, C64, F16, F32, carrier
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, const, where
+from vreg.native.vec import IRValue, const, where
 from vreg.numerics.formats import narrow
 from vreg.numerics.pairs import join_halves
 from vreg.numerics.reals import Real
@@ -21,31 +21,31 @@ class Complex(NamedTuple):
 
     real: Real
 
-    def _flat(self, z: Vec) -> Vec:
+    def _flat(self, z: IRValue) -> IRValue:
         return z.view(carrier(self.real.dtype))
 
-    def _parts(self, z: Vec) -> tuple[Vec, Vec]:
+    def _parts(self, z: IRValue) -> tuple[IRValue, IRValue]:
         return self._flat(z)[::2], self._flat(z)[1::2]
 
-    def add(self, x: Vec, y: Vec) -> Vec:
+    def add(self, x: IRValue, y: IRValue) -> IRValue:
         return self.real.add(self._flat(x), self._flat(y)).view(x.dtype)
 
-    def subtract(self, x: Vec, y: Vec) -> Vec:
+    def subtract(self, x: IRValue, y: IRValue) -> IRValue:
         return self.real.subtract(self._flat(x), self._flat(y)).view(x.dtype)
 
-    def multiply(self, x: Vec, y: Vec) -> Vec:
+    def multiply(self, x: IRValue, y: IRValue) -> IRValue:
         real, times = self.real, self.real.multiply
 
-        def product(x: Vec, y: Vec) -> Vec:
+        def product(x: IRValue, y: IRValue) -> IRValue:
             (a, b), (c, d) = self._parts(x), self._parts(y)
             return join_halves(real.subtract(times(a, c), times(b, d)), real.add(times(b, c), times(a, d)))
 
         return piecewise(product, x, y)
 
-    def divide(self, x: Vec, y: Vec, ftz: bool = True) -> Vec:
+    def divide(self, x: IRValue, y: IRValue, ftz: bool = True) -> IRValue:
         return piecewise(lambda x, y: self._smith(*self._parts(x), *self._parts(y), ftz), x, y)
 
-    def _smith(self, a: Vec, b: Vec, c: Vec, d: Vec, ftz: bool) -> Vec:
+    def _smith(self, a: IRValue, b: IRValue, c: IRValue, d: IRValue, ftz: bool) -> IRValue:
         """(a + bi) / (c + di), scaled by the larger of c and d. A zero divisor divides each part by +0."""
         real, times = self.real, self.real.multiply
         flat = real.compare(operator.ge, real.absolute(c), real.absolute(d))
@@ -62,7 +62,7 @@ class Complex(NamedTuple):
             where(zero, by_zero[0], times(re, scale)), where(zero, by_zero[1], times(im, scale))
         )
 
-    def absolute(self, z: Vec) -> Vec:
+    def absolute(self, z: IRValue) -> IRValue:
         """The modulus, as a real. The squares may overflow."""
         squares = self.real.multiply(self._flat(z), self._flat(z))
         return self.real.sqrt(self.real.add(squares[::2], squares[1::2]))

@@ -31,7 +31,7 @@ from vreg.dtypes import (
 )
 from vreg.enums import RoundMode, SatMode
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, call, const, match, maximum, minimum, where
+from vreg.native.vec import IRValue, call, const, match, maximum, minimum, where
 from vreg.numerics import hifloat8
 from vreg.numerics.formats import FORMATS, narrow, saturate, widen
 from vreg.numerics.rounding import HYBRID, ODD, RINT, ROUND, TRUNC, USUAL_MODES, drop_bits, integral
@@ -90,7 +90,7 @@ def choices(source: DType, target: DType) -> Choices:
     return Choices(modes, target not in NIBBLES and (source, target) != (F16, BF16))
 
 
-def convert(x: Vec, source: DType, target: DType, mode: RoundMode, sat: SatMode, ctrl: Ctrl) -> Vec:
+def convert(x: IRValue, source: DType, target: DType, mode: RoundMode, sat: SatMode, ctrl: Ctrl) -> IRValue:
     """Each lane converted. A 4-bit value has a byte to itself, on both sides."""
     offered = choices(source, target)
     mode = mode if offered.rounding else RINT
@@ -116,11 +116,11 @@ def convert(x: Vec, source: DType, target: DType, mode: RoundMode, sat: SatMode,
     return saturate(narrow(value, target, mode), target, saturating)
 
 
-def _scalar(flag: Flag) -> Vec:
+def _scalar(flag: Flag) -> IRValue:
     return match(flag, dtype=BOOL)[0]
 
 
-def _e8m0(x: Vec, target: DType) -> Vec:
+def _e8m0(x: IRValue, target: DType) -> IRValue:
     """The vendor's library moves the exponent field with shifts, so code 0 is 0.0 and infinity is NaN."""
     if target == E8M0:
         return (x >> 7).astype(U8)
@@ -131,11 +131,11 @@ def _range(dtype: DType) -> tuple[int, int]:
     return (-8, 7) if dtype == I4X2 else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
-def _low_bits(x: Vec, target: DType) -> Vec:
+def _low_bits(x: IRValue, target: DType) -> IRValue:
     return (x & 15 if target == I4X2 else x).astype(carrier(target))
 
 
-def _resize(x: Vec, target: DType, saturating: Flag | None) -> Vec:
+def _resize(x: IRValue, target: DType, saturating: Flag | None) -> IRValue:
     (floor, ceiling), (low, high) = _range(x.dtype), _range(target)
     if saturating is None:
         return (maximum(x, 0) if floor < low else x).astype(target)
@@ -144,11 +144,11 @@ def _resize(x: Vec, target: DType, saturating: Flag | None) -> Vec:
     return _low_bits(maximum(x, where(saturating, const(max(low, floor), x.dtype), floor)), target)
 
 
-def _to_float32(x: Vec, mode: RoundMode) -> Vec:
+def _to_float32(x: IRValue, mode: RoundMode) -> IRValue:
     if mode is RINT or x.dtype.itemsize < 4:
         return x.astype(F32)
 
-    def rounded(piece: Vec) -> Vec:
+    def rounded(piece: IRValue) -> IRValue:
         if piece.dtype == I64:
             # Rounding to odd first keeps float64's own rounding from hiding that the value was inexact.
             large = (piece > 2**52) | (piece < -(2**52))
@@ -159,40 +159,40 @@ def _to_float32(x: Vec, mode: RoundMode) -> Vec:
     return piecewise(rounded, x, width=8)
 
 
-def _to_integer(x: Vec, target: DType, mode: RoundMode, saturating: Flag) -> Vec:
+def _to_integer(x: IRValue, target: DType, mode: RoundMode, saturating: Flag) -> IRValue:
     """NaN gives 0 and infinities clamp. Other values out of range clamp or keep their low bits."""
     low, high = _range(target)
     wide = signed(max(4, target.itemsize))
     span = 2.0 ** width(wide)
 
-    def whole(piece: Vec) -> Vec:
+    def whole(piece: IRValue) -> IRValue:
         return piece if mode is TRUNC else integral(piece, mode)
 
-    def clamped(piece: Vec) -> Vec:
+    def clamped(piece: IRValue) -> IRValue:
         piece = maximum(whole(where(piece == piece, piece, 0)), low)
         if target != wide:
             return minimum(piece, high).astype(wide)
         # `high` is not a float32. The lanes that it replaces may hold poison.
         return where(piece >= span / 2, high, piece.astype(wide))
 
-    def wrapped(piece: Vec) -> Vec:
+    def wrapped(piece: IRValue) -> IRValue:
         value = whole(piece)
         value -= integral(value * (1 / span), RINT) * span
         low_bits = where(abs(value) < span / 2, value.astype(wide), _range(wide)[0])
         special = where(piece > 0, high, where(piece < 0, low, low_bits.like(0)))
         return where(abs(piece) < np.inf, low_bits, special)
 
-    def usual() -> Vec:
+    def usual() -> IRValue:
         return piecewise(clamped, x, width=8) if wide == I64 else clamped(x)
 
     return _low_bits(either(saturating, True, usual, lambda: piecewise(wrapped, x, width=8)), target)
 
 
-def _to_fp8(x: Vec, target: DType, saturating: Vec, keep_nan: Vec) -> Vec:
+def _to_fp8(x: IRValue, target: DType, saturating: IRValue, keep_nan: IRValue) -> IRValue:
     largest = float(np.array(FORMATS[target].largest, U8).view(target))
     limit = where(saturating, const(largest, F32), np.inf)
 
-    def encoded(piece: Vec) -> Vec:
+    def encoded(piece: IRValue) -> IRValue:
         clamped = call("copysign", minimum(abs(piece), limit), piece)
         return narrow(where(piece == piece, clamped, where(saturating & ~keep_nan, 0, piece)), target)
 

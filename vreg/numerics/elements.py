@@ -31,8 +31,8 @@ from vreg.dtypes import (
 from vreg.faults import KernelError
 from vreg.native import scalars
 from vreg.native.typed import COMPARISONS
-from vreg.native.values import Mixed, NumPyScalar, Value, lift, number
-from vreg.native.vec import Vec, const, where
+from vreg.native.values import Mixed, NumPyScalar, Record, lift, number
+from vreg.native.vec import IRValue, const, where
 from vreg.numerics.formats import narrow, widen
 
 NARROW_FLOATS = (F16, BF16, E4M3, E5M2)
@@ -52,10 +52,10 @@ def _compute(function: Callable[..., Any], a: Any, b: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Element(Value):
+class Element(Record):
     """A scalar of a type that LLVM has no arithmetic for, as its bits."""
 
-    bits: Vec
+    bits: IRValue
     dtype: DType
 
     __add__, __radd__ = _operator(operator.add)
@@ -93,7 +93,7 @@ class Element(Value):
     def __repr__(self) -> str:
         return f"a {dtypes.name(self.dtype)} scalar"
 
-    def number(self) -> Vec:
+    def number(self) -> IRValue:
         if self.dtype not in NARROW_FLOATS:
             raise KernelError(f"{self} can be stored and broadcast, but not computed on")
         return widen(self.bits, self.dtype)
@@ -108,7 +108,7 @@ def _lift_numpy(value: np.generic | complex) -> Any:
     return Element(const(int.from_bytes(held.tobytes(), "little"), bits), held.dtype)
 
 
-def _rounded_to_odd(x: Vec) -> Vec:
+def _rounded_to_odd(x: IRValue) -> IRValue:
     """A float64 as a float32 that a second, coarser rounding treats as it would the original."""
     if x.dtype == F32:
         return x
@@ -119,7 +119,7 @@ def _rounded_to_odd(x: Vec) -> Vec:
     return where((back < x) | (back > x), (toward_zero | 1).view(F32), near)
 
 
-def element_bits(value: Any, dtype: DType) -> Vec:
+def element_bits(value: Any, dtype: DType) -> IRValue:
     """A scalar operand as the carrier of `dtype`. Types with no arithmetic take an integer as raw bits."""
     if isinstance(value, Mixed):
         return value.select(lambda option: element_bits(option, dtype))
@@ -151,7 +151,7 @@ def _complex_parts(value: Any) -> tuple[Any, Any]:
     return pair[0], pair[1]
 
 
-def scalar_of(bits: Vec, dtype: DType) -> Any:
+def scalar_of(bits: IRValue, dtype: DType) -> Any:
     """An element as a kernel's scalar: an integer is Python's, but for uint64, which that cannot hold."""
     if dtype == U64:
         return NumPyScalar.of(bits, U64)
@@ -166,7 +166,7 @@ def static_cast(value: Any, dtype: DType) -> Any:
     return number(value).astype(F64) if dtype == F64 else scalar_of(element_bits(value, dtype), dtype)
 
 
-def repeated(value: Any, dtype: DType) -> Vec:
+def repeated(value: Any, dtype: DType) -> IRValue:
     """An element repeated to fill an int64."""
     bits = element_bits(value, dtype)
     return bits.splat(8 // dtype.itemsize).view(I64, scalar=True)

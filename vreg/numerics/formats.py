@@ -13,7 +13,7 @@ from vreg.dtypes import BF16, E1M2X2, E2M1X2, E4M3, E5M2, F16, F32, I16, I32, U1
 from vreg.enums import RoundMode
 from vreg.native import engine
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, builder, llvm_type, maximum, minimum, opaque, where
+from vreg.native.vec import IRValue, builder, llvm_type, maximum, minimum, opaque, where
 from vreg.numerics.rounding import CEIL, FLOOR, ODD, RINT, ROUND, TRUNC, drop_bits
 from vreg.numerics.saturation import Flag, either
 
@@ -55,7 +55,7 @@ def _half_type(n: int | None) -> ir.Type:
     return ir.HalfType() if n is None else ir.VectorType(ir.HalfType(), n)
 
 
-def widen(bits: Vec, dtype: DType) -> Vec:
+def widen(bits: IRValue, dtype: DType) -> IRValue:
     """The float32 value of `dtype` bits; a 4-bit code has a byte to itself. A float32 passes through."""
     if dtype == F32:
         return bits
@@ -65,13 +65,13 @@ def widen(bits: Vec, dtype: DType) -> Vec:
         return widen(bits.astype(U16) << 8, F16)
     if dtype == F16 and engine.has_feature("f16c"):
         half = builder().bitcast(bits.ir, _half_type(bits.n))
-        value = Vec(builder().fpext(half, llvm_type(F32, bits.n)), F32, bits.n)
+        value = IRValue(builder().fpext(half, llvm_type(F32, bits.n)), F32, bits.n)
         # LLVM would move rounding and the like back into `half`, and then do them a lane at a time.
         return value if bits.n is None else opaque(value)
     return piecewise(lambda piece: _decode(piece.astype(I32), FORMATS[dtype]), bits)
 
 
-def _decode(code: Vec, form: Format) -> Vec:
+def _decode(code: IRValue, form: Format) -> IRValue:
     size = code & form.nan
     fields = size << 23 - form.mantissa_bits
     normal = fields + (127 - form.bias << 23)
@@ -84,7 +84,7 @@ def _decode(code: Vec, form: Format) -> Vec:
     return (bits | (code & form.sign) << 32 - form.sign.bit_length()).view(F32)
 
 
-def narrow(x: Vec, dtype: DType, mode: RoundMode = RINT) -> Vec:
+def narrow(x: IRValue, dtype: DType, mode: RoundMode = RINT) -> IRValue:
     """The `dtype` bits for a float32, by default the nearest with ties to even. A float32 passes through.
 
     Overflow gives what IEEE 754 gives for the mode; NaN in e4m3, which has no infinity; and the largest
@@ -101,11 +101,11 @@ def narrow(x: Vec, dtype: DType, mode: RoundMode = RINT) -> Vec:
         return narrow((x.view(U32) | (abs(x) < math.inf).astype(U32)).view(F32), dtype)
     if dtype == F16 and mode is RINT and engine.has_feature("f16c"):
         half = builder().fptrunc(x.ir, _half_type(x.n))
-        return Vec(builder().bitcast(half, llvm_type(U16, x.n)), U16, x.n)
+        return IRValue(builder().bitcast(half, llvm_type(U16, x.n)), U16, x.n)
     return piecewise(lambda piece: _encode(piece.view(I32), FORMATS[dtype], mode), x).astype(carrier(dtype))
 
 
-def _encode(bits: Vec, form: Format, mode: RoundMode) -> Vec:
+def _encode(bits: IRValue, form: Format, mode: RoundMode) -> IRValue:
     size, negative = bits & MAGNITUDE, bits < 0
     code = _round_magnitude(size, negative, form, mode)
     sign = bits >> 32 - form.sign.bit_length() & form.sign
@@ -120,7 +120,7 @@ def _encode(bits: Vec, form: Format, mode: RoundMode) -> Vec:
     return where(size > INFINITY, payload, minimum(code, limit)) | sign
 
 
-def _round_magnitude(size: Vec, negative: Vec, form: Format, mode: RoundMode) -> Vec:
+def _round_magnitude(size: IRValue, negative: IRValue, form: Format, mode: RoundMode) -> IRValue:
     """The code for the bits of a positive float32, as if the format's exponent had no upper limit."""
     dropped, lowest = 23 - form.mantissa_bits, 128 - form.bias
     size = minimum(size, INFINITY)
@@ -134,27 +134,27 @@ def _round_magnitude(size: Vec, negative: Vec, form: Format, mode: RoundMode) ->
     return drop_bits(size - (exponent - 1 << 23), minimum(dropped + lowest - exponent, 25), negative, mode)
 
 
-def raw(x: Vec) -> Vec:
+def raw(x: IRValue) -> IRValue:
     """The bits of any float's carrier as signed integers, so that negative floats are negative."""
     return x.view(signed(x.dtype.itemsize))
 
 
-def is_nan(x: Vec, dtype: DType) -> Vec:
+def is_nan(x: IRValue, dtype: DType) -> IRValue:
     form = FORMATS[dtype]
     return x != x if dtype == F32 else raw(x) & form.nan > (form.infinity or form.largest)
 
 
-def flush(x: Vec, dtype: DType) -> Vec:
+def flush(x: IRValue, dtype: DType) -> IRValue:
     """Subnormals replaced by a zero of the same sign."""
     form, bits = FORMATS[dtype], raw(x)
     return where(bits & form.largest + 1 == 0, bits & form.sign, bits).view(x.dtype)
 
 
-def saturate(bits: Vec, dtype: DType, enabled: Flag) -> Vec:
+def saturate(bits: IRValue, dtype: DType, enabled: Flag) -> IRValue:
     """Half or bfloat16 bits with infinities clamped and NaNs zeroed, if the scalar `enabled` is set."""
     form = FORMATS[dtype]
 
-    def clamp(piece: Vec) -> Vec:
+    def clamp(piece: IRValue) -> IRValue:
         code = piece.view(I16)
         clamped = minimum(code & form.nan, form.largest) | code & form.sign
         return where(is_nan(piece, dtype), 0, clamped).view(U16)

@@ -7,7 +7,7 @@ import numpy as np
 from vreg.dtypes import F16, I32, U8, DType
 from vreg.enums import RoundMode
 from vreg.native.loops import lookup, piecewise
-from vreg.native.vec import Vec, const, maximum, minimum, where
+from vreg.native.vec import IRValue, const, maximum, minimum, where
 from vreg.numerics.formats import INFINITY, MAGNITUDE, widen
 from vreg.numerics.rounding import HYBRID
 
@@ -41,12 +41,12 @@ def _tables() -> tuple[np.ndarray, np.ndarray]:
     return values, codes
 
 
-def decode(codes: Vec) -> Vec:
+def decode(codes: IRValue) -> IRValue:
     """The float32 value of each code."""
     return lookup(_tables()[0], codes)
 
 
-def encode(x: Vec, source: DType, mode: RoundMode, saturating: Vec) -> Vec:
+def encode(x: IRValue, source: DType, mode: RoundMode, saturating: IRValue) -> IRValue:
     """The codes for a half or float32, in CAST_ROUND or CAST_HYBRID."""
     last = where(saturating, const(_LAST_KEY - 4, I32), _LAST_KEY)
     bits = widen(x, source).view(I32)
@@ -58,7 +58,7 @@ def encode(x: Vec, source: DType, mode: RoundMode, saturating: Vec) -> Vec:
     return where(bits & MAGNITUDE > INFINITY, where(saturating, 0, code.like(NAN_CODE)), signed).astype(U8)
 
 
-def _round(size: Vec, threshold: Vec | None) -> Vec:
+def _round(size: IRValue, threshold: IRValue | None) -> IRValue:
     """The key of the rounded magnitude."""
     size = minimum(size, INFINITY)
     exponent = (size >> 23) - 127

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from vreg.dtypes import BF16, F16, F32, F64, I32, DType
 from vreg.native import engine
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, branch, call, maximum, minimum, where
+from vreg.native.vec import IRValue, branch, call, maximum, minimum, where
 from vreg.numerics.formats import INFINITY, NAN, flush, narrow, raw, widen
 
 
@@ -33,27 +33,27 @@ ROUNDER = 1.5 * 2**23
 SQRT_HALF = 0x3F35_04F3
 
 
-def _polynomial(x: Vec, coefficients: Sequence[float]) -> Vec:
+def _polynomial(x: IRValue, coefficients: Sequence[float]) -> IRValue:
     total = x.like(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
     return total
 
 
-def _nan_unless(valid: Vec, y: Vec) -> Vec:
+def _nan_unless(valid: IRValue, y: IRValue) -> IRValue:
     return where(valid, y.view(I32), NAN).view(F32)
 
 
-def _operand(x: Vec, dtype: DType, ftz: bool) -> Vec:
+def _operand(x: IRValue, dtype: DType, ftz: bool) -> IRValue:
     return widen(flush(x, dtype) if ftz else x, dtype)
 
 
-def _result(y: Vec, dtype: DType, ftz: bool) -> Vec:
+def _result(y: IRValue, dtype: DType, ftz: bool) -> IRValue:
     return flush(narrow(y, dtype), dtype) if ftz else narrow(y, dtype)
 
 
-def exp(x: Vec, dtype: DType, ftz: bool = True) -> Vec:
-    def formula(piece: Vec) -> Vec:
+def exp(x: IRValue, dtype: DType, ftz: bool = True) -> IRValue:
+    def formula(piece: IRValue) -> IRValue:
         if dtype == F16:
             return _result(_exp(widen(piece, F16)), F16, ftz)
         return _exp(piece) if ftz else _exp_gradual(piece)
@@ -61,7 +61,7 @@ def exp(x: Vec, dtype: DType, ftz: bool = True) -> Vec:
     return piecewise(formula, x, width=32)
 
 
-def _exp_parts(x: Vec) -> tuple[Vec, Vec]:
+def _exp_parts(x: IRValue) -> tuple[IRValue, IRValue]:
     """e^x as a float near 1 and a power of two. The power is right only in its low 22 bits."""
     shifted = x * math.log2(math.e) + ROUNDER
     power = shifted - ROUNDER
@@ -73,21 +73,21 @@ def _exp_parts(x: Vec) -> tuple[Vec, Vec]:
     return 1 + (high + (square * series - low)), shifted.view(I32)
 
 
-def _exp(x: Vec) -> Vec:
+def _exp(x: IRValue) -> IRValue:
     near_one, power = _exp_parts(x)
     bits = where(x < EXP_LOWEST, 0, near_one.view(I32) + (power << 23))
     return _nan_unless(x == x, where(x > EXP_HIGHEST, INFINITY, bits).view(F32))
 
 
-def _exp_gradual(x: Vec) -> Vec:
+def _exp_gradual(x: IRValue) -> IRValue:
     near_one, power = _exp_parts(minimum(maximum(x, -105), 89))
     power = power << 10 >> 10
     first, second = ((part + 127 << 23).view(F32) for part in (power >> 1, power - (power >> 1)))
     return _nan_unless(x == x, near_one * first * second)
 
 
-def log(x: Vec, dtype: DType, ftz: bool = True, base: float = math.e) -> Vec:
-    def formula(piece: Vec) -> Vec:
+def log(x: IRValue, dtype: DType, ftz: bool = True, base: float = math.e) -> IRValue:
+    def formula(piece: IRValue) -> IRValue:
         value = widen(piece, dtype)
         tiny = 2.0**-14 if dtype == F16 else 2.0**-126
         power, mantissa = _split(value, subnormals=dtype == F32 and not ftz)
@@ -101,7 +101,7 @@ def log(x: Vec, dtype: DType, ftz: bool = True, base: float = math.e) -> Vec:
     return piecewise(formula, x, width=16)
 
 
-def _split(x: Vec, subnormals: bool) -> tuple[Vec, Vec]:
+def _split(x: IRValue, subnormals: bool) -> tuple[IRValue, IRValue]:
     """A positive float32 as a power of two and a mantissa between sqrt(1/2) and sqrt(2)."""
     bits = x.view(I32)
     if subnormals:
@@ -110,7 +110,7 @@ def _split(x: Vec, subnormals: bool) -> tuple[Vec, Vec]:
     return (above >> 23).astype(F32), ((above & 0x7F_FFFF) + SQRT_HALF).view(F32)
 
 
-def _ln_terms(mantissa: Vec) -> tuple[Vec, Vec, Vec]:
+def _ln_terms(mantissa: IRValue) -> tuple[IRValue, IRValue, IRValue]:
     """ln(1 + f) as f - f^2 / 2 + a small rest. It is 2 atanh(s) for s = f / (2 + f)."""
     f = mantissa - 1
     s = f / (f + 2)
@@ -118,12 +118,12 @@ def _ln_terms(mantissa: Vec) -> tuple[Vec, Vec, Vec]:
     return f, half_square, s * (half_square + s * s * _polynomial(s * s, ATANH_SERIES))
 
 
-def _ln(power: Vec, mantissa: Vec) -> Vec:
+def _ln(power: IRValue, mantissa: IRValue) -> IRValue:
     f, half_square, rest = _ln_terms(mantissa)
     return power * LN2_HIGH + (f + (rest + power * LN2_LOW - half_square))
 
 
-def _log_to_base(power: Vec, mantissa: Vec, base: float) -> Vec:
+def _log_to_base(power: IRValue, mantissa: IRValue, base: float) -> IRValue:
     """A plain product with 1 / ln(base) would pass 1 ulp, so the leading 12 bits are multiplied exactly."""
     f, half_square, rest = _ln_terms(mantissa)
     high = ((f - half_square).view(I32) & -4096).view(F32)
@@ -132,28 +132,28 @@ def _log_to_base(power: Vec, mantissa: Vec, base: float) -> Vec:
     return power * step + (high * scale + (low * scale + ((high + low) * scale_low + power * step_low)))
 
 
-def sqrt(x: Vec, dtype: DType, ftz: bool = True) -> Vec:
+def sqrt(x: IRValue, dtype: DType, ftz: bool = True) -> IRValue:
     """Correctly rounded."""
     y = call("sqrt", _operand(x, dtype, ftz))
     return narrow(_nan_unless(y == y, y), dtype)
 
 
-def divide(x: Vec, y: Vec, dtype: DType, ftz: bool = True) -> Vec:
+def divide(x: IRValue, y: IRValue, dtype: DType, ftz: bool = True) -> IRValue:
     """Correctly rounded."""
 
-    def formula(a: Vec, b: Vec) -> Vec:
+    def formula(a: IRValue, b: IRValue) -> IRValue:
         quotient = _operand(a, dtype, ftz) / _operand(b, dtype, ftz)
         return _result(_nan_unless(quotient == quotient, quotient), dtype, ftz)
 
     return piecewise(formula, x, y, width=32)
 
 
-def fma(x: Vec, y: Vec, z: Vec, dtype: DType) -> Vec:
+def fma(x: IRValue, y: IRValue, z: IRValue, dtype: DType) -> IRValue:
     """x * y + z, rounded once."""
     if dtype == F32 and (engine.has_feature("fma") or engine.has_feature("neon")):
         return call("fma", x, y, z)
 
-    def formula(working: DType, *pieces: Vec) -> Vec:
+    def formula(working: DType, *pieces: IRValue) -> IRValue:
         # The product is exact in the working type. Rounding to odd there makes the second rounding right.
         a, b, c = (widen(piece, dtype).astype(working) for piece in pieces)
         total = _add_to_odd(a * b, c)
@@ -162,7 +162,7 @@ def fma(x: Vec, y: Vec, z: Vec, dtype: DType) -> Vec:
             near = _to_odd(near, total - near.astype(F64))
         return narrow(near, dtype)
 
-    def within(working: DType) -> list[Vec]:
+    def within(working: DType) -> list[IRValue]:
         return [piecewise(functools.partial(formula, working), x, y, z)]
 
     if dtype != BF16:
@@ -170,20 +170,20 @@ def fma(x: Vec, y: Vec, z: Vec, dtype: DType) -> Vec:
     return branch(_is_extreme(x, y), lambda: within(F64), lambda: within(F32), rare=True)[0]
 
 
-def _is_extreme(x: Vec, y: Vec) -> Vec:
+def _is_extreme(x: IRValue, y: IRValue) -> IRValue:
     """Whether any product of these bfloat16s is nonzero and near either end of float32's range."""
     a, b = x & 0x7FFF, y & 0x7FFF
     above_least = where(minimum(a, b) == 0, 0, a + b - (254 - 100 << 7))
     return above_least.reduce("umax") > 200 << 7
 
 
-def _add_to_odd(x: Vec, y: Vec) -> Vec:
+def _add_to_odd(x: IRValue, y: IRValue) -> IRValue:
     total = x + y
     y_part = total - x
     return _to_odd(total, (x - (total - y_part)) + (y - y_part))
 
 
-def _to_odd(near: Vec, error: Vec) -> Vec:
+def _to_odd(near: IRValue, error: IRValue) -> IRValue:
     """`near + error` rounded to odd, given that `near` is its nearest float. A NaN error counts as none."""
     bits = raw(near)
     opposite = raw(error.astype(near.dtype)) ^ bits < 0

@@ -8,12 +8,12 @@ import numpy as np
 
 from vreg.dtypes import F16, F32, F64, FLOATS, I32, DType, signed, unsigned
 from vreg.native.loops import piecewise
-from vreg.native.vec import Vec, call, maximum, minimum, where
+from vreg.native.vec import IRValue, call, maximum, minimum, where
 from vreg.numerics import maths
 from vreg.numerics.formats import FORMATS, MAGNITUDE, is_nan, narrow, raw, saturate, widen
 from vreg.numerics.saturation import Ctrl, either, half_saturates, integers_saturate
 
-Binary = Callable[[Vec, Vec], Vec]
+Binary = Callable[[IRValue, IRValue], IRValue]
 
 
 class Real(NamedTuple):
@@ -22,20 +22,20 @@ class Real(NamedTuple):
     dtype: DType
     ctrl: Ctrl
 
-    def settle(self, y: Vec) -> Vec:
+    def settle(self, y: IRValue) -> IRValue:
         """A result after half saturation, if that is on."""
         return saturate(y, F16, half_saturates(self.ctrl)) if self.dtype == F16 else y
 
-    def add(self, x: Vec, y: Vec) -> Vec:
+    def add(self, x: IRValue, y: IRValue) -> IRValue:
         return self._ring(operator.add, x, y)
 
-    def subtract(self, x: Vec, y: Vec) -> Vec:
+    def subtract(self, x: IRValue, y: IRValue) -> IRValue:
         return self._ring(operator.sub, x, y)
 
-    def multiply(self, x: Vec, y: Vec) -> Vec:
+    def multiply(self, x: IRValue, y: IRValue) -> IRValue:
         return self._ring(operator.mul, x, y)
 
-    def _ring(self, operation: Binary, x: Vec, y: Vec) -> Vec:
+    def _ring(self, operation: Binary, x: IRValue, y: IRValue) -> IRValue:
         dtype = self.dtype
         if dtype in FLOATS:
             # float32 has over twice the digits of a 16-bit float, so rounding twice does no harm.
@@ -43,7 +43,7 @@ class Real(NamedTuple):
         if dtype.itemsize == 8:  # built from instructions with carries, which never saturate
             return operation(x, y)
 
-        def clamped(a: Vec, b: Vec) -> Vec:
+        def clamped(a: IRValue, b: IRValue) -> IRValue:
             if operation is not operator.mul:
                 return call(f"{'s' if dtype.kind == 'i' else 'u'}{operation.__name__}.sat", a, b)
             exact = a.astype(_doubled(dtype)) * b.astype(_doubled(dtype))
@@ -52,30 +52,30 @@ class Real(NamedTuple):
         saturating = integers_saturate(self.ctrl)
         return either(saturating, False, lambda: piecewise(clamped, x, y), lambda: operation(x, y))
 
-    def divide(self, x: Vec, y: Vec, ftz: bool = True) -> Vec:
+    def divide(self, x: IRValue, y: IRValue, ftz: bool = True) -> IRValue:
         if self.dtype in FLOATS:
             return self.settle(maths.divide(x, y, self.dtype, ftz))
         return piecewise(_quotient, x, y, width=None if self.dtype.itemsize == 8 else 16)
 
-    def multiply_add(self, x: Vec, y: Vec, z: Vec) -> Vec:
+    def multiply_add(self, x: IRValue, y: IRValue, z: IRValue) -> IRValue:
         return self.settle(maths.fma(x, y, z, self.dtype)) if self.dtype in FLOATS else x * y + z
 
-    def sqrt(self, x: Vec, ftz: bool = True) -> Vec:
+    def sqrt(self, x: IRValue, ftz: bool = True) -> IRValue:
         return self.settle(maths.sqrt(x, self.dtype, ftz))
 
-    def negate(self, x: Vec) -> Vec:
+    def negate(self, x: IRValue) -> IRValue:
         return self.settle(x ^ FORMATS[F16].sign if self.dtype == F16 else -x)
 
-    def absolute(self, x: Vec) -> Vec:
+    def absolute(self, x: IRValue) -> IRValue:
         return self.settle(x & FORMATS[F16].nan if self.dtype == F16 else abs(x))
 
-    def larger(self, x: Vec, y: Vec) -> Vec:
+    def larger(self, x: IRValue, y: IRValue) -> IRValue:
         return self._extreme(maximum, minimum, x, y)
 
-    def smaller(self, x: Vec, y: Vec) -> Vec:
+    def smaller(self, x: IRValue, y: IRValue) -> IRValue:
         return self._extreme(minimum, maximum, x, y)
 
-    def _extreme(self, pick: Binary, opposite: Binary, x: Vec, y: Vec) -> Vec:
+    def _extreme(self, pick: Binary, opposite: Binary, x: IRValue, y: IRValue) -> IRValue:
         """NaN wins, and -0 is below +0."""
         if self.dtype not in FLOATS:
             return pick(x, y)
@@ -88,16 +88,16 @@ class Real(NamedTuple):
         chosen = where(a & b < 0, opposite(a, b), pick(a, b))
         return self.settle(where(self._unordered(x, y), FORMATS[self.dtype].nan, chosen).view(x.dtype))
 
-    def _unordered(self, x: Vec, y: Vec) -> Vec:
+    def _unordered(self, x: IRValue, y: IRValue) -> IRValue:
         magnitude = FORMATS[self.dtype].nan
         return is_nan(maximum(raw(x) & magnitude, raw(y) & magnitude), self.dtype)
 
-    def leak(self, x: Vec, slope: Vec) -> Vec:
+    def leak(self, x: IRValue, slope: IRValue) -> IRValue:
         """`x`, times `slope` where its sign bit is set."""
         scaled = narrow(widen(x, self.dtype) * widen(slope, self.dtype), self.dtype)
         return self.settle(where(raw(x) < 0, scaled, x))
 
-    def compare(self, relation: Binary, x: Vec, y: Vec) -> Vec:
+    def compare(self, relation: Binary, x: IRValue, y: IRValue) -> IRValue:
         """With a NaN, only `operator.ne` holds."""
         if self.dtype not in FLOATS or self.dtype == F32:
             return relation(x, y)
@@ -110,12 +110,12 @@ def _doubled(dtype: DType) -> DType:
     return (signed if dtype.kind == "i" else unsigned)(2 * dtype.itemsize)
 
 
-def high_product(x: Vec, y: Vec) -> Vec:
+def high_product(x: IRValue, y: IRValue) -> IRValue:
     wide = _doubled(x.dtype)
     return (x.astype(wide) * y.astype(wide) >> 8 * x.dtype.itemsize).astype(x.dtype)
 
 
-def _quotient(x: Vec, y: Vec) -> Vec:
+def _quotient(x: IRValue, y: IRValue) -> IRValue:
     """Toward zero. A zero divisor gives all ones, and the most negative value over -1 wraps."""
     dtype = x.dtype
     flips = (y == -1) & (y < 0)

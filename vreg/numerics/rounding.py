@@ -2,7 +2,7 @@
 
 from vreg.enums import RoundMode
 from vreg.native import engine
-from vreg.native.vec import Operand, Vec, call, where
+from vreg.native.vec import IRValue, Operand, call, where
 
 RINT, ROUND, FLOOR = RoundMode.CAST_RINT, RoundMode.CAST_ROUND, RoundMode.CAST_FLOOR
 CEIL, TRUNC = RoundMode.CAST_CEIL, RoundMode.CAST_TRUNC
@@ -10,7 +10,7 @@ ODD, HYBRID = RoundMode.CAST_ODD, RoundMode.CAST_HYBRID
 USUAL_MODES = (RINT, ROUND, FLOOR, CEIL, TRUNC)
 
 
-def drop_bits(size: Vec, count: Operand, negative: Vec, mode: RoundMode) -> Vec:
+def drop_bits(size: IRValue, count: Operand, negative: IRValue, mode: RoundMode) -> IRValue:
     """The magnitude `size >> count`, rounded. `count` is at least 1, and `size` has room for a carry."""
     lost = (size.like(1) << count) - 1
     if mode is ODD:
@@ -24,7 +24,7 @@ def drop_bits(size: Vec, count: Operand, negative: Vec, mode: RoundMode) -> Vec:
     return size >> count
 
 
-def integral(x: Vec, mode: RoundMode) -> Vec:
+def integral(x: IRValue, mode: RoundMode) -> IRValue:
     """A float32 rounded to a whole number. Zeros keep their sign; infinities and NaNs pass through."""
     if mode is ROUND:
         # Adding 0.5 itself would carry the float just below 0.5 up to 1.

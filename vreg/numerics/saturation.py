@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from vreg.enums import SatMode
-from vreg.native.vec import Vec, branch
+from vreg.native.vec import IRValue, branch
 
-Ctrl = Vec | int
-Flag = Vec | bool
+Ctrl = IRValue | int
+Flag = IRValue | bool
 
 FLOATS_OVERFLOW = 1 << 48
 FP8_KEEPS_NAN = 1 << 50
@@ -15,9 +15,9 @@ INTEGER_CASTS_WRAP = 1 << 59
 GLOBAL = 1 << 60
 
 
-def either(flag: Flag, usually: bool, yes: Callable[[], Vec], no: Callable[[], Vec]) -> Vec:
+def either(flag: Flag, usually: bool, yes: Callable[[], IRValue], no: Callable[[], IRValue]) -> IRValue:
     """The result of one of two emitters. `usually` is what the flag is under the default CTRL."""
-    if not isinstance(flag, Vec):
+    if not isinstance(flag, IRValue):
         return yes() if flag else no()
     seldom, rare, common = (~flag, no, yes) if usually else (flag, yes, no)
     return branch(seldom, lambda: [rare()], lambda: [common()], rare=True)[0]

@@ -8,12 +8,22 @@ from vreg.checks import bits, definedness, gm, stores, ub_races
 from vreg.dtypes import I64, U8
 from vreg.native.functions import atomic, call_address, copy, native, splat
 from vreg.native.structs import Bytes
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.runtime import buffers, control, sync, tensors
 from vreg.state import trace
 from vreg.state.addresses import FAR, MARGIN, index_of, position_of, round_up
 from vreg.state.codes import MTE2, MTE3, Limit, Origin, Problem, Use, V
-from vreg.state.core import SCRATCH, STARTS_UNDEFINED, WATCHED, Buffer, Core, LoopMode, Tensor, fail, stamp
+from vreg.state.core import (
+    SCRATCH,
+    STARTS_UNDEFINED,
+    WATCHED,
+    Buffer,
+    Core,
+    LoopMode,
+    TensorState,
+    fail,
+    stamp,
+)
 from vreg.state.interrupts import spend
 
 MAX_BURSTS = 4095
@@ -110,7 +120,7 @@ def reach_ub(core: Core, word: int, length: int, pitch: int, rows: int, use: int
     return buffer
 
 
-def repeated(pattern: int) -> Vec:
+def repeated(pattern: int) -> IRValue:
     return splat(pattern, I64, 4).view(U8)
 
 
@@ -190,7 +200,7 @@ def define_rows(
 
 
 @native
-def carry_gaps(core: Core, tensor: Tensor, first: int, length: int, position: int, site: int) -> None:
+def carry_gaps(core: Core, tensor: TensorState, first: int, length: int, position: int, site: int) -> None:
     """Make undefined the UB bytes that were copied from unwritten GM."""
     start = tensor.base + first
     at = gm.written_until(core, start, start + length, True)

@@ -17,7 +17,7 @@ from vreg.native import vec
 from vreg.native.context import F, intrinsic
 from vreg.native.functions import leading_zeros, native, splat, trailing_zeros
 from vreg.native.structs import Words
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.runtime.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.runtime.vector import ACTIVE, note_flaws, widen
 from vreg.state import core as state
@@ -48,7 +48,7 @@ def scale_of(size: int) -> int:
     return 1 if size == BLOCK else size
 
 
-def _indices(core: Core, form: Form) -> tuple[Vec, Vec]:
+def _indices(core: Core, form: Form) -> tuple[IRValue, IRValue]:
     width, count = min(form.width, 4), 256 // form.width
     index = vec.load((core.transfer + INDEX).pointer, unsigned(width), count)
     return index, vec.load((core.transfer + ENABLED).pointer, signed(width), count)
@@ -82,7 +82,7 @@ class Group(NamedTuple):
 
     core: Core
     form: Form
-    first: Vec
+    first: IRValue
 
     def _at(self, region: int, size: int, lane: int = 0) -> ir.Value:
         return vec.offset(vec.offset(self.core.transfer.pointer, self.first * size), 4 * region + lane * size)
@@ -90,17 +90,17 @@ class Group(NamedTuple):
     def data(self, lane: int = 0) -> ir.Value:
         return self._at(DATA, self.form.width, lane)
 
-    def place(self, lane: int) -> Vec:
+    def place(self, lane: int) -> IRValue:
         return vec.load(self._at(PLACES, 4, lane), U32).astype(I64)
 
-    def cell_bits(self, lane: int) -> Vec:
+    def cell_bits(self, lane: int) -> IRValue:
         return vec.load(self._at(CELL_BITS, 4, lane), U32 if self.form == BLOCKS else U8)
 
-    def cell(self, plane: Words, place: Vec) -> ir.Value:
+    def cell(self, plane: Words, place: IRValue) -> ir.Value:
         return vec.offset(plane.pointer, place >> 3)
 
     def mark(
-        self, lane: int, place: Vec, set_in: tuple[Words, ...], cleared_in: tuple[Words, ...] = ()
+        self, lane: int, place: IRValue, set_in: tuple[Words, ...], cleared_in: tuple[Words, ...] = ()
     ) -> None:
         wanted = self.cell_bits(lane)
         for plane in (*set_in, *cleared_in):
@@ -144,14 +144,14 @@ def _put(core: Core, form: Form, set_in: tuple[Words, ...], cleared_in: tuple[Wo
     _each_group(core, form, put)
 
 
-def _bytes_of(word: Vec) -> Vec:
+def _bytes_of(word: IRValue) -> IRValue:
     """All ones for each of 32 bits that is set."""
     copies = word.splat(8).view(U8).take(byte // 8 for byte in range(BLOCK))
     return vec.opaque((copies & const([1 << byte % 8 for byte in range(BLOCK)], U8) != 0).astype(U8) * 0xFF)
 
 
 @intrinsic
-def _cells(core: Core, plane: Words, first: int) -> Vec:
+def _cells(core: Core, plane: Words, first: int) -> IRValue:
     """A whole word of `plane` from the cell of each of eight lanes."""
     cells = const(0, U32, GROUP)
     for lane in range(GROUP):

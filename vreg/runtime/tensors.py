@@ -3,12 +3,12 @@
 from vreg.checks import gm, scalar_cache
 from vreg.state.addresses import index_of, position_of
 from vreg.state.codes import Problem, Use
-from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, Tensor, fail, stamp
+from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, stamp
 
 
 def reach(
     core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int, cached: bool = False
-) -> Tensor:
+) -> TensorState:
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
     tensor, start = core.launch.tensors[index_of(word)], position_of(word)
     end = start + pitch * (rows - 1) + length
@@ -27,12 +27,12 @@ def reach(
     return tensor
 
 
-def is_shared(core: Core, tensor: Tensor) -> bool:
+def is_shared(core: Core, tensor: TensorState) -> bool:
     """Whether stores to a tensor must go through `vreg.checks.stores`."""
     return tensor.flags & WATCHED != 0 and core.launch.store_pages != 0
 
 
-def require_written(core: Core, tensor: Tensor, start: int, length: int, use: int, site: int) -> None:
+def require_written(core: Core, tensor: TensorState, start: int, length: int, use: int, site: int) -> None:
     if tensor.flags & STARTS_UNDEFINED:
         end = tensor.base + start + length
         at = gm.written_until(core, tensor.base + start, end, True)

@@ -7,7 +7,7 @@ always on the same core. Blocks start in order, so the cores that are waited for
 
 from vreg.native.functions import atomic, extern, native
 from vreg.state.codes import Problem
-from vreg.state.core import Core, Launch, fail
+from vreg.state.core import Core, LaunchState, fail
 from vreg.state.interrupts import poll
 
 EAGER_TRIES = 64
@@ -35,7 +35,7 @@ def pass_on(core: Core) -> None:
         atomic("xchg", core.launch.progress[core.block], "is_over", 1)
 
 
-def restart(launch: Launch) -> None:
+def restart(launch: LaunchState) -> None:
     launch.first_running = 0
     for block in range(launch.blocks):
         launch.progress[block].is_over = 0

@@ -13,7 +13,7 @@ from vreg.dtypes import U32
 from vreg.native.context import direct
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.structs import Words
-from vreg.native.vec import Vec, where
+from vreg.native.vec import IRValue, where
 from vreg.runtime.buffers import owner, require_aligned, require_in_ub, require_inside
 from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
@@ -147,11 +147,11 @@ def check_load(
     return True
 
 
-def read_bits(plane: Words, position: int) -> Vec:
+def read_bits(plane: Words, position: int) -> IRValue:
     return bits.read(plane, position) if position & 31 else bits.read(plane, position, 256, 32)
 
 
-def mark_bits(plane: Words, position: int, marks: Vec, on: bool) -> None:
+def mark_bits(plane: Words, position: int, marks: IRValue, on: bool) -> None:
     if position & 31:
         bits.mark(plane, position, marks, on)
     else:
@@ -184,7 +184,7 @@ def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
     take_turn(core, access)
 
 
-def note_undefined(access: Access, word: int, undefined: Vec, nbytes: int) -> None:
+def note_undefined(access: Access, word: int, undefined: IRValue, nbytes: int) -> None:
     access.flaws.store(UNDEFINED, undefined)
     access.flawed_word, access.flawed_size = word, nbytes
 
@@ -234,7 +234,7 @@ def store(
 
 
 def mark_stored(
-    core: Core, access: Access, position: int, active: Vec, undefined: Vec, nbytes: int, align: int
+    core: Core, access: Access, position: int, active: IRValue, undefined: IRValue, nbytes: int, align: int
 ) -> None:
     bits.mark(access.plane, position, active, True, nbytes, align)
     bits.mark(core.stored, position, active, True, nbytes, align)
@@ -300,7 +300,7 @@ def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) 
     return not met
 
 
-def mark_words(core: Core, access: Access, block: int, piece: Vec) -> bool:
+def mark_words(core: Core, access: Access, block: int, piece: IRValue) -> bool:
     """Returns whether any of the bytes was stored before."""
     before = core.stored.load(block, piece.n)
     core.stored.store(block, before | piece)

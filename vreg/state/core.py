@@ -156,7 +156,7 @@ class SpanMap(Struct):
     used: int
 
 
-class Tensor(Struct):
+class TensorState(Struct):
     host: Bytes
     size: int
     flags: int
@@ -165,8 +165,8 @@ class Tensor(Struct):
     base: int
 
 
-class Tensors(Array[Tensor]):
-    item = Tensor
+class TensorStates(Array[TensorState]):
+    item = TensorState
 
 
 class Progress(Struct):
@@ -196,7 +196,7 @@ class Suspects(Array[Suspect]):
     item = Suspect
 
 
-class Launch(Struct):
+class LaunchState(Struct):
     """What the cores of one launch share."""
 
     entry: int
@@ -222,7 +222,7 @@ class Launch(Struct):
     last_store_page: int  # the head of the list of those in use
     phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
     settled: SpanMap = embedded()
-    tensors: Tensors = embedded(MAX_OWNERS)
+    tensors: TensorStates = embedded(MAX_OWNERS)
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
     suspect_count: int
@@ -261,7 +261,7 @@ class Core(Struct):
     ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
     jump: Ints = embedded(64)
 
-    launch: Launch
+    launch: LaunchState
     block: int
     checks: int
     ub_end: int

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from vreg.timing.parameters import PARAMETERS
-from vreg.timing.summary import Line, Summary
+from vreg.timing.summary import LineCost, Summary
 
 SHOWN_LINES = 12
 SOURCE_WIDTH = 44
@@ -42,7 +42,7 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else ascii(text)[1:-1]
 
 
-def _table(lines: list[Line]) -> list[str]:
+def _table(lines: list[LineCost]) -> list[str]:
     if not lines:
         return []
     whole = max(sum(line.cycles for line in lines), 1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
-from vreg.emit.tracing import MASK, RENAME, STREAM, VECTOR, Register, Traced
+from vreg.emit.tracing import MASK, RENAME, STREAM, VECTOR, Traced, TracedRegister
 from vreg.faults import NotModelled
 from vreg.timing import records as r
 
@@ -20,7 +20,10 @@ SIMPLE, ADDER, MULTIPLIER, PREDICATE, DIVIDER, CROSS_LANE = range(r.UNITS)
 
 
 # Registers that only the model has: results inside one instruction, and what a barrier holds back.
-TEMPORARY, LOAD_GATE, STORE_GATE, FENCE_GATE = Register(-1), *(Register(-n, STREAM) for n in (2, 3, 4))
+TEMPORARY, LOAD_GATE, STORE_GATE, FENCE_GATE = (
+    TracedRegister(-1),
+    *(TracedRegister(-n, STREAM) for n in (2, 3, 4)),
+)
 RESERVED_REGISTERS = 4
 
 
@@ -86,8 +89,8 @@ FREE = ("CreateAddrReg", "ClearSpr", "GetSpr", RENAME)
 class Step:
     queue: int
     cost: Cost
-    reads: tuple[Register, ...]
-    writes: tuple[Register, ...]
+    reads: tuple[TracedRegister, ...]
+    writes: tuple[TracedRegister, ...]
     forward: dict[int, int] = field(default_factory=dict)
     pattern: int = r.CONTIGUOUS
     width: int = 0
@@ -174,7 +177,7 @@ def _arithmetic(instruction: Traced, figures: Any) -> list[Step]:
     return [_compute(*step) for step in zip(costs, reads, writes, strict=True)]
 
 
-def _compute(cost: Cost, reads: tuple[Register, ...], writes: tuple[Register, ...]) -> Step:
+def _compute(cost: Cost, reads: tuple[TracedRegister, ...], writes: tuple[TracedRegister, ...]) -> Step:
     slow = cost.latency - 3
     fast = slow if cost.unit in (DIVIDER, CROSS_LANE) else max(2, cost.latency - 4)
     memory = cost.latency - 2
@@ -221,7 +224,7 @@ def _access(instruction: Traced) -> Step:
 
 def _whole_stream(instruction: Traced) -> list[Step]:
     """Load and Store open and close an unaligned stream of their own."""
-    state = (Register(TEMPORARY.identity, STREAM),)
+    state = (TracedRegister(TEMPORARY.identity, STREAM),)
     if instruction.family == "Load":
         first = instruction._replace(family="LoadUnAlignPre", writes=state)
         second = instruction._replace(family="LoadUnAlign", reads=state)
@@ -245,7 +248,7 @@ def _fence(source: str, target: str, *, figures: Any) -> Step:
     return Step(r.FENCE, Cost(0, hold), (FENCE_GATE,), (FENCE_GATE, *gates), forward, awaits=awaits)
 
 
-def number(register: Register) -> int:
+def number(register: TracedRegister) -> int:
     """Compiled code numbers registers from 0, the model's own first."""
     return register.identity + RESERVED_REGISTERS
 
@@ -271,7 +274,7 @@ def pack(steps: list[Step], figures: Any) -> np.ndarray:
     return table
 
 
-def _use(step: Step, register: Register) -> int:
+def _use(step: Step, register: TracedRegister) -> int:
     if register.file == STREAM and register not in (LOAD_GATE, STORE_GATE, FENCE_GATE):
         return r.BY_STREAM
     if step.queue == r.ARITHMETIC:

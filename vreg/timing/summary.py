@@ -17,7 +17,7 @@ from vreg.timing.vector import SATURATED
 PIPE_LIMITS = {S: "the scalar pipe", MTE2: "copies from GM (MTE2)", MTE3: "copies to GM (MTE3)"}
 
 
-class Line(NamedTuple):
+class LineCost(NamedTuple):
     """What the calls on one source line cost, summed over all cores."""
 
     filename: str
@@ -60,7 +60,7 @@ class Summary:
     bursts: int
     short_bursts: int
     assumed: dict[str, float]
-    lines: list[Line]
+    lines: list[LineCost]
 
 
 def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Summary:
@@ -83,7 +83,7 @@ def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Sum
                 totals.update(tally)
                 by_line.setdefault(launch.place(number), Counter()).update(tally)
     lines = [
-        Line(*where, sums["count"], sums["cycles"], _lane_use(sums), sums["bursts"], sums["bytes"])
+        LineCost(*where, sums["count"], sums["cycles"], _lane_use(sums), sums["bursts"], sums["bytes"])
         for where, sums in by_line.items()
     ]
     return Summary(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BF16, COMPLEX, F16, F32, FLOATS, I8, I32, I64, INTEGERS, SIGNED, U8, name
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import ZEROES, ZEROES_OR_MERGES, ZEROING, lane_width, lanewise, operands
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import carry
 from vreg.emit.table import Scalar, instruction
@@ -23,7 +23,7 @@ SCALABLE = tuple(dtype for dtype in MULTIPLIABLE + COMPLEX if dtype != BF16)
 
 def real(register: RegTensor) -> Real:
     """The arithmetic of a register's type, or of its parts if it is complex."""
-    return Real(PARTS.get(register.dtype, register.dtype), machine().ctrl)
+    return Real(PARTS.get(register.dtype, register.dtype), emitter().ctrl)
 
 
 def unit(register: RegTensor) -> Real | Complex:
@@ -145,13 +145,13 @@ def Abs(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = 
         lanewise(real(dst).absolute, dst, (src,), mask)
 
 
-def _modulus(src: RegTensor, mask: MaskReg) -> Lanes:
+def _modulus(src: RegTensor, mask: MaskReg) -> RegisterValue:
     active, width = mask.read(), lane_width(src)
-    (z,), shade = operands([src], active)
+    (z,), shadow = operands([src], active)
     size = Complex(real(src)).absolute(z)
     if len(src.slots) == 2:
-        return Lanes.zeroed(size, shade, active, width)
+        return RegisterValue.zeroed(size, shadow, active, width)
     on = split_halves(active.lanes(width))[0]
-    flaws = Lanes.zeroed(z, shade, active, width).shade
+    flaws = RegisterValue.zeroed(z, shadow, active, width).shadow
     packed = (size.view(on.dtype) & on).view(U8).take(range(REGISTER_BYTES))
-    return Lanes(packed, carry(lambda marks: marks[::2], flaws))
+    return RegisterValue(packed, carry(lambda marks: marks[::2], flaws))

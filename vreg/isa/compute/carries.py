@@ -22,7 +22,7 @@ def _add_with_carry(
     subtract: bool,
 ) -> None:
     active = mask.read()
-    lanes, shade = operands(sources, active)
+    lanes, shadow = operands(sources, active)
     x, y = (each.view(U32) for each in lanes)
     if carry_in is None:
         total, out = (x - y, x >= y) if subtract else (x + y, x + y < x)
@@ -30,9 +30,9 @@ def _add_with_carry(
         incoming = carry_in.read()
         partial = x + (~y if subtract else y)
         total = partial - incoming.lanes_under(active, 4).view(U32)  # an active lane is -1
-        out, shade = (partial < x) | (total < partial), shade | incoming.lane_shade(4)
-    deliver(dst, total, shade, active, 4)
-    carry.write(LaneMask(out, active, shade))
+        out, shadow = (partial < x) | (total < partial), shadow | incoming.lane_shadow(4)
+    deliver(dst, total, shadow, active, 4)
+    carry.write(LaneMask(out, active, shadow))
 
 
 @Add.overload(family="Add.carry", dtypes=WORDS, aliases=["AddCarryOut"])
@@ -67,6 +67,6 @@ def SubC(
 def Mull(dst0: RegTensor, dst1: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """The 64-bit product: its low half in dst0 and its high half in dst1."""
     active = mask.read()
-    (x, y), shade = operands((src0, src1), active)
-    deliver(dst0, x * y, shade, active, 4)
-    deliver(dst1, high_product(x, y), shade, active, 4)
+    (x, y), shadow = operands((src0, src1), active)
+    deliver(dst0, x * y, shadow, active, 4)
+    deliver(dst1, high_product(x, y), shadow, active, 4)

@@ -18,16 +18,16 @@ from vreg.dtypes import (
     name,
     unsigned,
 )
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import MERGING, ZEROES, ZEROING, elements, lane_width, lanewise, planes_of, selected
 from vreg.emit.masks import Mask
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import Shade, low_bits
+from vreg.emit.shadow import Shadow, low_bits
 from vreg.emit.table import instruction, names, require_option
 from vreg.enums import CastTrait, MaskMergeMode, RegLayout, RoundMode, SatMode
 from vreg.faults import KernelError
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 from vreg.numerics.conversions import NIBBLES, TARGETS, choices, convert
 from vreg.numerics.formats import narrow, widen
 from vreg.numerics.pairs import join_halves, split_halves
@@ -38,24 +38,24 @@ NONE = RoundMode.CAST_NONE
 ROUNDS_BY_DEFAULT = ((F16, I4X2), (F16, I8), (F16, U8), (F32, F16), (I16, F16), (I32, F32))
 
 
-def gathered(src: RegTensor, mask: Mask, width: int, place: int) -> tuple[Vec, Shade]:
+def gathered(src: RegTensor, mask: Mask, width: int, place: int) -> tuple[IRValue, Shadow]:
     """The element at byte `place` of each lane of `width` bytes, and its flaws spread over that lane."""
     if lane_width(src) == width:
-        x, shade = elements(src, mask)
-        return x, shade.spread(width)
+        x, shadow = elements(src, mask)
+        return x, shadow.spread(width)
     value = src.read()
     x = (value.data_under(mask, width, unsigned(width)) >> 8 * place).astype(unsigned(src.itemsize))
-    shade = value.shade.map(lambda bits: bits >> place & low_bits(src.itemsize, width))
-    return x.view(carrier(src.dtype)), shade.spread(width)
+    shadow = value.shadow.map(lambda bits: bits >> place & low_bits(src.itemsize, width))
+    return x.view(carrier(src.dtype)), shadow.spread(width)
 
 
-def scattered(y: Vec, shade: Shade, width: int, place: int) -> tuple[Vec, Shade]:
+def scattered(y: IRValue, shadow: Shadow, width: int, place: int) -> tuple[IRValue, Shadow]:
     """Each element at byte `place` of a lane of `width` bytes, among defined zeros."""
     size = y.dtype.itemsize
     if size >= width:
-        return y, shade
+        return y, shadow
     lanes = y.view(unsigned(size)).astype(unsigned(width)) << 8 * place
-    return lanes, shade.map(lambda bits: bits & low_bits(size, width) << place)
+    return lanes, shadow.map(lambda bits: bits & low_bits(size, width) << place)
 
 
 def rounding_for(who: str, source: DType, target: DType, mode: RoundMode) -> RoundMode:
@@ -106,30 +106,30 @@ def Cast(dst: RegTensor, src: RegTensor, mask: MaskReg, *, trait: CastTrait) -> 
     place = trait.layoutMode.value * least % width
     given = mask.read()
     active = given.shifted(place) if before < after else given
-    x, shade = _two_values(src, active, place) if nibbles else gathered(src, active, width, place)
-    y = convert(x, src.dtype, dst.dtype, mode, trait.satMode, machine().ctrl)
+    x, shadow = _two_values(src, active, place) if nibbles else gathered(src, active, width, place)
+    y = convert(x, src.dtype, dst.dtype, mode, trait.satMode, emitter().ctrl)
     if E8M0 in (src.dtype, dst.dtype):
-        src.write(Lanes.zeroed((y if dst.dtype == E8M0 else x).astype(U16), shade, active, width))
+        src.write(RegisterValue.zeroed((y if dst.dtype == E8M0 else x).astype(U16), shadow, active, width))
     if dst.dtype in NIBBLES:
         low, high = split_halves(y.view(U16))
         y = low | high << 4
     if src.dtype in NIBBLES:
         y = y.view(unsigned(width))
-    y, shade = scattered(y, shade, width, place)
+    y, shadow = scattered(y, shadow, width, place)
     for slot, plane in zip(dst.slots, planes_of(y, dst), strict=True):
-        value = Lanes.zeroed(plane, shade, active, width)
+        value = RegisterValue.zeroed(plane, shadow, active, width)
         if src.dtype == E8M0 and place:  # the library's second step reads the mask as for bfloat16
-            value = Lanes.zeroed(value.data(), value.shade, given, width)
+            value = RegisterValue.zeroed(value.data(), value.shadow, given, width)
         slot.write(selected(given, after, value, slot.read()) if trait.mrgMode is MERGING else value)
 
 
-def _two_values(src: RegTensor, mask: Mask, place: int) -> tuple[Vec, Shade]:
+def _two_values(src: RegTensor, mask: Mask, place: int) -> tuple[IRValue, Shadow]:
     """The two values that each group of four bytes gives to a 4-bit conversion."""
     if src.dtype in NIBBLES:
-        pairs, shade = gathered(src, mask, 4, place)
-        return join_halves(pairs & 15, pairs >> 4).view(U8), shade
+        pairs, shadow = gathered(src, mask, 4, place)
+        return join_halves(pairs & 15, pairs >> 4).view(U8), shadow
     value = src.read()
-    return value.data_under(mask, 4, src.dtype), value.shade.spread(4)
+    return value.data_under(mask, 4, src.dtype), value.shadow.spread(4)
 
 
 @instruction(dtypes=FLOATS, options=ZEROES | {"roundMode": [NONE, *USUAL_MODES]})

@@ -11,17 +11,17 @@ from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F16, F32, I8, I16, I32, I64, U8, U16, U32, U64, name, unsigned
 from vreg.emit import access
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask, PrefixMask
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import WORDS, Shade, carry
-from vreg.emit.shuffles import even_groups, moved_shade, permuted
+from vreg.emit.shadow import WORDS, Shadow, carry
+from vreg.emit.shuffles import even_groups, moved_shadow, permuted
 from vreg.emit.table import instruction
 from vreg.enums import GatherMaskMode, HistogramsBinType, HistogramsType, SpecialPurposeReg
 from vreg.faults import KernelError
 from vreg.native import vec
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.state.codes import Misuse, Problem
 from vreg.state.core import Core
 
@@ -34,20 +34,22 @@ _ORDERS = np.argsort(1 - _ENABLED, axis=1, kind="stable").astype(np.uint8)
 _COUNTS_BEFORE = (_ENABLED.cumsum(axis=1) - _ENABLED).astype(np.uint8)
 
 
-def lane_bits(bits: Vec, width: int) -> Vec:
+def lane_bits(bits: IRValue, width: int) -> IRValue:
     """One bit for each lane."""
     for _ in range(width.bit_length() - 1):
         bits = even_groups(bits)
     return bits
 
 
-def _each_group(mask: Mask, width: int, table: np.ndarray, emit: Callable[[Vec, Vec, Vec], None]) -> Vec:
+def _each_group(
+    mask: Mask, width: int, table: np.ndarray, emit: Callable[[IRValue, IRValue, IRValue], None]
+) -> IRValue:
     """Loop over `emit(group, its row of table, active lanes before it)`. Returns the active count."""
     enabled, before = vec.scratch(32), vec.scratch(8)
     vec.store(enabled, lane_bits(mask.bits(), width))
     vec.store(before, const(0, I64))
 
-    def step(group: Vec) -> None:
+    def step(group: IRValue) -> None:
         byte, count = vec.load(vec.offset(enabled, group), U8).astype(I64), vec.load(before, I64)
         emit(group, vec.load(vec.offset(vec.table(table), byte * GROUP), U8, GROUP), count)
         vec.store(before, count + vec.call("ctpop", byte))
@@ -56,13 +58,13 @@ def _each_group(mask: Mask, width: int, table: np.ndarray, emit: Callable[[Vec, 
     return vec.load(before, I64)
 
 
-def _squeezed(data: Vec, mask: Mask, width: int) -> tuple[Vec, Vec]:
+def _squeezed(data: IRValue, mask: Mask, width: int) -> tuple[IRValue, IRValue]:
     """The active lanes followed by junk, and how many bytes they take."""
     word, source, target = unsigned(width), vec.scratch(REGISTER_BYTES), vec.scratch(REGISTER_BYTES)
     vec.store(source, data)
     vec.store(target, const(0, U8, REGISTER_BYTES))
 
-    def emit(group: Vec, order: Vec, before: Vec) -> None:
+    def emit(group: IRValue, order: IRValue, before: IRValue) -> None:
         lanes = vec.load(vec.offset(source, group * (GROUP * width)), word, GROUP)
         vec.store(
             vec.offset(target, before * width), permuted(lanes.astype(U32), order.astype(U32)).astype(word)
@@ -72,7 +74,7 @@ def _squeezed(data: Vec, mask: Mask, width: int) -> tuple[Vec, Vec]:
     return vec.load(target, U8, REGISTER_BYTES), count * width
 
 
-def _from_first(bits: Vec, skip: Any = 0) -> Vec:
+def _from_first(bits: IRValue, skip: Any = 0) -> IRValue:
     """Every bit from `skip` after the first that is set, if any is."""
     first = vec.where(bits != 0, vec.count_zeros(bits, leading=False) + const(range(0, 256, 32), U32), 1024)
     return ~prefix(first.reduce("umin").astype(I64) + skip)
@@ -88,23 +90,23 @@ def Squeeze(
     """
     value, active, width = src.read(), mask.read(), src.itemsize
     data, nbytes = _squeezed(value.data_under(active, width), active, width)
-    doubts = active.lane_shade(width)
+    doubts = active.lane_shadow(width)
     if store is GatherMaskMode.STORE_REG:
         access.use(doubts, must_be_defined=True)
         _announce(nbytes)
-    flaws = carry(lambda marks: _squeezed(marks, active, width)[0], value.shade).only(lambda: prefix(nbytes))
+    flaws = carry(lambda marks: _squeezed(marks, active, width)[0], value.shadow).only(lambda: prefix(nbytes))
 
-    def after_doubt(bits: Vec) -> Vec:
+    def after_doubt(bits: IRValue) -> IRValue:
         """Lanes that come before the first doubtful mask bit land where they would anyway."""
         settled = vec.call("ctpop", active.active_bytes(width) & ~_from_first(bits)).reduce("add")
         return vec.where(bits.any(), ~prefix(settled.astype(I64)), 0)
 
-    kept = Lanes.zeroed(data, Shade(), PrefixMask(nbytes, 1), 1)
-    dst.write(Lanes(kept.data(), (flaws | moved_shade(after_doubt, doubts)).pinned()))
+    kept = RegisterValue.zeroed(data, Shadow(), PrefixMask(nbytes, 1), 1)
+    dst.write(RegisterValue(kept.data(), (flaws | moved_shadow(after_doubt, doubts)).pinned()))
 
 
-def _announce(nbytes: Vec) -> None:
-    m = machine()
+def _announce(nbytes: IRValue) -> None:
+    m = emitter()
     if m.checks:
         waiting = m.core.squeeze_place
         m.rarely(waiting != 0, lambda: m.fail(Problem.SYNC, Misuse.SQUEEZED_TWICE, waiting))
@@ -115,7 +117,7 @@ def _announce(nbytes: Vec) -> None:
 
 def take_squeezed() -> Any:
     """The bytes of the Squeeze that waits for its store."""
-    m = machine()
+    m = emitter()
     if m.checks:
         m.rarely(m.core.squeeze_place == 0, lambda: m.fail(Problem.SYNC, Misuse.NOT_SQUEEZED))
         m.core.set_field("squeeze_place", 0)
@@ -130,13 +132,13 @@ def clear_ar(core: Core) -> None:
 @instruction()
 def ClearSpr(spr: SpecialPurposeReg) -> None:
     """Set AR to 0."""
-    clear_ar(machine().core)
+    clear_ar(emitter().core)
 
 
 @instruction(outside=True)
-def GetSpr(spr: SpecialPurposeReg) -> Vec:
+def GetSpr(spr: SpecialPurposeReg) -> IRValue:
     """AR: the bytes that Squeeze has counted since ClearSpr. Call it outside the vector function."""
-    return vec.match(machine().core.ar)[0]
+    return vec.match(emitter().core.ar)[0]
 
 
 @instruction(dtypes=NARROW_INTEGERS, aliases=["PrefixSum"])
@@ -145,21 +147,21 @@ def Unsqueeze(dst: RegTensor, mask: MaskReg) -> None:
     active, width, word = mask.read(), dst.itemsize, unsigned(dst.itemsize)
     target = vec.scratch(REGISTER_BYTES)
 
-    def emit(group: Vec, counts: Vec, before: Vec) -> None:
+    def emit(group: IRValue, counts: IRValue, before: IRValue) -> None:
         vec.store(vec.offset(target, group * (GROUP * width)), counts.astype(word) + before.astype(word))
 
     _each_group(active, width, _COUNTS_BEFORE, emit)
-    shade = moved_shade(lambda bits: _from_first(bits, width), active.lane_shade(width))
-    dst.write(Lanes(vec.load(target, U8, REGISTER_BYTES), shade))
+    shadow = moved_shadow(lambda bits: _from_first(bits, width), active.lane_shadow(width))
+    dst.write(RegisterValue(vec.load(target, U8, REGISTER_BYTES), shadow))
 
 
-def _frequencies(values: Vec, enabled: Vec) -> Vec:
+def _frequencies(values: IRValue, enabled: IRValue) -> IRValue:
     """How often each of the 256 values occurs. An inactive lane counts in a bin of its own, after those."""
     bins, counts = vec.scratch(2 * REGISTER_BYTES), vec.scratch(4 * REGISTER_BYTES)
     vec.store(bins, values.astype(U16) | (~enabled).view(U8).astype(U16) << 1 & 256)
     vec.store(counts, const(0, U16, 2 * REGISTER_BYTES))
 
-    def step(group: Vec) -> None:
+    def step(group: IRValue) -> None:
         for lane in range(GROUP):
             number = vec.load(vec.offset(bins, group * (2 * GROUP) + 2 * lane), U16).astype(I64)
             vec.store(vec.offset(counts, 2 * number), vec.load(vec.offset(counts, 2 * number), U16) + 1)
@@ -168,13 +170,13 @@ def _frequencies(values: Vec, enabled: Vec) -> Vec:
     return vec.load(counts, U16, REGISTER_BYTES)
 
 
-def _running_totals(counts: Vec) -> Vec:
+def _running_totals(counts: IRValue) -> IRValue:
     """Each count plus all before it. One multiplication does that for the four counts of a 64-bit word."""
     memory, total, spread = vec.scratch(2 * BINS), vec.scratch(8), 0x0001_0001_0001_0001
     vec.store(memory, counts)
     vec.store(total, const(0, U64))
 
-    def step(index: Vec) -> None:
+    def step(index: IRValue) -> None:
         at, before = vec.offset(memory, 8 * index), vec.load(total, U64)
         four = vec.load(at, U64) * spread
         vec.store(at, four + before * spread)
@@ -195,12 +197,12 @@ def Histograms(
     if src.dtype != U8:
         raise KernelError(f"Reg.Histograms counts uint8, not {name(src.dtype)}")
     value, active, old = src.read(), mask.read(), dst.read()
-    flaws = value.shade.only(lambda: active.active_bytes(1)) | active.lane_shade(1)
+    flaws = value.shadow.only(lambda: active.active_bytes(1)) | active.lane_shadow(1)
     access.use(flaws, must_be_defined=False)
     every = _frequencies(value.data_under(active, 1), active.lanes(1))
     counts = every[BINS * mode.value : BINS * (mode.value + 1)]
     if type is HistogramsType.ACCUMULATE:
         counts = _running_totals(counts) + every[:BINS].reduce("add") * mode.value
     spoiled = const([0xFFFF_FFFF] * WORDS + [0] * WORDS, U32)
-    shade = flaws.map(lambda bits: vec.where(bits[:WORDS].any(), spoiled, 0)) | old.shade.spread(2)
-    dst.write(Lanes(old.data(U16) + counts, shade))
+    shadow = flaws.map(lambda bits: vec.where(bits[:WORDS].any(), spoiled, 0)) | old.shadow.spread(2)
+    dst.write(RegisterValue(old.data(U16) + counts, shadow))

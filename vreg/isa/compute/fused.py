@@ -70,9 +70,9 @@ def ExpSub(
     _require_sources("ExpSub", (F16, F32), src0, src1)
     place = layout.value * src0.itemsize % 4
     active = mask.read().shifted(place)
-    (x, x_shade), (y, y_shade) = (gathered(source, active, 4, place) for source in (src0, src1))
+    (x, x_shadow), (y, y_shadow) = (gathered(source, active, 4, place) for source in (src0, src1))
     difference = widen(x, src0.dtype) - widen(y, src0.dtype)
-    deliver(dst, maths.exp(difference, F32), x_shade | y_shade, active, 4)
+    deliver(dst, maths.exp(difference, F32), x_shadow | y_shadow, active, 4)
 
 
 @instruction(dtypes=(F16,), mixed=True, aliases=["FusedMulsCast"], options=EVEN_OR_ODD)
@@ -82,6 +82,6 @@ def MulsCast(
     """The float src * scalar as a half, ties away from zero, in the even (ZERO) or odd (ONE) lanes."""
     _require_sources("MulsCast", (F32,), src)
     active = mask.read()
-    (x, factor), shade = operands((src, scalar), active)
+    (x, factor), shadow = operands((src, scalar), active)
     product = real(dst).settle(narrow(x * factor, F16, ROUND))
-    deliver(dst, *scattered(product, shade, 4, 2 * layout.value), active, 4)
+    deliver(dst, *scattered(product, shadow, 4, 2 * layout.value), active, 4)

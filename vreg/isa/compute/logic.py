@@ -7,42 +7,46 @@ from collections.abc import Callable
 
 from vreg.dtypes import BOOL, F16, F32, I8, INTEGERS, U8, U32, name, signed, unsigned
 from vreg.emit.lanewise import ZEROES, ZEROING, deliver, elements, lane_width, lanewise
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import WORDS, Shade, compress, derived, fill_groups, lane_starts
+from vreg.emit.shadow import WORDS, Shadow, compress, derived, fill_groups, lane_starts
 from vreg.emit.table import Int16, instruction
 from vreg.enums import MaskMergeMode
 from vreg.faults import KernelError
-from vreg.native.vec import Vec, maximum, minimum, where
+from vreg.native.vec import IRValue, maximum, minimum, where
 
 BITS = (BOOL, *INTEGERS)
 
 
 def _bitwise(
-    operation: Callable[[Vec, Vec], Vec], dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg
+    operation: Callable[[IRValue, IRValue], IRValue],
+    dst: RegTensor,
+    src0: RegTensor,
+    src1: RegTensor,
+    mask: MaskReg,
 ) -> None:
     active, width = mask.read(), lane_width(dst, src0, src1)
     for target, *sources in zip(dst.slots, src0.slots, src1.slots, strict=True):
         a, b = (source.read() for source in sources)
         x, y = (value.data_under(active, width, unsigned(width)) for value in (a, b))
         if operation is operator.xor:
-            shade = Shade(sources=a.shade.sources) if a is b else a.shade | b.shade
+            shadow = Shadow(sources=a.shadow.sources) if a is b else a.shadow | b.shadow
         else:
-            shade = _absorbed(0 if operation is operator.and_ else 0xFF, x, a.shade, y, b.shade)
-        target.write(Lanes.zeroed(operation(x, y), shade, active, width))
+            shadow = _absorbed(0 if operation is operator.and_ else 0xFF, x, a.shadow, y, b.shadow)
+        target.write(RegisterValue.zeroed(operation(x, y), shadow, active, width))
 
 
-def _absorbed(absorbing: int, x: Vec, x_shade: Shade, y: Vec, y_shade: Shade) -> Shade:
-    """The joint shade, less the bytes that a sound `absorbing` byte of either operand decides alone."""
+def _absorbed(absorbing: int, x: IRValue, x_shadow: Shadow, y: IRValue, y_shadow: Shadow) -> Shadow:
+    """The joint shadow, less the bytes that a sound `absorbing` byte of either operand decides alone."""
 
-    def remaining(x_bits: Vec, y_bits: Vec) -> Vec:
+    def remaining(x_bits: IRValue, y_bits: IRValue) -> IRValue:
         bits = x_bits | y_bits
         for data, flaws in ((x, x_bits), (y, y_bits)):
             decides = compress((data.view(U8) == absorbing).astype(I8) * -1).take([*range(WORDS)] * 2)
             bits &= ~decides | flaws | flaws.take([*range(WORDS, 2 * WORDS), *range(WORDS)])
         return bits
 
-    return derived(remaining, x_shade, y_shade).pinned()
+    return derived(remaining, x_shadow, y_shadow).pinned()
 
 
 @instruction(dtypes=BITS, options=ZEROES)
@@ -75,15 +79,15 @@ def Not(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = 
     active, width = mask.read(), lane_width(dst, src)
     for target, source in zip(dst.slots, src.slots, strict=True):
         value = source.read()
-        target.write(Lanes.zeroed(~value.data_under(active, width, U32), value.shade, active, width))
+        target.write(RegisterValue.zeroed(~value.data_under(active, width, U32), value.shadow, active, width))
 
 
-def _shifted(x: Vec, count: Vec, left: bool) -> Vec:
+def _shifted(x: IRValue, count: IRValue, left: bool) -> IRValue:
     """A negative count goes the other way."""
     return where(count < 0, _shift_one_way(x, -count, not left), _shift_one_way(x, count, left))
 
 
-def _shift_one_way(x: Vec, count: Vec, left: bool) -> Vec:
+def _shift_one_way(x: IRValue, count: IRValue, left: bool) -> IRValue:
     size, bits = count.view(unsigned(count.dtype.itemsize)), 8 * x.dtype.itemsize
     safe = minimum(size, bits - 1).astype(x.dtype)
     moved = x << safe if left else x >> safe
@@ -100,19 +104,19 @@ def _shift_by_lanes(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: Mask
     lanewise(lambda x, count: _shifted(x, count, left), dst, (src0, src1), mask)
 
 
-def _shift_by_scalar(dst: RegTensor, src: RegTensor, count: Vec, mask: MaskReg, left: bool) -> None:
+def _shift_by_scalar(dst: RegTensor, src: RegTensor, count: IRValue, mask: MaskReg, left: bool) -> None:
     active, width = mask.read(), lane_width(dst, src)
-    x, shade = elements(src, active)
+    x, shadow = elements(src, active)
     if len(dst.slots) == 1:
-        shade = shade.map(
+        shadow = shadow.map(
             lambda bits: _shifted_flaws(bits, count if left else -count, width, x.dtype.kind == "i")
         )
     else:
-        shade = shade.spread(width)
-    deliver(dst, _shifted(x, count, left), shade, active, width)
+        shadow = shadow.spread(width)
+    deliver(dst, _shifted(x, count, left), shadow, active, width)
 
 
-def _shifted_flaws(bits: Vec, leftward: Vec, width: int, has_sign: bool) -> Vec:
+def _shifted_flaws(bits: IRValue, leftward: IRValue, width: int, has_sign: bool) -> IRValue:
     """Each byte's flaw goes to the one or two bytes that its bits land in."""
     starts, lane = lane_starts(width), (1 << width) - 1
     signs = fill_groups(bits >> width - 1 & starts, width) if has_sign else bits.like(0)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I8, I16, I32, I64, U8, U16, U32, U64, UP_TO_32_BITS, DType, name, unsigned
 from vreg.emit.lanewise import lane_width
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import Register, RegTensor
 from vreg.emit.shadow import carry
 from vreg.emit.shuffles import (
@@ -17,7 +17,7 @@ from vreg.emit.shuffles import (
     half_of,
     interleaved,
     into_half,
-    moved_shade,
+    moved_shadow,
     spaced_groups,
 )
 from vreg.emit.table import instruction, require_option
@@ -25,7 +25,7 @@ from vreg.enums import HighLowPart
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.loops import lookup_at
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 LOWEST = HighLowPart.LOWEST
 PACKED = {I16: U8, U16: U8, I32: U16, U32: U16, I64: U32, U64: U32}
@@ -37,7 +37,11 @@ def require_distinct(who: str, dst0: Register, dst1: Register) -> None:
         raise KernelError(f"Reg.{who} needs two different destinations")
 
 
-def _shuffle_two(who: str, shuffle: Callable[[Lanes, Lanes, int, int], Lanes], *registers: RegTensor) -> None:
+def _shuffle_two(
+    who: str,
+    shuffle: Callable[[RegisterValue, RegisterValue, int, int], RegisterValue],
+    *registers: RegTensor,
+) -> None:
     dst0, dst1, src0, src1 = registers
     width = lane_width(*registers)
     if width == 8:
@@ -78,8 +82,8 @@ def Pack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     value, size = src.slots[0].read(), dst.itemsize
     if len(src.slots) == 2:
         return dst.write(value)
-    shade = moved_shade(lambda bits: into_half(even_groups(bits, size), part.value), value.shade)
-    dst.write(Lanes(into_half(value.data(src.dtype).astype(dst.dtype), part.value), shade))
+    shadow = moved_shadow(lambda bits: into_half(even_groups(bits, size), part.value), value.shadow)
+    dst.write(RegisterValue(into_half(value.data(src.dtype).astype(dst.dtype), part.value), shadow))
 
 
 @instruction(dtypes=tuple(UNPACKED.values()), mixed=True)
@@ -90,10 +94,14 @@ def UnPack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> Non
     x = value.data(src.dtype)
     if len(dst.slots) == 2:
         dst.slots[0].write(value)
-        return dst.slots[1].write(Lanes(x >> 31, value.shade.spread(4)) if signed else Lanes(x.like(0)))
-    shade = moved_shade(lambda bits: spaced_groups(half_of(bits, part.value), src.itemsize), value.shade)
+        return dst.slots[1].write(
+            RegisterValue(x >> 31, value.shadow.spread(4)) if signed else RegisterValue(x.like(0))
+        )
+    shadow = moved_shadow(lambda bits: spaced_groups(half_of(bits, part.value), src.itemsize), value.shadow)
     dst.write(
-        Lanes(half_of(x, part.value).astype(dst.dtype), shade.spread(dst.itemsize) if signed else shade)
+        RegisterValue(
+            half_of(x, part.value).astype(dst.dtype), shadow.spread(dst.itemsize) if signed else shadow
+        )
     )
 
 
@@ -108,10 +116,10 @@ def Gather(dst: RegTensor, src: RegTensor, index: RegTensor) -> None:
         )
     value, chosen = src.read(), index.read()
 
-    def move(data: Vec) -> Vec:
+    def move(data: IRValue) -> IRValue:
         memory = vec.scratch(REGISTER_BYTES)
         vec.store(memory, data)
         return lookup_at(memory, word, chosen.data(word) & REGISTER_BYTES // word.itemsize - 1)
 
-    shade = carry(move, value.shade).pinned() | chosen.shade.spread(word.itemsize)
-    dst.write(Lanes(move(value.data()), shade))
+    shadow = carry(move, value.shadow).pinned() | chosen.shadow.spread(word.itemsize)
+    dst.write(RegisterValue(move(value.data()), shadow))

@@ -11,16 +11,16 @@ from vreg.checks.bits import prefix
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import F16, F32, FLOATS, I16, I32, I64, U8, U16, U32, U64, DType, name, unsigned
 from vreg.emit import access
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import ZEROES, ZEROING, elements, lane_width, planes_of
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import WORDS, Shade, carry
+from vreg.emit.shadow import WORDS, Shadow, carry
 from vreg.emit.table import instruction
 from vreg.enums import MaskMergeMode, PairReduce, ReduceType
 from vreg.faults import KernelError
 from vreg.native import vec
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.numerics.formats import FORMATS, is_nan, narrow, raw, saturate, widen
 from vreg.numerics.saturation import half_saturates
 
@@ -30,7 +30,7 @@ WIDER_SUMS = {I16: I32, U16: U32}
 BLOCKS = REGISTER_BYTES // BLOCK_BYTES
 
 
-def _fold(combine: Callable[[Vec, Vec], Vec], x: Vec, results: int) -> Vec:
+def _fold(combine: Callable[[IRValue, IRValue], IRValue], x: IRValue, results: int) -> IRValue:
     """Combine lanes (0, 1), (2, 3) and so on, level by level, until `results` remain.
 
     Between levels the lanes lie in the order that hosts reach without crossing 16 bytes.
@@ -48,18 +48,18 @@ def _fold(combine: Callable[[Vec, Vec], Vec], x: Vec, results: int) -> Vec:
     return x
 
 
-def _settled(x: Vec, dtype: DType) -> Vec:
+def _settled(x: IRValue, dtype: DType) -> IRValue:
     if dtype != F16:
         return x
     padded = x.take(range(2)) if x.n == 1 else x
-    return saturate(padded, F16, half_saturates(machine().ctrl))[: x.n]
+    return saturate(padded, F16, half_saturates(emitter().ctrl))[: x.n]
 
 
-def _sums(x: Vec, active: Vec, dtype: DType, results: int) -> Vec:
+def _sums(x: IRValue, active: IRValue, dtype: DType, results: int) -> IRValue:
     x = (x.view(active.dtype) & active).view(x.dtype)
     if dtype == F16:
 
-        def add(a: Vec, b: Vec) -> Vec:
+        def add(a: IRValue, b: IRValue) -> IRValue:
             return widen(narrow(a + b, F16), F16)
 
         return _settled(narrow(_fold(add, widen(x, F16), results), F16), F16)
@@ -73,18 +73,18 @@ class Ranking:
     def __init__(self, dtype: DType, kind: ReduceType) -> None:
         self.dtype, self.flip = dtype, -(kind is MIN)
 
-    def _ordered(self, bits: Vec) -> Vec:
+    def _ordered(self, bits: IRValue) -> IRValue:
         """A float's bits as an integer of the same order, or back."""
         return bits ^ (bits >> 8 * self.dtype.itemsize - 1 & FORMATS[self.dtype].nan)
 
-    def ranks(self, x: Vec, active: Vec) -> Vec:
+    def ranks(self, x: IRValue, active: IRValue) -> IRValue:
         if self.dtype not in FLOATS:
             return vec.where(active < 0, x ^ self.flip, np.iinfo(self.dtype).min)
         form = FORMATS[self.dtype]
         ranks = vec.where(is_nan(x, self.dtype), form.nan, self._ordered(raw(x)) ^ self.flip)
         return vec.where(active < 0, ranks, ~(form.largest + 1))
 
-    def values(self, ranks: Vec) -> Vec:
+    def values(self, ranks: IRValue) -> IRValue:
         if self.dtype not in FLOATS:
             return ranks ^ self.flip
         nan = FORMATS[self.dtype].nan
@@ -92,7 +92,7 @@ class Ranking:
         return _settled(bits.view(unsigned(self.dtype.itemsize)), self.dtype)
 
 
-def _extreme_and_index(x: Vec, active: Vec, dtype: DType, kind: ReduceType) -> Vec:
+def _extreme_and_index(x: IRValue, active: IRValue, dtype: DType, kind: ReduceType) -> IRValue:
     ranking, count, word = Ranking(dtype, kind), x.n or 1, unsigned(dtype.itemsize)
     ranks = ranking.ranks(x, active)
     best = ranks.reduce("umax" if dtype.kind == "u" else "smax")
@@ -103,7 +103,7 @@ def _extreme_and_index(x: Vec, active: Vec, dtype: DType, kind: ReduceType) -> V
 
 def _consume(
     who: str, dst: RegTensor, src: RegTensor, mask: MaskReg, kind: ReduceType
-) -> tuple[Vec, Vec, Shade]:
+) -> tuple[IRValue, IRValue, Shadow]:
     """The source's elements, all ones for each active one, and the undefined bytes among those."""
     wanted = WIDER_SUMS.get(src.dtype, src.dtype) if kind is SUM else src.dtype
     if dst.dtype != wanted:
@@ -111,30 +111,30 @@ def _consume(
             f"Reg.{who} {kind.name} of {name(src.dtype)} gives {name(wanted)}, not {name(dst.dtype)}"
         )
     active, width = mask.read(), lane_width(src, dst)
-    x, shade = elements(src, active)
-    shade = shade.only(lambda: active.active_bytes(width)) | active.lane_shade(width)
-    access.use(shade, must_be_defined=False)
-    undefined = shade.map(lambda bits: bits[:WORDS].take(min(word, WORDS) for word in range(2 * WORDS)))
+    x, shadow = elements(src, active)
+    shadow = shadow.only(lambda: active.active_bytes(width)) | active.lane_shadow(width)
+    access.use(shadow, must_be_defined=False)
+    undefined = shadow.map(lambda bits: bits[:WORDS].take(min(word, WORDS) for word in range(2 * WORDS)))
     return x, active.lanes(width).astype(raw(x).dtype), undefined
 
 
-def _deliver(dst: RegTensor, results: Vec, shade: Shade) -> None:
+def _deliver(dst: RegTensor, results: IRValue, shadow: Shadow) -> None:
     """Write the first lanes, and zero the others."""
     count = results.n or 1
     whole = results.take(min(lane, count) for lane in range(REGISTER_BYTES // lane_width(dst)))
     for slot, plane in zip(dst.slots, planes_of(whole, dst), strict=True):
-        slot.write(Lanes(plane, shade))
+        slot.write(RegisterValue(plane, shadow))
 
 
-def _deliver_groups(dst: RegTensor, results: Vec, shade: Shade) -> None:
+def _deliver_groups(dst: RegTensor, results: IRValue, shadow: Shadow) -> None:
     """Each result is undefined if any byte of its share of the source was."""
     count = results.n or 1
 
-    def spoiled(marks: Vec) -> Vec:
+    def spoiled(marks: IRValue) -> IRValue:
         groups = _fold(operator.or_, marks.view(U32), count) != 0
         return (groups.astype(unsigned(dst.itemsize)) * -1).view(U8)
 
-    _deliver(dst, results, carry(spoiled, shade))
+    _deliver(dst, results, carry(spoiled, shadow))
 
 
 def _old_names(pattern: str) -> dict[str, dict[str, ReduceType]]:
@@ -150,12 +150,12 @@ def Reduce(
     SUM adds adjacent pairs level by level, with inactive lanes as 0; 16-bit integers sum into 32 bits.
     MAX and MIN put the first matching index in lane 1 as raw bits, and NaN wins.
     """
-    x, active, shade = _consume("Reduce", dst, src, mask, type)
+    x, active, shadow = _consume("Reduce", dst, src, mask, type)
     results = (
         _sums(x, active, src.dtype, 1) if type is SUM else _extreme_and_index(x, active, src.dtype, type)
     )
     spoiled = prefix((results.n or 1) * lane_width(dst)).take(range(2 * WORDS))
-    _deliver(dst, results, shade.map(lambda bits: vec.where(bits[:WORDS].any(), spoiled, 0)))
+    _deliver(dst, results, shadow.map(lambda bits: vec.where(bits[:WORDS].any(), spoiled, 0)))
 
 
 @instruction(dtypes=BLOCK_TYPES, mixed=True, options=ZEROES, aliases=_old_names("Reduce{}WithDataBlock"))
@@ -163,11 +163,11 @@ def ReduceDataBlock(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, type: ReduceType = SUM, mode: MaskMergeMode = ZEROING
 ) -> None:
     """Reduce each 32-byte block as Reduce does. The eight results are in lanes 0 to 7, with no index."""
-    x, active, shade = _consume("ReduceDataBlock", dst, src, mask, type)
+    x, active, shadow = _consume("ReduceDataBlock", dst, src, mask, type)
     if type is SUM:
-        return _deliver_groups(dst, _sums(x, active, src.dtype, BLOCKS), shade)
+        return _deliver_groups(dst, _sums(x, active, src.dtype, BLOCKS), shadow)
     ranking = Ranking(src.dtype, type)
-    _deliver_groups(dst, ranking.values(_fold(vec.maximum, ranking.ranks(x, active), BLOCKS)), shade)
+    _deliver_groups(dst, ranking.values(_fold(vec.maximum, ranking.ranks(x, active), BLOCKS)), shadow)
 
 
 @instruction(dtypes=(F16, F32), options=ZEROES, aliases={"PairReduceSum": {"type": PairReduce.SUM}})
@@ -180,5 +180,5 @@ def PairReduceElem(
     mode: MaskMergeMode = ZEROING,
 ) -> None:
     """dst[i] = src[2i] + src[2i + 1], with inactive lanes as 0. The upper half of dst is zeroed."""
-    x, active, shade = _consume("PairReduceElem", dst, src, mask, SUM)
-    _deliver_groups(dst, _sums(x, active, src.dtype, (x.n or 1) // 2), shade)
+    x, active, shadow = _consume("PairReduceElem", dst, src, mask, SUM)
+    _deliver_groups(dst, _sums(x, active, src.dtype, (x.n or 1) // 2), shadow)

@@ -33,8 +33,8 @@ FILLABLE = tuple(dtype for dtype in ELEMENTS if dtype != I4X2)
 
 def _compare(dst: MaskReg, left: RegTensor, right: Any, mask: MaskReg, mode: CMPMODE) -> None:
     active = mask.read()
-    lanes, shade = operands((left, right), active)
-    dst.write(LaneMask(real(left).compare(getattr(operator, mode.name.lower()), *lanes), active, shade))
+    lanes, shadow = operands((left, right), active)
+    dst.write(LaneMask(real(left).compare(getattr(operator, mode.name.lower()), *lanes), active, shadow))
 
 
 @instruction(dtypes=NUMBERS)
@@ -108,8 +108,10 @@ def _duplicate_lane(
     for target, source in zip(dst.reg, src.slots, strict=True):
         value = source.read()
         lanes = value.data(unsigned(width)).take([0] * (REGISTER_BYTES // width))
-        shade = value.shade.map(lambda bits: (bits.take(first_words) & (1 << width) - 1) * lane_starts(width))
-        deliver(target, lanes, shade, active, width, mode)
+        shadow = value.shadow.map(
+            lambda bits: (bits.take(first_words) & (1 << width) - 1) * lane_starts(width)
+        )
+        deliver(target, lanes, shadow, active, width, mode)
 
 
 @instruction(dtypes=(I8, I16, I32, I64, F16, F32))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from vreg.dtypes import UP_TO_32_BITS
 from vreg.emit.masks import LaneMask, Mask, PrefixMask
 from vreg.emit.registers import MaskReg
-from vreg.emit.shadow import CLEAN, WORDS, Shade, derived
+from vreg.emit.shadow import CLEAN, WORDS, Shadow, derived
 from vreg.emit.shuffles import (
     deinterleaved_bits,
     even_groups,
@@ -20,7 +20,7 @@ from vreg.emit.shuffles import (
 from vreg.emit.table import Type, instruction
 from vreg.enums import HighLowPart
 from vreg.isa.compute.rearranging import require_distinct
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 LOWEST = HighLowPart.LOWEST
 
@@ -28,50 +28,50 @@ LOWEST = HighLowPart.LOWEST
 class CombinedMask(Mask):
     """Logic on comparisons, done on their lanes too, so that a reader of lanes needs no bits."""
 
-    def __init__(self, bits: Vec, shade: Shade, lanes: Vec) -> None:
-        super().__init__(bits, shade)
+    def __init__(self, bits: IRValue, shadow: Shadow, lanes: IRValue) -> None:
+        super().__init__(bits, shadow)
         self.width, self._lanes = lanes.dtype.itemsize, lanes
 
-    def lanes(self, width: int) -> Vec:
+    def lanes(self, width: int) -> IRValue:
         return self._lanes if width == self.width else super().lanes(width)
 
 
 @dataclass
 class Bits:
-    """A mask's bits with their shade, under the logical operators."""
+    """A mask's bits with their shadow, under the logical operators."""
 
-    value: Vec
-    shade: Shade
+    value: IRValue
+    shadow: Shadow
 
     def __invert__(self) -> Bits:
-        return Bits(~self.value, self.shade)
+        return Bits(~self.value, self.shadow)
 
     def __xor__(self, other: Bits) -> Bits:
-        return Bits(self.value ^ other.value, self.shade | other.shade)
+        return Bits(self.value ^ other.value, self.shadow | other.shadow)
 
     def __and__(self, other: Bits) -> Bits:
-        def spoiled(mine: Vec, theirs: Vec) -> Vec:
+        def spoiled(mine: IRValue, theirs: IRValue) -> IRValue:
             return mine & _not_known_zero(other.value, theirs) | theirs & _not_known_zero(self.value, mine)
 
-        return Bits(self.value & other.value, derived(spoiled, self.shade, other.shade))
+        return Bits(self.value & other.value, derived(spoiled, self.shadow, other.shadow))
 
     def __or__(self, other: Bits) -> Bits:
         return ~(~self & ~other)
 
 
-def _not_known_zero(value: Vec, flaws: Vec) -> Vec:
+def _not_known_zero(value: IRValue, flaws: IRValue) -> IRValue:
     return (value | flaws[:WORDS] | flaws[WORDS:]).take([*range(WORDS)] * 2)
 
 
 def _logic(formula: Callable[..., Bits], dst: MaskReg, *sources: MaskReg) -> None:
     masks = [each.read() for each in sources]
-    result = formula(*(Bits(mask.bits(), mask.shade) for mask in masks))
+    result = formula(*(Bits(mask.bits(), mask.shadow) for mask in masks))
     widths = [mask.width for mask in masks if isinstance(mask, LaneMask | CombinedMask)]
-    shade = result.shade.pinned()
+    shadow = result.shadow.pinned()
     if not widths:
-        return dst.write(Mask(result.value, shade))
+        return dst.write(Mask(result.value, shadow))
     lanes = formula(*(Bits(mask.lanes(widths[0]), CLEAN) for mask in masks)).value
-    dst.write(CombinedMask(result.value, shade, lanes))
+    dst.write(CombinedMask(result.value, shadow, lanes))
 
 
 @instruction(family="Not.mask", aliases=["MaskNot"])
@@ -132,7 +132,7 @@ def UnPack(dst: MaskReg, src: MaskReg, *, part: HighLowPart = LOWEST) -> None:
 
 
 def _shuffle_two(
-    who: str, shuffle: Callable[[int, int], Callable[..., Vec]], group: int, *masks: MaskReg
+    who: str, shuffle: Callable[[int, int], Callable[..., IRValue]], group: int, *masks: MaskReg
 ) -> None:
     dst0, dst1, src0, src1 = masks
     require_distinct(who, dst0, dst1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import B16_AND_B32, I64, U32, DType
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask, PrefixMask
 from vreg.emit.registers import MaskReg, RegTensor, require_trait
 from vreg.emit.shuffles import repeated_bits
@@ -15,7 +15,7 @@ from vreg.enums import MaskPattern, RegTrait
 from vreg.faults import KernelError
 from vreg.isa.masks.memory import mask_from_bytes
 from vreg.native import vec
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 
 ONE = RegTrait.RegTraitNumOne
 
@@ -47,7 +47,7 @@ def CreateMask(dtype: Type, mode: MaskPattern = MaskPattern.ALL, regTrait: RegTr
 
 
 @instruction()
-def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[MaskReg, Vec]:
+def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[MaskReg, IRValue]:
     """A mask of the first `count` lanes, or of all; and `count` less the lane count, stopping at 0."""
     width = mask_width(dtype, regTrait)
     active = vec.minimum(count, REGISTER_BYTES // width)
@@ -57,7 +57,7 @@ def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[Ma
 @instruction(dtypes=B16_AND_B32)
 def MoveMask(dtype: Type) -> MaskReg:
     """A mask of the lanes that vreg.SetVectorMask enabled, with every bit of each lane set."""
-    words = machine().core.vector_mask.load(0, 2).view(U32)
+    words = emitter().core.vector_mask.load(0, 2).view(U32)
     return MaskReg.holding(Mask(repeated_bits(words[: 8 // dtype.itemsize], dtype.itemsize)))
 
 

@@ -8,20 +8,20 @@ from vreg.dtypes import U8, U32
 from vreg.emit import access
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg
 from vreg.emit.shadow import compress, expand
-from vreg.emit.shuffles import even_groups, moved_shade, repeated_bits
+from vreg.emit.shuffles import even_groups, moved_shadow, repeated_bits
 from vreg.emit.table import Int32
 from vreg.enums import MaskDist, PostLiteral
 from vreg.isa.compute.counting import lane_bits
 from vreg.isa.memory.addressing import AddrReg, displaced
 from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign
-from vreg.native.vec import Vec
+from vreg.native.vec import IRValue
 
 NORM = MaskDist.DIST_NORM
 # The bytes that are read, and how their words become a mask's eight.
-LOADS: dict[MaskDist, tuple[int, Callable[[Vec], Vec]]] = {
+LOADS: dict[MaskDist, tuple[int, Callable[[IRValue], IRValue]]] = {
     NORM: (32, lambda words: words),
     MaskDist.DIST_US: (16, lambda words: repeated_bits(words, 2)),
     MaskDist.DIST_DS: (64, even_groups),
@@ -29,22 +29,24 @@ LOADS: dict[MaskDist, tuple[int, Callable[[Vec], Vec]]] = {
 STORES = {NORM: 1, MaskDist.DIST_PACK: 2}  # one bit in so many is stored
 
 
-def mask_from_bytes(value: Lanes, start: int, nbytes: int, arrange: Callable[[Vec], Vec]) -> Mask:
+def mask_from_bytes(
+    value: RegisterValue, start: int, nbytes: int, arrange: Callable[[IRValue], IRValue]
+) -> Mask:
     """The mask that `arrange` makes of some bytes of a register. A flawed byte has eight flawed bits."""
 
-    def words(data: Vec) -> Vec:
+    def words(data: IRValue) -> IRValue:
         return arrange(data.view(U8)[start : start + nbytes].view(U32))
 
-    return Mask(words(value.data()), moved_shade(lambda bits: words(expand(bits)), value.shade))
+    return Mask(words(value.data()), moved_shadow(lambda bits: words(expand(bits)), value.shadow))
 
 
-def bytes_of_mask(mask: Mask, width: int) -> Lanes:
+def bytes_of_mask(mask: Mask, width: int) -> RegisterValue:
     """One bit for each lane of `width` bytes. A byte with a flawed bit is flawed."""
 
-    def flawed_bytes(bits: Vec) -> Vec:
+    def flawed_bytes(bits: IRValue) -> IRValue:
         return compress((lane_bits(bits, width).view(U8) != 0).astype(U8) << 7)
 
-    return Lanes(lane_bits(mask.bits(), width), moved_shade(flawed_bytes, mask.shade))
+    return RegisterValue(lane_bits(mask.bits(), width), moved_shadow(flawed_bytes, mask.shadow))
 
 
 @LoadAlign.overload(family="LoadAlign.mask", aliases=["DataCopy"], options={"dist": LOADS})
@@ -75,7 +77,7 @@ def _load_at(dst: MaskReg, src: Pointer, offset: AddrReg, *, dist: MaskDist = NO
 def _store(dst: Pointer, src: MaskReg, *, dist: MaskDist = NORM) -> None:
     """Store a mask as 32 bytes, or its even bits as 16 (PACK)."""
     value = bytes_of_mask(src.read(), STORES[dist])
-    access.store(dst, value.data(), value.shade, 32 // STORES[dist], src.slot.bit)
+    access.store(dst, value.data(), value.shadow, 32 // STORES[dist], src.slot.bit)
 
 
 @StoreAlign.overload(

@@ -6,34 +6,34 @@ from dataclasses import dataclass
 
 from vreg.dtypes import I32, I64
 from vreg.emit import access
-from vreg.emit.masks import SHADE_LAYOUT
+from vreg.emit.masks import SHADOW_LAYOUT
 from vreg.emit.pointer import Pointer
-from vreg.emit.registers import Register, Slot, new_slots
-from vreg.emit.shadow import CLEAN, Shade, undefined
+from vreg.emit.registers import Register, RegisterStorage, new_slots
+from vreg.emit.shadow import CLEAN, Shadow, undefined
 from vreg.emit.table import Type, UInt16, UInt32, instruction
 from vreg.native.values import Dynamic
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 
 
 @dataclass
 class Offset:
     """In bytes: an offset, and what the innermost loop adds to it."""
 
-    LAYOUT = (Dynamic(I64), Dynamic(I64), *SHADE_LAYOUT)
+    LAYOUT = (Dynamic(I64), Dynamic(I64), *SHADOW_LAYOUT)
 
-    nbytes: Vec
-    step: Vec
-    shade: Shade = CLEAN
+    nbytes: IRValue
+    step: IRValue
+    shadow: Shadow = CLEAN
 
     @classmethod
-    def unwritten(cls, poison: Vec) -> Offset:
+    def unwritten(cls, poison: IRValue) -> Offset:
         return cls(const(0, I64), const(0, I64), undefined())
 
     @classmethod
-    def from_fields(cls, fields: tuple[Vec, ...], shade: Shade) -> Offset:
-        return cls(fields[0], fields[1], shade)
+    def from_fields(cls, fields: tuple[IRValue, ...], shadow: Shadow) -> Offset:
+        return cls(fields[0], fields[1], shadow)
 
-    def fields(self) -> tuple[Vec, ...]:
+    def fields(self) -> tuple[IRValue, ...]:
         return self.nbytes, self.step
 
 
@@ -44,23 +44,23 @@ class AddrReg(Register):
     def __init__(self) -> None:
         vars(self).update(slots=new_slots(Offset))
 
-    def displacement(self) -> Vec:
+    def displacement(self) -> IRValue:
         return self.read().nbytes
 
 
 def displaced(pointer: Pointer, areg: AddrReg) -> Pointer:
     offset: Offset = areg.read()
-    access.use(offset.shade, must_be_defined=True)
+    access.use(offset.shadow, must_be_defined=True)
     return pointer.moved(offset.nbytes, 1)
 
 
-def _made(dtype: Type, *terms: Vec) -> AddrReg:
+def _made(dtype: Type, *terms: IRValue) -> AddrReg:
     """The sum has 32 bits, so a negative stride that was passed as uint32 still steps backward."""
     total = sum(
         (index * stride for index, stride in zip(terms[::2], terms[1::2], strict=True)), const(0, I64)
     )
     offset = Offset((total * dtype.itemsize).astype(I32).astype(I64), terms[-1] * dtype.itemsize)
-    return AddrReg.of(Slot.new(Offset, offset))
+    return AddrReg.of(RegisterStorage.new(Offset, offset))
 
 
 @instruction()

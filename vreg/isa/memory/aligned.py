@@ -11,12 +11,12 @@ from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U8, U32, unsigned
 from vreg.emit import access, tracing
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import Resize, Shade
+from vreg.emit.shadow import Resize, Shadow
 from vreg.emit.shuffles import HALVES, alternate, deinterleaved, interleaved, unpacked_mask
 from vreg.emit.table import Int32, instruction, names, require_option
 from vreg.enums import LoadDist, MemType, PostLiteral, StoreDist
@@ -24,7 +24,7 @@ from vreg.faults import KernelError
 from vreg.isa.compute.rearranging import require_distinct
 from vreg.isa.memory.addressing import AddrReg, displaced
 from vreg.native.context import direct
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.state.core import Access
 
 UPDATE = PostLiteral.POST_MODE_UPDATE
@@ -89,10 +89,12 @@ def require_same_type(name: str, register: RegTensor, pointer: Pointer) -> None:
         )
 
 
-def _load_two(src: Pointer, register: Any, wanted: Vec | None = None) -> tuple[Lanes, Lanes]:
-    record = machine().new_access()
+def _load_two(
+    src: Pointer, register: Any, wanted: IRValue | None = None
+) -> tuple[RegisterValue, RegisterValue]:
+    record = emitter().new_access()
     first = access.load(src, REGISTER_BYTES, 32, register, None, wanted, record)
-    first.shade = first.shade.pinned()  # the second load reuses the memory of its bits
+    first.shadow = first.shadow.pinned()  # the second load reuses the memory of its bits
     second = access.load(src.moved(1, REGISTER_BYTES), REGISTER_BYTES, 32, register, None, wanted, record)
     return first, second
 
@@ -150,7 +152,7 @@ def _load_dual(dst0: RegTensor, dst1: RegTensor, src: Pointer, *, dist: LoadDist
     """Load 512 bytes: the even elements to dst0, and the odd to dst1."""
     require_single("LoadAlign", dst0, dst1)
     require_distinct("LoadAlign", dst0, dst1)
-    loaded = _load_two(src, machine().union(dst0.slot.bit, dst1.slot.bit))
+    loaded = _load_two(src, emitter().union(dst0.slot.bit, dst1.slot.bit))
     for phase, dst in enumerate((dst0, dst1)):
         dst.write(deinterleaved(*loaded, DEINTERLEAVES[dist], phase))
 
@@ -208,7 +210,7 @@ def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist =
     if len(src.slots) == 2:
         require_option("StoreAlign", "dist", dist, [StoreDist.DIST_NORM])
         (low, high), width = (slot.read() for slot in src.slots), src.itemsize // 2
-        record = machine().new_access()
+        record = emitter().new_access()
         for half in HALVES:
             value, lanes = interleaved(low, high, width, half), unpacked_mask(active, half, width)
             _store_lanes(
@@ -216,7 +218,7 @@ def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist =
             )
     elif dist in FIRSTS:
         value, size = src.read(), FIRSTS[dist]
-        access.store(dst, value.data()[:size], value.shade.only(lambda: prefix(size)), size, register)
+        access.store(dst, value.data()[:size], value.shadow.only(lambda: prefix(size)), size, register)
     else:
         width = NORMS.get(dist, src.itemsize)
         if src.itemsize == 8 and width == 4:  # the vendor's library doubles a 64-bit mask's lanes
@@ -226,7 +228,7 @@ def StoreAlign(dst: Pointer, src: RegTensor, mask: MaskReg, *, dist: StoreDist =
 
 def _store_lanes(
     dst: Pointer,
-    value: Lanes,
+    value: RegisterValue,
     register: Any,
     active: Mask,
     width: int,
@@ -235,13 +237,13 @@ def _store_lanes(
 ) -> None:
     """Store the low `kept` bytes of each active lane of `width`."""
     data = value.data_under(active, width)
-    shade = value.shade.only(lambda: active.active_bytes(width)) | active.lane_shade(width)
+    shadow = value.shadow.only(lambda: active.active_bytes(width)) | active.lane_shadow(width)
     if kept == width:
-        return access.store(dst, data, shade, 32, register, active, width, record=record)
+        return access.store(dst, data, shadow, 32, register, active, width, record=record)
     pack = Resize(width, kept)
     packed = active.packed(width, kept)
-    packed.shade = Shade(sources=active.shade.sources)
-    access.store(dst, pack(data), shade, 32, register, packed, 1, pack)
+    packed.shadow = Shadow(sources=active.shadow.sources)
+    access.store(dst, pack(data), shadow, 32, register, packed, 1, pack)
 
 
 @StoreAlign.overload(aliases=["DataCopy"], mixed=True, options={"dist": STORES, "postMode": [UPDATE]})
@@ -272,11 +274,11 @@ def _store_at(
 def _store_dual(dst: Pointer, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, dist: StoreDist) -> None:
     """Store two registers interleaved. It always writes 512 bytes: the mask is ignored."""
     require_single("StoreAlign", src0, src1)
-    m, x, y = machine(), src0.read(), src1.read()
+    m, x, y = emitter(), src0.read(), src1.read()
     register, record = m.union(src0.slot.bit, src1.slot.bit), m.new_access()
     for half in HALVES:
         value = interleaved(x, y, INTERLEAVES[dist], half)
-        access.store(dst.moved(half, REGISTER_BYTES), value.data(), value.shade, 32, register, record=record)
+        access.store(dst.moved(half, REGISTER_BYTES), value.data(), value.shadow, 32, register, record=record)
 
 
 @StoreAlign.overload(family="StoreAlign.dual", aliases=["DataCopy"], options={"dist": INTERLEAVES})
@@ -312,6 +314,6 @@ def LocalMemBar(src: MemType, dst: MemType) -> None:
     require_option(
         "LocalMemBar", f"barrier from {src.name} to", dst, [to for source, to in BARRIERS if source is src]
     )
-    m = machine()
+    m = emitter()
     if m.checks:
         barriers.barrier(m.core, KINDS[src], KINDS[dst])

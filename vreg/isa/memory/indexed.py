@@ -11,21 +11,21 @@ from vreg.checks.register_sets import LOADED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U16, U32, U64, UP_TO_32_BITS, name
 from vreg.emit import access
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import lane_width
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import CLEAN, WORDS, Shade
-from vreg.emit.shuffles import alternate, moved_shade, spaced_groups
+from vreg.emit.shadow import CLEAN, WORDS, Shadow
+from vreg.emit.shuffles import alternate, moved_shadow, spaced_groups
 from vreg.emit.table import UInt16, UInt32, instruction, names
 from vreg.enums import DataCopyMode, PostLiteral
 from vreg.faults import KernelError
 from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign, require_same_type
 from vreg.native import vec
 from vreg.native.structs import Words
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.runtime import indexed, vector
 from vreg.runtime.indexed import BLOCKS, Form
 from vreg.state.addresses import ARENA_MASK
@@ -33,23 +33,25 @@ from vreg.state.codes import Use
 from vreg.state.core import Access
 
 
-def _hand_over(form: Form, index: Vec, mask: Mask, width: int) -> None:
+def _hand_over(form: Form, index: IRValue, mask: Mask, width: int) -> None:
     """`width` is the mask's lane width."""
-    transfer, active = machine().core.transfer, mask.active_bytes(width)
+    transfer, active = emitter().core.transfer, mask.active_bytes(width)
     enabled = (active != 0).astype(I32) * -1 if form == BLOCKS else mask.lanes(width)
     transfer.store(vector.ACTIVE, active)
     transfer.store(indexed.INDEX, index)
     transfer.store(indexed.ENABLED, enabled.astype(I32) if form.width == 8 else enabled)
 
 
-def _loaded(data: Vec, flawed: Any, record: Access, register: Any, mask: Mask, width: int) -> Lanes:
-    shade = Shade.kept(flawed, record.loaded.pointer, register | LOADED) if machine().checks else CLEAN
-    return Lanes.zeroed(data, shade, mask, width)
+def _loaded(
+    data: IRValue, flawed: Any, record: Access, register: Any, mask: Mask, width: int
+) -> RegisterValue:
+    shadow = Shadow.kept(flawed, record.loaded.pointer, register | LOADED) if emitter().checks else CLEAN
+    return RegisterValue.zeroed(data, shadow, mask, width)
 
 
-def gather(base: Pointer, form: Form, index: Vec, mask: Mask, register: Any) -> Lanes:
+def gather(base: Pointer, form: Form, index: IRValue, mask: Mask, register: Any) -> RegisterValue:
     """Each active lane from its index after `base`, and 0 in the others."""
-    m = machine()
+    m = emitter()
     record = m.new_access()
     _hand_over(form, index, mask, form.width)
     flawed = indexed.GATHERS[form](m.core, record, base.word, m.site, register, True)
@@ -61,57 +63,57 @@ def scatter(
     record: Access,
     base: Pointer,
     form: Form,
-    index: Vec,
+    index: IRValue,
     mask: Mask,
     width: int,
-    value: Lanes,
+    value: RegisterValue,
     register: Any,
 ) -> None:
     """Each active lane to its index after `base`."""
-    m = machine()
+    m = emitter()
     core, site = m.core, m.site
-    shade = value.shade.only(lambda: mask.active_bytes(width)) | mask.lane_shade(width)
+    shadow = value.shadow.only(lambda: mask.active_bytes(width)) | mask.lane_shadow(width)
     if form.size < form.width:
-        shade = shade.map(lambda bits: bits & alternate(1))
-    sources: Any = shade.source_bits
+        shadow = shadow.map(lambda bits: bits & alternate(1))
+    sources: Any = shadow.source_bits
     _hand_over(form, index, mask, width)
     core.transfer.store(indexed.DATA, value.data_under(mask, width))
     indexed.SCATTERS[form](core, record, base.word, site, register, sources)
 
     def flaws() -> None:
-        core.transfer.store(vector.UNDEFINED, shade.emit_bits())
+        core.transfer.store(vector.UNDEFINED, shadow.emit_bits())
         indexed.scatter_flaws(core, base.word, *form, site, sources)
 
-    if shade.flawed is not None:
-        m.rarely(shade.pinned().flag, flaws)
+    if shadow.flawed is not None:
+        m.rarely(shadow.pinned().flag, flaws)
 
 
 class Blocks:
     """Eight blocks at byte offsets from a pointer, with the quick checks for when all of them are active."""
 
-    def __init__(self, base: Pointer, offsets: Vec, furthest: Vec) -> None:
-        self.base, self.offsets, self.furthest, self.record = base, offsets, furthest, machine().new_access()
+    def __init__(self, base: Pointer, offsets: IRValue, furthest: IRValue) -> None:
+        self.base, self.offsets, self.furthest, self.record = base, offsets, furthest, emitter().new_access()
 
-    def positions(self) -> list[Vec]:
+    def positions(self) -> list[IRValue]:
         start = self.base.quick_word
         return [start + self.offsets[block].astype(I64) & ARENA_MASK for block in range(WORDS)]
 
-    def obstacles(self, *planes: Words) -> Iterator[Vec]:
+    def obstacles(self, *planes: Words) -> Iterator[IRValue]:
         for pointer in (self.base, self.base.moved(self.furthest, 1)):
             yield from access.outside_window(self.record, pointer, BLOCK_BYTES)
-        if machine().checks:
+        if emitter().checks:
             words = (plane.load(at >> 5, None) for plane in planes for at in self.positions())
             yield functools.reduce(operator.or_, words) != 0
 
     def mark(self, plane: Words, on: bool) -> None:
-        for at in self.positions() if machine().checks else ():
+        for at in self.positions() if emitter().checks else ():
             plane.store(at >> 5, const(-on, U32))
 
-    def load(self, mask: Mask, register: Any, strict: bool) -> Lanes:
+    def load(self, mask: Mask, register: Any, strict: bool) -> RegisterValue:
         """`mask` enables whole blocks. Unless `strict`, one may leave its buffer, and is then undefined."""
-        m = machine()
+        m = emitter()
 
-        def obstacles() -> Iterator[Vec]:
+        def obstacles() -> Iterator[IRValue]:
             yield ~mask.full(4) | (self.offsets & BLOCK_BYTES - 1).any()
             yield from self.obstacles(m.core.undefined, m.core.stored)
 
@@ -119,7 +121,7 @@ class Blocks:
             _hand_over(BLOCKS, self.offsets, mask, 4)
             return [indexed.GATHERS[BLOCKS](m.core, self.record, self.base.word, m.site, register, strict)]
 
-        def record() -> list[Vec]:
+        def record() -> list[IRValue]:
             self.mark(self.record.plane, True)
             return [const(0, BOOL)]
 
@@ -127,21 +129,21 @@ class Blocks:
         data = vec.concat(*(m.core.ub.load(at, BLOCK_BYTES) for at in self.positions()))
         return _loaded(data, flawed, self.record, register, mask, 4)
 
-    def store(self, value: Lanes, mask: Mask, width: int, register: Any) -> None:
-        m = machine()
-        shade = value.shade | mask.shade
+    def store(self, value: RegisterValue, mask: Mask, width: int, register: Any) -> None:
+        m = emitter()
+        shadow = value.shadow | mask.shadow
 
-        def obstacles() -> Iterator[Vec]:
-            yield ~mask.full(width) | shade.flag
+        def obstacles() -> Iterator[IRValue]:
+            yield ~mask.full(width) | shadow.flag
             yield from self.obstacles(m.core.stored)
             if m.checks:
-                yield self.record.buffer.loaders & ~(shade.source_bits | register) != 0
+                yield self.record.buffer.loaders & ~(shadow.source_bits | register) != 0
 
         def whole() -> None:
             for plane, on in ((self.record.plane, True), (m.core.stored, True), (m.core.undefined, False)):
                 self.mark(plane, on)
             if m.checks:
-                self.record.set_field("sources", m.union(self.record.sources, shade.sources))
+                self.record.set_field("sources", m.union(self.record.sources, shadow.sources))
             data = value.data_under(mask, width)
             for block, at in enumerate(self.positions()):
                 m.core.ub.store(at, data[BLOCK_BYTES * block : BLOCK_BYTES * (block + 1)])
@@ -155,12 +157,14 @@ class Blocks:
 
 
 def _check_base(base: Pointer, use: Use) -> None:
-    m = machine()
+    m = emitter()
     off_block = base.quick_word & BLOCK_BYTES - 1 != 0
     m.rarely(off_block, lambda: indexed.check_base(m.core, base.word, base.itemsize, use, m.site))
 
 
-def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask) -> tuple[Form, Vec, Any]:
+def _indices(
+    who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: Mask
+) -> tuple[Form, IRValue, Any]:
     """The form of one machine register's access, its checked indices, and their source registers."""
     wanted = {1: [U16], 2: [U16], 4: [U32], 8: [U32, U64]}[base.itemsize]
     if index.dtype not in wanted:
@@ -171,16 +175,16 @@ def _indices(who: str, data: RegTensor, base: Pointer, index: RegTensor, mask: M
     if len(data.slots) == 2 and (lane_width(index) == 8 or data.itemsize != 8):
         raise KernelError(f"Reg.{who} of a RegTraitNumTwo register needs a 64-bit type and 64 indices")
     width, value = max(lane_width(data), 2), index.slots[0].read()
-    shade, lanes = value.shade, value.data(U16 if width == 2 else U32)
+    shadow, lanes = value.shadow, value.data(U16 if width == 2 else U32)
     if lane_width(index) == 8:
-        shade, lanes = shade.map(lambda bits: bits & 0x0F0F_0F0F), lanes[::2]
+        shadow, lanes = shadow.map(lambda bits: bits & 0x0F0F_0F0F), lanes[::2]
     elif width == 8:
-        shade, lanes = moved_shade(lambda bits: spaced_groups(bits[: WORDS // 2], 4), shade), lanes[:32]
+        shadow, lanes = moved_shadow(lambda bits: spaced_groups(bits[: WORDS // 2], 4), shadow), lanes[:32]
     else:
         lanes = value.data_under(mask, width, lanes.dtype)
-    access.use(shade.only(lambda: mask.active_bytes(width)), must_be_defined=True)
+    access.use(shadow.only(lambda: mask.active_bytes(width)), must_be_defined=True)
     # A pair takes two accesses of words, at twice the index.
-    return Form(width, min(width, base.itemsize)), lanes * len(data.slots), shade.sources
+    return Form(width, min(width, base.itemsize)), lanes * len(data.slots), shadow.sources
 
 
 @instruction(
@@ -203,7 +207,7 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
     form, lanes, sources = _indices("Gather", dst, baseAddr, index, active)
     for half, slot in enumerate(dst.slots):
         value = gather(baseAddr.moved(half, 4), form, lanes, active, slot.bit)
-        value.shade |= Shade(sources=sources)
+        value.shadow |= Shadow(sources=sources)
         slot.write(value)
 
 
@@ -219,12 +223,12 @@ def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) 
     form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
     for half, slot in enumerate(src.slots):
         base = baseAddr.moved(half, 4)
-        value, record = slot.read(), machine().new_access()
-        value = Lanes(value.data_under(active, form.width), value.shade | Shade(sources=sources))
+        value, record = slot.read(), emitter().new_access()
+        value = RegisterValue(value.data_under(active, form.width), value.shadow | Shadow(sources=sources))
         scatter(record, base, form, lanes, active, form.width, value, slot.bit)
 
 
-def whole_blocks(on: Vec, flaws: Shade) -> Mask:
+def whole_blocks(on: IRValue, flaws: Shadow) -> Mask:
     """The mask of the blocks that are `on`. `flaws` has a nonzero word for each doubtful one."""
     return Mask(on.astype(U32) * -1, flaws.map(lambda bits: (bits != 0).astype(U32) * -1))
 
@@ -237,20 +241,20 @@ def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) 
         raise KernelError(f"Reg.GatherB takes byte offsets of uint32, not {name(index.dtype)}")
     given, offsets = mask.read(), index.read()
 
-    def by_block(bits: Vec) -> Vec:
+    def by_block(bits: IRValue) -> IRValue:
         return bits.take([0] * WORDS) & const([1 << 4 * block for block in range(WORDS)], U32)
 
-    blocks = whole_blocks(by_block(given.bits()) != 0, moved_shade(by_block, given.shade))
+    blocks = whole_blocks(by_block(given.bits()) != 0, moved_shadow(by_block, given.shadow))
     access.require_aligned(baseAddr, BLOCK_BYTES, Use.V_READ)
-    used = offsets.shade.only(lambda: given.active_bytes(4)[:1].take([0] + [1] * (WORDS - 1)))
+    used = offsets.shadow.only(lambda: given.active_bytes(4)[:1].take([0] + [1] * (WORDS - 1)))
     access.use(used, must_be_defined=True)
     eight = offsets.data(U32)[:WORDS]
     value = Blocks(baseAddr, eight, eight.reduce("umax").astype(I64)).load(blocks, dst.slot.bit, strict=True)
-    value.shade |= Shade(sources=used.sources)
+    value.shadow |= Shadow(sources=used.sources)
     dst.write(value)
 
 
-def _strided(base: Pointer, stride: Vec) -> Blocks:
+def _strided(base: Pointer, stride: IRValue) -> Blocks:
     offsets = const(range(0, REGISTER_BYTES, BLOCK_BYTES), U32) * stride.astype(U32)
     return Blocks(base, offsets, stride * (REGISTER_BYTES - BLOCK_BYTES))
 
@@ -261,7 +265,7 @@ def _load_blocks(
 ) -> None:
     """Load eight blocks, `dataBlockStride` blocks apart. One with no active lane is zeroed, not read."""
     given, width = mask.read(), dst.itemsize
-    blocks = whole_blocks(given.active_bytes(width) != 0, given.lane_shade(width))
+    blocks = whole_blocks(given.active_bytes(width) != 0, given.lane_shadow(width))
     access.require_aligned(src, BLOCK_BYTES, Use.V_READ)
     dst.write(_strided(src, dataBlockStride).load(blocks, dst.slot.bit, strict=False))
 
@@ -276,7 +280,7 @@ def _store_blocks(
     _strided(dst, dataBlockStride).store(value, active, src.itemsize, src.slot.bit)
 
 
-def _repeat(pointer: Pointer, repeatStride: Vec, postMode: PostLiteral) -> tuple[Pointer, Pointer]:
+def _repeat(pointer: Pointer, repeatStride: IRValue, postMode: PostLiteral) -> tuple[Pointer, Pointer]:
     """The address that is accessed, and the one that is returned."""
     if postMode is UPDATE:
         return pointer, pointer.moved(repeatStride & 0xFFFF, BLOCK_BYTES)

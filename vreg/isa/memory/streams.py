@@ -11,16 +11,16 @@ from vreg.checks.bits import prefix, short_prefix
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import I64, U8, U32, U64
 from vreg.emit import access
-from vreg.emit.emitter import machine
-from vreg.emit.masks import SHADE_LAYOUT
+from vreg.emit.emitter import emitter
+from vreg.emit.masks import SHADOW_LAYOUT
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
-from vreg.emit.shadow import CLEAN, WORDS, Shade, undefined
-from vreg.emit.shuffles import moved_shade, permuted
+from vreg.emit.register_value import RegisterValue
+from vreg.emit.shadow import CLEAN, WORDS, Shadow, undefined
+from vreg.emit.shuffles import moved_shadow, permuted
 from vreg.native import vec
 from vreg.native.structs import Words
 from vreg.native.values import Dynamic
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
 from vreg.state.addresses import PLACE_BITS
 from vreg.state.codes import Limit, Origin, Problem, Use
@@ -35,42 +35,42 @@ class Held:
     still belong to the store that left them: `record` is its site's, and `through` has its registers.
     """
 
-    LAYOUT = (Dynamic(U32, WORDS), Dynamic(I64), Dynamic(I64), Dynamic(I64), *SHADE_LAYOUT)
+    LAYOUT = (Dynamic(U32, WORDS), Dynamic(I64), Dynamic(I64), Dynamic(I64), *SHADOW_LAYOUT)
 
-    block: Vec
-    mark: Vec
-    record: Vec
-    through: Vec
-    shade: Shade = CLEAN
+    block: IRValue
+    mark: IRValue
+    record: IRValue
+    through: IRValue
+    shadow: Shadow = CLEAN
 
     @classmethod
-    def idle(cls, block: Vec | None = None, shade: Shade = CLEAN) -> Held:
+    def idle(cls, block: IRValue | None = None, shadow: Shadow = CLEAN) -> Held:
         """With no byte waiting."""
         block = const(0, U8, BLOCK_BYTES) if block is None else block
-        return cls(block, const(BLOCK_BYTES, I64), const(0, I64), const(0, I64), shade)
+        return cls(block, const(BLOCK_BYTES, I64), const(0, I64), const(0, I64), shadow)
 
     @classmethod
-    def unwritten(cls, poison: Vec) -> Held:
+    def unwritten(cls, poison: IRValue) -> Held:
         return cls.idle(poison.splat(BLOCK_BYTES), undefined().only(lambda: prefix(BLOCK_BYTES)))
 
     @classmethod
-    def from_fields(cls, fields: tuple[Vec, ...], shade: Shade) -> Held:
-        return cls(fields[0].view(U8), fields[1], fields[2], fields[3], shade)
+    def from_fields(cls, fields: tuple[IRValue, ...], shadow: Shadow) -> Held:
+        return cls(fields[0].view(U8), fields[1], fields[2], fields[3], shadow)
 
-    def fields(self) -> tuple[Vec, ...]:
+    def fields(self) -> tuple[IRValue, ...]:
         return self.block.view(U32), self.mark, self.record, self.through
 
-    def first_before(self, skew: Vec) -> Vec:
+    def first_before(self, skew: IRValue) -> IRValue:
         """The first byte that goes before an address `skew` bytes into its block; `skew` if none does."""
         return vec.minimum(self.mark.view(U64), skew.view(U64)).view(I64)
 
 
-def _spliced(low: Vec, high: Vec, at: Vec) -> Vec:
+def _spliced(low: IRValue, high: IRValue, at: IRValue) -> IRValue:
     """A block of `at` bytes of `low`, and the rest of `high`."""
-    return high ^ (high ^ low) & machine().core.ones_then_zeros.load(REGISTER_BYTES - at, BLOCK_BYTES)
+    return high ^ (high ^ low) & emitter().core.ones_then_zeros.load(REGISTER_BYTES - at, BLOCK_BYTES)
 
 
-def _rotated(block: Vec, skew: Vec, itemsize: int) -> Vec:
+def _rotated(block: IRValue, skew: IRValue, itemsize: int) -> IRValue:
     """Each byte `skew` places up, round the end. `skew` is a multiple of `itemsize`."""
     words, order = block.view(U32), const(range(WORDS), U32) - (skew >> 2).astype(U32)
     moved = permuted(words, order & 7)
@@ -79,19 +79,19 @@ def _rotated(block: Vec, skew: Vec, itemsize: int) -> Vec:
     return moved.view(U8)
 
 
-def _append(dst: Pointer, data: Vec, whole: Vec, head: Vec, first: Vec) -> Vec:
+def _append(dst: Pointer, data: IRValue, whole: IRValue, head: IRValue, first: IRValue) -> IRValue:
     """Write `whole` bytes from the block of `dst`, but for the `first` few, and return the next block.
 
     The bytes are those of `head` up to `dst`, and then `data`. Rotating in registers spares the host
     the stall of reading back a store at another alignment.
     """
-    ub, skew = machine().core.ub, dst.quick_word & BLOCK_BYTES - 1
+    ub, skew = emitter().core.ub, dst.quick_word & BLOCK_BYTES - 1
     start = access.position(dst) & -BLOCK_BYTES
     words, count = data.view(U32), (data.n or 1) // 4  # LLVM scalarises 256 bytes that cross a branch
     pieces = [words.take(min(at + word, count) for word in range(WORDS)) for at in range(0, count, WORDS)]
     head = _spliced(ub.load(start, BLOCK_BYTES), head, first)
 
-    def all_blocks() -> list[Vec]:
+    def all_blocks() -> list[IRValue]:
         before = head
         for number, piece in enumerate(pieces):
             rotated = _rotated(piece, skew, dst.itemsize)
@@ -99,12 +99,12 @@ def _append(dst: Pointer, data: Vec, whole: Vec, head: Vec, first: Vec) -> Vec:
             before = rotated
         return [before]
 
-    def some_blocks() -> list[Vec]:
+    def some_blocks() -> list[IRValue]:
         memory, before = vec.scratch(len(pieces) * BLOCK_BYTES), vec.scratch(BLOCK_BYTES)
         vec.store(memory, vec.concat(*pieces))
         vec.store(before, head)
 
-        def block(at: Vec) -> Vec:
+        def block(at: IRValue) -> IRValue:
             rotated = _rotated(vec.load(vec.offset(memory, at), U8, BLOCK_BYTES), skew, dst.itemsize)
             joined = _spliced(vec.load(before, U8, BLOCK_BYTES), rotated, skew)
             vec.store(before, rotated)
@@ -116,59 +116,59 @@ def _append(dst: Pointer, data: Vec, whole: Vec, head: Vec, first: Vec) -> Vec:
     return vec.branch(whole == len(pieces) * BLOCK_BYTES, all_blocks, some_blocks)[0]
 
 
-def _record(record: Access, start: Pointer, nbytes: Vec, shade: Shade, register: Any) -> None:
+def _record(record: Access, start: Pointer, nbytes: IRValue, shadow: Shadow, register: Any) -> None:
     """Check and record a store of 1 to 256 bytes at any address."""
-    m = machine()
-    core, site, shade = m.core, m.site, shade.pinned()
-    sources: Any = shade.source_bits
+    m = emitter()
+    core, site, shadow = m.core, m.site, shadow.pinned()
+    sources: Any = shadow.source_bits
 
     def obstacles() -> Iterator[Any]:
         if not m.checks:
             yield from access.outside_window(record, start, 1)
             return
         yield from start.long_steps()
-        yield shade.flag
+        yield shadow.flag
         record.set_field("sources", m.union(record.sources, sources))
         yield ~vector.mark_span(core, record, start.quick_word, nbytes, sources | register)  # type: ignore[arg-type]
 
     def check() -> None:
-        core.transfer.store(vector.UNDEFINED, shade.emit_bits())
+        core.transfer.store(vector.UNDEFINED, shadow.emit_bits())
         core.transfer.store(vector.ACTIVE, short_prefix(nbytes))
         vector.store(core, record, start.slow_word, REGISTER_BYTES, 1, site, register, sources)
 
     vec.aside(obstacles(), check)
 
 
-def _part(old: Shade, new: Shade, skew: Vec, start: Vec) -> Shade:
+def _part(old: Shadow, new: Shadow, skew: IRValue, start: IRValue) -> Shadow:
     """The flaws from byte `start` on, where `new` follows `skew` bytes of `old`."""
 
-    def join(head: Vec, rest: Vec) -> Vec:
+    def join(head: IRValue, rest: IRValue) -> IRValue:
         plane = Words.at(vec.scratch(12 * WORDS))
         plane.store(0, head.take(min(word, WORDS) for word in range(3 * WORDS)))
         planes.mark(plane, skew, rest, True)
         return planes.read(plane, start)
 
-    return moved_shade(join, old, new)
+    return moved_shadow(join, old, new)
 
 
-def _blame(end: Pointer, origin: Vec) -> None:
+def _blame(end: Pointer, origin: IRValue) -> None:
     """Set the origin of the block that a stream ends in, unless it ends with a block."""
-    m = machine()
+    m = emitter()
     if m.checks:
         at = access.position(end)
         block = vec.where(at & BLOCK_BYTES - 1 != 0, vec.minimum(at >> 5, BLOCKS - 1), 0)
         m.core.origins.store(block, origin.astype(U32))
 
 
-def append(dst: Pointer, value: Lanes, register: Any, held: Held, nbytes: Vec) -> Held:
+def append(dst: Pointer, value: RegisterValue, register: Any, held: Held, nbytes: IRValue) -> Held:
     """Add the first `nbytes` of `value` to a stream: write whole blocks, and hold the rest."""
-    m = machine()
+    m = emitter()
     m.rarely(nbytes > REGISTER_BYTES, lambda: m.fail(Problem.OVER_LIMIT, Limit.STORE_COUNT, nbytes))
     access.require_aligned(dst, dst.itemsize, Use.V_WRITE)
     record, skew = m.new_access(), dst.quick_word & BLOCK_BYTES - 1
     first, whole = held.first_before(skew), skew + nbytes & -BLOCK_BYTES
-    old = held.shade.only(lambda: short_prefix(skew) & ~short_prefix(first))
-    new = value.shade.only(lambda: short_prefix(nbytes))
+    old = held.shadow.only(lambda: short_prefix(skew) & ~short_prefix(first))
+    new = value.shadow.only(lambda: short_prefix(nbytes))
     written = _part(old, new, skew, first).only(lambda: short_prefix(whole - first))
     tail = _append(dst, value.data(), whole, held.block, first)
     vec.branch(
@@ -182,15 +182,15 @@ def append(dst: Pointer, value: Lanes, register: Any, held: Held, nbytes: Vec) -
 
 def flush(end: Pointer, held: Held) -> Held:
     """Write the tail of a stream that ends at `end`."""
-    ub, skew = machine().core.ub, end.quick_word & BLOCK_BYTES - 1
+    ub, skew = emitter().core.ub, end.quick_word & BLOCK_BYTES - 1
     first = held.first_before(skew)
 
     def write() -> None:
         at = access.position(end) & -BLOCK_BYTES
         old = ub.load(at, BLOCK_BYTES)
         ub.store(at, _spliced(_spliced(old, held.block, first), old, skew))
-        shade = _part(held.shade.only(lambda: short_prefix(skew)), CLEAN, skew, first)
-        _record(Access(held.record), end.moved(first - skew, 1), skew - first, shade, held.through)
+        shadow = _part(held.shadow.only(lambda: short_prefix(skew)), CLEAN, skew, first)
+        _record(Access(held.record), end.moved(first - skew, 1), skew - first, shadow, held.through)
 
     _blame(end, const(Origin.NEVER_WRITTEN, I64))
     vec.branch(first < skew, write)

@@ -9,9 +9,9 @@ from vreg.checks.bits import short_prefix
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import B16_AND_B32, I64, U8
 from vreg.emit import access
-from vreg.emit.emitter import machine
+from vreg.emit.emitter import emitter
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import Lanes
+from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, Register, RegTensor, new_slots
 from vreg.emit.shuffles import deinterleaved, interleaved
 from vreg.emit.table import Int32, UInt32, instruction
@@ -22,7 +22,7 @@ from vreg.isa.memory.addressing import AddrReg, Offset, displaced
 from vreg.isa.memory.aligned import UPDATE, require_single
 from vreg.isa.memory.streams import Held, append, flush
 from vreg.native import vec
-from vreg.native.vec import Vec, const
+from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
 from vreg.state.codes import Use
 
@@ -36,14 +36,14 @@ class UnalignReg(Register):
 
 
 def _prime(ureg: UnalignReg, pointer: Pointer) -> None:
-    block = machine().core.ub.load(access.position(pointer) & -BLOCK_BYTES, BLOCK_BYTES)
+    block = emitter().core.ub.load(access.position(pointer) & -BLOCK_BYTES, BLOCK_BYTES)
     ureg.write(Held.idle(block))
 
 
 @instruction(aliases=["DataCopyUnAlignPre"])
 def LoadUnAlignPre(ureg: UnalignReg, src: Pointer) -> None:
     """Start a stream of loads: copy the block that holds `src` into `ureg`."""
-    m = machine()
+    m = emitter()
     vector.prime(m.core, src.word, src.itemsize, m.site)
     _prime(ureg, src)
 
@@ -54,14 +54,14 @@ def _prime_at(ureg: UnalignReg, src: Pointer, areg: AddrReg) -> None:
     LoadUnAlignPre(ureg, displaced(src, areg))
 
 
-def load_unaligned(register: Any, ureg: UnalignReg, src: Pointer, stride: Vec | int) -> Lanes:
+def load_unaligned(register: Any, ureg: UnalignReg, src: Pointer, stride: IRValue | int) -> RegisterValue:
     """The 256 bytes at `src`. The stream goes on `stride` bytes later."""
     held: Held = ureg.read()
-    ub, skew, at = machine().core.ub, src.quick_word & BLOCK_BYTES - 1, access.position(src)
+    ub, skew, at = emitter().core.ub, src.quick_word & BLOCK_BYTES - 1, access.position(src)
     value = access.load(src, REGISTER_BYTES, src.itemsize, register)
     stale = (skew != 0) & (held.block ^ ub.load(at & -BLOCK_BYTES, BLOCK_BYTES)).any()
 
-    def stale_head() -> list[Vec]:
+    def stale_head() -> list[IRValue]:
         memory = vec.scratch(2 * BLOCK_BYTES)
         vec.store(memory, vec.concat(held.block, ub.load((at & -BLOCK_BYTES) + BLOCK_BYTES, BLOCK_BYTES)))
         return [vec.load(vec.offset(memory, skew), U8, BLOCK_BYTES)]
@@ -70,8 +70,8 @@ def load_unaligned(register: Any, ureg: UnalignReg, src: Pointer, stride: Vec | 
     data = value.data()
     _prime(ureg, src.moved(stride, 1))
     blocks = (data[start : start + BLOCK_BYTES] for start in range(BLOCK_BYTES, REGISTER_BYTES, BLOCK_BYTES))
-    unprimed = held.shade.only(lambda: short_prefix(-skew & BLOCK_BYTES - 1))
-    return Lanes(vec.concat(head, *blocks), value.shade | unprimed)
+    unprimed = held.shadow.only(lambda: short_prefix(-skew & BLOCK_BYTES - 1))
+    return RegisterValue(vec.concat(head, *blocks), value.shadow | unprimed)
 
 
 @instruction(aliases=["DataCopyUnAlign"])
@@ -81,7 +81,7 @@ def LoadUnAlign(dst: RegTensor, ureg: UnalignReg, src: Pointer) -> None:
     dst.write(load_unaligned(dst.slot.bit, ureg, src, REGISTER_BYTES))
 
 
-def _split(nbytes: Vec) -> tuple[Vec, Vec]:
+def _split(nbytes: IRValue) -> tuple[IRValue, IRValue]:
     """How the vendor's library shares a pair's stride between two instructions."""
     first = vec.minimum(nbytes, REGISTER_BYTES)
     return first, nbytes - first
@@ -118,7 +118,7 @@ def Load(dst: RegTensor, src: Pointer) -> None:
     dst.write(access.load(src, REGISTER_BYTES, src.itemsize, dst.slot.bit))
 
 
-def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec, register: Any) -> Held:
+def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: IRValue, register: Any) -> Held:
     values = [slot.read() for slot in src.slots]
     if len(values) == 1:
         return append(dst, values[0], register, held, nbytes)
@@ -128,9 +128,9 @@ def _store_register(dst: Pointer, src: RegTensor, held: Held, nbytes: Vec, regis
     return held
 
 
-def _continue(dst: Pointer, src: RegTensor, ureg: UnalignReg, nbytes: Vec) -> None:
+def _continue(dst: Pointer, src: RegTensor, ureg: UnalignReg, nbytes: IRValue) -> None:
     ureg.write(
-        _store_register(dst, src, ureg.read(), nbytes, machine().union(src.slots[0].bit, ureg.slot.bit))
+        _store_register(dst, src, ureg.read(), nbytes, emitter().union(src.slots[0].bit, ureg.slot.bit))
     )
 
 
@@ -173,7 +173,7 @@ def _store_squeezed(
     POST_MODE_NORMAL then takes their size out of AR again.
     """
     require_single("StoreUnAlign", src)
-    core, nbytes = machine().core, take_squeezed()
+    core, nbytes = emitter().core, take_squeezed()
     start = core.ar - nbytes
     _continue(dst.moved(start, 1), src, ureg, nbytes)
     if postMode is not UPDATE:
@@ -183,7 +183,7 @@ def _store_squeezed(
 @StoreUnAlign.overload(family="StoreUnAlign.mask", aliases=["DataCopyUnAlign"], dtypes=B16_AND_B32)
 def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
     """Store one bit for each lane, 16 bytes for b16 and 8 for b32, and return `dst` moved past them."""
-    size, register = BLOCK_BYTES // dst.itemsize, machine().union(src.slot.bit, ureg.slot.bit)
+    size, register = BLOCK_BYTES // dst.itemsize, emitter().union(src.slot.bit, ureg.slot.bit)
     access.require_aligned(dst, size, Use.V_WRITE)
     value = bytes_of_mask(src.read(), dst.itemsize)
     ureg.write(append(dst, value, register, ureg.read(), const(size, I64)))
@@ -212,7 +212,7 @@ def _finish_at(dst: Pointer, ureg: UnalignReg, areg: AddrReg) -> Pointer:
 @StoreUnAlignPost.overload(family="StoreUnAlignPost.ar", aliases=["DataCopyUnAlignPost"])
 def _finish_squeezed(dst: Pointer, ureg: UnalignReg) -> None:
     """Write the tail of a stream that ends AR bytes after `dst`."""
-    StoreUnAlignPost(dst.moved(machine().core.ar, 1), ureg, 0)
+    StoreUnAlignPost(dst.moved(emitter().core.ar, 1), ureg, 0)
 
 
 @instruction()
