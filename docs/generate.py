@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # The page's sections, and the modules of vreg.isa that fill each.
 SECTIONS = {
     "Masks and address registers": "masks.making memory.addressing",
-    "Loads and stores": "memory.aligned memory.unaligned memory.indexed masks.memory",
+    "Loads and stores": "memory.aligned memory.unaligned memory.indexed memory.masks",
     "Arithmetic": "compute.arithmetic compute.precision compute.carries compute.fused",
     "Logic, comparison and filling": "compute.logic compute.selection masks.logic",
     "Conversion": "compute.cast",

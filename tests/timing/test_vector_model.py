@@ -6,7 +6,7 @@ import pytest
 import vreg
 from vreg import Reg
 from vreg.emit.table import TABLE
-from vreg.emit.tracing import Traced
+from vreg.emit.traced import Traced
 from vreg.timing import parameters, steps
 
 F32 = np.float32

@@ -29,7 +29,8 @@ from vreg.enums import (
 )
 from vreg.isa.memory.aligned import load_active
 from vreg.jit.vector_function import vf
-from vreg.native.context import direct, inline
+from vreg.native.context import direct
+from vreg.native.lower import inline
 from vreg.state.codes import Quantity
 
 

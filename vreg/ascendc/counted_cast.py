@@ -13,7 +13,8 @@ from vreg.faults import NotModelled
 from vreg.isa.compute.cast import rounding_for
 from vreg.isa.memory.aligned import PACKS, load_active
 from vreg.jit.vector_function import vf
-from vreg.native.context import direct, inline
+from vreg.native.context import direct
+from vreg.native.lower import inline
 from vreg.numerics.complexes import PARTS
 from vreg.numerics.conversions import NIBBLES
 

@@ -12,7 +12,8 @@ from vreg.enums import CMPMODE, SELMODE, HighLowPart, MaskDist, RegTrait
 from vreg.faults import KernelError
 from vreg.isa.memory.aligned import load_active
 from vreg.jit.vector_function import vf
-from vreg.native.context import direct, inline
+from vreg.native.context import direct
+from vreg.native.lower import inline
 
 
 @direct

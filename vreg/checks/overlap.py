@@ -11,10 +11,9 @@ of one width, pieces of one trip that overlap only in part. With float32 pieces 
 """
 
 from vreg.native.functions import native
-from vreg.runtime.buffers import owner
 from vreg.state.addresses import position_of
 from vreg.state.codes import Problem
-from vreg.state.core import Core, fail, place
+from vreg.state.core import Core, fail, owner, place
 
 
 def is_legal(core: Core, word: int, length: int) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import typing
 from collections.abc import Callable, Iterator
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vreg import dtypes
 from vreg.ascendc import control, flags, pipes, system
@@ -24,10 +24,6 @@ from vreg.native.values import is_number
 from vreg.native.vec import IRValue, const
 from vreg.numerics.elements import element_bits, scalar_of
 from vreg.numerics.formats import narrow, widen
-
-if TYPE_CHECKING:
-    from vreg.cpp.replay import Replay
-
 
 # The calls that scalar code makes round its vector scopes, numbered as in include/scalar_calls.h.
 SCALAR_CALLS: tuple[Callable[..., Any], ...] = (
@@ -64,7 +60,7 @@ def _option(kind: Any, values: Iterator[int]) -> Any:
 class Calls:
     """Each method takes the arguments of the C++ function `vreg_<its name>`, as text."""
 
-    def __init__(self, replay: Replay, arguments: dict[str, Any]) -> None:
+    def __init__(self, replay: Any, arguments: dict[str, Any]) -> None:
         self.replay, self.registers = replay, replay.registers
         self.names = list(arguments)
         self.leaves = [_leaves(value) for value in arguments.values()]

@@ -9,9 +9,10 @@ from vreg.chip import REGISTER_BYTES
 from vreg.cpp.header import MASK_BYTES, REGISTERS
 from vreg.cpp.storage import Storage
 from vreg.dtypes import BOOL, U8
-from vreg.emit import tracing
+from vreg.emit import traced
 from vreg.emit.emitter import VectorScope, emitter
-from vreg.emit.registers import RegisterStorage, RegTensor
+from vreg.emit.registers import RegTensor
+from vreg.emit.storage import RegisterStorage
 from vreg.faults import KernelError, NotModelled, OutOfBounds
 from vreg.native import vec
 from vreg.native.structs import Bytes
@@ -87,7 +88,7 @@ class Registers:
         """Assignment is no instruction: the vendor's compiler just renames the value."""
         target.write(source.read())
         if emitter().traces:
-            tracing.rename(source, target.identity)
+            traced.rename(source.holds, source.identity, target.identity)
         self.finish()
 
     def finish(self) -> None:

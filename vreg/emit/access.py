@@ -13,9 +13,9 @@ from vreg.checks import flaws
 from vreg.checks.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U32, U64
+from vreg.emit.address import Address
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
-from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import CLEAN, Resize, Shadow, carry
 from vreg.native import vec
@@ -28,11 +28,11 @@ from vreg.state.core import Access
 Arrange = Callable[[IRValue], IRValue] | Resize
 
 
-def position(pointer: Pointer) -> IRValue:
+def position(pointer: Address) -> IRValue:
     return pointer.quick_word & ARENA_MASK
 
 
-def _checked_position(pointer: Pointer) -> Any:
+def _checked_position(pointer: Address) -> Any:
     """A cheaper `position`, once an access is known to be in the UB."""
     return pointer.quick_word.astype(U32).astype(I64)
 
@@ -42,14 +42,14 @@ def _beyond(offset: IRValue, align: int, count: Any) -> IRValue:
     return vec.call("fshr", offset.view(U64), offset.view(U64), align.bit_length() - 1) >= count.view(U64)
 
 
-def outside_window(access: Access, pointer: Pointer, align: int) -> Iterator[IRValue]:
+def outside_window(access: Access, pointer: Address, align: int) -> Iterator[IRValue]:
     yield from pointer.long_steps()
     yield _beyond(pointer.quick_word - access.window, align, access.window_size)
 
 
 def _obstacles(
     access: Access,
-    pointer: Pointer,
+    pointer: Address,
     align: int,
     extent: tuple[IRValue, IRValue],
     mark: Callable[[], Iterator[IRValue]],
@@ -84,7 +84,7 @@ def _obstacles(
 
 
 def load(
-    pointer: Pointer,
+    pointer: Address,
     nbytes: int,
     align: int,
     register: Any,
@@ -125,7 +125,7 @@ def load(
 
 
 def store(
-    pointer: Pointer,
+    pointer: Address,
     data: IRValue,
     shadow: Shadow,
     align: int,
@@ -193,7 +193,7 @@ def store(
     _write(pointer, data, mask, width)
 
 
-def _write(pointer: Pointer, data: IRValue, mask: Mask | None, width: int) -> None:
+def _write(pointer: Address, data: IRValue, mask: Mask | None, width: int) -> None:
     ub, nbytes = emitter().core.ub, data.n or 1
     if mask is None:
         return ub.store(_checked_position(pointer), data)
@@ -207,7 +207,7 @@ def _write(pointer: Pointer, data: IRValue, mask: Mask | None, width: int) -> No
     vec.branch(~mask.covers(width, nbytes), some_lanes, lambda: _write(pointer, data, None, width), rare=True)
 
 
-def require_aligned(pointer: Pointer, align: int, use: Use) -> None:
+def require_aligned(pointer: Address, align: int, use: Use) -> None:
     """For an address that `load` and `store` do not see."""
     m = emitter()
     misaligned = pointer.quick_word & align - 1 != 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from vreg import dtypes
 from vreg.checks import register_sets
@@ -24,9 +24,6 @@ from vreg.state import interrupts, trace
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
 from vreg.state.core import MAX_ACCESSES, MAX_REGISTERS, Access, Core, fail
-
-if TYPE_CHECKING:
-    from vreg.emit.registers import RegisterStorage
 
 CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
 MANY_REGISTERS = -1, "registers"  # likewise
@@ -56,6 +53,13 @@ def register_set(number: int) -> int:
     return register_sets.only(number)
 
 
+class Forwarded(Protocol):
+    """A register whose value is with the compiler rather than in memory: see `vreg.emit.storage`."""
+
+    @staticmethod
+    def settle(slots: list[Any]) -> None: ...
+
+
 @dataclass(eq=False)
 class VectorScope:
     """One vector function."""
@@ -65,8 +69,7 @@ class VectorScope:
     registers: dict[Hashable, int] = field(default_factory=dict)
     accesses: int = 0
     identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
-    # Slots whose value is in hand rather than in memory.
-    forwarded: list[RegisterStorage] = field(default_factory=list)
+    forwarded: list[Forwarded] = field(default_factory=list)
 
 
 class Emitter(Context):
@@ -80,7 +83,7 @@ class Emitter(Context):
         self.usual_ctrl, self.assumed_ctrl = usual_ctrl, False
         self.checks, self.traces = checks, traces
         # While a traced instruction is emitted: how it has used each register.
-        self.touched: dict[RegisterStorage, set[str]] | None = None
+        self.touched: dict[Any, set[str]] | None = None
         self.sites: dict[Site, int] = {Site(): 0}
         self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
         self.written_tensors: set[int] = set()

@@ -77,7 +77,7 @@ class Mask:
         return Mask(self.bits() >> nbytes, self.shadow.map(lambda bits: bits >> nbytes))
 
     def packed(self, width: int, kept: int) -> Mask:
-        """The mask of the bytes that remain when each lane keeps its low `kept` bytes. Its shadow is clean."""
+        """The mask of the bytes that remain when each lane keeps its low `kept` bytes. It has no flaws."""
         (bits,) = vec.branch(
             self.full(width),
             lambda: [planes.prefix(REGISTER_BYTES * kept // width)],

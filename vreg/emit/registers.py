@@ -1,139 +1,20 @@
-"""Registers: mutable slots, passed by reference."""
+"""Vector and mask registers, which are passed by reference."""
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from vreg import dtypes
-from vreg.dtypes import BOOL, C32, I64, U8, DType
-from vreg.emit.emitter import emitter
+from vreg.dtypes import C32, DType
+from vreg.emit import display
 from vreg.emit.masks import Mask
 from vreg.emit.register_value import RegisterValue
-from vreg.emit.shadow import CLEAN, Shadow, emit
+from vreg.emit.storage import RegisterStorage
 from vreg.enums import RegTrait
 from vreg.faults import KernelError
-from vreg.native import vec
 from vreg.native.context import intrinsic
-from vreg.native.structs import Bytes
-from vreg.native.values import Group, Kind, MutableRef, Record
-from vreg.native.vec import IRValue
-
-
-def field_offsets(holds: Any) -> list[int]:
-    """Where each field of `holds.LAYOUT` starts in a slot's memory, and then the size."""
-    offsets = [0]
-    for dtype, n in holds.LAYOUT:
-        offsets.append(offsets[-1] + -(-dtype.itemsize * (n or 1) // 32) * 32)
-    return offsets
-
-
-class RegisterStorage(MutableRef):
-    """The storage of one register. In straight-line code its value goes from writer to reader directly.
-
-    `holds` is the class of its values, such as RegisterValue or Mask. Such a class has a `LAYOUT` that ends
-    with a shadow's three fields, and `unwritten`, `fields` and `from_fields`.
-    """
-
-    def __init__(self, holds: Any, bit: Any, memory: Bytes) -> None:
-        """`bit` is the set of this one register, or a function that gives it."""
-        self.holds, self._bit, self.memory = holds, bit, memory
-        self.value: Any = None
-        self.dirty = False
-        self.identity: Hashable = self
-
-    @property
-    def bit(self) -> Any:
-        return self._bit() if callable(self._bit) else self._bit
-
-    @classmethod
-    def new(cls, holds: Any, value: Any = None) -> RegisterStorage:
-        m = emitter()
-        slot = cls(holds, m.new_register(), m.allocate(field_offsets(holds)[-1]))
-        slot.write(value or holds.unwritten(vec.match(m.core.poison)[0].astype(U8)))
-        slot.rewritten = False
-        return slot
-
-    def _hold(self, value: Any) -> None:
-        if self.value is None:
-            emitter().inside("a register").forwarded.append(self)
-        if not emitter().checks:
-            value.shadow = CLEAN
-        self.value = value
-
-    def _touch(self, how: str) -> None:
-        touched = emitter().touched
-        if touched is not None and "write" not in touched.setdefault(self, set()):
-            touched[self].add(how)
-
-    def read(self) -> Any:
-        """Call it outside any branch that the instruction makes."""
-        self._touch("read")
-        if self.value is None:
-            *fields, flawed, bits, sources = self._places()
-            shadow = Shadow.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
-            data = (vec.load(place, *kind) for place, kind in zip(fields, self.holds.LAYOUT, strict=False))
-            self._hold(self.holds.from_fields(tuple(data), shadow))
-        return self.value
-
-    def _places(self) -> list[Any]:
-        return [vec.offset(self.memory.pointer, at) for at in field_offsets(self.holds)[:-1]]
-
-    def write(self, value: Any) -> None:
-        """Call it outside any branch that the instruction makes."""
-        if self.frozen:
-            raise KernelError(
-                "this register was chosen from several at run time, or is one of those, so it cannot be "
-                "written. Copy the choice with Reg.Move instead."
-            )
-        self._touch("write")
-        self._hold(value)
-        self.dirty = self.rewritten = True
-
-    @staticmethod
-    def settle(slots: list[RegisterStorage]) -> None:
-        """Put these slots' values in memory. A shadow's bits are stored only if there may be any."""
-        flawed = []
-        for slot in slots:
-            if slot.dirty:
-                *places, flag, bits, sources = slot._places()
-                shadow = slot.value.shadow
-                fields = *slot.value.fields(), shadow.flag, shadow.source_bits
-                for place, field in zip((*places, flag, sources), fields, strict=True):
-                    vec.store(place, field)
-                flawed += [(shadow, bits)] * (shadow.flawed is not None)
-            slot.value, slot.dirty = None, False
-
-        def store_bits() -> None:  # all are worked out first, as one may come from another's memory
-            for (_, place), bits in zip(
-                flawed, emit(*(shadow.all_bits for shadow, _ in flawed)), strict=True
-            ):
-                vec.store(place, bits)
-
-        if flawed:
-            any_flawed = functools.reduce(operator.or_, (shadow.flag for shadow, _ in flawed))
-            vec.branch(any_flawed, store_bits, rare=True)
-
-    def layout(self) -> Kind:
-        return Group(tuple, self.holds.LAYOUT)
-
-    def contents(self) -> tuple[IRValue, ...]:
-        value = self.read()
-        return (*value.fields(), *value.shadow.fields())
-
-    def holding(self, contents: tuple[IRValue, ...]) -> RegisterStorage:
-        slot = RegisterStorage.new(self.holds, self.holds.from_fields(contents[:-3], Shadow(*contents[-3:])))
-        slot._bit, slot.identity = self._bit, ("joined", self)
-        return slot
-
-    def moves_to(self, like: MutableRef) -> None:
-        if emitter().traces:
-            from vreg.emit.tracing import rename
-
-            rename(self, ("joined", like))
+from vreg.native.values import Record
 
 
 def require_trait(dtype: DType, trait: RegTrait) -> None:
@@ -173,9 +54,7 @@ class Register(Record):
         self.slot.write(value)
 
     def __repr__(self) -> str:
-        from vreg.emit.display import show
-
-        return show(self)
+        return f"a {type(self).__name__}"
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -190,6 +69,9 @@ class RegTensor(Register):
             raise KernelError(f"a RegTensor's trait is Reg.RegTraitNumOne or Reg.RegTraitNumTwo, not {trait}")
         require_trait(element, trait)
         vars(self).update(slots=new_slots(RegisterValue, count=trait.value), dtype=element)
+
+    def __repr__(self) -> str:
+        return display.vector(self.slots, self.dtype)
 
     @property
     def itemsize(self) -> int:
@@ -215,6 +97,9 @@ class MaskReg(Register):
 
     def __init__(self) -> None:
         vars(self).update(slots=new_slots(Mask))
+
+    def __repr__(self) -> str:
+        return display.mask(self.slot)
 
     @classmethod
     def holding(cls, mask: Mask) -> MaskReg:

@@ -5,8 +5,8 @@ from typing import Any
 from vreg.checks import register_sets
 from vreg.dtypes import I64, U8, carrier, unsigned
 from vreg.emit import access
+from vreg.emit.address import Address, Space
 from vreg.emit.emitter import Emitter
-from vreg.emit.pointer import Pointer, Space
 from vreg.emit.shadow import CLEAN
 from vreg.faults import KernelError
 from vreg.native import vec
@@ -15,13 +15,13 @@ from vreg.runtime import scalar
 from vreg.state.codes import Use
 
 
-def _scalar_register(pointer: Pointer) -> Any:
+def _scalar_register(pointer: Address) -> Any:
     if pointer.space is Space.GM:
         raise KernelError("a vector function cannot reach GM")
     return register_sets.SCALAR
 
 
-def read(m: Emitter, pointer: Pointer) -> Any:
+def read(m: Emitter, pointer: Address) -> Any:
     size, dtype = pointer.itemsize, pointer.dtype
     if m.scope:
         value = access.load(pointer, size, size, _scalar_register(pointer))
@@ -36,14 +36,14 @@ def read(m: Emitter, pointer: Pointer) -> Any:
     return scalar_of(vec.load(host.pointer, carrier(dtype)), dtype)
 
 
-def write_gm(m: Emitter, pointer: Pointer, value: Any, cached: bool) -> None:
+def write_gm(m: Emitter, pointer: Address, value: Any, cached: bool) -> None:
     size = pointer.itemsize
     bits: Any = element_bits(value, pointer.dtype).view(unsigned(size)).astype(I64)
     m.written_tensors |= pointer.tensors
     scalar.write_gm(m.core, pointer.word, size, bits, m.site, cached)
 
 
-def write(m: Emitter, pointer: Pointer, value: Any) -> None:
+def write(m: Emitter, pointer: Address, value: Any) -> None:
     if pointer.space is Space.GM and not m.scope:
         return write_gm(m, pointer, value, cached=True)
     size, bits = pointer.itemsize, element_bits(value, pointer.dtype)

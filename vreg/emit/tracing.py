@@ -1,54 +1,25 @@
-"""The code that a profiled variant adds to each instruction, and what the timing model is told of it."""
+"""The code that a profiled variant adds to each instruction."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import I64, U8, U32, DType
-from vreg.emit.emitter import Emitter, emitter
+from vreg.dtypes import I64, U8, U32
+from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
-from vreg.emit.register_value import RegisterValue
-from vreg.emit.registers import MaskReg, RegisterStorage, RegTensor
+from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import lane_starts
+from vreg.emit.storage import RegisterStorage
+from vreg.emit.traced import INDEXED, Traced, TracedRegister, traced_register
 from vreg.native import vec
 from vreg.native.values import leaves
 from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK
-
-VECTOR, MASK, STREAM = "vector", "mask", "stream"
-# The family of a record that only says that a register's value goes on under another name.
-RENAME = "rename"
-INDEXED = ("Gather", "GatherB", "Scatter")
-
-
-class TracedRegister(NamedTuple):
-    """One RegTensor, MaskReg or unaligned-access state of a vector function."""
-
-    identity: int
-    file: str = VECTOR
-
-
-class Traced(NamedTuple):
-    """What is known of a register instruction at compile time.
-
-    family:  the vendor's name, with a suffix for an overload ("LoadAlign.block").
-    dtype:   the element type of its source; `result` is the destination's.
-    options: the names of its compile-time choices in order, such as "MERGING" or "DIST_BRC_B32".
-    lanes:   how many lanes its mask can switch on, or 0 if no mask does that.
-    """
-
-    family: str
-    dtype: DType = U8
-    reads: tuple[TracedRegister, ...] = ()
-    writes: tuple[TracedRegister, ...] = ()
-    options: tuple[str, ...] = ()
-    result: DType = U8
-    lanes: int = 0
 
 
 def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -> Any:
@@ -66,7 +37,7 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
         result = define(**operands)
     finally:
         m.touched = None
-    reads, writes = _registers(m, touched, operands, result, "MERGING" in options and family != "Move")
+    reads, writes = _registers(touched, operands, result, "MERGING" in options and family != "Move")
     typed = [each.dtype for each in operands.values() if isinstance(each, RegTensor)]
     typed = typed or [each.dtype for each in operands.values() if isinstance(each, Pointer)] or [U8]
     source = typed[-1] if family in ("Cast", "ExpSub", "MulsCast") or "Reduce" in family else typed[0]
@@ -79,13 +50,6 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
         m.core.transfer.store(0, indices.view(U32))
         trace.append_indexed(*record)
     return result
-
-
-def rename(slot: RegisterStorage, identity: Any) -> None:
-    """Record that a join passes the value of `slot` to the register `identity`."""
-    m = emitter()
-    old, new = _register(m, slot, slot.identity), _register(m, slot, identity)
-    trace.append(m.core, trace.INSTRUCTION, m.site_of(Traced(RENAME, reads=(old,), writes=(new,))), 0, 0)
 
 
 def _option_names(operands: Mapping[str, Any]) -> Iterator[str]:
@@ -121,7 +85,6 @@ def _indices(operands: Mapping[str, Any], width: int) -> Any:
 
 
 def _registers(
-    m: Emitter,
     touched: dict[RegisterStorage, set[str]],
     operands: Mapping[str, Any],
     result: Any,
@@ -134,15 +97,9 @@ def _registers(
     writes = [slot for slot in slots if "write" in touched.get(slot, ())]
 
     def distinct(group: list[RegisterStorage]) -> tuple[TracedRegister, ...]:
-        return tuple(dict.fromkeys(_register(m, slot, slot.identity) for slot in group))
+        return tuple(dict.fromkeys(traced_register(slot.holds, slot.identity) for slot in group))
 
     return distinct(reads), distinct(writes)
-
-
-def _register(m: Emitter, slot: RegisterStorage, identity: Any) -> TracedRegister:
-    numbers = m.inside("a register").identities
-    file = VECTOR if slot.holds is RegisterValue else MASK if slot.holds is Mask else STREAM
-    return TracedRegister(numbers.setdefault(identity, len(numbers)), file)
 
 
 def _addresses(family: str, operands: Mapping[str, Any], result: Any) -> tuple[Any, Any]:

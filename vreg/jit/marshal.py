@@ -12,7 +12,7 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.dtypes import BOOL, F32, F64, I64, U64, carrier
-from vreg.emit.registers import RegisterStorage
+from vreg.emit.storage import RegisterStorage
 from vreg.jit.wrapping import Int64
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes

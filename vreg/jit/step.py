@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg.emit.emitter import Site, is_library, register_set, require_accesses, require_site
-from vreg.emit.registers import RegisterStorage
+from vreg.emit.storage import RegisterStorage
 from vreg.faults import NotModelled
 from vreg.jit import program
 from vreg.jit.arguments import Arguments

@@ -110,17 +110,6 @@ def intrinsic(function: F) -> F:
     return cast(F, direct(call))
 
 
-def inline(function: F) -> F:
-    @intrinsic
-    @functools.wraps(function)
-    def expand(*arguments: Any, **keywords: Any) -> Any:
-        from vreg.native.lower import lower_call
-
-        return lower_call(function, arguments, keywords)
-
-    return cast(F, expand)
-
-
 @functools.lru_cache(maxsize=4096)
 def _signature(code: CodeType) -> inspect.Signature:
     """It has no defaults, since those of a function can change."""

@@ -5,17 +5,18 @@ every call site knows its whole chain of callers.
 """
 
 import contextvars
+import functools
 import itertools
 import operator
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from vreg.faults import KernelError
 from vreg.native import calls, objects, scalars, sequences, vec
-from vreg.native.context import Context, Frame, bind, compiling
+from vreg.native.context import Context, F, Frame, bind, compiling, intrinsic
 from vreg.native.descriptions import is_library
 from vreg.native.graph import advanced_iterator, graph
 from vreg.native.joins import Edge, LoopHead, merge
@@ -81,6 +82,17 @@ def _inline(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any],
     result = _Body(frames[-1], parameters).lower()
     frames.pop()  # an error leaves its frames behind, for the message
     return result
+
+
+def inline(function: F) -> F:
+    """Make a plain function one that intrinsics can call too, and that step mode compiles whole."""
+
+    @intrinsic
+    @functools.wraps(function)
+    def expand(*arguments: Any, **keywords: Any) -> Any:
+        return lower_call(function, arguments, keywords)
+
+    return cast(F, expand)
 
 
 class _Body:

@@ -2,14 +2,9 @@
 
 from vreg.checks import definedness, ub_races
 from vreg.native.functions import fill, native
-from vreg.state.addresses import INDEX_BITS, MARGIN, POSITIONS, index_of, round_up, tag_of, word_for
+from vreg.state.addresses import INDEX_BITS, MARGIN, POSITIONS, round_up, word_for
 from vreg.state.codes import Limit, Problem
-from vreg.state.core import MAX_BUFFERS, Buffer, Core, fail, place
-
-
-def owner(core: Core, word: int) -> Buffer:
-    """The buffer that a pointer came from. Buffer 0, which is empty, if that no longer exists."""
-    return core.buffers[index_of(word) if core.buffers[index_of(word)].tag == tag_of(word) else 0]
+from vreg.state.core import MAX_BUFFERS, Buffer, Core, fail, owner, place
 
 
 def pointer_to(buffer: Buffer) -> int:

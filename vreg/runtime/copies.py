@@ -22,6 +22,7 @@ from vreg.state.core import (
     LoopMode,
     TensorState,
     fail,
+    owner,
     stamp,
 )
 from vreg.state.interrupts import spend
@@ -132,9 +133,7 @@ def copy_in(
     """GM to UB. `left` and `right` are bytes of padding, and `pattern` its value repeated to 8 bytes."""
     require_legal(core, source, Bursts(rows, length, gm_gap, ub_gap), -length, itemsize, style, site)
     if style & COUNTED and length & 31:
-        definedness.blame(
-            core, buffers.owner(core, ub), position_of(ub) + (length & -32), Origin.ROUNDED_DOWN, site
-        )
+        definedness.blame(core, owner(core, ub), position_of(ub) + (length & -32), Origin.ROUNDED_DOWN, site)
         length &= -32
     if style & COMPACT:
         left = right = 0
@@ -304,7 +303,7 @@ def copy_within(
     require(core, rows <= MAX_BURSTS, Limit.BURST_COUNT, rows, site)
     to, origin = position_of(target), position_of(source)
     if length & 31:
-        definedness.blame(core, buffers.owner(core, target), to + (length & -32), Origin.ROUNDED_DOWN, site)
+        definedness.blame(core, owner(core, target), to + (length & -32), Origin.ROUNDED_DOWN, site)
         length &= -32
     if not rows or not length:
         buffers.require_aligned(core, source, 32, Use.V_READ, site)

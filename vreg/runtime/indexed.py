@@ -18,12 +18,12 @@ from vreg.native.context import F, intrinsic
 from vreg.native.functions import leading_zeros, native, splat, trailing_zeros
 from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const
-from vreg.runtime.buffers import owner, require_aligned, require_in_ub, require_inside
+from vreg.runtime.buffers import require_aligned, require_in_ub, require_inside
 from vreg.runtime.vector import ACTIVE, note_flaws, widen
 from vreg.state import core as state
 from vreg.state.addresses import position_of
 from vreg.state.codes import Caution, Use
-from vreg.state.core import Access, Buffer, Core, warn
+from vreg.state.core import Access, Buffer, Core, owner, warn
 
 # More of `core.transfer`. ENABLED is all ones for each active lane, at the width of its index. The last
 # two are worked out here: each lane's position, and its bits in the cell of a plane that covers it.

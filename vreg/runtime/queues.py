@@ -13,7 +13,7 @@ from vreg.native.structs import Ints, Struct, embedded
 from vreg.runtime import buffers, sync
 from vreg.state.addresses import POSITIONS
 from vreg.state.codes import PIPES, Misuse
-from vreg.state.core import Buffer, Buffers, Core, misuse
+from vreg.state.core import Buffer, Buffers, Core, misuse, owner
 
 FREE, HELD, QUEUED = range(3)
 RING = 32
@@ -64,7 +64,7 @@ def require_ready(core: Core, queue: Queue, site: int) -> None:
 
 def held_buffer(core: Core, queue: Queue, word: int, site: int) -> Buffer:
     require_ready(core, queue, site)
-    buffer = buffers.owner(core, word)
+    buffer = owner(core, word)
     if core.checks and buffer.queue != queue.address:
         misuse(core, Misuse.FOREIGN_TENSOR, site, queue.buffers[0].tag, buffer.tag)
     if core.checks and buffer.state != HELD:

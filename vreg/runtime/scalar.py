@@ -1,8 +1,8 @@
 """The scalar pipe's reads and writes. Most functions check one and return its host address."""
 
 from vreg.checks import clocks, definedness, scalar_cache, stores, ub_races
-from vreg.native.context import inline
 from vreg.native.functions import copy, native, stack
+from vreg.native.lower import inline
 from vreg.native.structs import Bytes, Ints
 from vreg.runtime import buffers, tensors
 from vreg.state import trace

@@ -14,11 +14,11 @@ from vreg.native.context import direct
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.structs import Words
 from vreg.native.vec import IRValue, where
-from vreg.runtime.buffers import owner, require_aligned, require_in_ub, require_inside
+from vreg.runtime.buffers import require_aligned, require_in_ub, require_inside
 from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
 from vreg.state.codes import Use
-from vreg.state.core import Access, Buffer, Core
+from vreg.state.core import Access, Buffer, Core, owner
 
 ACTIVE = 16
 FIRST_REACH = 512

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from vreg.native.functions import extern, native, unreachable
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
-from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, PLACE_BITS, POSITIONS
+from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, PLACE_BITS, POSITIONS, index_of, tag_of
 from vreg.state.codes import USES, Problem
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
@@ -331,6 +331,11 @@ class Core(Struct):
     set_rows: Words = embedded(SET_ROWS * SET_WORDS)
     stamps: StampsByUse = embedded(8)
     records: Ints = embedded(2 * RECORDS + 64)
+
+
+def owner(core: Core, word: int) -> Buffer:
+    """The buffer that a pointer came from. Buffer 0, which is empty, if that no longer exists."""
+    return core.buffers[index_of(word) if core.buffers[index_of(word)].tag == tag_of(word) else 0]
 
 
 def place(core: Core, site: int) -> int:

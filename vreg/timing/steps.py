@@ -11,7 +11,7 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
-from vreg.emit.tracing import MASK, RENAME, STREAM, VECTOR, Traced, TracedRegister
+from vreg.emit.traced import MASK, RENAME, STREAM, VECTOR, Traced, TracedRegister
 from vreg.faults import NotModelled
 from vreg.timing import records as r
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg.emit.emitter import Site
-from vreg.emit.tracing import RENAME
+from vreg.emit.traced import RENAME
 from vreg.state import trace
 from vreg.state.codes import MTE2, V
 from vreg.state.core import RECORDS

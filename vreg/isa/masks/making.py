@@ -13,7 +13,7 @@ from vreg.emit.shuffles import repeated_bits
 from vreg.emit.table import Type, UInt32, instruction
 from vreg.enums import MaskPattern, RegTrait
 from vreg.faults import KernelError
-from vreg.isa.masks.memory import mask_from_bytes
+from vreg.isa.memory.masks import mask_from_bytes
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 

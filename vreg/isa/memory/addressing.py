@@ -8,8 +8,9 @@ from vreg.dtypes import I32, I64
 from vreg.emit import access
 from vreg.emit.masks import SHADOW_LAYOUT
 from vreg.emit.pointer import Pointer
-from vreg.emit.registers import Register, RegisterStorage, new_slots
+from vreg.emit.registers import Register, new_slots
 from vreg.emit.shadow import CLEAN, Shadow, undefined
+from vreg.emit.storage import RegisterStorage
 from vreg.emit.table import Type, UInt16, UInt32, instruction
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const

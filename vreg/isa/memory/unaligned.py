@@ -17,9 +17,9 @@ from vreg.emit.shuffles import deinterleaved, interleaved
 from vreg.emit.table import Int32, UInt32, instruction
 from vreg.enums import PostLiteral
 from vreg.isa.compute.counting import take_squeezed
-from vreg.isa.masks.memory import bytes_of_mask
 from vreg.isa.memory.addressing import AddrReg, Offset, displaced
 from vreg.isa.memory.aligned import UPDATE, require_single
+from vreg.isa.memory.masks import bytes_of_mask
 from vreg.isa.memory.streams import Held, append, flush
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
