@@ -1,7 +1,8 @@
-"""Write docs/instructions.md and vreg/Reg.pyi from the table of instructions: `python docs/generate.py`."""
+"""Write the reference pages and the type stubs from the two tables: `python docs/generate.py`."""
 
 import inspect
 import re
+import sys
 import typing
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -9,10 +10,12 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from vreg import Reg, dtypes, enums
+from vreg import Reg, calls, dtypes, enums
+from vreg.ascendc.table import CALLS, HIDDEN, PUBLIC
+from vreg.emit.operands import Global, Items, Local, Scalar, Type, note_of
 from vreg.emit.pointer import Pointer
 from vreg.emit.registers import RegTensor
-from vreg.emit.table import TABLE, Overload, Scalar, Type, names
+from vreg.emit.table import TABLE, Overload, names
 from vreg.native.vec import IRValue
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,6 +42,13 @@ Every name here is under `vreg.Reg`, with the vendor's argument order: destinati
 - A pair is a `RegTensor(dtype, Reg.RegTraitNumTwo)`: 64 lanes of a 64-bit type, or 128 of complex32.
 - "Types" are those of the first typed operand. Any other type or option is a `KernelError`.
 - [Assumptions](assumptions.md) lists what vreg chooses where the vendor is silent.
+"""
+CALLS_INTRODUCTION = """\
+# Calls
+
+The vendor's calls around a vector function. Each is under `vreg` in Python and in `AscendC` in C++. \
+`python docs/generate.py` writes this page from the table of calls. \
+Parameters after `*` are template arguments.
 """
 
 
@@ -67,7 +77,8 @@ def _types(accepted: Collection[dtypes.DType]) -> str:
 def _hint(annotation: Any) -> str:
     """An annotation as a kernel's author sees it."""
     if typing.get_origin(annotation) is typing.Annotated:
-        return {Scalar: "Any", Type: "DTypeLike"}.get(annotation, "int")
+        usual = "tuple[Any, ...]" if isinstance(note_of(annotation), Items) else "int"
+        return {Scalar: "Any", Type: "DTypeLike", Local: "Pointer", Global: "Pointer"}.get(annotation, usual)
     if typing.get_origin(annotation) is tuple:
         return f"tuple[{', '.join(map(_hint, typing.get_args(annotation)))}]"
     if typing.get_args(annotation):
@@ -167,7 +178,56 @@ def stub() -> str:
     return "\n".join([*head, "", *body]) + "\n"
 
 
-FILES = {ROOT / "docs" / "instructions.md": page, ROOT / "vreg" / "Reg.pyi": stub}
+def calls_page() -> str:
+    sections: dict[str, list[str]] = defaultdict(list)
+    for (namespace, name), entry in sorted(CALLS.items()):
+        for each in entry.overloads if namespace != HIDDEN else ():
+            title = (sys.modules[each.define.__module__].__doc__ or "").splitlines()[0]
+            prefix = namespace.removeprefix(PUBLIC).replace("::", ".").lstrip(".")
+            text = " ".join((inspect.getdoc(each.define) or "").split())
+            text = text if each.family == name else f"Another name of `{each.family}`."
+            signature = f"{prefix}{'.' * bool(prefix)}{each.spelled(name)}"
+            sections[title].append(f"- `{signature}` {text}".rstrip())
+    lines = [CALLS_INTRODUCTION]
+    for title, entries in sorted(sections.items()):
+        heading, _, rest = re.sub(r"[.:] ", "\n", title, count=1).partition("\n")
+        lines += [
+            f"## {heading.rstrip('.')}\n",
+            *[f"{rest[:1].upper()}{rest[1:]}\n"] * bool(rest),
+            *entries,
+            "",
+        ]
+    return "\n".join(lines)
+
+
+def calls_stub() -> str:
+    names = {name: getattr(calls, name) for name in sorted(calls.__all__)}
+    entries = {name: each for name, each in names.items() if not isinstance(each, type)}
+    body = [
+        f"{name} = {each.__name__}"
+        for name, each in names.items()
+        if name not in entries and name != each.__name__
+    ]
+    classes = {each for each in names.values() if isinstance(each, type)}
+    for name, entry in entries.items():
+        mark = "@overload\n" * (len(entry.overloads) > 1)
+        body += [mark + _declaration(name, each, documented=False) for each in entry.overloads]
+    head = [
+        f'"""{calls.__doc__} Written by docs/generate.py."""\n',
+        "# ruff: noqa\n# fmt: off\n# mypy: disable-error-code=overload-cannot-match",
+        "from typing import Any, overload\nfrom numpy.typing import DTypeLike",
+        "from vreg.emit.pointer import Pointer",
+        *sorted(f"from {cls.__module__} import {cls.__name__} as {cls.__name__}" for cls in classes),
+    ]
+    return "\n".join([*head, "", *body]) + "\n"
+
+
+FILES = {
+    ROOT / "docs" / "instructions.md": page,
+    ROOT / "docs" / "calls.md": calls_page,
+    ROOT / "vreg" / "Reg.pyi": stub,
+    ROOT / "vreg" / "calls.pyi": calls_stub,
+}
 
 if __name__ == "__main__":
     for path, make in FILES.items():

@@ -63,7 +63,7 @@ __aicore__ inline void Scalars(__ubuf__ int64_t* whole, __ubuf__ float* real, in
     } pun{float(h)};
     const int64_t integers[] = {a / 7, a % 7, a >> 3, uint32_t(a) >> 3, uint16_t(a * b), std::min<int32_t>(a, b),
         SQUARES[b % 5], local[2], Kind(a), pun.bits, int32_t(float(h) * 100), STEPS[b & 1].by,
-        __builtin_clz(b), (INT32_MIN | (a & 0)) / (a < 0 ? -1 : 1)};
+        __builtin_clz(b), (INT32_MIN | (a & 0)) / (a < 0 ? 1 : b / b)};
     for (int64_t each : integers) *whole++ = each;
     const float floats[] = {half(h * h), half(a), bfloat16_t(g + g * g), std::sqrt(float(b)), STEPS[b & 1].times,
         h < half(1) ? 1.0f : -INFINITY, float(a / 3.0), NumericLimits<half>::Lowest()};

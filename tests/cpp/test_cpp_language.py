@@ -100,8 +100,9 @@ def test_registers_in_arrays_structs_references_and_copies():
 
 
 def test_an_unroll_pragma_is_read():
-    (listing,) = load("Registers").listings.values()
-    assert sorted({each.unroll for block in listing.blocks.values() for each in block}) == [1, 2]
+    module = load("Registers").entries.unit.module
+    (entry,) = module.entries
+    assert {module.debug.unroll(each.loop) for each in module.function(entry).operations()} == {1, 2}
 
 
 def test_a_struct_is_passed_as_a_tuple():

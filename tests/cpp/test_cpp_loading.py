@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import vreg
-from vreg.cpp import clang, header
-from vreg.emit.table import TABLE
+from vreg.cpp.source import clang
 
 MESSY = """\
 #include "kernel_operator.h"
@@ -71,17 +70,15 @@ def value_of(function):
 
 
 def test_only_the_function_and_what_it_uses_must_compile(tmp_path):
-    assert value_of(load(tmp_path, MESSY, "op::Op<float>::Run<true>")) == 12 + 256 + 1
+    assert value_of(load(tmp_path, MESSY, "op::Op<float>::Run<true>", skip_includes=True)) == 12 + 256 + 1
 
 
 # What the error must say, and the source.
 GAPS = {
     "needs AscendC::Reg::Frobnicate": "void F(float* y) { Reg::Frobnicate(y); }",
     "needs Matmul": "void F(float* y) { Matmul<float> m; }",
-    "(?s)needs helper.*gone.h": '#include "gone.h"\nvoid F(float* y) { *y = helper(); }',
+    "(?s)gone.h.*libraries=.*skip_includes": '#include "gone.h"',
     "calls a::G": "template <int> struct a { static int G(int); }; void F(float* y) { *y = a<12>::G(1); }",
-    "needs DataCopy": "void F(LocalTensor<float> y) { DataCopy(y, y[8], 8); }",
-    "needs AscendC::Add on": "using namespace Reg; void F(LocalTensor<float> y) { Add(y, y, y, 8); }",
     "a global that changes": "int n; void F(float* y) { *y = ++n; }",
     "inline assembly": 'void F(float* y) { asm("nop"); }',
     # Something else of the same name must never stand in for what is broken.
@@ -92,12 +89,12 @@ GAPS = {
 MISTAKES = {
     "undeclared identifier 'cuont'": "void F(float* y) { *y = cuont; }",
     r"expected '\)'": "void F(float* y) { *y = (1 + 2; }",
-    "redefinition": "void G(int*) {} void G(__ubuf__ int*) {} void F(__ubuf__ int* y) { G(y); }",
     "expected ';'": "constexpr int N = 3 __simd_vf__ void F(float* y) { *y = N; }",
     "expected '}'": "void F(float* y) { if (y) { *y = 1; }",
     "no such chip": "#error no such chip",
-    "G is recursive": "int G(int n) { return n ? n * G(n - 1) : 1; } void F(int* y) { *y = G(*y); }",
-    "inside a vector function": "void F(float* y) { Reg::RegTensor<float> v; Reg::LoadAlign(v, y); }",
+    "G is recursive": "int G(int n) { return n ? n * G(n - 1) : 1; } "
+    "__simd_vf__ void F(int* y) { *y = G(*y); }",
+    "inside a vector function": "void F(__ubuf__ float* y) { Reg::RegTensor<float> v; LoadAlign(v, y); }",
     "has no address": "__simd_vf__ void F(float* y) { Reg::RegTensor<float> v; *y = *(float*)&v; }",
     "no int8 form": "__simd_vf__ void F() { Reg::RegTensor<int8_t> v; Reg::MaskReg m; Mul(v, v, v, m); }",
     "not the element type": "__simd_vf__ void F() { Reg::RegTensor<half> v; Reg::Duplicate<float>(v, 0); }",
@@ -110,11 +107,6 @@ def test_what_the_function_needs_is_refused_at_its_line(tmp_path, message):
     with pytest.raises(error, match=message) as caught:
         load(tmp_path, PROLOGUE + text + "\n")
     assert (caught.value.filename, caught.value.lineno) == (str(tmp_path / "f.h"), 3 + text.count("\n"))
-
-
-def test_a_data_member_is_refused(tmp_path):
-    with pytest.raises(vreg.NotModelled, match="data member"):
-        load(tmp_path, "struct Op { float x; void F(float* y) { *y = x; } };", "Op::F")
 
 
 def test_bad_requests_say_what_is_wrong(tmp_path):
@@ -154,7 +146,9 @@ def test_the_cache_follows_every_header(tmp_path, monkeypatch):
     )
 
     def value(c=0):
-        return value_of(vreg.load_cpp(source / "f.h", "F", include_dirs=[common], defines={"C": c}))
+        return value_of(
+            vreg.load_cpp(source / "f.h", "F", include_dirs=[common], defines={"C": c}, skip_includes=True)
+        )
 
     (common / "a.h").write_text("#define A 1")
     assert value() == 1
@@ -190,14 +184,7 @@ def test_without_a_compiler_the_error_says_what_to_install(tmp_path, monkeypatch
     old.write_text(f"#!{sys.executable}\nprint('14.0.6')")
     old.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "zig" in clang.find().compiler[0]
+    assert "zig" in clang.find().command[0]
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(vreg.KernelError, match=r'pip install "\.\[cpp\]"'):
         load(tmp_path, "void F() {}")
-
-
-def test_the_recorded_template_orders_name_real_instructions_and_options():
-    assert {name for names in header.TEMPLATES.values() for name in names.split()} <= set(TABLE)
-    for form in header.forms():
-        assert {slot for slot in form.order.split() if len(slot) > 1} <= set(form.options), form.name
-        assert len(form.options) < 2 or set(form.options) <= {*header.OPTION_ORDER, "regTrait", "src", "dst"}

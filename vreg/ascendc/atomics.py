@@ -7,13 +7,14 @@ from typing import Any
 from vreg import dtypes
 from vreg.ascendc.accumulators import larger, provide, smaller
 from vreg.ascendc.control import write_ctrl
+from vreg.ascendc.table import call
 from vreg.dtypes import F32, I32, I64, U32, U64, DType
 from vreg.emit.emitter import emitter
+from vreg.emit.operands import Scalar, Type
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.faults import KernelError
 from vreg.native import vec
-from vreg.native.context import intrinsic
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits, scalar_of
 from vreg.runtime import control, copies, scalar, turns
@@ -22,47 +23,47 @@ from vreg.state.codes import Use
 SCALAR_TYPES = (I32, U32, I64, U64, F32)
 
 
-def _require_type(call: str, dtype: DType, choices: tuple[DType, ...]) -> None:
+def _require_type(name: str, dtype: DType, choices: tuple[DType, ...]) -> None:
     if dtype not in choices:
-        raise KernelError(f"{call} has no {dtypes.name(dtype)} form; it has {names(choices)}")
+        raise KernelError(f"{name} has no {dtypes.name(dtype)} form; it has {names(choices)}")
 
 
-def _set_mode(call: str, operation: int, dtype: Any) -> None:
+def _set_mode(name: str, operation: int, dtype: Any) -> None:
     element = dtypes.element(dtype)
-    _require_type(call, element, control.ATOMIC_TYPES)
+    _require_type(name, element, control.ATOMIC_TYPES)
     code = control.ATOMIC_TYPES.index(element) + 1
-    write_ctrl(call, code, *control.TYPE_BITS)
-    write_ctrl(call, operation, *control.OPERATION_BITS)
+    write_ctrl(name, code, *control.TYPE_BITS)
+    write_ctrl(name, operation, *control.OPERATION_BITS)
     provide([code])
 
 
-@intrinsic
-def SetAtomicAdd(dtype: Any) -> None:
+@call()
+def SetAtomicAdd(dtype: Type) -> None:
     """Make later copies to GM add to what is there, until SetAtomicNone."""
     _set_mode("SetAtomicAdd", control.ADD, dtype)
 
 
-@intrinsic
-def SetAtomicMax(dtype: Any) -> None:
+@call()
+def SetAtomicMax(dtype: Type) -> None:
     _set_mode("SetAtomicMax", control.MAX, dtype)
 
 
-@intrinsic
-def SetAtomicMin(dtype: Any) -> None:
+@call()
+def SetAtomicMin(dtype: Type) -> None:
     _set_mode("SetAtomicMin", control.MIN, dtype)
 
 
-@intrinsic
+@call(aliases=["DisableDmaAtomic"])
 def SetAtomicNone() -> None:
     """Make copies to GM overwrite again."""
     write_ctrl("SetAtomicNone", 0, *control.TYPE_BITS)
 
 
-def _update(call: str, address: Pointer, change: Callable[..., IRValue], *operands: Any) -> Any:
-    m, dtype = emitter(), require_space(address, Space.GM, f"{call}'s address").dtype
-    _require_type(call, dtype, SCALAR_TYPES)
+def _update(name: str, address: Pointer, change: Callable[..., IRValue], *operands: Any) -> Any:
+    m, dtype = emitter(), require_space(address, Space.GM, f"{name}'s address").dtype
+    _require_type(name, dtype, SCALAR_TYPES)
     m.written_tensors |= address.tensors
-    host = scalar.reach_gm(m.outside(call), address.word, dtype.itemsize, Use.S_ATOMIC, m.site, False)
+    host = scalar.reach_gm(m.outside(name), address.word, dtype.itemsize, Use.S_ATOMIC, m.site, False)
     turns.wait(m.core)
     copies.lock(m.core)
     old = vec.load(host.pointer, dtype)
@@ -71,29 +72,29 @@ def _update(call: str, address: Pointer, change: Callable[..., IRValue], *operan
     return scalar_of(old, dtype)
 
 
-@intrinsic
-def AtomicAdd(address: Pointer, value: Any) -> Any:
+@call(cpp="<T>(T* address, T value)")
+def AtomicAdd(address: Pointer, value: Scalar) -> Scalar:
     """Add to one element of GM, and return its old value."""
     return _update("AtomicAdd", address, operator.add, value)
 
 
-@intrinsic
-def AtomicMax(address: Pointer, value: Any) -> Any:
+@call(cpp="<T>(T* address, T value)")
+def AtomicMax(address: Pointer, value: Scalar) -> Scalar:
     return _update("AtomicMax", address, larger, value)
 
 
-@intrinsic
-def AtomicMin(address: Pointer, value: Any) -> Any:
+@call(cpp="<T>(T* address, T value)")
+def AtomicMin(address: Pointer, value: Scalar) -> Scalar:
     return _update("AtomicMin", address, smaller, value)
 
 
-@intrinsic
-def AtomicExch(address: Pointer, value: Any) -> Any:
+@call(cpp="<T>(T* address, T value)")
+def AtomicExch(address: Pointer, value: Scalar) -> Scalar:
     return _update("AtomicExch", address, lambda old, new: new, value)
 
 
-@intrinsic
-def AtomicCas(address: Pointer, expected: Any, value: Any) -> Any:
+@call(cpp="<T>(T* address, T expected, T value)")
+def AtomicCas(address: Pointer, expected: Scalar, value: Scalar) -> Scalar:
     """Write `value` if the element equals `expected`, and return its old value."""
     return _update(
         "AtomicCas", address, lambda old, key, new: vec.where(old == key, new, old), expected, value

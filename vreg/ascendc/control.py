@@ -4,10 +4,10 @@ from typing import Any
 
 from vreg.ascendc.accumulators import provide
 from vreg.ascendc.operands import whole
+from vreg.ascendc.table import call
 from vreg.dtypes import I64
 from vreg.emit.emitter import emitter
 from vreg.faults import KernelError
-from vreg.native.context import intrinsic
 from vreg.runtime import control
 
 SINGLE_BITS = (45, 48, 50, 53, 59, 60)
@@ -19,19 +19,19 @@ def _field(startBit: Any, endBit: Any) -> int:
     return (1 << endBit + 1) - (1 << startBit)
 
 
-def write_ctrl(call: str, value: Any, startBit: int, endBit: int) -> None:
+def write_ctrl(name: str, value: Any, startBit: int, endBit: int) -> None:
     """By itself this suits only bits that no vector instruction reads."""
-    core, field = emitter().outside(call), _field(startBit, endBit)
+    core, field = emitter().outside(name), _field(startBit, endBit)
     core.set_field("ctrl", core.ctrl & ~field | whole(value, I64) << startBit & field)
 
 
-def _set(call: str, value: Any, startBit: int, endBit: int) -> None:
-    write_ctrl(call, value, startBit, endBit)
+def _set(name: str, value: Any, startBit: int, endBit: int) -> None:
+    write_ctrl(name, value, startBit, endBit)
     if startBit == endBit and startBit in SINGLE_BITS:
         emitter().note_ctrl_change()
     elif not control.TYPE_BITS[0] <= startBit <= endBit <= control.OPERATION_BITS[1]:
         raise KernelError(
-            f"{call} cannot write CTRL[{endBit}:{startBit}]. It takes a range of bits 6 to 10, "
+            f"{name} cannot write CTRL[{endBit}:{startBit}]. It takes a range of bits 6 to 10, "
             f"or one of the bits {', '.join(map(str, SINGLE_BITS))}."
         )
     elif startBit <= control.TYPE_BITS[1]:
@@ -42,25 +42,25 @@ def _set(call: str, value: Any, startBit: int, endBit: int) -> None:
         provide(code for code in codes if not is_known or code == value & 7)
 
 
-@intrinsic
+@call(cpp="<int8_t startBit, int8_t endBit>(value)")
 def SetCtrlSpr(value: int, *, startBit: int, endBit: int) -> None:
     """Write a range of bits 6 to 10, which are the atomic mode, or one bit that decides saturation."""
     _set("SetCtrlSpr", value, startBit, endBit)
 
 
-@intrinsic
+@call(cpp="<int8_t startBit, int8_t endBit>()")
 def ResetCtrlSpr(*, startBit: int, endBit: int) -> None:
     """Give those bits the vendor's default, which is 1 for bit 60 and 0 for the others, 48 included."""
     default = (control.DEFAULT_CTRL & _field(startBit, endBit)) >> startBit
     _set("ResetCtrlSpr", default, startBit, endBit)
 
 
-@intrinsic
+@call(cpp="<int8_t startBit, int8_t endBit>()")
 def GetCtrlSpr(*, startBit: int, endBit: int) -> int:
     return emitter().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
 
 
-@intrinsic
+@call()
 def InitSocState() -> None:
     """Reset CTRL but for bit 48, the vector mask, and the atomic and loop modes, as a new TPipe does."""
     control.init_soc_state(emitter().outside("InitSocState"))

@@ -1,17 +1,18 @@
 """Copies, and their parameters. A stride counts only what is skipped between two bursts."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from vreg import dtypes
 from vreg.ascendc.operands import expect, whole
-from vreg.dtypes import I64, U8, U16, U32, unsigned
+from vreg.ascendc.table import call, option
+from vreg.dtypes import I64, U8, U16, U32, U64, unsigned
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
+from vreg.emit.operands import Global, Scalar, Type
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.enums import DataCopyMVType, PaddingMode
 from vreg.faults import KernelError
-from vreg.native.context import intrinsic
 from vreg.native.scalars import integer, truth
 from vreg.native.values import is_constant, number
 from vreg.numerics.elements import repeated
@@ -19,56 +20,79 @@ from vreg.runtime import copies
 from vreg.state.codes import Quantity
 
 
+@option(has_constructor=True)
 class DataCopyParams(NamedTuple):
     """For DataCopy all but the count are in 32-byte blocks. DataCopyPad reads it as DataCopyExtParams."""
 
-    blockCount: int = 1
-    blockLen: int = 0
-    srcStride: int = 0
-    dstStride: int = 0
+    blockCount: Annotated[int, U16] = 1
+    blockLen: Annotated[int, U16] = 0
+    srcStride: Annotated[int, U16] = 0
+    dstStride: Annotated[int, U16] = 0
 
 
+@option(has_constructor=True)
 class DataCopyExtParams(NamedTuple):
     """The length and a GM stride are in bytes; a UB stride is in 32-byte blocks."""
 
-    blockCount: int = 1
-    blockLen: int = 0
-    srcStride: int = 0
-    dstStride: int = 0
-    rsv: int = 0
+    blockCount: Annotated[int, U16] = 1
+    blockLen: Annotated[int, U32] = 0
+    srcStride: Annotated[int, I64] = 0
+    dstStride: Annotated[int, I64] = 0
+    rsv: Annotated[int, U32] = 0
 
 
+@option(template="class T", has_constructor=True)
 class DataCopyPadExtParams(NamedTuple):
     """Elements to add on each side of a burst. Without `isPad` they hold SetPadValue's value, if any."""
 
     isPad: bool = False
-    leftPadding: int = 0
-    rightPadding: int = 0
-    paddingValue: Any = 0
+    leftPadding: Annotated[int, U8] = 0
+    rightPadding: Annotated[int, U8] = 0
+    paddingValue: Scalar = 0
 
 
+@option(has_constructor=True)
 class DataCopyPadParams(DataCopyPadExtParams):
     """The same, but `paddingValue` is an integer that holds the element's bits: 0x3F800000 for float 1."""
 
+    paddingValue: Annotated[int, U64]
 
+
+@option(has_constructor=True)
 class LoopModeParams(NamedTuple):
     """Two loops round each copy; loop 1 is the inner. Strides are bytes from one start to the next."""
 
-    loop1Size: int = 0
-    loop2Size: int = 0
-    loop1SrcStride: int = 0
-    loop1DstStride: int = 0
-    loop2SrcStride: int = 0
-    loop2DstStride: int = 0
+    loop1Size: Annotated[int, U32] = 0
+    loop2Size: Annotated[int, U32] = 0
+    loop1SrcStride: Annotated[int, U64] = 0
+    loop1DstStride: Annotated[int, U64] = 0
+    loop2SrcStride: Annotated[int, U64] = 0
+    loop2DstStride: Annotated[int, U64] = 0
 
 
-def _route(call: str, dst: Any, src: Any) -> tuple[Space, Space]:
-    expect(dst, Pointer, f"{call}'s destination")
-    expect(src, Pointer, f"{call}'s source")
+INWARD = "const LocalTensor<T>& dst, const GlobalTensor<T>& src"
+OUTWARD = "const GlobalTensor<T>& dst, const LocalTensor<T>& src"
+WITHIN = "const LocalTensor<T>& dst, const LocalTensor<T>& src"
+COPIES = tuple(
+    f"<T>({way}, {size} size)"
+    for way in (INWARD, OUTWARD, WITHIN)
+    for size in ("int64_t", "const DataCopyParams&")
+)
+PADDED_COPIES = (
+    f"<T, mode, U>({INWARD}, const DataCopyExtParams& params, const DataCopyPadExtParams<U>& padding)",
+    f"<T, mode>({INWARD}, const DataCopyExtParams& params, const DataCopyPadExtParams<T>& padding)",
+    f"<T, mode>({INWARD}, const DataCopyParams& params, const DataCopyPadParams& padding)",
+    *(f"<T, mode>({OUTWARD}, const DataCopy{kind}Params& params)" for kind in ("", "Ext")),
+)
+
+
+def _route(name: str, dst: Any, src: Any) -> tuple[Space, Space]:
+    expect(dst, Pointer, f"{name}'s destination")
+    expect(src, Pointer, f"{name}'s source")
     if dst.dtype != src.dtype:
-        raise KernelError(f"{call} needs tensors of one type, not {names([dst.dtype, src.dtype])}")
+        raise KernelError(f"{name} needs tensors of one type, not {names([dst.dtype, src.dtype])}")
     if dst.space is src.space is Space.GM:
-        raise KernelError(f"{call} cannot copy from GM to GM; go through the UB")
+        raise KernelError(f"{name} cannot copy from GM to GM; go through the UB")
     emitter().written_tensors |= dst.tensors
     return src.space, dst.space
 
@@ -94,7 +118,7 @@ def _pad_pattern(pad: DataCopyPadExtParams, dtype: dtypes.DType) -> Any:
     return repeated(value, unsigned(dtype.itemsize))
 
 
-@intrinsic
+@call(cpp=COPIES)
 def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     """Copy whole 32-byte blocks. A count of elements is rounded DOWN to blocks."""
     m = emitter()
@@ -117,7 +141,7 @@ def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
         copies.copy_within(core, dst.word, src.word, rows, length, src_gap, dst_gap, m.site)
 
 
-@intrinsic
+@call(cpp=PADDED_COPIES)
 def DataCopyPad(
     dst: Pointer,
     src: Pointer,
@@ -148,15 +172,15 @@ def DataCopyPad(
         raise KernelError("DataCopyPad copies from GM to the UB with padding, or from the UB to GM without")
 
 
-@intrinsic
-def SetPadValue(dtype: Any, value: Any) -> None:
+@call()
+def SetPadValue(dtype: Type, value: Scalar) -> None:
     """The padding of later copies whose `isPad` is false."""
     core = emitter().outside("SetPadValue")
     core.set_field("pad_pattern", repeated(value, dtypes.element(dtype)))
     core.set_field("pad_is_set", 1)
 
 
-@intrinsic
+@call()
 def SetLoopModePara(params: LoopModeParams, direction: DataCopyMVType) -> None:
     """Wrap each later copy in one direction in two loops, until ResetLoopModePara."""
     m = emitter()
@@ -166,14 +190,14 @@ def SetLoopModePara(params: LoopModeParams, direction: DataCopyMVType) -> None:
     copies.set_loop_mode(m.outside("SetLoopModePara"), way, *fields, m.site)  # type: ignore[call-arg]
 
 
-@intrinsic
+@call()
 def ResetLoopModePara(direction: DataCopyMVType) -> None:
     way = expect(direction, DataCopyMVType, "the direction").value
     emitter().outside("ResetLoopModePara").loop_modes[way].set_field("inner", 0)
 
 
-@intrinsic
-def InitGlobalMemory(tensor: Pointer, count: int, value: Any) -> None:
+@call(aliases=["Fill"])
+def InitGlobalMemory(tensor: Global, count: int, value: Scalar) -> None:
     """Fill `count` elements of GM, through scratch that it borrows above the buffers allocated so far.
 
     It ends with a barrier on MTE3 only, so whatever uses the scratch's bytes next needs a flag.

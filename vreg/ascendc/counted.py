@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from vreg import Reg, dtypes
 from vreg.ascendc.operands import expect
+from vreg.ascendc.table import call
 from vreg.checks import overlap
 from vreg.dtypes import BF16, COMPLEX, I32
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
+from vreg.emit.operands import Local, Scalar
 from vreg.emit.pointer import Pointer, Space
 from vreg.enums import (
     DivAlgo,
@@ -32,6 +34,16 @@ from vreg.jit.vector_function import vf
 from vreg.native.context import direct
 from vreg.native.lower import inline
 from vreg.state.codes import Quantity
+
+WITH_SCALAR = "<T, bool isSetMask = true>(dst, src, const vreg::Exactly<T>& scalar, count)"
+EITHER_SCALAR = (
+    "<T, bool isSetMask = true>(dst, src0, const vreg::Exactly<T>& src1, count)",
+    "<T, bool isSetMask = true>(dst, const vreg::Exactly<T>& src0, src1, count)",
+)
+SHIFTS = (
+    "<T, bool isSetMask = true>(dst, src, const vreg::Exactly<T>& bits, count)",
+    "<T, U>(dst, src, const LocalTensor<U>& bits, count)",
+)
 
 
 @direct
@@ -173,8 +185,9 @@ def _duplicate(dst: Pointer, scalar: Any, count: int) -> None:
         Reg.StoreAlign(dst + start, values, mask)
 
 
+@call(cpp="<T, bool isSetMask = true>(dst, const vreg::Exactly<T>& scalar, count)")
 @inline
-def Duplicate(dst: Pointer, scalar: Any, count: int) -> None:
+def Duplicate(dst: Local, scalar: Scalar, count: int) -> None:
     """dst = scalar."""
     _duplicate(dst, scalar, element_count(count))
 
@@ -189,172 +202,200 @@ def _create_index(dst: Pointer, first: Any, count: int) -> None:
         Reg.Adds(values, values, lanes, mask)
 
 
+@call()
 @inline
-def CreateVecIndex(dst: Pointer, firstValue: Any, count: int) -> None:
+def CreateVecIndex(dst: Local, firstValue: Scalar, count: int) -> None:
     """dst = firstValue, firstValue + 1, and so on. Each register is the one before plus the lane count."""
     _create_index(dst, firstValue, element_count(count))
 
 
+@call()
 @inline
-def Add(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Add(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0 + src1."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Add)
 
 
+@call()
 @inline
-def Sub(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Sub(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0 - src1."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Sub)
 
 
+@call()
 @inline
-def Mul(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Mul(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0 * src1."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Mul)
 
 
+@call()
 @inline
-def Max(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Max(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = max(src0, src1)."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Max)
 
 
+@call()
 @inline
-def Min(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Min(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = min(src0, src1)."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Min)
 
 
+@call()
 @inline
-def And(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def And(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0 & src1."""
     _each(dst, (src0, src1), element_count(count), step=Reg.And)
 
 
+@call()
 @inline
-def Or(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Or(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0 | src1."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Or)
 
 
+@call()
 @inline
-def AbsSub(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def AbsSub(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = |src0 - src1|."""
     _each(dst, (src0, src1), element_count(count), step=Reg.AbsSub)
 
 
+@call()
 @inline
-def Prelu(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def Prelu(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0, times src1 where it is negative."""
     _each(dst, (src0, src1), element_count(count), step=Reg.Prelu)
 
 
+@call()
 @inline
-def Div(dst: Pointer, src0: Pointer, src1: Pointer, count: int, *, config: DivConfig | None = None) -> None:
+def Div(dst: Local, src0: Local, src1: Local, count: int, *, config: DivConfig | None = None) -> None:
     """dst = src0 / src1."""
     _each(
         dst, (src0, src1), element_count(count), step=Reg.Div, mode=_mode(config, DivConfig, DivSpecificMode)
     )
 
 
+@call()
 @inline
-def AddRelu(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def AddRelu(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = max(src0 + src1, 0)."""
     _each(dst, (src0, src1), element_count(count), step=_add_relu)
 
 
+@call()
 @inline
-def SubRelu(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def SubRelu(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = max(src0 - src1, 0)."""
     _each(dst, (src0, src1), element_count(count), step=_sub_relu)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Adds(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Adds(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = src + scalar."""
     _each(dst, (src, scalar), element_count(count), step=Reg.Adds)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Maxs(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Maxs(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = max(src, scalar)."""
     _each(dst, (src, scalar), element_count(count), step=Reg.Maxs)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Mins(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Mins(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = min(src, scalar)."""
     _each(dst, (src, scalar), element_count(count), step=Reg.Mins)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def LeakyRelu(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def LeakyRelu(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = src, times scalar where it is negative."""
     _each(dst, (src, scalar), element_count(count), step=Reg.LeakyRelu)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Muls(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Muls(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = src * scalar. Unlike Reg.Muls it takes bfloat16."""
     _each(dst, (src, scalar), element_count(count), step=_times if dst.dtype == BF16 else Reg.Muls)
 
 
+@call(cpp=EITHER_SCALAR)
 @inline
-def Subs(dst: Pointer, src0: Any, src1: Any, count: int) -> None:
+def Subs(dst: Local, src0: Local | Scalar, src1: Local | Scalar, count: int) -> None:
     """dst = src0 - src1, either of which is a scalar."""
     _each(dst, (src0, src1), element_count(count), step=_subs)
 
 
+@call(cpp=EITHER_SCALAR)
 @inline
-def Divs(dst: Pointer, src0: Any, src1: Any, count: int) -> None:
+def Divs(dst: Local, src0: Local | Scalar, src1: Local | Scalar, count: int) -> None:
     """dst = src0 / src1, either of which is a scalar."""
     _each(dst, (src0, src1), element_count(count), step=_divs)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Ands(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Ands(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = src & scalar."""
     _each(dst, (src, scalar), element_count(count), step=_ands)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Ors(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Ors(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = src | scalar."""
     _each(dst, (src, scalar), element_count(count), step=_ors)
 
 
+@call(cpp=SHIFTS)
 @inline
-def ShiftLeft(dst: Pointer, src: Pointer, bits: Any, count: int) -> None:
+def ShiftLeft(dst: Local, src: Local, bits: Local | Scalar, count: int) -> None:
     """dst = src << bits, which is a scalar or a tensor."""
     _each(dst, (src, bits), element_count(count), step=_left)
 
 
+@call(cpp=SHIFTS)
 @inline
-def ShiftRight(dst: Pointer, src: Pointer, bits: Any, count: int) -> None:
+def ShiftRight(dst: Local, src: Local, bits: Local | Scalar, count: int) -> None:
     """dst = src >> bits, which is a scalar or a tensor."""
     _each(dst, (src, bits), element_count(count), step=_right)
 
 
+@call(cpp=WITH_SCALAR)
 @inline
-def Axpy(dst: Pointer, src: Pointer, scalar: Any, count: int) -> None:
+def Axpy(dst: Local, src: Local, scalar: Scalar, count: int) -> None:
     """dst = src * scalar + dst."""
     _each(dst, (dst, src, scalar), element_count(count), step=_axpy)
 
 
+@call()
 @inline
-def MulAddDst(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def MulAddDst(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = src0 * src1 + dst."""
     _each(dst, (dst, src0, src1), element_count(count), step=_mul_add_dst)
 
 
+@call()
 @inline
-def FusedMulAdd(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def FusedMulAdd(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = dst * src0 + src1."""
     _each(dst, (dst, src0, src1), element_count(count), step=_mul_dst_add)
 
 
+@call()
 @inline
-def MulAddRelu(dst: Pointer, src0: Pointer, src1: Pointer, count: int) -> None:
+def MulAddRelu(dst: Local, src0: Local, src1: Local, count: int) -> None:
     """dst = max(dst * src0 + src1, 0)."""
     _each(dst, (dst, src0, src1), element_count(count), step=_mul_add_relu)
 
@@ -369,8 +410,9 @@ def _modulus(dst: Pointer, src: Pointer, count: int) -> None:
         Reg.StoreAlign(dst + start, result, Reg.UpdateMask(dst.dtype, active)[0])
 
 
+@call()
 @inline
-def Abs(dst: Pointer, src: Pointer, count: int) -> None:
+def Abs(dst: Local, src: Local, count: int) -> None:
     """dst = |src|. A complex src gives a real dst."""
     if src.dtype in COMPLEX:
         lanes, count = dtypes.lanes(src.dtype), element_count(count)
@@ -380,49 +422,57 @@ def Abs(dst: Pointer, src: Pointer, count: int) -> None:
         _each(dst, (src,), element_count(count), step=Reg.Abs)
 
 
+@call()
 @inline
-def Neg(dst: Pointer, src: Pointer, count: int) -> None:
+def Neg(dst: Local, src: Local, count: int) -> None:
     """dst = -src."""
     _each(dst, (src,), element_count(count), step=Reg.Neg)
 
 
+@call()
 @inline
-def Not(dst: Pointer, src: Pointer, count: int) -> None:
+def Not(dst: Local, src: Local, count: int) -> None:
     """dst = ~src."""
     _each(dst, (src,), element_count(count), step=Reg.Not)
 
 
+@call()
 @inline
-def Relu(dst: Pointer, src: Pointer, count: int) -> None:
+def Relu(dst: Local, src: Local, count: int) -> None:
     """dst = max(src, 0)."""
     _each(dst, (src,), element_count(count), step=Reg.Relu)
 
 
+@call()
 @inline
-def Exp(dst: Pointer, src: Pointer, count: int, *, config: ExpConfig | None = None) -> None:
+def Exp(dst: Local, src: Local, count: int, *, config: ExpConfig | None = None) -> None:
     """dst = exp(src)."""
     _each(dst, (src,), element_count(count), step=Reg.Exp, mode=_mode(config, ExpConfig, ExpSpecificMode))
 
 
+@call()
 @inline
-def Ln(dst: Pointer, src: Pointer, count: int, *, config: LnConfig | None = None) -> None:
+def Ln(dst: Local, src: Local, count: int, *, config: LnConfig | None = None) -> None:
     """dst = ln(src)."""
     _each(dst, (src,), element_count(count), step=Reg.Ln, mode=_mode(config, LnConfig, LnSpecificMode))
 
 
+@call()
 @inline
-def Sqrt(dst: Pointer, src: Pointer, count: int, *, config: SqrtConfig | None = None) -> None:
+def Sqrt(dst: Local, src: Local, count: int, *, config: SqrtConfig | None = None) -> None:
     """dst = sqrt(src)."""
     _each(dst, (src,), element_count(count), step=Reg.Sqrt, mode=_mode(config, SqrtConfig, SqrtSpecificMode))
 
 
+@call()
 @inline
-def Reciprocal(dst: Pointer, src: Pointer, count: int, *, config: ReciprocalConfig | None = None) -> None:
+def Reciprocal(dst: Local, src: Local, count: int, *, config: ReciprocalConfig | None = None) -> None:
     """dst = 1 / src."""
     _each(dst, (src,), element_count(count), step=_reciprocal, mode=config)
 
 
+@call()
 @inline
-def Rsqrt(dst: Pointer, src: Pointer, count: int, *, config: RsqrtConfig | None = None) -> None:
+def Rsqrt(dst: Local, src: Local, count: int, *, config: RsqrtConfig | None = None) -> None:
     """dst = 1 / sqrt(src), rounded at each step."""
     _each(dst, (src,), element_count(count), step=_rsqrt, mode=config)

@@ -5,8 +5,10 @@ from typing import Any
 from vreg import Reg
 from vreg.ascendc.counted import Walk, element_count, require_apart, walk
 from vreg.ascendc.operands import expect
+from vreg.ascendc.table import call
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import C32, C64, F16, F32, I32, DType, unsigned
+from vreg.emit.operands import Local
 from vreg.emit.pointer import Pointer
 from vreg.enums import CastTrait, MaskMergeMode, RegLayout, RoundMode, SatMode, StoreDist
 from vreg.faults import NotModelled
@@ -82,8 +84,9 @@ def _walk(tensor: Pointer, other: Pointer, per_trip: int, lanes: Any) -> Walk:
     return walk(tensor, per_trip, lanes, 32 if other.dtype in NIBBLES else 0)
 
 
+@call(cpp="<T, U>(dst, const LocalTensor<U>& src, roundMode, count)")
 @inline
-def Cast(dst: Pointer, src: Pointer, roundMode: RoundMode, count: int) -> None:
+def Cast(dst: Local, src: Local, roundMode: RoundMode, count: int) -> None:
     """dst = src converted, without gaps. It saturates as CTRL says, and also while CTRL[60] is clear.
 
     Float to float rounds to whole numbers.

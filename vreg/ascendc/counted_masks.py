@@ -5,8 +5,10 @@ from typing import Any
 from vreg import Reg
 from vreg.ascendc.counted import Walk, element_count, require_apart, walk
 from vreg.ascendc.operands import expect
+from vreg.ascendc.table import call
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I8, U8, name, unsigned
+from vreg.emit.operands import Local, Scalar
 from vreg.emit.pointer import Pointer
 from vreg.enums import CMPMODE, SELMODE, HighLowPart, MaskDist, RegTrait
 from vreg.faults import KernelError
@@ -61,18 +63,27 @@ def _compare(dst: Pointer, src0: Pointer, src1: Any, count: int, *, mode: CMPMOD
         Reg.StoreUnAlignPost(bits, stream, 0)
 
 
+@call(cpp="<T, U>(const LocalTensor<U>& dst, src0, src1, cmpMode, count)")
 @inline
-def Compare(dst: Pointer, src0: Pointer, src1: Pointer, cmpMode: CMPMODE, count: int) -> None:
+def Compare(dst: Local, src0: Local, src1: Local, cmpMode: CMPMODE, count: int) -> None:
     """A bit for each comparison. It writes whole registers of bits, with zeros after the first `count`."""
+    _compare_all(dst, src0, src1, cmpMode, count)
+
+
+def _compare_all(dst: Pointer, src0: Pointer, src1: Any, cmpMode: CMPMODE, count: int) -> None:
     lanes, count = _shape(src0)[1], element_count(count)
     require_apart(walk(dst, lanes, count, 1), walk(src0, lanes, count), walk(src1, lanes, count))
     _compare(dst, src0, src1, count, mode=_constant(cmpMode, CMPMODE))
 
 
+@call(
+    aliases=["CompareScalar"],
+    cpp="<T, U>(const LocalTensor<U>& dst, src, const vreg::Exactly<T>& scalar, cmpMode, count)",
+)
 @inline
-def Compares(dst: Pointer, src: Pointer, scalar: Any, cmpMode: CMPMODE, count: int) -> None:
+def Compares(dst: Local, src: Local, scalar: Scalar, cmpMode: CMPMODE, count: int) -> None:
     """Compare, with a scalar."""
-    Compare(dst, src, scalar, cmpMode, count)
+    _compare_all(dst, src, scalar, cmpMode, count)
 
 
 @direct
@@ -108,8 +119,16 @@ def _select(dst: Pointer, bits: Pointer, src0: Pointer, src1: Any, count: int, *
                 Reg.StoreAlign(dst + start, result, mask)
 
 
+@call(
+    cpp=tuple(
+        f"<T, U>(dst, const LocalTensor<U>& selMask, src0, {src1}, selMode, count)"
+        for src1 in ("src1", "vreg::Exactly<T> src1")
+    )
+)
 @inline
-def Select(dst: Pointer, selMask: Pointer, src0: Pointer, src1: Any, selMode: SELMODE, count: int) -> None:
+def Select(
+    dst: Local, selMask: Local, src0: Local, src1: Local | Scalar, selMode: SELMODE, count: int
+) -> None:
     """dst = src0 where the bit is set, else src1, which is a tensor or a scalar.
 
     With VSEL_CMPMASK_SPR the first register's bits serve for every register.

@@ -3,30 +3,30 @@
 from typing import Any
 
 from vreg.ascendc.operands import event_code, expect, whole
+from vreg.ascendc.table import PUBLIC, call
 from vreg.dtypes import I64
 from vreg.emit.emitter import emitter
 from vreg.enums import HardEvent, Pipe
 from vreg.faults import KernelError
-from vreg.native.context import intrinsic
 from vreg.native.scalars import truth
 from vreg.runtime import blocks, sync
 
 
-@intrinsic
+@call(cpp="<event>(event_id)")
 def SetFlag(event: HardEvent, event_id: int) -> None:
     """Raise a flag once the event's source pipe has finished its work so far."""
     m = emitter()
     sync.set_flag(m.outside("SetFlag"), event_code(event), whole(event_id, I64), m.site)
 
 
-@intrinsic
+@call(cpp="<event>(event_id)")
 def WaitFlag(event: HardEvent, event_id: int) -> None:
     """Stall the event's target pipe until the flag is up, and lower it."""
     m = emitter()
     sync.wait_flag(m.outside("WaitFlag"), event_code(event), whole(event_id, I64), m.site)
 
 
-@intrinsic
+@call(cpp="<pipe>()")
 def PipeBarrier(pipe: Pipe) -> None:
     """Order a pipe's earlier work before its later work; with PIPE_ALL, all work before all later work."""
     if expect(pipe, Pipe, "PipeBarrier's pipe") is Pipe.PIPE_S:
@@ -42,35 +42,36 @@ def _one_pipe(pipe: Any) -> int:
     return pipe.value
 
 
+@call(f"{PUBLIC}::Mutex", cpp="<pipe>(mutex_id)")
+def Lock(pipe: Pipe, mutex_id: int) -> None:
+    """Wait for every earlier unlock of the same id on another pipe."""
+    m = emitter()
+    sync.lock(m.outside("Mutex.Lock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
+
+
+@call(f"{PUBLIC}::Mutex", cpp="<pipe>(mutex_id)")
+def Unlock(pipe: Pipe, mutex_id: int) -> None:
+    m = emitter()
+    sync.unlock(m.outside("Mutex.Unlock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
+
+
 class Mutex:
-    """A lock waits for every earlier unlock of the same id on another pipe."""
-
-    @staticmethod
-    @intrinsic
-    def Lock(pipe: Pipe, mutex_id: int) -> None:
-        m = emitter()
-        sync.lock(m.outside("Mutex.Lock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
-
-    @staticmethod
-    @intrinsic
-    def Unlock(pipe: Pipe, mutex_id: int) -> None:
-        m = emitter()
-        sync.unlock(m.outside("Mutex.Unlock"), _one_pipe(pipe), whole(mutex_id, I64), m.site)
+    Lock, Unlock = Lock, Unlock
 
 
-@intrinsic
+@call()
 def AllocMutexID() -> int:
     m = emitter()
     return sync.allocate_mutex(m.outside("AllocMutexID"), m.site)
 
 
-@intrinsic
+@call()
 def ReleaseMutexID(mutex_id: int) -> None:
     m = emitter()
     sync.release_mutex(m.outside("ReleaseMutexID"), whole(mutex_id, I64), m.site)
 
 
-@intrinsic
+@call(waits_for_cores=True)
 def SyncAll(*, isAIVOnly: bool = True) -> None:
     """Drain this core's pipes, and wait until every core has done the same."""
     m = emitter()

@@ -1,25 +1,24 @@
 """Cleaning the scalar pipe's cache of GM, and going past it."""
 
-from typing import Any
-
 import numpy as np
 
 from vreg import dtypes
 from vreg.ascendc.operands import expect
+from vreg.ascendc.table import call
 from vreg.checks import scalar_cache
 from vreg.emit.emitter import emitter
+from vreg.emit.operands import Scalar
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.scalar_access import write_gm
 from vreg.enums import CacheLine, DcciDst, MemDsbT
 from vreg.faults import KernelError
 from vreg.native import vec
-from vreg.native.context import intrinsic
 from vreg.numerics.elements import scalar_of
 from vreg.runtime import scalar
 from vreg.state.codes import Use
 
 
-@intrinsic
+@call(cpp=tuple(f"<T, entireType, dcciDst>(const {kind}Tensor<T>& tensor)" for kind in ("Global", "Local")))
 def DataCacheCleanAndInvalid(
     tensor: Pointer,
     *,
@@ -37,21 +36,21 @@ def DataCacheCleanAndInvalid(
         scalar.clean_line(core, tensor.word)
 
 
-@intrinsic
+@call(cpp="<MemDsbT memory>()")
 def DataSyncBarrier(memory: MemDsbT) -> None:
     """Wait for the scalar pipe's earlier accesses to GM (DDR), to the UB, or to both. It cleans no line."""
     only_gm = expect(memory, MemDsbT, "the memory") is MemDsbT.DDR
     scalar.barrier(emitter().outside("DataSyncBarrier"), only_gm)
 
 
-def _require_integer(call: str, address: Pointer) -> None:
-    emitter().outside(call)
-    if not np.issubdtype(require_space(address, Space.GM, f"{call}'s address").dtype, np.integer):
-        raise KernelError(f"{call} takes integers of 8 to 64 bits, not {dtypes.name(address.dtype)}")
+def _require_integer(name: str, address: Pointer) -> None:
+    emitter().outside(name)
+    if not np.issubdtype(require_space(address, Space.GM, f"{name}'s address").dtype, np.integer):
+        raise KernelError(f"{name} takes integers of 8 to 64 bits, not {dtypes.name(address.dtype)}")
 
 
-@intrinsic
-def ReadGmByPassDCache(address: Pointer) -> Any:
+@call(cpp="<T>(T* address)")
+def ReadGmByPassDCache(address: Pointer) -> Scalar:
     """Read one integer from GM itself."""
     _require_integer("ReadGmByPassDCache", address)
     m = emitter()
@@ -59,8 +58,8 @@ def ReadGmByPassDCache(address: Pointer) -> Any:
     return scalar_of(vec.load(host.pointer, address.dtype), address.dtype)
 
 
-@intrinsic
-def WriteGmByPassDCache(address: Pointer, value: Any) -> None:
+@call(cpp="<T>(T* address, T value)")
+def WriteGmByPassDCache(address: Pointer, value: Scalar) -> None:
     """Write one integer to GM itself, and no other byte of its line."""
     _require_integer("WriteGmByPassDCache", address)
     write_gm(emitter(), address, value, cached=False)

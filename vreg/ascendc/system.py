@@ -7,6 +7,7 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.ascendc.operands import expect
+from vreg.ascendc.table import call
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F64
 from vreg.emit.emitter import emitter
@@ -19,25 +20,25 @@ from vreg.native.sequences import Items, Range, iterate, make_range
 from vreg.numerics import elements
 
 
-@intrinsic
+@call()
 def GetBlockIdx() -> int:
     """This core's number in the launch."""
     return emitter().core.block
 
 
-@intrinsic
+@call()
 def GetBlockNum() -> int:
     """The number of cores in the launch."""
     return emitter().core.launch.blocks
 
 
-@direct
+@call()
 def GetSubBlockIdx() -> int:
     """0, as in any kernel that uses vector cores alone."""
     return 0
 
 
-@direct
+@call(aliases=["GetTaskRatio"])
 def GetSubBlockNum() -> int:
     """1, as in any kernel that uses vector cores alone. So is `GetTaskRatio`."""
     return 1
@@ -49,13 +50,13 @@ def GetVecLen() -> int:
     return REGISTER_BYTES
 
 
-@direct
+@call(cpp="uint8_t* (uint8_t* workspace)")
 def GetUserWorkspace(workspace: Pointer) -> Pointer:
     """A `vreg.Workspace` has no system part, so this is the workspace itself."""
     return require_space(workspace, Space.GM, "the workspace")
 
 
-@intrinsic
+@call(cpp="<SpecialPurposeReg spr>()")
 def ClearSpr(spr: SpecialPurposeReg) -> None:
     """Set AR to 0 from outside a vector function. Inside one, call `Reg.ClearSpr`."""
     expect(spr, SpecialPurposeReg, "the register")

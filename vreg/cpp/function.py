@@ -1,24 +1,28 @@
-"""`vreg.load_cpp`."""
+"""C++ functions and kernels, as Python calls them."""
 
 from __future__ import annotations
 
 import inspect
 import keyword
-import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
-from types import FunctionType, MappingProxyType
+from types import FunctionType
 from typing import Any
 
-from vreg.cpp import unit
-from vreg.cpp.listing import Listing
-from vreg.cpp.replay import Replay, stand_in
+from vreg.cpp.arguments import entry_words
+from vreg.cpp.lower.replay import stand_in
+from vreg.cpp.lower.routines import FunctionRoutine, emit_entry, rehearse
+from vreg.cpp.source import build
+from vreg.cpp.source.build import FIRST_MEMBER, Request
+from vreg.cpp.unit import Unit
+from vreg.emit.emitter import Emitter
+from vreg.emit.pointer import Space
 from vreg.faults import KernelError
+from vreg.jit.kernel import Kernel
 from vreg.jit.program import ModuleEmitter
-from vreg.jit.vector_function import VectorFunction
-
-StrPath = str | os.PathLike[str]
+from vreg.jit.vector_function import VectorFunction, require_passable
+from vreg.native.structs import Ints
 
 
 class Default(Enum):
@@ -27,39 +31,71 @@ class Default(Enum):
     OF_CPP = 0
 
 
-def _parameters(listings: dict[int, Listing]) -> list[inspect.Parameter]:
-    count = max(listings)
-    names = [*listings[count].parameters, *[""] * count][:count]
-    required = next(n for n in range(count, -1, -1) if n - 1 not in listings)
-    parameters = []
-    for i, name in enumerate(names):
-        usable = name.isidentifier() and names.count(name) == 1
-        spelled = name + "_" * keyword.iskeyword(name) if usable else f"argument{i + 1}"
-        default = inspect.Parameter.empty if i < required else Default.OF_CPP
-        parameters.append(
-            inspect.Parameter(spelled, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
+class EntryPoints:
+    """The ways into a unit: one for each number of arguments that its function accepts."""
+
+    def __init__(self, request: Request, unit: Unit) -> None:
+        self.request, self.unit = request, unit
+        self.by_count = {
+            len({leaf.parameter for leaf in unit.leaves(name) if leaf.parameter < FIRST_MEMBER}): name
+            for name in unit.module.entries
+        }
+        count, declared = max(self.by_count), unit.parameter_names()
+        required = next(n for n in range(count, -1, -1) if n - 1 not in self.by_count)
+        self.parameters = [
+            inspect.Parameter(
+                name + "_" * keyword.iskeyword(name) if name.isidentifier() else f"argument{i + 1}",
+                inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                default=inspect.Parameter.empty if i < required else Default.OF_CPP,
+            )
+            for i, name in enumerate(declared if len(declared) == count else [""] * count)
+        ]
+        members = [f"vreg_member{i}" for i in range(len(request.members))]
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        self.signature = inspect.Signature(
+            [*self.parameters, *(inspect.Parameter(x, kind, default=None) for x in members)]
         )
-    return parameters
+
+    def python_function(self) -> Callable[..., None]:
+        function: Any = FunctionType(
+            stand_in(self.request.name, self.request.path).__code__, {"__name__": "cpp"}
+        )
+        function.__signature__ = self.signature
+        return function
+
+    def emit_call(self, m: Emitter, arguments: tuple[Any, ...], space: Space) -> None:
+        count = len(self.parameters)
+        named = enumerate(zip((each.name for each in self.parameters), arguments, strict=False))
+        given = {number: pair for number, pair in named if pair[1] is not Default.OF_CPP}
+        if list(given) != list(range(len(given))):
+            raise KernelError(f"{self.request.name}: as in C++, only the last arguments can be left out")
+        entry = self.by_count[len(given)]
+        given |= enumerate(zip(self.request.members, arguments[count:], strict=True), FIRST_MEMBER)
+        words = entry_words(m, self.unit.leaves(entry), given, space)
+        if m.scope is not None:
+            return emit_entry(m, self.unit, entry, words)
+        memory = m.allocate(8 * len(words) + 8)
+        for index, word in enumerate(words):
+            Ints(memory.address).store(index, word)
+        m.calls_sync_all |= self.unit.waits_for_cores
+        m.call_routine(FunctionRoutine(self.unit.digest, entry), memory, not self.unit.is_vector_function)
 
 
 class CppFunction(VectorFunction):
-    """A C++ vector function, or scalar code round some. It is called like a `@vreg.vf`."""
+    """A C++ vector function, or scalar code around some. It is called like a `@vreg.vf`."""
 
-    def __init__(self, request: unit.Request) -> None:
-        self.request, loaded = request, unit.load(request)
-        self.digest = loaded.digest
-        self.listings = {len(each.blank_arguments()): each for each in loaded.listings}
-        self.is_scalar_code = not self.listings[max(self.listings)].is_vector_function
-        function: Any = FunctionType(stand_in(request.name, request.path).__code__, {"__name__": "cpp"})
-        function.__signature__ = inspect.Signature(_parameters(self.listings))
-        super().__init__(function)
+    def __init__(self, request: Request, unit: Unit | None = None) -> None:
+        self.request, self.entries = request, EntryPoints(request, unit or build.load(request))
+        self.with_members: dict[tuple[str, ...], CppFunction] = {}
+        super().__init__(self.entries.python_function())
+        rehearse(self.entries.unit, self.entries.by_count[max(self.entries.by_count)])
 
     @property
     def is_interpreted(self) -> bool:
         return False
 
     def fingerprint(self) -> Any:
-        return "cpp", self.digest
+        return "cpp", self.entries.unit.digest
 
     def __reduce__(self) -> Any:
         return CppFunction, (self.request,)
@@ -67,42 +103,50 @@ class CppFunction(VectorFunction):
     def __repr__(self) -> str:
         return f"<C++ function {self.request.name} of {self.request.path}>"
 
-    def emit_body(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
-        given = {
-            name: value
-            for name, value in zip(self.names, arguments, strict=True)
-            if value is not Default.OF_CPP
-        }
-        if list(given) != self.names[: len(given)]:
-            raise KernelError(f"{self.request.name}: as in C++, only the last arguments can be left out")
-        Replay(m, self.listings[len(given)], given).run()
+    def __call__(self, *arguments: Any, members: Mapping[str, Any] | None = None, **keywords: Any) -> None:
+        """`members` has the values of the data members that a member function uses."""
+        if not members:
+            return self.call(arguments, keywords)
+        names = tuple(members)
+        if names not in self.with_members:
+            for name in names:
+                if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*|\[\d+\])*", str(name)):
+                    raise ValueError(f"members maps the name of a data member to its value, not {name!r}")
+            self.with_members[names] = CppFunction(self.request._replace(members=names))
+        variant = self.with_members[names]
+        values = {f"vreg_member{i}": value for i, value in enumerate(members.values())}
+        return variant.call(arguments, keywords | values)
+
+    def labelled(self, values: dict[str, Any]) -> dict[str, Any]:
+        names = [*(each.name for each in self.entries.parameters), *self.request.members]
+        return dict(zip(names, values.values(), strict=True)) if self.request.members else values
+
+    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+        require_passable(self.request.name, arguments)
+        self.entries.emit_call(m, arguments, Space.UB)
 
 
-def _define(name: str, value: Any) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", name) or "\n" in str(value):
-        raise ValueError(f"defines maps a macro's name to one line of text, not {name!r} to {value!r}")
-    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
+class CppKernel(Kernel):
+    """A `__global__` function. Launch it as `kernel[cores](...)` or `kernel[cores, ub_bytes](...)`."""
 
+    is_untyped = True
 
-def load_cpp(
-    path: StrPath,
-    name: str,
-    include_dirs: Iterable[StrPath] | StrPath = (),
-    defines: Mapping[str, Any] = MappingProxyType({}),
-) -> CppFunction:
-    """The C++ vector function `name`, such as "ns::Scale<float>", from the header at `path`.
+    def __init__(self, request: Request, auto_sync: bool, unit: Unit | None = None) -> None:
+        self.request, self.entries = request, EntryPoints(request, unit or build.load(request))
+        super().__init__(self.entries.python_function(), auto_sync)
 
-    Only that function and what it uses have to compile. `include_dirs` and `defines` are clang's -I and -D.
-    """
-    with open(path, "rb"):  # for the error that Python gives
-        pass
-    folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else list(include_dirs)
-    for folder in folders:
-        if not os.path.isdir(folder):
-            raise NotADirectoryError(f"include_dirs lists {os.fspath(folder)!r}, which is not a folder")
-    if not re.fullmatch(r"\s*(::)?[^\W\d][^;{}#\\\"\n]*", name):
-        raise ValueError(f'expected the name of a C++ function, such as "ns::Scale<float>", not {name!r}')
-    macros = tuple(_define(*each) for each in defines.items())
-    return CppFunction(
-        unit.Request(os.path.abspath(path), name, tuple(map(os.path.abspath, folders)), macros)
-    )
+    @property
+    def is_interpreted(self) -> bool:
+        return False
+
+    def fingerprint(self) -> Any:
+        return "cpp", self.entries.unit.digest
+
+    def __reduce__(self) -> Any:
+        return CppKernel, (self.request, self.auto_sync)
+
+    def __repr__(self) -> str:
+        return f"<C++ kernel {self.request.name} of {self.request.path}>"
+
+    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+        self.entries.emit_call(m, arguments, Space.GM)

@@ -13,7 +13,7 @@ from vreg.native.scalars import integer
 from vreg.native.values import Record
 from vreg.native.vec import IRValue, where
 from vreg.runtime import vector
-from vreg.state.addresses import BIAS, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
+from vreg.state.addresses import BIAS, GM_TAG, MARGIN, MAX_OWNERS, TAG_SHIFT, WILD, position_of
 
 # A step is at most 2**44 bytes, and a normalised position at most 2**45 bytes, so this
 # many steps cannot carry into the tag.
@@ -69,7 +69,7 @@ class Address(Record):
     @property
     def is_null(self) -> Any:
         """True for a workspace of no bytes."""
-        return self.base >> TAG_SHIFT & MAX_OWNERS - 1 == 0
+        return self.base >> TAG_SHIFT & (GM_TAG if self.space is Space.GM else MAX_OWNERS) - 1 == 0
 
     def __repr__(self) -> str:
         kind = f"a {self.space.value} pointer to {dtypes.name(self.dtype)}"

@@ -20,6 +20,7 @@ from vreg.native.structs import Bytes
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import static_cast
+from vreg.runtime import links
 from vreg.state import interrupts, trace
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
@@ -51,6 +52,13 @@ def register_set(number: int) -> int:
     if number >= MAX_REGISTERS:
         raise NotModelled(f"a vector function may load and store through {MAX_REGISTERS} registers")
     return register_sets.only(number)
+
+
+class Routine(Protocol):
+    """Code that is compiled apart from its callers: see `vreg.jit.linking`. The cache knows its repr."""
+
+    def emit(self, m: Emitter, memory: Bytes) -> None:
+        """`memory` holds its arguments, and takes its results."""
 
 
 class Forwarded(Protocol):
@@ -88,6 +96,7 @@ class Emitter(Context):
         self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
         self.written_tensors: set[int] = set()
         self.calls_sync_all = False
+        self.callees: list[Routine] = []
         self.scope: VectorScope | None = None
 
     def lines(self, first_frame: int = 0) -> tuple[Line, ...]:
@@ -100,11 +109,22 @@ class Emitter(Context):
         """The number of the current call site; 0 in a library's vector function, which only has a caller."""
         return self.site_of(None)
 
-    def site_of(self, traced: Any) -> int:
+    def site_of(self, traced: Any) -> Any:
         lines = self.lines(self.scope.first_frame if self.scope else 0)
-        site = Site(lines, self.frames[-1].subject if lines and self.frames else "", traced)
+        return self.number_site(Site(lines, self.frames[-1].subject if lines and self.frames else "", traced))
+
+    def number_site(self, site: Site) -> Any:
         require_site(len(self.sites))
         return self.sites.setdefault(site, len(self.sites))
+
+    def number_error(self, index: int) -> Any:
+        return index
+
+    def call_routine(self, routine: Routine, memory: Bytes, may_change_ctrl: bool) -> None:
+        self.callees.append(routine)
+        links.call(self.outside("this call"), len(self.callees) - 1, memory, self.site)
+        if may_change_ctrl:
+            self.note_ctrl_change()
 
     def inside(self, what: str) -> VectorScope:
         if self.scope is None:
@@ -212,7 +232,12 @@ class Emitter(Context):
 
     def throw(self, error: type[BaseException], *arguments: Any) -> None:
         self.errors.append((error, arguments))
-        self.fail(Problem.RAISED, len(self.errors) - 1)
+        self.fail(Problem.RAISED, self.number_error(len(self.errors) - 1))
+
+    def report(self, error: type[BaseException], message: str, *numbers: IRValue) -> None:
+        """`throw`, with each `{}` of the message replaced by a run-time number."""
+        self.errors.append((error, (message,)))
+        self.fail(Problem.REPORTED, self.number_error(len(self.errors) - 1), *numbers)
 
     def require(self, condition: IRValue, error: type[BaseException], message: str) -> None:
         self.rarely(~condition, lambda: self.throw(error, message))

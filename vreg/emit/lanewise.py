@@ -24,6 +24,8 @@ from vreg.numerics.elements import element_bits
 from vreg.numerics.pairs import join_halves, split_halves
 
 ZEROING, MERGING = MaskMergeMode.ZEROING, MaskMergeMode.MERGING
+# The vendor's declarations of the families that do not have the usual one.
+WITH_SCALAR = "<T = DefaultType, U, mode, S>(S& dst, S& src, U scalar, mask)"
 ZEROES = {"mode": [ZEROING]}
 ZEROES_OR_MERGES = {"mode": [ZEROING, MERGING]}
 

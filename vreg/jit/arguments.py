@@ -10,11 +10,11 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.emit.pointer import Pointer, Space
-from vreg.jit import views
+from vreg.jit import tensor_lists, views
 from vreg.jit.marshal import Composite, flatten
 from vreg.launch.tensor_table import HostTensor
 from vreg.native.values import Static
-from vreg.state.addresses import word_for
+from vreg.state.addresses import GM_TAG, MAX_TENSORS, word_for
 from vreg.state.core import MAX_BUFFERS, MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED
 
 MAX_WORKSPACE_BYTES = 2**36
@@ -47,7 +47,8 @@ class Workspace:
 
 
 ARRAYS = (np.ndarray, Out)
-WORDS = [word_for(number, 0) for number in range(MAX_BUFFERS + 1)]
+TAGS = {Space.UB: 0, Space.GM: GM_TAG}
+MOST_ARRAYS = {Space.UB: MAX_BUFFERS, Space.GM: MAX_TENSORS}
 _pointer_shapes: dict[Any, Composite] = {}
 
 
@@ -86,14 +87,15 @@ def _layout(array: np.ndarray) -> tuple[Any, ...]:
 class Arguments:
     """`words` and `shapes` of the positional arguments, and the `tensors` among them, numbered from 1."""
 
-    def __init__(self, values: dict[str, Any], space: Space, poison: int) -> None:
-        self.space, self.poison = space, poison
+    def __init__(self, values: dict[str, Any], space: Space, poison: int, any_type: bool = False) -> None:
+        """With `any_type`, an array of a type that the chip lacks is passed as bytes."""
+        self.space, self.poison, self.any_type, self.tag = space, poison, any_type, TAGS[space]
         self.words: list[int] = []
         self.tensors: list[HostTensor] = []
         self.pointers: list[tuple[int, int]] = []  # a place in `words`, and the tensor's number
         self.numbers: dict[tuple[int, int], int] = {}
         self.null_workspaces: list[str] = []
-        self.has_copies = self.has_views = False
+        self.has_copies = self.has_views = self.has_lists = False
         self.snapshots: list[tuple[HostTensor, np.ndarray]] = []  # of the copies that may be written
         shapes = []
         for self.name, value in values.items():
@@ -106,19 +108,26 @@ class Arguments:
             return self._add(value, 0)
         if isinstance(value, Out):
             return self._add(value.array, STARTS_UNDEFINED | MUST_BE_WRITTEN)
+        if isinstance(value, bytes | np.void):
+            return self._add(
+                np.frombuffer(value if isinstance(value, bytes) else value.tobytes(), np.uint8), 0
+            )
+        if isinstance(value, list) and self.space is Space.GM:
+            return self._add_list(value)
         if isinstance(value, Workspace) and value.nbytes:
             scratch = np.zeros(value.nbytes, np.uint8)
             scratch[:POISONED_BYTES] = self.poison
             return self._add(scratch, STARTS_UNDEFINED)
         if isinstance(value, Workspace):
             self.null_workspaces.append(self.name)
-            self.words.append(WORDS[0])
+            self.words.append(word_for(self.tag, 0))
             return _pointer_shape(self.name, dtypes.U8, self.space, 0)
         if value is None or isinstance(value, type | np.dtype | Enum | str) or callable(value):
             return Static(value)
         raise TypeError(
             f"`{self.name}` is a {type(value).__name__}. Arguments are NumPy arrays, vreg.Out, "
-            "vreg.Workspace, numbers, dtypes, enum members, None, and tuples or NamedTuples of these."
+            "vreg.Workspace, bytes, lists of arrays, numbers, dtypes, enum members, None, "
+            "and tuples or NamedTuples of these."
         )
 
     def _add(self, original: np.ndarray, flags: int) -> Composite:
@@ -138,13 +147,29 @@ class Arguments:
             if tensor.flags & ~flags & READ_ONLY:
                 tensor.original, tensor.array = original, array
             tensor.flags = tensor.flags & flags | (tensor.flags | flags) & MUST_BE_WRITTEN
-        elif number <= MAX_BUFFERS:
+        elif number <= MOST_ARRAYS[self.space]:
             tensors.append(HostTensor(self.name, original, array, address, size, flags))
         else:
-            raise ValueError(f"a call takes at most {MAX_BUFFERS} arrays")
+            raise ValueError(f"a call takes at most {MOST_ARRAYS[self.space]} arrays")
         self.pointers.append((len(self.words), number))
-        self.words.append(WORDS[number])
-        return _pointer_shape(self.name, array.dtype, self.space, number)
+        self.words.append(word_for(self.tag + number, 0))
+        is_foreign = self.any_type and array.dtype not in dtypes.ELEMENTS and array.dtype not in dtypes.PACKED
+        if is_foreign and array.dtype.hasobject:
+            raise TypeError(f"`{self.name}` is an array of Python objects")
+        return _pointer_shape(self.name, dtypes.U8 if is_foreign else array.dtype, self.space, number)
+
+    def _add_list(self, items: list[Any]) -> Composite:
+        """A tensor list is one read-only tensor: its description."""
+        name, first = self.name, len(self.words)
+        if not items or not all(isinstance(each, ARRAYS) for each in items):
+            raise TypeError(f"`{name}` is a list, so it must hold one or more arrays or vreg.Outs")
+        shapes = [(each.array if isinstance(each, Out) else each).shape for each in items]
+        for index, item in enumerate(items):
+            self.name = f"{name}[{index}]"
+            self._other(item)
+        table, self.name, self.has_lists = self.words[first:], name, True
+        del self.words[first:]
+        return self._other(tensor_lists.describe(shapes, table))
 
     def _contiguous(self, original: np.ndarray) -> np.ndarray:
         self.has_copies = True

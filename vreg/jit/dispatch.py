@@ -10,13 +10,14 @@ import numpy as np
 
 from vreg.chip import Chip
 from vreg.faults import KernelError
-from vreg.jit import program
+from vreg.jit import linking, program
 from vreg.jit.marshal import compiled_value
 from vreg.jit.program import Loaded, ModuleEmitter
 from vreg.launch.launch import Launch
 from vreg.launch.recorded import RecordedLaunch
 from vreg.native.calls import admit
 from vreg.native.context import Line, bind
+from vreg.native.descriptions import is_library
 from vreg.native.lower import lower_call
 from vreg.native.reads import Reads, contents
 from vreg.native.structs import Ints
@@ -80,6 +81,11 @@ class Dispatcher:
         self.names = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
         self.is_variadic = any(each.kind is each.VAR_POSITIONAL for each in parameters)
         self.variants: Variants = {}
+
+    @property
+    def is_interpreted(self) -> bool:
+        """Whether step mode runs its Python, rather than calling its compiled code."""
+        return not is_library(self.function.__module__)
 
     def __reduce__(self) -> str:
         return self.function.__qualname__
@@ -147,6 +153,7 @@ class Dispatcher:
         mode = options.checks, bool(options.profiles), options.chip.ctrl == Chip.ctrl
 
         def make(call: str) -> Loaded:
-            return program.load((call, mode), self.body(shapes, constants), lambda: ModuleEmitter(*mode))
+            loaded = program.load((call, mode), self.body(shapes, constants), lambda: ModuleEmitter(*mode))
+            return linking.linked(loaded, options.checks, bool(options.profiles))
 
         return self.variant(shapes, constants, mode, make)

@@ -14,12 +14,14 @@ from vreg.jit.dispatch import Dispatcher, calling_line, launcher
 from vreg.jit.program import ModuleEmitter
 from vreg.native.context import F, compiling, interpreter
 from vreg.settings import get_options
+from vreg.state.core import READ_ONLY
 
 
 class Kernel(Dispatcher):
     """A `__global__` function. Launch it as `kernel[cores](...)` or `kernel[cores, ub_bytes](...)`."""
 
     emits = True
+    is_untyped = False  # its pointers may lead to any argument, which may be of any type
 
     def __init__(self, function: Callable[..., None], auto_sync: bool) -> None:
         super().__init__(function)
@@ -47,12 +49,15 @@ class Kernel(Dispatcher):
         if not 0 <= declared <= options.chip.ub_size:
             raise ValueError(f"a kernel may declare 0 to {options.chip.ub_size} bytes of UB, not {declared}")
         values, constants = self.bind(arguments, keywords)
-        given = Arguments(values, Space.GM, options.chip.poison)
-        if options.step:
+        given = Arguments(values, Space.GM, options.chip.poison, self.is_untyped)
+        if options.step and self.is_interpreted:
             launch = step.launch(self, given, constants, options, calling_line())
         else:
             loaded = self.compiled(given.shapes, constants, options)
             launch = launcher(options)(loaded.program, given, options, calling_line(), loaded.entry)
+        if self.is_untyped or given.has_lists:
+            writable = (number for number, each in enumerate(given.tensors, 1) if not each.flags & READ_ONLY)
+            launch.program = launch.program._replace(written_tensors=frozenset(writable))
         given.prepare_launch(launch.program.written_tensors)
         try:
             launch.run(blocks, declared, self.auto_sync)

@@ -59,7 +59,8 @@ def flatten(value: Any, words: list[int], other: Callable[[Any], Any] = Static) 
     if isinstance(value, np.integer):
         words.append(signed_word(int(value)))
         return U64 if value.dtype == U64 else int
-    if isinstance(value, np.generic | complex) and not isinstance(value, str):
+    is_struct = isinstance(value, np.void) and value.dtype not in dtypes.ELEMENTS
+    if isinstance(value, np.generic | complex) and not isinstance(value, str | bytes) and not is_struct:
         held = np.complex64(value) if isinstance(value, complex) else value
         words.append(signed_word(int.from_bytes(held.tobytes(), "little")))
         return dtypes.element(held.dtype)

@@ -5,7 +5,7 @@ import functools
 import itertools
 import pickle
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from vreg.dtypes import I64
-from vreg.emit.emitter import Emitter, Site
+from vreg.emit.emitter import Emitter, Routine, Site
 from vreg.faults import KernelError, Located, NotModelled
 from vreg.launch import library
 from vreg.native import cache, engine, vec
+from vreg.native.context import Line
 from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
 from vreg.native.reads import Reads, recording
@@ -35,11 +36,13 @@ class Program(NamedTuple):
 
     name: str
     code: bytes
-    sites: tuple[Site, ...]
-    errors: tuple[tuple[type[BaseException], tuple[Any, ...]], ...]
+    sites: Sequence[Site]
+    errors: Sequence[tuple[type[BaseException], tuple[Any, ...]]]
     written_tensors: frozenset[int]
     calls_sync_all: bool
     extra: Any = None
+    callees: tuple[Routine, ...] = ()
+    image: Any = None  # the `linking.Image` that it runs in, if it has callees
 
 
 class ModuleEmitter(Emitter):
@@ -72,8 +75,21 @@ class ModuleEmitter(Emitter):
 Body = Callable[[Any, Ints, Iterator[IRValue]], None]
 
 
+_callers: contextvars.ContextVar[tuple[Line, ...]] = contextvars.ContextVar("callers", default=())
+
+
+@contextmanager
+def called_from(lines: tuple[Line, ...]) -> Iterator[None]:
+    """The lines that the errors of a routine end with."""
+    token = _callers.set(lines)
+    try:
+        yield
+    finally:
+        _callers.reset(token)
+
+
 def _located(error: Exception, m: Emitter) -> Located:
-    lines = tuple(dict.fromkeys(m.lines()))
+    lines = tuple(dict.fromkeys(m.lines() + _callers.get()))
     cls = NotModelled if isinstance(error, NotModelled) else KernelError
     text = [str(error) if isinstance(error, Located) else f"{type(error).__name__}: {error}"]
     for depth, (filename, lineno) in enumerate(lines):
@@ -110,7 +126,14 @@ def _portable(error: type[BaseException]) -> type[BaseException]:
 def describe(name: str, m: ModuleEmitter, code: bytes = b"") -> Program:
     errors = tuple((_portable(error), tuple(map(str, arguments))) for error, arguments in m.errors)
     return Program(
-        name, code, tuple(m.sites), errors, frozenset(m.written_tensors), m.calls_sync_all, m.extra
+        name,
+        code,
+        tuple(m.sites),
+        errors,
+        frozenset(m.written_tensors),
+        m.calls_sync_all,
+        m.extra,
+        tuple(m.callees),
     )
 
 

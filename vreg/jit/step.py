@@ -24,6 +24,7 @@ from vreg.faults import NotModelled
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, Variants, constant_shape, refresh
+from vreg.jit.linking import Image
 from vreg.jit.marshal import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
 from vreg.jit.program import Loaded, ModuleEmitter, Program
 from vreg.launch.launch import Launch
@@ -99,12 +100,9 @@ class CallEmitter(ModuleEmitter):
 _calls: Variants = {}
 
 
-def _compiled_call(
-    function: Any, shape: Any, keywords: dict[str, Any], in_vf: bool, checks: bool, first_site: int
-) -> Loaded:
+def _compiled_call(function: Any, shape: Any, keywords: dict[str, Any], in_vf: bool, checks: bool) -> Loaded:
     def body(m: CallEmitter, memory: Ints, words: Iterator[IRValue]) -> None:
         m.start(words)
-        m.sites.update({Site((), str(number)): number for number in range(1, first_site)})
         with m.vector_function() if in_vf else ExitStack():
             arguments, dynamic = compiled_value(shape, words)
             results: list[IRValue] = []
@@ -115,10 +113,10 @@ def _compiled_call(
         m.extra = Needs(m.memory_used, m.registers_used, m.accesses_used, result)
 
     def make(call: str) -> Loaded:
-        return program.load(("step", call, in_vf, checks, first_site), body, lambda: CallEmitter(checks))
+        return program.load(("step", call, in_vf, checks), body, lambda: CallEmitter(checks))
 
     variants = function.variants if isinstance(function, Dispatcher) else _calls
-    key = function, shape, constant_shape(tuple(keywords.items())), in_vf, checks, first_site
+    key = function, shape, constant_shape(tuple(keywords.items())), in_vf, checks
     found = variants.get(key)
     if found is None or not found[0].is_current():
         return refresh(variants, key, (function, shape, tuple(keywords.items())), make)
@@ -160,22 +158,23 @@ class Stepper:
         constants = {name: plain(value) for name, value in keywords.items() if name in templates}
         dynamic = tuple(item for item in keywords.items() if item[0] not in constants)
         shape = flatten_interpreted((arguments, dynamic), words)
-        is_foreign = isinstance(function, Dispatcher) and not is_library(function.function.__module__)
-        first_site = launch.first_site_of((function, shape)) if is_foreign else 1
-        loaded = _compiled_call(function, shape, constants, self.in_vf, launch.options.checks, first_site)
-        launch.adopt(loaded.program, first_site)
+        loaded = _compiled_call(function, shape, constants, self.in_vf, launch.options.checks)
+        site, called = launch.site_of(frames), loaded.program
+        if called.callees:
+            called = launch.linked(loaded, site)
+            self.core.state.link = called.image.address
         needs: Needs = loaded.program.extra
         memory = ctypes.create_string_buffer(needs.memory) if needs.memory else None
         register = self.registers.setdefault(path, len(self.registers)) if needs.registers else 0
         header = (
-            launch.site_of(frames),
+            site,
             ctypes.addressof(memory) if memory else 0,
             register_set(register),
             self.access_of((path, loaded.entry), needs),
         )
         self.words[: len(words) + 4] = [*header, *words]
         if self.core.guarded(self.core.address, loaded.entry, ctypes.addressof(self.words)):
-            launch.errors = loaded.program.errors
+            launch.called = called
             raise Stopped
         result = interpreted_value(needs.result, iter(self.words))
         if memory:
@@ -242,7 +241,8 @@ class StepLaunch(Launch):
         self.sites: list[Site] = [Site()]
         self.numbers: dict[Any, int] = {(): 0}
         self.subjects = {site.lines: site.subject for site in checked.sites if site.subject}
-        self.errors: tuple[Any, ...] = ()
+        self.called = checked  # the call that stopped
+        self.images: dict[tuple[int, int], Program] = {}
         self.raised: dict[int, BaseException] = {}
 
     def site_of(self, frames: list[FrameType]) -> int:
@@ -253,16 +253,17 @@ class StepLaunch(Launch):
             self.sites.append(Site(lines, self.subjects.get(lines, "")))
         return self.numbers[lines]
 
-    def first_site_of(self, key: Any) -> int:
-        """Where the sites of a compiled vector function, such as a C++ one, start in this launch's table."""
-        return self.numbers.setdefault(key, len(self.sites))
-
-    def adopt(self, called: Program, first_site: int) -> None:
-        if first_site == len(self.sites):
-            self.sites += called.sites[first_site:]
+    def linked(self, loaded: Loaded, site: int) -> Program:
+        """A call of C++ code, whose routines add their sites to this launch's."""
+        if (loaded.entry, site) not in self.images:
+            image = Image(loaded.program, self.options.checks, False, self.sites)
+            self.images[loaded.entry, site] = loaded.program._replace(errors=image.errors, image=image)
+        return self.images[loaded.entry, site]
 
     def explain(self, core: CoreMemory) -> BaseException:
-        self.program = self.program._replace(sites=tuple(self.sites), errors=self.errors)
+        self.program = self.program._replace(
+            sites=tuple(self.sites), errors=self.called.errors, image=self.called.image
+        )
         cause = self.raised.pop(core.address, None)
         if cause and not isinstance(cause, Stopped):
             return cause
@@ -322,6 +323,6 @@ def launch(
 
     words = iter(given.words)
     arguments = function.positional([interpreted_value(shape, words) for shape in given.shapes])
-    target: Any = function if hasattr(function, "is_interpreted") else function.function
+    target: Any = function if hasattr(function, "call") else function.function
     checked = function.variant(given.shapes, constants, "step", check)
     return StepLaunch(checked, lambda: target(*arguments, **constants), given, options, line)

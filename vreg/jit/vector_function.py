@@ -1,12 +1,10 @@
 """`@vreg.vf`."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 from llvmlite import ir
 
-from vreg.emit.emitter import is_library
 from vreg.emit.pointer import Pointer, Space
 from vreg.faults import KernelError
 from vreg.jit import step
@@ -28,14 +26,15 @@ class VectorFunction(Dispatcher):
     """A `__simd_vf__` function. Call it from a kernel with UB pointers, or from Python with arrays."""
 
     emits = True
-    is_scalar_code = False  # C++ that enters and leaves vector scopes of its own
-
-    @property
-    def is_interpreted(self) -> bool:
-        """Whether step mode runs its Python, rather than calling its compiled code."""
-        return not is_library(self.function.__module__)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
+        self.call(arguments, keywords)
+
+    def labelled(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The arguments under the names that reports give them."""
+        return values
+
+    def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         m = compiling.get()
         if m is not None:
             values, constants = self.bind(arguments, keywords)
@@ -45,16 +44,16 @@ class VectorFunction(Dispatcher):
             return step.call_vector_function(stepper, self, arguments, keywords)
         values, constants = self.bind(arguments, keywords)
         options = get_options()
-        given = Arguments(values, Space.UB, options.chip.poison)
+        given = Arguments(self.labelled(values), Space.UB, options.chip.poison)
         lay_out_ub(given.tensors, options.chip.ub_size)
         given.prepare_direct_call()
         for place, number in given.pointers:
             given.words[place] += given.tensors[number - 1].base
         if options.step:
-            step.launch(self, given, constants, options, calling_line()).run_direct()
+            step.launch(self, given, constants, options, calling_line(3)).run_direct()
         else:
             loaded = self.compiled(given.shapes, constants, options)
-            launcher(options)(loaded.program, given, options, calling_line(), loaded.entry).run_direct()
+            launcher(options)(loaded.program, given, options, calling_line(3), loaded.entry).run_direct()
         given.write_back()
 
     def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
@@ -66,20 +65,17 @@ class VectorFunction(Dispatcher):
         if m.scope is not None:
             return self.emit_body(m, arguments, constants)
         for argument in arguments:
-            _require_passable(name, argument)
+            require_passable(name, argument)
         kind = kind_of(arguments, lifted=True)
-        callers = m.lines() if self.is_scalar_code else ()  # they are part of its sites
-        key = self, kind, constant_shape(tuple(constants.values())), callers
+        key = self, kind, constant_shape(tuple(constants.values()))
         if key not in m.vector_functions:
             m.vector_functions[key] = self._define(m, kind, constants)
-        if not self.is_scalar_code:
-            vector.enter(m.core, m.site)
+        vector.enter(m.core, m.site)
         vec.builder().call(
             m.vector_functions[key],
             [integer(m.core.address).ir, *(each.ir for each in parts(arguments, kind))],
         )
-        if not self.is_scalar_code:
-            vector.leave(m.core)
+        vector.leave(m.core)
 
     def emit_body(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         self.inline_body(arguments, constants, "a vector function cannot; store it in the UB")
@@ -91,15 +87,15 @@ class VectorFunction(Dispatcher):
             function.linkage = "internal"
             function.attributes.add("noinline")
             words = (IRValue(word, *part) for word, part in zip(function.args[1:], layout, strict=True))
-            with nullcontext() if self.is_scalar_code else m.vector_function():
+            with m.vector_function():
                 self.emit_body(m, build(kind, words), constants)
         return function
 
 
-def _require_passable(name: str, argument: Any) -> None:
+def require_passable(name: str, argument: Any) -> None:
     if isinstance(argument, tuple):
         for item in argument:
-            _require_passable(name, item)
+            require_passable(name, item)
     elif isinstance(argument, Pointer):
         if argument.space is Space.GM:
             raise KernelError(

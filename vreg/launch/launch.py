@@ -73,6 +73,7 @@ class Launch:
         for number, tensor in enumerate(tensors, 1):
             at = TENSORS_OFFSET + number * TENSOR.size
             TENSOR.pack_into(core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base)
+        self.shared.link = self.program.image.address if self.program.image else 0
         self.shared.charges = 0
         if self.charges is not None:
             self.shared.charges, self.shared.charge_count = self.charges.ctypes.data, len(self.charges)

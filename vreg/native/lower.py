@@ -92,6 +92,7 @@ def inline(function: F) -> F:
     def expand(*arguments: Any, **keywords: Any) -> Any:
         return lower_call(function, arguments, keywords)
 
+    vars(expand)["is_inlined"] = True
     return cast(F, expand)
 
 

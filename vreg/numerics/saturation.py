@@ -13,6 +13,7 @@ FP8_KEEPS_NAN = 1 << 50
 INTEGERS_SATURATE = 1 << 53
 INTEGER_CASTS_WRAP = 1 << 59
 GLOBAL = 1 << 60
+CTRL_BITS = FLOATS_OVERFLOW | FP8_KEEPS_NAN | INTEGERS_SATURATE | INTEGER_CASTS_WRAP | GLOBAL
 
 
 def either(flag: Flag, usually: bool, yes: Callable[[], IRValue], no: Callable[[], IRValue]) -> IRValue:

@@ -1,29 +1,48 @@
 """Turning the numbers that compiled code recorded into exceptions and words."""
 
+import ctypes
 import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from vreg.faults import Fault, HazardWarning, Located
-from vreg.reports import bounds, cautions, operands, races, scalar_cache, synchronisation, undefined
+from vreg.reports import (
+    bounds,
+    cautions,
+    operands,
+    races,
+    scalar_cache,
+    synchronisation,
+    undefined,
+    variables,
+)
 from vreg.reports.scene import Scene
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Origin, Problem
 
 
-def _raised(scene: Scene, index: int, *_: int) -> BaseException:
-    cls, arguments = scene.launch.program.errors[index]
+def _reported(scene: Scene, index: int, *numbers: int) -> BaseException:
+    cls, (message,) = scene.launch.program.errors[index]
+    return _error(scene, cls, (message.format(*numbers),))
+
+
+def _error(scene: Scene, cls: type[BaseException], arguments: tuple[str, ...]) -> BaseException:
     if issubclass(cls, Fault):
         return scene.fault(cls, " ".join(arguments), [("", "", scene.place)])
+    if issubclass(cls, Located):
+        return cls("\n".join([*arguments, *scene.rows(("", "", scene.place))]), *scene.lines(scene.place)[0])
     error = cls(*arguments)
-    if isinstance(error, Located):
-        error.filename, error.lineno = scene.lines(scene.place)[0]
     error.add_note("\n".join([f"on core {scene.core.block}, at", *scene.rows(("", "", scene.place))]))
     return error
 
 
 WRITERS: dict[int, Any] = {
-    Problem.RAISED: _raised,
+    Problem.RAISED: lambda scene, index, *_: _error(scene, *scene.launch.program.errors[index]),
+    Problem.REPORTED: _reported,
+    Problem.NOT_LINKED: lambda scene, *_: scene.launch.program.image.failures.pop(
+        ctypes.addressof(scene.core)
+    ),
+    **variables.WRITERS,
     Problem.NO_MEMORY: lambda *_: MemoryError("no memory is left for the record of accesses to GM"),
     Problem.SYNC: synchronisation.misuse,
     **bounds.WRITERS,

@@ -6,7 +6,7 @@ from vreg.chip import REGISTER_BYTES
 from vreg.faults import AlignmentFault, Fault, OutOfBounds
 from vreg.reports.scene import Scene, access_row, an_access, plural, span
 from vreg.runtime import control, copies
-from vreg.state.addresses import FAR, MARGIN, index_of, position_of, tag_of
+from vreg.state.addresses import FAR, GM_TAG, MARGIN, PRIVATE_TAG, index_of, position_of, tag_of
 from vreg.state.codes import MTE2, MTE3, Limit, Problem, S, Use, V
 from vreg.state.core import MAX_BUFFERS
 
@@ -42,7 +42,7 @@ def misaligned(scene: Scene, use: int, word: int, align: int, *_: int) -> Fault:
 
 
 def gm_misaligned(scene: Scene, word: int, size: int, is_scalar: int, *_: int) -> Fault:
-    name = scene.tensors[index_of(word) - 1].name if index_of(word) else "null"
+    name = tensor.name if (tensor := scene.tensor_of(word)) else "null"
     return scene.fault(
         AlignmentFault,
         "a GM address is not a whole number of elements into its tensor",
@@ -58,8 +58,10 @@ def _outside(
     rows, tag = [access_row(use, scene.place)], tag_of(word)
     if start >= FAR // 2:
         notes = ["The pointer has been moved further than any memory reaches.", WILD_ADVICE]
+    elif tag >= PRIVATE_TAG:
+        notes = [f"The pointer leads to {'GM' if tag >= GM_TAG else 'a variable'}, not to the UB."]
     elif not index_of(word):
-        notes = ["The pointer is null."]
+        notes = ["The pointer is null, or is a number that no buffer has as its address."]
     elif not _is_live(scene, word):
         notes = ["TPipe.Reset has released the pointer's buffer. Get the tensor again after InitBuffer."]
     else:
@@ -95,12 +97,13 @@ def outside_ub(scene: Scene, use: int, word: int, start: int, end: int, *_: int)
 
 def outside_tensor(scene: Scene, use: int, word: int, start: int, end: int, *_: int) -> Fault:
     rows, errcode = [access_row(use, scene.place)], 264 if use & 3 == S else 95
-    if not index_of(word):
-        note = "The workspace has 0 bytes. Give vreg.Workspace a size, or test `p.is_null` first."
+    if (tensor := scene.tensor_of(word)) is None:
+        note = "The pointer was never set, its argument is None, or it has been moved out of all memory."
+        if tag_of(word) == GM_TAG:
+            note = "The workspace has 0 bytes. Give vreg.Workspace a size, or test `p.is_null` first."
         return scene.fault(
             OutOfBounds, f"{an_access(use)} goes through a null pointer", rows, note, errcode=errcode
         )
-    tensor = scene.tensors[index_of(word) - 1]
     headline, size = f"{an_access(use)} leaves the GM tensor `{tensor.name}`", tensor.size
     if start >= FAR // 2:
         return scene.fault(OutOfBounds, headline, rows, WILD_ADVICE, errcode=errcode)

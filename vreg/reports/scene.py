@@ -6,7 +6,7 @@ from typing import Any
 from vreg.faults import Fault
 from vreg.native.context import Line
 from vreg.reports.source import source_line
-from vreg.state.addresses import MARGIN, MAX_OWNERS, PLACE_MASK, SITE_BITS
+from vreg.state.addresses import MARGIN, MAX_OWNERS, PLACE_MASK, SITE_BITS, tensor_number
 from vreg.state.codes import PIPE_NAMES, Use
 from vreg.state.core import SCRATCH, WATCHED
 
@@ -112,6 +112,11 @@ class Scene:
         offset = position - self.buffer(tag).start
         distance = f"{'-' if offset < 0 else '+'} {plural(abs(offset), 'byte')}"
         return f"UB address {position - MARGIN:#x} is {self.buffer_name(tag)} {distance}"
+
+    def tensor_of(self, word: int) -> Any:
+        """The argument that a GM pointer came from, if any."""
+        number = tensor_number(word, len(self.tensors))
+        return self.tensors[number - 1] if number else None
 
     def tensor_at(self, address: int) -> Any:
         """The watched tensor that holds an address."""

@@ -15,6 +15,7 @@ ORIGINS = {
         "It was read past the end of {}. Mask those lanes off before they are stored or reduced."
     ),
     Origin.REGISTER: "It comes from a register or mask that was never written.",
+    Origin.VARIABLE: "It was stored from a C++ variable that was never initialised.",
     Origin.FILLER: (
         "It is copy filler, which rounds a burst up to 32 bytes. Mask it off, or ask for padding with isPad."
     ),

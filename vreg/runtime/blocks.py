@@ -45,6 +45,7 @@ def begin(core: Core, block: int) -> None:
     core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
     suspects.begin(core)
+    core.link = launch.link
     spans.reserve(core, core.gm, launch.watched_size)
 
 

@@ -2,7 +2,7 @@
 
 from vreg.checks import definedness, ub_races
 from vreg.native.functions import fill, native
-from vreg.state.addresses import INDEX_BITS, MARGIN, POSITIONS, round_up, word_for
+from vreg.state.addresses import GENERATIONS, INDEX_BITS, MARGIN, POSITIONS, round_up, word_for
 from vreg.state.codes import Limit, Problem
 from vreg.state.core import MAX_BUFFERS, Buffer, Core, fail, owner, place
 
@@ -34,7 +34,7 @@ def require_inside(core: Core, word: int, start: int, end: int, use: int, site: 
 def create(core: Core, index: int, start: int, end: int, site: int) -> Buffer:
     """Make an undefined buffer."""
     buffer = core.buffers[index]
-    buffer.tag = (core.generation & 0xFF) << INDEX_BITS | index
+    buffer.tag = core.generation % GENERATIONS << INDEX_BITS | index
     buffer.start, buffer.end, buffer.place = start, end, site
     buffer.queue = buffer.slot = 0
     buffer.stored_start = POSITIONS

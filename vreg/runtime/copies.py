@@ -11,7 +11,7 @@ from vreg.native.structs import Bytes
 from vreg.native.vec import IRValue
 from vreg.runtime import buffers, control, sync, tensors
 from vreg.state import trace
-from vreg.state.addresses import FAR, MARGIN, index_of, position_of, round_up
+from vreg.state.addresses import FAR, MARGIN, position_of, round_up
 from vreg.state.codes import MTE2, MTE3, Limit, Origin, Problem, Use, V
 from vreg.state.core import (
     SCRATCH,
@@ -24,6 +24,7 @@ from vreg.state.core import (
     fail,
     owner,
     stamp,
+    tensor_of,
 )
 from vreg.state.interrupts import spend
 
@@ -242,7 +243,7 @@ def copy_out(
     """UB to GM."""
     require_legal(core, target, Bursts(rows, length, gm_gap, ub_gap), 0, itemsize, style, site)
     if style & COUNTED and length & 31:
-        tensor, end = core.launch.tensors[index_of(target)], position_of(target) + length
+        tensor, end = tensor_of(core, target), position_of(target) + length
         if tensor.flags & WATCHED and 0 <= end - (length & 31) < tensor.size:
             first, last = end - (length & 31), min(end, tensor.size)
             gm.record(core, Use.DROPPED, tensor.base + first, tensor.base + last, site)

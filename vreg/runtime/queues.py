@@ -9,39 +9,44 @@ from __future__ import annotations
 from vreg.checks import clocks, definedness
 from vreg.dtypes import I64
 from vreg.native.functions import native, splat
-from vreg.native.structs import Ints, Struct, embedded
 from vreg.runtime import buffers, sync
-from vreg.state.addresses import POSITIONS
-from vreg.state.codes import PIPES, Misuse
-from vreg.state.core import Buffer, Buffers, Core, misuse, owner
+from vreg.state.addresses import POSITIONS, index_of
+from vreg.state.codes import MTE2, PIPES, Misuse
+from vreg.state.core import QUEUE_RING, Buffer, Buffers, Core, Queue, misuse, owner
 
 FREE, HELD, QUEUED = range(3)
-RING = 32
 
 
-class Queue(Struct):
-    producer: int
-    consumer: int
-    depth: int
-    buffers: Buffers
-    count: int  # 0 before InitBuffer
-    generation: int
-    next: int
-    head: int
-    size: int
-    ring: Ints = embedded(RING)
-
-
-def is_ready(core: Core, queue: Queue) -> bool:
-    return queue.count != 0 and queue.generation == core.generation
+def queue_of(core: Core, handle: int) -> Queue:
+    """Queue 0, which has no buffers, if InitBuffer did not give this handle or Reset has released it."""
+    return core.queues[index_of(handle) if owner(core, handle).queue and not owner(core, handle).slot else 0]
 
 
 @native
-def initialise(core: Core, queue: Queue, count: int, nbytes: int, site: int) -> None:
-    if is_ready(core, queue):
-        misuse(core, Misuse.INITIALISED_TWICE, site, queue.buffers[0].place)
-    queue.buffers = Buffers(buffers.allocate(core, count, nbytes, site).address)
-    queue.count, queue.generation = count, core.generation
+def initialise(
+    core: Core, old: int, producer: int, consumer: int, depth: int, count: int, nbytes: int, site: int
+) -> int:
+    """InitBuffer. `old` is the queue's handle so far. Returns the new one."""
+    if queue_of(core, old).count:
+        misuse(core, Misuse.INITIALISED_TWICE, site, queue_of(core, old).buffers[0].place)
+    return attach(core, buffers.allocate(core, count, nbytes, site), producer, consumer, depth, count, site)
+
+
+@native
+def adopt(core: Core, word: int, producer: int, consumer: int, site: int) -> int:
+    """Make a queue of the one buffer that a direct call gave an array. A copy into it is taken as done."""
+    if not owner(core, word).tag:
+        return 0
+    handle = attach(core, owner(core, word), producer, consumer, 1, 1, site)
+    if producer == MTE2:
+        enqueue(core, handle, allocate(core, handle, site), site)
+    return handle
+
+
+def attach(core: Core, first: Buffer, producer: int, consumer: int, depth: int, count: int, site: int) -> int:
+    queue = core.queues[index_of(buffers.pointer_to(first))]
+    queue.producer, queue.consumer, queue.depth = producer, consumer, depth
+    queue.buffers, queue.count = Buffers(first.address), count
     queue.next = queue.head = queue.size = 0
     for slot in range(count):
         buffer = queue.buffers[slot]
@@ -55,15 +60,17 @@ def initialise(core: Core, queue: Queue, count: int, nbytes: int, site: int) -> 
             if core.mutexes_used and pipe != queue.producer:
                 clocks.join(buffer.freed, sync.mutex(core, buffer.mutex, pipe).clock)
         buffer.copied_start, buffer.copied_end, buffer.copied_has_gaps = POSITIONS, 0, 0
+    return buffers.pointer_to(first)
 
 
-def require_ready(core: Core, queue: Queue, site: int) -> None:
-    if not is_ready(core, queue):
+def ready(core: Core, handle: int, site: int) -> Queue:
+    queue = queue_of(core, handle)
+    if not queue.count:
         misuse(core, Misuse.NO_BUFFERS, site)
+    return queue
 
 
 def held_buffer(core: Core, queue: Queue, word: int, site: int) -> Buffer:
-    require_ready(core, queue, site)
     buffer = owner(core, word)
     if core.checks and buffer.queue != queue.address:
         misuse(core, Misuse.FOREIGN_TENSOR, site, queue.buffers[0].tag, buffer.tag)
@@ -74,8 +81,8 @@ def held_buffer(core: Core, queue: Queue, word: int, site: int) -> Buffer:
 
 
 @native
-def allocate(core: Core, queue: Queue, site: int) -> int:
-    require_ready(core, queue, site)
+def allocate(core: Core, handle: int, site: int) -> int:
+    queue = ready(core, handle, site)
     for _ in range(queue.count):
         buffer = queue.buffers[queue.next]
         queue.next = queue.next + 1 if queue.next + 1 < queue.count else 0
@@ -90,41 +97,48 @@ def allocate(core: Core, queue: Queue, site: int) -> int:
 
 
 @native
-def enqueue(core: Core, queue: Queue, word: int, site: int) -> None:
+def enqueue(core: Core, handle: int, word: int, site: int) -> None:
+    queue = ready(core, handle, site)
     buffer = held_buffer(core, queue, word, site)
     if core.checks and queue.size == queue.depth and queue.depth:
         misuse(
             core, Misuse.QUEUE_FULL, site, buffer.tag, Buffer(queue.ring[queue.head]).state_place, queue.depth
         )
-    queue.ring[(queue.head + queue.size) % RING] = buffer.address
+    queue.ring[(queue.head + queue.size) % QUEUE_RING] = buffer.address
     queue.size += 1
     buffer.state, buffer.state_place = QUEUED, site
     clocks.publish(core, queue.producer, buffer.filled)
 
 
 @native
-def dequeue(core: Core, queue: Queue, site: int) -> int:
-    require_ready(core, queue, site)
+def dequeue(core: Core, handle: int, site: int) -> int:
+    queue = ready(core, handle, site)
     if not queue.size:
         misuse(core, Misuse.QUEUE_EMPTY, site, queue.buffers[0].tag)
     buffer = Buffer(queue.ring[queue.head])
-    queue.head, queue.size = (queue.head + 1) % RING, queue.size - 1
+    queue.head, queue.size = (queue.head + 1) % QUEUE_RING, queue.size - 1
     buffer.state, buffer.state_place = HELD, site
     clocks.wait(core, queue.consumer, buffer.filled)
     return buffers.pointer_to(buffer)
 
 
 @native
-def free(core: Core, queue: Queue, word: int, site: int) -> None:
+def free(core: Core, handle: int, word: int, site: int) -> None:
+    queue = ready(core, handle, site)
     buffer = held_buffer(core, queue, word, site)
     buffer.state, buffer.state_place = FREE, site
     clocks.publish(core, queue.consumer, buffer.freed)
 
 
 @native
-def has_idle_buffer(core: Core, queue: Queue, site: int) -> bool:
-    require_ready(core, queue, site)
+def has_idle_buffer(core: Core, handle: int, site: int) -> bool:
+    queue = ready(core, handle, site)
     found = False
     for slot in range(queue.count):
         found |= queue.buffers[slot].state == FREE
     return found
+
+
+@native
+def waiting(core: Core, handle: int) -> int:
+    return queue_of(core, handle).size

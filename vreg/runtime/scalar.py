@@ -8,7 +8,7 @@ from vreg.runtime import buffers, tensors
 from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, round_up, tag_of
 from vreg.state.codes import Problem, S, Use
-from vreg.state.core import WATCHED, Core, fail, stamp
+from vreg.state.core import WATCHED, Core, fail, stamp, tensor_of
 
 
 def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
@@ -49,7 +49,7 @@ def read_ub_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
 @inline
 def read_gm_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
     """`reach_gm` for a read, with that of a tensor which nothing writes in the caller's own code."""
-    tensor = core.launch.tensors[index_of(word)]
+    tensor = tensor_of(core, word)
     if is_inside(word, size, 0, tensor.size) and not tensor.flags & WATCHED:
         return tensor.host + position_of(word)
     return reach_gm(core, word, size, Use.S_READ, site)
@@ -80,7 +80,7 @@ def reach_gm(core: Core, word: int, size: int, use: int, site: int, cached: bool
 @native
 def write_gm(core: Core, word: int, size: int, bits: int, site: int, cached: bool) -> None:
     """Store the low `size` bytes of `bits`."""
-    host, tensor = reach_gm(core, word, size, Use.S_WRITE, site, cached), core.launch.tensors[index_of(word)]
+    host, tensor = reach_gm(core, word, size, Use.S_WRITE, site, cached), tensor_of(core, word)
     value = stack(8)
     Ints(value.address)[0] = bits
     if tensors.is_shared(core, tensor):
@@ -92,7 +92,7 @@ def write_gm(core: Core, word: int, size: int, bits: int, site: int, cached: boo
 @native
 def clean_line(core: Core, word: int) -> None:
     """It is no access, so the address may be anywhere."""
-    tensor, start = core.launch.tensors[index_of(word)], position_of(word)
+    tensor, start = tensor_of(core, word), position_of(word)
     if tensor.flags & WATCHED and 0 <= start < round_up(tensor.size, scalar_cache.LINE_BYTES):
         scalar_cache.clean_line(core, tensor.base + min(start, tensor.size - 1))
 

@@ -92,6 +92,12 @@ def new_pipe(core: Core) -> None:
     control.init_soc_state(core)
 
 
+@native
+def end_pipe(core: Core) -> None:
+    """The destructor of a C++ TPipe waits for every pipe. Tensors stay usable, as they are on the chip."""
+    pipe_barrier(core, ALL_PIPES)
+
+
 def leave_mutex(core: Core, buffer: Buffer) -> None:
     """Keep a queue buffer's unlocks for whatever takes its mutex id next."""
     if buffer.queue:

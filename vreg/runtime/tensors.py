@@ -1,21 +1,21 @@
 """Accesses to global memory: bounds, which hold whatever the options, and definedness."""
 
 from vreg.checks import gm, scalar_cache
-from vreg.state.addresses import index_of, position_of
+from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem, Use
-from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, stamp
+from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, stamp, tensor_of
 
 
 def reach(
     core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int, cached: bool = False
 ) -> TensorState:
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
-    tensor, start = core.launch.tensors[index_of(word)], position_of(word)
+    tensor, start = tensor_of(core, word), position_of(word)
     end = start + pitch * (rows - 1) + length
     if start < 0 or end > tensor.size:
         fail(core, Problem.OUTSIDE_TENSOR, site, use, word, start, end)
     if use >= Use.S_WRITE and tensor.flags & READ_ONLY:
-        fail(core, Problem.READ_ONLY, site, index_of(word))
+        fail(core, Problem.READ_ONLY, site, tensor_number(word, core.launch.tensor_count))
     if tensor.flags & WATCHED:
         gm.touch(core, use, tensor.base + start, length, pitch, rows, stamp(core, site))
         if cached:

@@ -1,11 +1,15 @@
 """A pointer as one 64-bit word, and a source position as 26 bits.
 
-    63      62..55       54..48   47..0
-    wild    generation   index    BIAS + position
+    63     62..48                        47..0
+    wild   tag                           BIAS + position
 
-The index names a UB buffer or a GM tensor; 0 is null. A GM position is a byte offset in its tensor.
+           0 0 generation (6) index (7)  a UB buffer; index 0 is null
+           0 1 number (13)               an object in private memory
+           1   number (14)               a GM tensor; number 0 is null
+
+In GM and in private memory a position is a byte offset in its tensor or object.
 A UB position is the address plus `MARGIN`, so that a register may hang over either end of the UB.
-Arithmetic that strays too far sets the wild bit for good, so it never wraps or changes the index.
+Arithmetic that strays too far sets the wild bit for good, so it never wraps or changes the tag.
 """
 
 from vreg.chip import PHYSICAL_UB_BYTES
@@ -13,6 +17,10 @@ from vreg.chip import PHYSICAL_UB_BYTES
 TAG_SHIFT = 48
 INDEX_BITS = 7
 MAX_OWNERS = 1 << INDEX_BITS
+GENERATIONS = 64
+PRIVATE_TAG, GM_TAG = 1 << 13, 1 << 14
+MAX_OBJECTS = 1 << 13
+MAX_TENSORS = 4095
 BIAS = 1 << 47
 WILD = -(1 << 63)
 FAR = 1 << 46  # the position of a wild pointer
@@ -41,6 +49,24 @@ def tag_of(word: int) -> int:
 
 def index_of(word: int) -> int:
     return (word >> TAG_SHIFT) & (MAX_OWNERS - 1)
+
+
+def private_word(number: int) -> int:
+    return word_for(PRIVATE_TAG + number, 0)
+
+
+def is_private(word: int) -> bool:
+    return tag_of(word) >> 13 == 1
+
+
+def is_in_gm(word: int) -> bool:
+    return tag_of(word) >= GM_TAG
+
+
+def tensor_number(word: int, count: int) -> int:
+    """The number of a word's tensor, among a launch's `count`; 0 if it has none."""
+    number = tag_of(word) - GM_TAG
+    return number * ((number >= 0) & (number <= count))
 
 
 def position_of(word: int) -> int:

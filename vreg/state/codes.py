@@ -38,6 +38,7 @@ class Origin(IntEnum):
     ROUNDED_DOWN = auto()
     HELD_TAIL = auto()
     UNWRITTEN_GM = auto()
+    VARIABLE = auto()
 
 
 class Problem(IntEnum):
@@ -71,6 +72,11 @@ class Problem(IntEnum):
     OVERLAP = auto()
     INCOHERENT = auto()
     NOT_WRITTEN_BACK = auto()
+    REPORTED = auto()  # as RAISED, with numbers for its message
+    NOT_LINKED = auto()
+    OUTSIDE_OBJECT = auto()
+    STACK_FULL = auto()
+    UNDEFINED_SCALAR = auto()
 
 
 class Caution(IntEnum):

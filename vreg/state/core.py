@@ -6,7 +6,17 @@ from typing import NoReturn
 
 from vreg.native.functions import extern, native, unreachable
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
-from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_OWNERS, PLACE_BITS, POSITIONS, index_of, tag_of
+from vreg.state.addresses import (
+    ARENA_MASK,
+    MARGIN,
+    MAX_OWNERS,
+    MAX_TENSORS,
+    PLACE_BITS,
+    POSITIONS,
+    index_of,
+    tag_of,
+    tensor_number,
+)
 from vreg.state.codes import USES, Problem
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
@@ -16,6 +26,8 @@ MAX_REGISTERS = 4096
 SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.checks.register_sets`
 MAX_SUSPECTS = 1 << 20
 MAX_BUFFERS = 64
+PRIVATE_BYTES = 1 << 20
+QUEUE_RING = 32
 SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
 MUTEX_IDS = 28
@@ -85,6 +97,37 @@ class Buffer(Struct):
 
 class Buffers(Array[Buffer]):
     item = Buffer
+
+
+class Queue(Struct):
+    """A TQue. It has the index of its first buffer, whose pointer is all that a kernel holds of it."""
+
+    producer: int  # the pipe that fills its buffers
+    consumer: int  # and the one that drains them
+    depth: int  # how many may wait in it
+    buffers: Buffers
+    count: int  # of its buffers
+    next: int  # the one that AllocTensor tries first
+    head: int  # of `ring`
+    size: int
+    ring: Ints = embedded(QUEUE_RING)  # the buffers that wait
+
+
+class Queues(Array[Queue]):
+    item = Queue
+
+
+class PrivateObject(Struct):
+    """A C++ variable: see `vreg.runtime.private`."""
+
+    start: int
+    size: int  # 0 once it no longer exists
+    writable: int  # its size again, or 0 if it is constant
+    unused: int  # makes the record's size a power of two
+
+
+class PrivateObjects(Array[PrivateObject]):
+    item = PrivateObject
 
 
 class Access(Struct):
@@ -222,7 +265,8 @@ class LaunchState(Struct):
     last_store_page: int  # the head of the list of those in use
     phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
     settled: SpanMap = embedded()
-    tensors: TensorStates = embedded(MAX_OWNERS)
+    tensors: TensorStates = embedded(MAX_TENSORS + 1)
+    link: int  # of its program, if that calls routines
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
     suspect_count: int
@@ -314,6 +358,11 @@ class Core(Struct):
     fill_count: int
     retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
     buffers: Buffers = embedded(MAX_OWNERS)
+    queues: Queues = embedded(MAX_OWNERS)
+
+    link: int  # of the running routine: see `vreg.runtime.links`
+    object_count: int
+    private_top: int
 
     accumulators: Ints = embedded(8)  # by CTRL's atomic type, a function that the call which set it left here
     atomic_place: int
@@ -329,6 +378,8 @@ class Core(Struct):
     accesses: Accesses = embedded(MAX_RECORDS)
     unions: Ints = embedded(UNIONS)
     set_rows: Words = embedded(SET_ROWS * SET_WORDS)
+    objects: PrivateObjects = embedded(1 << 16)  # by the top 16 bits of a word
+    private: Bytes = embedded(2 * PRIVATE_BYTES + 16)  # then its shadow
     stamps: StampsByUse = embedded(8)
     records: Ints = embedded(2 * RECORDS + 64)
 
@@ -336,6 +387,11 @@ class Core(Struct):
 def owner(core: Core, word: int) -> Buffer:
     """The buffer that a pointer came from. Buffer 0, which is empty, if that no longer exists."""
     return core.buffers[index_of(word) if core.buffers[index_of(word)].tag == tag_of(word) else 0]
+
+
+def tensor_of(core: Core, word: int) -> TensorState:
+    """The tensor that a pointer came from. Tensor 0, which is empty, if there is none."""
+    return core.launch.tensors[tensor_number(word, core.launch.tensor_count)]
 
 
 def place(core: Core, site: int) -> int:

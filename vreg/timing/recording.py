@@ -83,7 +83,10 @@ class Recording:
         self.overhead: float = self.figures.launch
         self.tallies = np.zeros(len(sites), r.TALLY)
         self.limits = np.zeros(len(r.LIMITS), np.int64)
-        self._program = vector.Program(sites, model.vector, model.reuse)
+        self._model, self._program = (
+            model,
+            vector.Program(sites[: len(self.tallies)], model.vector, model.reuse),
+        )
         # This compiles the model now, where Ctrl-C can stop it, rather than on the cores' threads.
         vector.digest(self._program, np.empty(0, r.RECORD), -1)
         self._totals = np.zeros(len(r.TOTALS), np.int64)
@@ -91,17 +94,25 @@ class Recording:
         self._blocks: dict[int, list[Piece]] = defaultdict(list)
         self._store, self._lock = store, threading.Lock()
 
+    def _cover_sites(self) -> vector.Program:
+        """A routine adds its sites when it is first called."""
+        with self._lock:
+            if added := len(self.sites) - len(self.tallies):
+                self.tallies = np.append(self.tallies, np.zeros(added, r.TALLY))
+                sites = self.sites[: len(self.tallies)]
+                self._program = vector.Program(sites, self._model.vector, self._model.reuse)
+            return self._program
+
     def feed(self, block: int, records: np.ndarray) -> int:
         """Takes a block's next records. Returns how many it used: the rest must be offered again."""
-        digest = vector.digest(
-            self._program, records.reshape(-1).view(r.RECORD), self._callers.get(block, -1)
-        )
+        program = self._cover_sites()
+        digest = vector.digest(program, records.reshape(-1).view(r.RECORD), self._callers.get(block, -1))
         starts = range(0, len(digest.events), timeline.PIECE)
         pieces = [self._store.put(digest.events[start : start + timeline.PIECE]) for start in starts]
         with self._lock:
             self._callers[block] = digest.caller
             self._blocks[block] += pieces
-            self.tallies.view(np.int64)[:] += digest.tallies.view(np.int64)
+            self.tallies[: len(digest.tallies)].view(np.int64)[:] += digest.tallies.view(np.int64)
             self.limits += digest.limits
             self._totals[: r.TOKENS] += digest.totals[: r.TOKENS]
             self._totals[r.TOKENS] = max(self._totals[r.TOKENS], digest.totals[r.TOKENS])
@@ -113,6 +124,7 @@ class Recording:
         Blocks beyond the chip's cores take turns on them: each block begins by draining the pipes.
         """
         del self._program
+        self.sites = self.sites[: len(self.tallies)]
         self._cores: list[list[Piece]] = [[] for _ in range(min(cores, max(self._blocks, default=0) + 1))]
         for block in sorted(self._blocks):
             self._cores[block % cores] += self._blocks[block]

@@ -11,11 +11,9 @@ template <class T>
 T Leaf(int parameter)
 {
     if constexpr (isTensor<T>) {
-        return T(Leaf<typename T::PrimType*>(parameter));
+        return T::Of(vreg_argument(parameter, CodeOf<typename T::PrimType>(), 1));
     } else if constexpr (std::is_pointer_v<T>) {
-        using Element = std::remove_pointer_t<T>;
-        static_assert(CodeOf<Element>() >= 0 || std::is_void_v<Element>, "vreg can pass only UB pointers to element types");
-        return reinterpret_cast<T>(vreg_argument(parameter, CodeOf<Element>(), 1));
+        return (T)vreg_argument(parameter, CodeOf<std::remove_pointer_t<T>>(), 1);
     } else {
         return FromWord<T>(vreg_argument(parameter, CodeOf<T>(), 0));
     }
@@ -55,6 +53,54 @@ T Argument(int parameter)
     }
 }
 
+// Gives a data member its value. One that points to a struct gets a struct to point to.
+template <class T, class = void>
+struct Member {
+    Member(T& member, int parameter)
+    {
+        if constexpr (std::is_array_v<T>) {
+            Fill(member, parameter, std::make_index_sequence<std::extent_v<T>>());
+        } else {
+            new ((void*)&member) T(Argument<std::remove_cv_t<T>>(parameter));
+        }
+    }
+    template <size_t... index>
+    static void Fill(T& items, int parameter, std::index_sequence<index...>)
+    {
+        (Member<std::remove_extent_t<T>>(items[index], parameter), ...);
+    }
+};
+
+template <class T>
+struct Member<T*, std::enable_if_t<std::is_class_v<T> && (CodeOf<T>() < 0)>> {
+    Member(T*& member, int parameter) : held(Argument<std::remove_cv_t<T>>(parameter)) { member = &held; }
+    T held;
+};
+
+template <class T>
+struct Member<T, std::void_t<decltype(&T::template Get<uint8_t>), decltype(T::word)>> {
+    Member(T& buffer, int parameter) { buffer.word = vreg_argument(parameter, -1, 1); }
+};
+
+template <AscendC::TPosition source, AscendC::TPosition target, int32_t depth, auto mask>
+void Adopt(AscendC::TQueBind<source, target, depth, mask>& queue, int parameter)
+{
+    queue.word = calls::AdoptQueue(source, target, vreg_argument(parameter, -1, 1));
+}
+
+template <class T>
+struct Member<T, decltype(Adopt(std::declval<T&>(), 0))> {
+    Member(T& queue, int parameter) { Adopt(queue, parameter); }
+};
+
+// An object whose constructor has not run.
+template <class Class>
+union Unmade {
+    Unmade() {}
+    ~Unmade() {}
+    Class object;
+};
+
 template <class Call, class... Values>
 void CallWith(Call call, void (*)(), Values&... values)
 {
@@ -87,8 +133,8 @@ void Shorter(ByName byName, void (*)(Given...), void (*)(Next, Rest...))
     }
 }
 
-template <auto function, class ByName, class Result, class... Parameters>
-void Export(ByName byName, Result (*)(Parameters...))
+template <auto function, class ByName, class Members, class Result, class... Parameters>
+void Export(ByName byName, Members, Result (*)(Parameters...))
 {
     Entry<Parameters...>([](auto&... values) { return function(values...); });
     if constexpr (sizeof...(Parameters) > 0) {
@@ -97,7 +143,8 @@ void Export(ByName byName, Result (*)(Parameters...))
 }
 
 // A call through a pointer to a member would not be inlined, so this takes the pointer apart.
-template <auto function, class Result, class... Parameters>
+// `Members` gives the data members their values, and then calls its second argument.
+template <auto function, class Members, class Class, class Result, class... Parameters>
 void ExportMember()
 {
     Entry<Parameters...>([](auto&... values) {
@@ -105,28 +152,43 @@ void ExportMember()
             Result (*address)(void*, Parameters...);
             ptrdiff_t adjustment;
         };
-        return BitCast<Parts>(function).address(vreg_this(), values...);
+        static_assert(std::is_void_v<Result>, "a vector function cannot return a value");
+        Unmade<Class> unmade;
+        Members()(unmade.object, [&] { BitCast<Parts>(function).address(&unmade, values...); });
     });
 }
 
-template <auto function, class ByName, class Result, class Class, class... Parameters>
-void Export(ByName, Result (Class::*)(Parameters...))
+template <auto function, class ByName, class Members, class Result, class Class, class... Parameters>
+void Export(ByName, Members, Result (Class::*)(Parameters...))
 {
-    ExportMember<function, Result, Parameters...>();
+    ExportMember<function, Members, Class, Result, Parameters...>();
 }
 
-template <auto function, class ByName, class Result, class Class, class... Parameters>
-void Export(ByName, Result (Class::*)(Parameters...) const)
+template <auto function, class ByName, class Members, class Result, class Class, class... Parameters>
+void Export(ByName, Members, Result (Class::*)(Parameters...) const)
 {
-    ExportMember<function, Result, Parameters...>();
+    ExportMember<function, Members, Class, Result, Parameters...>();
 }
 
-// Picks one of several overloads by its parameters.
+// Picks one of several overloads by its parameters. A plain pointer also stands for one to the UB.
+template <class T>
+struct InUb {
+    using type = T;
+};
+template <class T>
+struct InUb<T*> {
+    using type = __ubuf__ typename Anywhere<T>::type*;
+};
+
 template <class... Parameters>
 struct Overload {
     template <class Result>
-    static constexpr auto Of(Result (*function)(Parameters...)) { return function; }
+    static constexpr auto Of(Result (*function)(Parameters...), int) { return function; }
     template <class Result, class Class>
-    static constexpr auto Of(Result (Class::*function)(Parameters...)) { return function; }
+    static constexpr auto Of(Result (Class::*function)(Parameters...), int) { return function; }
+    template <class Result>
+    static constexpr auto Of(Result (*function)(typename InUb<Parameters>::type...), long) { return function; }
+    template <class Result, class Class>
+    static constexpr auto Of(Result (Class::*function)(typename InUb<Parameters>::type...), long) { return function; }
 };
 }  // namespace vreg

@@ -55,6 +55,11 @@ struct RegTensor {
     RegType reg[REG_NUM];
 };
 
+struct MaskReg;
+struct UnalignReg;
+using UnalignRegForLoad = UnalignReg;
+using UnalignRegForStore = UnalignReg;
+
 template <class Element>
 struct TypeGet {
     using T = RegTensor<Element>;
@@ -63,6 +68,7 @@ struct TypeGet {
 namespace MicroAPI = Reg;
 }  // namespace AscendC
 
+using vector_bool = AscendC::Reg::MaskReg;
 using vector_f16 = AscendC::Reg::RegTensor<half>;
 using vector_bf16 = AscendC::Reg::RegTensor<bfloat16_t>;
 using vector_f32 = AscendC::Reg::RegTensor<float>;

@@ -23,6 +23,3 @@ template <class T> constexpr T FloorDiv(T n, T unit) { return n / unit; }
 template <class T> constexpr T CeilAlign(T n, T unit) { return unit * ((n + unit - 1) / unit); }
 template <class T> constexpr T FloorAlign(T n, T unit) { return n - n % unit; }
 }
-
-template <class A, class B> constexpr auto min(A a, B b) { return a < b ? a : b; }
-template <class A, class B> constexpr auto max(A a, B b) { return a > b ? a : b; }

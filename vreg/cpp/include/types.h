@@ -1,79 +1,4 @@
-// The keywords and element types that the vendor's compiler has built in.
-#include <float.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <initializer_list>
-#include <limits>
-#include <type_traits>
-
-#define __NPU_ARCH__ 3510
-#define __CCE_AICORE__ 310
-#define __DAV_C310__
-#define __DAV_C310_VEC__
-#define __DAV_VEC__
-#define ASC_DEVKIT_MAJOR 9
-#define ASC_DEVKIT_MINOR 1
-
-#define __aicore__
-#define __host__
-#define __host_aicore__
-#define __global__
-#define __vector__
-#define __cube__
-#define __simt_vf__
-#define __simt_callee__
-#define __simd_callee__
-#define __no_simd_vf_fusion__
-#define __forceinline__ inline
-#define __launch_bounds__(...)
-#define LAUNCH_BOUND(...)
-#define __ubuf__
-#define __local_mem__
-#define __gm__ __attribute__((address_space(1)))
-#define __cbuf__ __attribute__((address_space(2)))
-#define GM_ADDR __gm__ uint8_t*
-#define ASCEND_IS_AIV constexpr(true)
-#define ASCEND_IS_AIC constexpr(false)
-#define ASCEND_IS_NOT_AIV constexpr(false)
-#define ASCEND_IS_NOT_AIC constexpr(true)
-#define ASCENDC_ASSERT(...)
-#define ascendc_assert(condition, ...) ((condition) ? void() : __builtin_trap())
-#undef assert
-#define assert ascendc_assert
-#define KERNEL_LOG(...)
-#define likely(x) (x)
-#define unlikely(x) (x)
-
-// The section marks the function in the IR, where its body is put between the same two calls.
-#define __simd_vf__ __attribute__((section("vreg,vf")))
-#define __VEC_SCOPE__ if (::vreg::Scope vreg_scope; true)
-
-// These have no definitions: vreg.cpp.replay gives each call its meaning.
-extern "C" {
-void vreg_enter(int isFunction);
-void vreg_leave();
-[[noreturn]] void vreg_broken(int error);
-uint64_t vreg_argument(int parameter, int type, int isPointer);
-void* vreg_this();
-void vreg_declare(int kind, void* target);
-void vreg_assign(int kind, void* target, const void* source);
-// An instruction is its operands and options, then vreg_issue, then its results.
-void vreg_register(int kind, const void* source, int type, int count);
-void vreg_pointer(int type, const void* address);
-void vreg_scalar(int type, uint64_t bits);
-void vreg_type(int type);
-void vreg_option(int kind, ...);
-void vreg_issue(int form);
-void vreg_take_register(int kind, void* target);
-void* vreg_take_pointer();
-uint64_t vreg_take_integer();
-// A call round vector code: `name` is its place in vreg.cpp.calls.SCALAR_CALLS.
-int64_t vreg_scalar_call(int name, int option, int other, int64_t value, int64_t second = 0);
-float vreg_widen(int type, uint8_t bits);
-uint8_t vreg_narrow(int type, float value);
-}
-
+// The element types that the vendor's compiler has built in.
 using half = _Float16;
 using bfloat16_t = __bf16;
 using float16_t = half;
@@ -104,10 +29,20 @@ template <int size>
 using Bits = std::conditional_t<size == 1, uint8_t,
     std::conditional_t<size == 2, uint16_t, std::conditional_t<size == 4, uint32_t, uint64_t>>>;
 
+// A type without its address space.
+template <class T>
+struct Anywhere {
+    using type = T;
+};
+template <class T>
+struct Anywhere<__ubuf__ T> {
+    using type = T;
+};
+
 template <class T>
 constexpr int CodeOf()
 {
-    using Plain = std::remove_cv_t<T>;
+    using Plain = std::remove_cv_t<typename Anywhere<T>::type>;
     if constexpr (std::is_enum_v<Plain>) {
         return CodeOf<std::underlying_type_t<Plain>>();
     } else if constexpr (std::is_integral_v<Plain> && !std::is_same_v<Plain, bool>) {

@@ -5,11 +5,12 @@ from __future__ import annotations
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BF16, COMPLEX, F16, F32, FLOATS, I8, I32, I64, INTEGERS, SIGNED, U8, name
 from vreg.emit.emitter import emitter
-from vreg.emit.lanewise import ZEROES, ZEROES_OR_MERGES, ZEROING, lane_width, lanewise, operands
+from vreg.emit.lanewise import WITH_SCALAR, ZEROES, ZEROES_OR_MERGES, ZEROING, lane_width, lanewise, operands
+from vreg.emit.operands import Scalar
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import carry
-from vreg.emit.table import Scalar, instruction
+from vreg.emit.table import instruction
 from vreg.enums import MaskMergeMode
 from vreg.faults import KernelError
 from vreg.numerics.complexes import PARTS, Complex
@@ -70,7 +71,7 @@ def Min(
     lanewise(real(dst).smaller, dst, (src0, src1), mask, mode)
 
 
-@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES)
+@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES, cpp=WITH_SCALAR)
 def Adds(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -78,7 +79,7 @@ def Adds(
     lanewise(unit(dst).add, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=SCALABLE, options=ZEROES)
+@instruction(dtypes=SCALABLE, options=ZEROES, cpp=WITH_SCALAR)
 def Muls(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -86,7 +87,7 @@ def Muls(
     lanewise(unit(dst).multiply, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=NUMBERS, options=ZEROES)
+@instruction(dtypes=NUMBERS, options=ZEROES, cpp=WITH_SCALAR)
 def Maxs(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -94,7 +95,7 @@ def Maxs(
     lanewise(real(dst).larger, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=NUMBERS, options=ZEROES)
+@instruction(dtypes=NUMBERS, options=ZEROES, cpp=WITH_SCALAR)
 def Mins(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -114,7 +115,7 @@ def Relu(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode =
     lanewise(real(dst).larger, dst, (src, 0), mask)
 
 
-@instruction(dtypes=(F16, F32), options=ZEROES)
+@instruction(dtypes=(F16, F32), options=ZEROES, cpp=WITH_SCALAR)
 def LeakyRelu(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -130,7 +131,12 @@ def Prelu(
     lanewise(real(dst).leak, dst, (src0, src1), mask)
 
 
-@instruction(dtypes=(*SIGNED, F16, F32), mixed=True, options=ZEROES)
+@instruction(
+    dtypes=(*SIGNED, F16, F32),
+    mixed=True,
+    options=ZEROES,
+    cpp=("", "<T, U, mode, S, V>(S& dst, V& src, mask)"),
+)
 def Abs(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING) -> None:
     """dst = |src|. The most negative integer maps to itself.
 

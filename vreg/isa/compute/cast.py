@@ -89,7 +89,7 @@ def _check_trait(trait: CastTrait, ratio: int, nibbles: bool) -> None:
     require_option("Cast", "layoutMode", trait.layoutMode, layouts)
 
 
-@instruction(mixed=True)
+@instruction(mixed=True, cpp="<T = DefaultType, U = DefaultType, trait, S, V>(S& dst, V& src, mask)")
 def Cast(dst: RegTensor, src: RegTensor, mask: MaskReg, *, trait: CastTrait) -> None:
     """Convert the active lanes. The mask is read at the source's width.
 

@@ -186,7 +186,9 @@ def _running_totals(counts: IRValue) -> IRValue:
     return vec.load(memory, U16, BINS)
 
 
-@instruction(dtypes=[U16], mixed=True)
+@instruction(
+    dtypes=[U16], mixed=True, cpp="<T = DefaultType, U = DefaultType, mode, type, S, V>(V& dst, S& src, mask)"
+)
 def Histograms(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: HistogramsBinType, type: HistogramsType
 ) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from vreg.dtypes import F16, F32, FLOATS, I64, U64, DType, name
-from vreg.emit.lanewise import ZEROES, ZEROING, deliver, lanewise, operands
+from vreg.emit.lanewise import WITH_SCALAR, ZEROES, ZEROING, deliver, lanewise, operands
+from vreg.emit.operands import Scalar
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.table import Scalar, instruction, names
+from vreg.emit.table import instruction, names
 from vreg.enums import MaskMergeMode, RegLayout
 from vreg.faults import KernelError
 from vreg.isa.compute.arithmetic import MULTIPLIABLE, real
@@ -24,7 +25,7 @@ def _require_sources(who: str, types: tuple[DType, ...], *sources: RegTensor) ->
         raise KernelError(f"Reg.{who} takes sources of one type, {offered}, not {names(given)}")
 
 
-@instruction(dtypes=(I64, U64, F16, F32), options=ZEROES)
+@instruction(dtypes=(I64, U64, F16, F32), options=ZEROES, cpp=WITH_SCALAR)
 def Axpy(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -56,7 +57,13 @@ def AbsSub(
     lanewise(lambda x, y: real(dst).absolute(real(dst).subtract(x, y)), dst, (src0, src1), mask)
 
 
-@instruction(dtypes=(F32,), mixed=True, aliases=["FusedExpSub"], options=ZEROES | EVEN_OR_ODD)
+@instruction(
+    dtypes=(F32,),
+    mixed=True,
+    aliases=["FusedExpSub"],
+    options=ZEROES | EVEN_OR_ODD,
+    cpp="<T = DefaultType, U = DefaultType, layout, mode, S, V>(S& dst, V& src0, V& src1, mask)",
+)
 def ExpSub(
     dst: RegTensor,
     src0: RegTensor,
@@ -75,7 +82,13 @@ def ExpSub(
     deliver(dst, maths.exp(difference, F32), x_shadow | y_shadow, active, 4)
 
 
-@instruction(dtypes=(F16,), mixed=True, aliases=["FusedMulsCast"], options=EVEN_OR_ODD)
+@instruction(
+    dtypes=(F16,),
+    mixed=True,
+    aliases=["FusedMulsCast"],
+    options=EVEN_OR_ODD,
+    cpp="<T = DefaultType, U = DefaultType, W, layout, S, V>(S& dst, V& src, W scalar, mask)",
+)
 def MulsCast(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, layout: RegLayout = RegLayout.ZERO
 ) -> None:

@@ -7,15 +7,19 @@ from collections.abc import Callable
 
 from vreg.dtypes import BOOL, F16, F32, I8, INTEGERS, U8, U32, name, signed, unsigned
 from vreg.emit.lanewise import ZEROES, ZEROING, deliver, elements, lane_width, lanewise
+from vreg.emit.operands import Int16
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import WORDS, Shadow, compress, derived, fill_groups, lane_starts
-from vreg.emit.table import Int16, instruction
+from vreg.emit.table import instruction
 from vreg.enums import MaskMergeMode
 from vreg.faults import KernelError
 from vreg.native.vec import IRValue, maximum, minimum, where
 
 BITS = (BOOL, *INTEGERS)
+
+BY_LANES = "<T = DefaultType, U = DefaultType, mode, S, V>(S& dst, S& src0, V& src1, mask)"
+BY_COUNT = "<T = DefaultType, U, mode, S>(S& dst, S& src, U count, mask)"
 
 
 def _bitwise(
@@ -128,7 +132,7 @@ def _shifted_flaws(bits: IRValue, leftward: IRValue, width: int, has_sign: bool)
     return moved
 
 
-@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES)
+@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES, cpp=BY_LANES)
 def ShiftLeft(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -136,7 +140,7 @@ def ShiftLeft(
     _shift_by_lanes(dst, src0, src1, mask, left=True)
 
 
-@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES)
+@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES, cpp=BY_LANES)
 def ShiftRight(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -144,7 +148,7 @@ def ShiftRight(
     _shift_by_lanes(dst, src0, src1, mask, left=False)
 
 
-@instruction(dtypes=INTEGERS, options=ZEROES)
+@instruction(dtypes=INTEGERS, options=ZEROES, cpp=BY_COUNT)
 def ShiftLefts(
     dst: RegTensor, src: RegTensor, count: Int16, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -152,7 +156,7 @@ def ShiftLefts(
     _shift_by_scalar(dst, src, count, mask, left=True)
 
 
-@instruction(dtypes=INTEGERS, options=ZEROES)
+@instruction(dtypes=INTEGERS, options=ZEROES, cpp=BY_COUNT)
 def ShiftRights(
     dst: RegTensor, src: RegTensor, count: Int16, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:

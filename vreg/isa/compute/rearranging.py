@@ -75,7 +75,9 @@ def _require_pair(
         require_option(who, "part", part, [LOWEST])
 
 
-@instruction(dtypes=(U8, U16, U32), mixed=True)
+@instruction(
+    dtypes=(U8, U16, U32), mixed=True, cpp="<T = DefaultType, U = DefaultType, part, S, V>(S& dst, V& src)"
+)
 def Pack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     """The low half of each lane of src, in one half of dst, and zeros in the other. A pair fills dst."""
     _require_pair("Pack", PACKED, dst, src, part)
@@ -86,7 +88,11 @@ def Pack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     dst.write(RegisterValue(into_half(value.data(src.dtype).astype(dst.dtype), part.value), shadow))
 
 
-@instruction(dtypes=tuple(UNPACKED.values()), mixed=True)
+@instruction(
+    dtypes=tuple(UNPACKED.values()),
+    mixed=True,
+    cpp="<T = DefaultType, U = DefaultType, part, S, V>(S& dst, V& src)",
+)
 def UnPack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     """One half of src at twice the width, sign-extended if it is signed. A pair takes all of src."""
     _require_pair("UnPack", UNPACKED, dst, src, part)
@@ -105,7 +111,12 @@ def UnPack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> Non
     )
 
 
-@instruction(family="Gather.reg", dtypes=UP_TO_32_BITS, mixed=True)
+@instruction(
+    family="Gather.reg",
+    dtypes=UP_TO_32_BITS,
+    mixed=True,
+    cpp="<T = DefaultType, U = DefaultType, S, V>(S& dst, S& src, V& index)",
+)
 def Gather(dst: RegTensor, src: RegTensor, index: RegTensor) -> None:
     """dst[i] = src[index[i] % lanes]. The index is unsigned, and as wide as the data."""
     word = unsigned(dst.itemsize)

@@ -141,7 +141,13 @@ def _old_names(pattern: str) -> dict[str, dict[str, ReduceType]]:
     return {pattern.format(kind.name.title()): {"type": kind} for kind in ReduceType}
 
 
-@instruction(dtypes=(*BLOCK_TYPES, I64, U64), mixed=True, options=ZEROES, aliases=_old_names("Reduce{}"))
+@instruction(
+    dtypes=(*BLOCK_TYPES, I64, U64),
+    mixed=True,
+    options=ZEROES,
+    aliases=_old_names("Reduce{}"),
+    cpp="<type, T = DefaultType, U = DefaultType, mode, S, V>(S& dst, V& src, mask)",
+)
 def Reduce(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, type: ReduceType = SUM, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -158,7 +164,16 @@ def Reduce(
     _deliver(dst, results, shadow.map(lambda bits: vec.where(bits[:WORDS].any(), spoiled, 0)))
 
 
-@instruction(dtypes=BLOCK_TYPES, mixed=True, options=ZEROES, aliases=_old_names("Reduce{}WithDataBlock"))
+@instruction(
+    dtypes=BLOCK_TYPES,
+    mixed=True,
+    options=ZEROES,
+    aliases=_old_names("Reduce{}WithDataBlock"),
+    cpp=(
+        "<type, T = DefaultType, mode, U>(dst, src, mask)",
+        "<type, T, U, mode, S, V>(S& dst, V& src, mask)",
+    ),
+)
 def ReduceDataBlock(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, type: ReduceType = SUM, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -170,7 +185,12 @@ def ReduceDataBlock(
     _deliver_groups(dst, ranking.values(_fold(vec.maximum, ranking.ranks(x, active), BLOCKS)), shadow)
 
 
-@instruction(dtypes=(F16, F32), options=ZEROES, aliases={"PairReduceSum": {"type": PairReduce.SUM}})
+@instruction(
+    dtypes=(F16, F32),
+    options=ZEROES,
+    aliases={"PairReduceSum": {"type": PairReduce.SUM}},
+    cpp="<type, T = DefaultType, mode, U>(dst, src, mask)",
+)
 def PairReduceElem(
     dst: RegTensor,
     src: RegTensor,

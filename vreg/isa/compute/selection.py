@@ -19,9 +19,10 @@ from vreg.emit.lanewise import (
     selected,
 )
 from vreg.emit.masks import LaneMask
+from vreg.emit.operands import Scalar
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import CLEAN, WORDS, lane_starts
-from vreg.emit.table import Scalar, instruction
+from vreg.emit.table import instruction
 from vreg.enums import CMPMODE, HighLowPart, IndexOrder, MaskMergeMode
 from vreg.isa.compute.arithmetic import NUMBERS, real
 from vreg.native.vec import const
@@ -77,13 +78,15 @@ def _move_masked(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMer
         target.write(selected(active, width, source.read(), target.read()))
 
 
-@instruction(dtypes=FILLABLE)
+@instruction(dtypes=FILLABLE, cpp="<T = DefaultType, U, S>(S& dst, U scalar)")
 def Duplicate(dst: RegTensor, scalar: Scalar) -> None:
     """The scalar in every lane."""
     fill(dst, broadcast(scalar, dst))
 
 
-@Duplicate.overload(dtypes=FILLABLE, options=ZEROES_OR_MERGES)
+@Duplicate.overload(
+    dtypes=FILLABLE, options=ZEROES_OR_MERGES, cpp="<T = DefaultType, mode, U, S>(S& dst, U scalar, mask)"
+)
 def _duplicate_masked(
     dst: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -114,7 +117,7 @@ def _duplicate_lane(
         deliver(target, lanes, shadow, active, width, mode)
 
 
-@instruction(dtypes=(I8, I16, I32, I64, F16, F32))
+@instruction(dtypes=(I8, I16, I32, I64, F16, F32), cpp="<T = DefaultType, order, U, S>(S& dst, U start)")
 def Arange(dst: RegTensor, start: Scalar, *, order: IndexOrder = IndexOrder.INCREASE_ORDER) -> None:
     """start, start + 1, and so on; in decreasing order `start` is in the last lane. Integers always wrap."""
     dtype, first = dst.dtype, element_bits(start, dst.dtype)

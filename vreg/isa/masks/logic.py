@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from vreg.dtypes import UP_TO_32_BITS
 from vreg.emit.masks import LaneMask, Mask, PrefixMask
+from vreg.emit.operands import Type
 from vreg.emit.registers import MaskReg
 from vreg.emit.shadow import CLEAN, WORDS, Shadow, derived
 from vreg.emit.shuffles import (
@@ -17,7 +18,7 @@ from vreg.emit.shuffles import (
     moved_mask,
     unpacked_mask,
 )
-from vreg.emit.table import Type, instruction
+from vreg.emit.table import instruction
 from vreg.enums import HighLowPart
 from vreg.isa.compute.rearranging import require_distinct
 from vreg.native.vec import IRValue

@@ -8,9 +8,10 @@ from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import B16_AND_B32, I64, U32, DType
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask, PrefixMask
+from vreg.emit.operands import Type, UInt32
 from vreg.emit.registers import MaskReg, RegTensor, require_trait
 from vreg.emit.shuffles import repeated_bits
-from vreg.emit.table import Type, UInt32, instruction
+from vreg.emit.table import instruction
 from vreg.enums import MaskPattern, RegTrait
 from vreg.faults import KernelError
 from vreg.isa.memory.masks import mask_from_bytes

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from vreg.dtypes import I32, I64
 from vreg.emit import access
 from vreg.emit.masks import SHADOW_LAYOUT
+from vreg.emit.operands import Type, UInt16, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.emit.registers import Register, new_slots
 from vreg.emit.shadow import CLEAN, Shadow, undefined
 from vreg.emit.storage import RegisterStorage
-from vreg.emit.table import Type, UInt16, UInt32, instruction
+from vreg.emit.table import instruction
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const
 

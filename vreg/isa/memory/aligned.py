@@ -13,12 +13,13 @@ from vreg.dtypes import U8, U32, unsigned
 from vreg.emit import access, tracing
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
+from vreg.emit.operands import Int32
 from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import Resize, Shadow
 from vreg.emit.shuffles import HALVES, alternate, deinterleaved, interleaved, unpacked_mask
-from vreg.emit.table import Int32, instruction, names, require_option
+from vreg.emit.table import instruction, names, require_option
 from vreg.enums import LoadDist, MemType, PostLiteral, StoreDist
 from vreg.faults import KernelError
 from vreg.isa.compute.rearranging import require_distinct

@@ -14,12 +14,13 @@ from vreg.emit import access
 from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import lane_width
 from vreg.emit.masks import Mask
+from vreg.emit.operands import UInt16, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.shadow import CLEAN, WORDS, Shadow
 from vreg.emit.shuffles import alternate, moved_shadow, spaced_groups
-from vreg.emit.table import UInt16, UInt32, instruction, names
+from vreg.emit.table import instruction, names
 from vreg.enums import DataCopyMode, PostLiteral
 from vreg.faults import KernelError
 from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign, require_same_type
@@ -188,7 +189,10 @@ def _indices(
 
 
 @instruction(
-    aliases=["DataCopyGather"], mixed=True, dtypes=[dtype for dtype in ELEMENTS if dtype.itemsize > 1]
+    aliases=["DataCopyGather"],
+    mixed=True,
+    dtypes=[dtype for dtype in ELEMENTS if dtype.itemsize > 1],
+    cpp="<T = DefaultType, W, U = DefaultType, S, V>(S& dst, __ubuf__ W* baseAddr, V& index, mask)",
 )
 def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
     """dst[i] = baseAddr[index[i]] in the active lanes, and 0 in the others.
@@ -211,7 +215,11 @@ def Gather(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -
         slot.write(value)
 
 
-@instruction(aliases=["DataCopyScatter"], mixed=True)
+@instruction(
+    aliases=["DataCopyScatter"],
+    mixed=True,
+    cpp="<T = DefaultType, U = DefaultType, S, V>(baseAddr, S& src, V& index, mask)",
+)
 def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) -> None:
     """baseAddr[index[i]] = src[i] in the active lanes. Of equal indices one value survives: here, the last.
 
@@ -233,7 +241,9 @@ def whole_blocks(on: IRValue, flaws: Shadow) -> Mask:
     return Mask(on.astype(U32) * -1, flaws.map(lambda bits: (bits != 0).astype(U32) * -1))
 
 
-@instruction(aliases=["DataCopyGatherB"], mixed=True)
+@instruction(
+    aliases=["DataCopyGatherB"], mixed=True, cpp="<T = DefaultType, U, S>(U& dst, baseAddr, S& index, mask)"
+)
 def GatherB(dst: RegTensor, baseAddr: Pointer, index: RegTensor, mask: MaskReg) -> None:
     """Block j of dst is the block index[j] bytes after baseAddr, or 0 if mask bit 4j is clear."""
     require_same_type("GatherB", dst, baseAddr)

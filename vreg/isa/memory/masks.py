@@ -7,12 +7,12 @@ from collections.abc import Callable
 from vreg.dtypes import U8, U32
 from vreg.emit import access
 from vreg.emit.masks import Mask
+from vreg.emit.operands import Int32
 from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg
 from vreg.emit.shadow import compress, expand
 from vreg.emit.shuffles import even_groups, moved_shadow, repeated_bits
-from vreg.emit.table import Int32
 from vreg.enums import MaskDist, PostLiteral
 from vreg.isa.compute.counting import lane_bits
 from vreg.isa.memory.addressing import AddrReg, displaced

@@ -10,11 +10,12 @@ from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import B16_AND_B32, I64, U8
 from vreg.emit import access
 from vreg.emit.emitter import emitter
+from vreg.emit.operands import Int32, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, Register, RegTensor, new_slots
 from vreg.emit.shuffles import deinterleaved, interleaved
-from vreg.emit.table import Int32, UInt32, instruction
+from vreg.emit.table import instruction
 from vreg.enums import PostLiteral
 from vreg.isa.compute.counting import take_squeezed
 from vreg.isa.memory.addressing import AddrReg, Offset, displaced

@@ -4,21 +4,27 @@ import os
 import re
 from dataclasses import dataclass
 
-from vreg.cpp.prune import Error
+from vreg.ascendc.table import CALLS
+from vreg.cpp.source.prune import Error
 from vreg.emit.table import TABLE
 from vreg.faults import KernelError, Located, NotModelled
 from vreg.native.context import Line
+from vreg.reports.source import source_line
 
 UNKNOWN = re.compile(
     r"(?:use of undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
     r"(?: in (?:namespace |the global namespace)?'?([^';]*))?"
 )
-VENDOR_SCOPE = re.compile(r"(AscendC|platform|ops|Ops)\b|(LocalTensor|RegTensor)<")
+VENDOR_SCOPE = re.compile(
+    r"(AscendC|platform|ops|Ops)\b|(LocalTensor|GlobalTensor|RegTensor|TQue|TQueBind|TBuf)<"
+)
 # What the vendor's compiler declares in every file, and the instructions under its own names.
 BUILT_IN = re.compile(
     r"__\w+|(AscendC|Ops|cce)$|(asc|vector|PIPE|EVENT|[gs]et)_\w+|event_t|pipe_t|v[a-z]{2,}\d*\("
 )
 ASSERTION = re.compile(r"static assertion failed due to requirement '.*': ")
+BUILD_MACRO = re.compile(r"(ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR")
+MACRO_EXAMPLES = {"ORIG": '"DT_FLOAT16"', "DTYPE": '"half"', "FORMAT": '"FORMAT_ND"', "TILING": "1"}
 MAX_NOTES = 4
 AMBIGUOUS = (
     "the name does not pick out one function. Give every template argument, as in ns::Scale<float>; "
@@ -30,12 +36,30 @@ AMBIGUOUS = (
 class Diagnosis:
     files: set[str]  # the user's own
     missing: list[str]  # includes that were not found
-    uses_vendor_namespace: bool
+    borrowed: set[str]  # those of the files that belong to a library
+    uses_vendor_namespace: bool = False
+
+    def missing_include(self, name: str, place: Line) -> NotModelled:
+        return NotModelled(
+            f"{os.path.normpath(place.filename)}:{place.lineno} includes {name}, which was not found. "
+            "Give the source tree that has it in libraries= (--library), "
+            "or its folder in include_dirs= (-I). If it cannot change the result, pass skip_includes=True.",
+            *place,
+        )
+
+    def missing_macro(self, name: str, place: Line) -> KernelError:
+        example = MACRO_EXAMPLES[name.partition("_")[0]]
+        advice = (
+            f'the vendor\'s build defines {name}. Give it a value, such as defines={{"{name}": {example}}}'
+        )
+        return KernelError(f"{advice}\n{self._remark(place, 'note: it is needed here', quote=True)}", *place)
 
     def exception(self, error: Error) -> Located:
         needed_by, error = error, error.root()
         if "to 'Export'" in error.message:
             return KernelError(AMBIGUOUS)
+        if (absent := UNKNOWN.match(error.message)) and BUILD_MACRO.fullmatch(absent[1]):
+            return self.missing_macro(absent[1], error.line)
         own = error.line.filename not in self.files  # so the condition is vreg's, and no help
         remarks = [(error.line, f"error: {ASSERTION.sub('', error.message) if own else error.message}")]
         remarks += [(line, f"note: {note}") for line, note in error.notes if self._worth_showing(line, note)]
@@ -46,15 +70,20 @@ class Diagnosis:
         text = [self._remark(line, remark, quote=line is place) for line, remark in remarks]
         unknown = UNKNOWN.match(error.message) if place == error.line else None
         if place and self.missing and error.message == "expected namespace name":
-            unknown = re.search(r"namespace\s+([\w:]+)()", source_line(place))
+            unknown = re.search(r"namespace\s+([\w:]+)()", source_line(*place))
         if unknown and place and self.missing:
             text.append(f"Includes that were not found: {', '.join(self.missing)}. See include_dirs.")
         if unknown and place and self._is_gap(unknown, place, error.message):
             name = "::".join(filter(None, (unknown[2], unknown[1])))
             return NotModelled("\n".join([f"the function needs {name}, which vreg lacks", *text]), *place)
-        on_tensors = re.match(r"no matching function for call to '(\w+)'", error.message)
-        if on_tensors and on_tensors[1] in TABLE and "LocalTensor<" in str(error.notes):
-            text = [f"the function needs AscendC::{on_tensors[1]} on tensors, which vreg lacks", text[0]]
+        unmatched = re.match(r"no matching (?:member )?function for call to '(\w+)'", error.message)
+        if (
+            unmatched
+            and unmatched[1] in TABLE
+            and unmatched[1] not in CALLS
+            and "LocalTensor<" in str(error.notes)
+        ):
+            text = [f"the function needs AscendC::{unmatched[1]} on tensors, which vreg lacks", text[0]]
             return NotModelled("\n".join(text), *place or ())
         cls = NotModelled if "vreg can pass only" in error.message else KernelError
         return cls("\n".join(text), *place or ())
@@ -65,7 +94,7 @@ class Diagnosis:
     def _remark(self, line: Line, remark: str, quote: bool) -> str:
         if line.filename not in self.files:
             return remark
-        source = f"\n    {source_line(line)}" if quote else ""
+        source = f"\n    {source_line(*line)}" if quote else ""
         return f"{os.path.normpath(line.filename)}:{line.lineno}: {remark}{source}"
 
     def _is_gap(self, unknown: re.Match[str], place: Line, message: str) -> bool:
@@ -73,7 +102,7 @@ class Diagnosis:
         name, scope = unknown[1], unknown[2]
         if scope:
             return bool(VENDOR_SCOPE.match(scope)) or (bool(self.missing) and "namespace" in message)
-        called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(place))
+        called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(*place))
         if BUILT_IN.match(name + "(" * bool(called)):
             return True
         if called and name in TABLE and self.uses_vendor_namespace:  # its namesake that takes tensors
@@ -83,11 +112,3 @@ class Diagnosis:
         if self.missing:
             return bool(called) or not name.islower() or "identifier" not in message
         return self.uses_vendor_namespace and name[0].isupper()
-
-
-def source_line(line: Line) -> str:
-    try:
-        with open(line.filename, encoding="utf-8-sig", errors="replace") as file:
-            return next((text for lineno, text in enumerate(file, 1) if lineno == line.lineno), "").strip()
-    except OSError:
-        return ""

@@ -6,8 +6,9 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from vreg.chip import REGISTER_BYTES
-from vreg.cpp.header import MASK_BYTES, REGISTERS
-from vreg.cpp.storage import Storage
+from vreg.cpp.declarations import MASK_BYTES, REGISTERS
+from vreg.cpp.lower.flow import Flow
+from vreg.cpp.lower.memory import Variable
 from vreg.dtypes import BOOL, U8
 from vreg.emit import traced
 from vreg.emit.emitter import VectorScope, emitter
@@ -15,15 +16,17 @@ from vreg.emit.registers import RegTensor
 from vreg.emit.storage import RegisterStorage
 from vreg.faults import KernelError, NotModelled, OutOfBounds
 from vreg.native import vec
+from vreg.native.context import Frame
 from vreg.native.structs import Bytes
 from vreg.native.vec import IRValue
 
 MAX_ARRAY = 128
 
 
-class Place(NamedTuple):
+class RegisterPlace(NamedTuple):
     kind: int  # in REGISTERS
-    address: int
+    variable: str
+    offset: int
 
 
 def _size(kind: int) -> int:
@@ -31,23 +34,23 @@ def _size(kind: int) -> int:
 
 
 class Registers:
-    def __init__(self, storage: Storage) -> None:
-        self.storage = storage
-        self.slots: dict[tuple[VectorScope | None, Place], RegisterStorage] = {}
-        self.outer: list[Place] = []  # declared outside any vector scope, as the vendor allows
-        self.identities: dict[Any, object] = {}
-        self.declared: Counter[Any] = Counter()
+    def __init__(self, flow: Flow, variables: dict[str, Variable]) -> None:
+        self.flow, self.variables = flow, variables
+        self.slots: dict[tuple[VectorScope | None, RegisterPlace], RegisterStorage] = {}
+        self.outer: list[RegisterPlace] = []  # declared outside any vector scope, as the vendor allows
+        self.identities: dict[object, object] = {}
+        self.declared: Counter[object] = Counter()
         self.choosing = False
 
-    def _places(self, kind: int, operand: str) -> list[Place]:
+    def _places(self, kind: int, operand: str) -> list[RegisterPlace]:
         """Every place of the right shape that a pointer may refer to."""
-        if self.storage.in_ub(operand):
+        targets = self.flow.targets(operand)
+        if not targets or not targets.keys() <= self.variables.keys():
             raise NotModelled("vreg cannot tell which register this is, as its address was kept in memory")
         return [
-            Place(kind, target.address + offset)
-            for name, at in self.storage.targets(operand).items()
-            for target in [self.storage.object(name)]
-            for offset in (range(0, target.size, _size(kind)) if at is None else [at])
+            RegisterPlace(kind, name, offset)
+            for name, at in targets.items()
+            for offset in (range(0, self.variables[name].size, _size(kind)) if at is None else [at])
         ]
 
     def _unwritten(self, kind: int) -> RegisterStorage:
@@ -55,17 +58,15 @@ class Registers:
         m = emitter()
         path = (m.lines(), kind)
         self.declared[path] += 1
-        identity = (path, self.declared[path])
-        m.frames[-1].statement = self.identities.setdefault(identity, object())
+        statement = self.identities.setdefault((path, self.declared[path]), object())
+        m.frames.append(Frame(Registers._unwritten, 0, {}, statement))
         cls: Any = REGISTERS[kind]
-        return (cls(U8) if cls is RegTensor else cls()).slot
+        register = cls(U8) if cls is RegTensor else cls()
+        m.frames.pop()
+        return register.slot
 
     def declare(self, kind: int, operand: str, address: IRValue) -> None:
         scope, places = emitter().scope, self._places(kind, operand)
-        for name, at in self.storage.targets(operand).items():
-            target = self.storage.object(name)
-            target.has_register_array |= at is None
-            target.registers |= set() if at is None else {(at, _size(kind))}
         if len(places) > MAX_ARRAY:
             raise NotModelled(f"an array may hold {MAX_ARRAY} registers")
         if scope is None:
@@ -101,18 +102,18 @@ class Registers:
         m = emitter()
         scope, step = m.inside("a register"), plane * REGISTER_BYTES
         places = self._places(kind, operand)
-        found = {at: self.slots.get((scope, Place(kind, at + step))) for _, at in places}
+        found = {at: self.slots.get((scope, at._replace(offset=at.offset + step))) for at in places}
         slots = {at: slot for at, slot in found.items() if slot}
         if not slots:
             raise KernelError(f"this operand is not a {REGISTERS[kind].__name__} of this vector function")
         first = next(iter(slots.values()))
-        if len(places) == 1 and None not in self.storage.targets(operand).values():
+        if len(places) == 1 and None not in self.flow.targets(operand).values():
             return first
         m.settle()
         self.choosing = True
         bit, memory, valid = *vec.match(first.bit), *vec.match(first.memory.address), vec.const(0, BOOL)
         for at, slot in slots.items():
-            here = address == at
+            here = address == self.variables[at.variable].word + at.offset
             bit, memory = vec.where(here, slot.bit, bit), vec.where(here, slot.memory.address, memory)
             valid |= here
         m.require(valid, OutOfBounds, "this index is outside its array of registers")

@@ -15,8 +15,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from vreg.cpp.clang import Clang, Diagnostic
-from vreg.cpp.outline import NAME, Declaration, Kind, Outline
+from vreg.cpp.source.clang import Clang, Diagnostic
+from vreg.cpp.source.outline import NAME, Declaration, Kind, Outline
 from vreg.native.context import Line
 
 IMPLICIT = {"operator", "begin", "end"}  # called without being named
@@ -52,7 +52,9 @@ class Pruner:
         self.edits: dict[Declaration, tuple[int, int, str]] = {}
         spaces = [each.names for each in outline.root.walk() if each.kind == Kind.NAMESPACE]
         self.namespaces = set(NAME.findall(repr(spaces)))
-        self.kept = self._reach(outline.root.members[-1].uses)
+        self.kept = self._reach(
+            {name for each in outline.root.walk() if each.start >= self.entry for name in each.uses}
+        )
 
     def compile(self, clang: Clang, path: Path) -> bytes:
         """The IR. In it, `vreg_broken(n)` stands for `errors[n]`."""
@@ -62,9 +64,9 @@ class Pruner:
             pieces = [(0, self.preamble), *self._render(self.outline.root)]
             text = "".join(piece for _, piece in pieces)
             path.write_bytes(text.encode("latin-1"))
-            code, diagnostics = clang.compile(path)
-            if not diagnostics:
-                return code
+            output = clang.compile(path)
+            if not (diagnostics := output.errors):
+                return output.text
             place = _Places(text, pieces)
             repaired: set[Declaration] = set()
             # On one line, clang may report an error before the unknown name that led to it.
@@ -103,7 +105,7 @@ class Pruner:
 
     @staticmethod
     def _layout(declaration: Declaration, names: set[str]) -> list[Declaration]:
-        """The members that a class needs unnamed. No object of the function's own class is ever made."""
+        """The members that a class needs unnamed. The function's own class needs only those that are used."""
         if declaration.names & names and any(
             member.kind == Kind.FUNCTION and member.names & names for member in declaration.members
         ):
@@ -157,12 +159,6 @@ class Pruner:
             if blamed not in repaired and self._break(blamed, position):
                 repaired.add(blamed)
                 self.broken.setdefault(blamed, error)
-            # vreg does not tell UB pointers from others, so overloads on that collide. Neither may be used.
-            for note in diagnostic.notes:
-                other = self.outline.root.at(place(note))
-                if note.message.startswith("previous definition") and _in_body(other, other.end):
-                    self._break(other, other.end)
-                    self.broken.setdefault(other, error)
         return error
 
     def _record(self, diagnostic: Diagnostic, place: "_Places") -> Error:

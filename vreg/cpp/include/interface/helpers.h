@@ -1,4 +1,11 @@
-// The parts of the vendor's library, other than instructions, that vector functions use.
+// The vendor's constants, traits and constexpr helpers.
+#pragma once
+
+template <class A, class B>
+constexpr auto min(A a, B b) { return a < b ? a : b; }
+template <class A, class B>
+constexpr auto max(A a, B b) { return a > b ? a : b; }
+
 namespace AscendC {
 constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512, ONE_BLOCK_SIZE = 32;
 constexpr uint16_t ONE_BLK_SIZE = 32;
@@ -78,23 +85,8 @@ using Int = std::integral_constant<size_t, value>;
 template <class... Extents>
 struct Shape {};
 
-// A tensor is just its address here, which is what a wrapper of vector code asks of it.
-template <class T>
-struct LocalTensor {
-    using PrimType = T;
-    LocalTensor() {}
-    explicit LocalTensor(T* address) : address(address) {}
-    uint64_t GetPhyAddr(uint32_t offset = 0) const { return reinterpret_cast<uint64_t>(address + offset); }
-    LocalTensor operator[](uint32_t offset) const { return LocalTensor(address + offset); }
-    T GetValue(uint32_t index) const { return address[index]; }
-    void SetValue(uint32_t index, T value) const { address[index] = value; }
-    template <class U>
-    LocalTensor<U> ReinterpretCast() const { return LocalTensor<U>(reinterpret_cast<U*>(address)); }
-    T* address = nullptr;
-};
-
 template <auto function, class... Arguments>
-void VF_CALL(Arguments&&... arguments)
+void VF_CALL(Arguments... arguments)
 {
     __VEC_SCOPE__ { function(arguments...); }
 }

@@ -1,0 +1,139 @@
+"""What the methods of TPipe, queues and TBufs do.
+
+A queue or a TBuf is known by the word that InitBuffer gave.
+"""
+
+from typing import Any
+
+from vreg.ascendc.operands import event_code
+from vreg.ascendc.table import HIDDEN, call
+from vreg.emit.emitter import emitter
+from vreg.emit.operands import Int64, Local, Type, UInt8, UInt32
+from vreg.emit.pointer import Pointer
+from vreg.enums import HardEvent, TPosition
+from vreg.faults import KernelError
+from vreg.runtime import buffers, queues, sync
+from vreg.state.addresses import MARGIN
+from vreg.state.codes import MTE2, MTE3, V
+
+# The pipe that fills a queue's buffers and the pipe that drains them, by the queue's two positions.
+ROUTES = {
+    (TPosition.GM, TPosition.VECIN): (MTE2, V),
+    (TPosition.VECOUT, TPosition.GM): (V, MTE3),
+    (TPosition.VECIN, TPosition.VECOUT): (MTE2, MTE3),
+    (TPosition.VECOUT, TPosition.VECIN): (MTE2, MTE3),
+    (TPosition.VECCALC, TPosition.VECCALC): (MTE2, MTE3),
+}
+
+
+def route(source: TPosition, target: TPosition) -> tuple[int, int]:
+    if (source, target) not in ROUTES:
+        raise KernelError(f"a vector core has no queue from {source.name} to {target.name}")
+    return ROUTES[source, target]
+
+
+def _word(handle: Any) -> Any:
+    """A handle is a UB pointer as C++ holds it."""
+    return handle + MARGIN
+
+
+@call(HIDDEN)
+def NewPipe() -> None:
+    sync.new_pipe(emitter().outside("TPipe"))
+
+
+@call(HIDDEN)
+def EndPipe() -> None:
+    sync.end_pipe(emitter().outside("TPipe"))
+
+
+@call(HIDDEN)
+def ResetPipe(destroy: bool) -> None:
+    sync.reset_pipe(emitter().outside("TPipe"), destroy)
+
+
+@call(HIDDEN)
+def InitQueue(
+    old: Int64, source: TPosition, target: TPosition, depth: UInt32, count: UInt8, length: UInt32
+) -> int:
+    m = emitter()
+    producer, consumer = route(source, target)
+    return (
+        queues.initialise(
+            m.outside("InitBuffer"), _word(old), producer, consumer, depth, count, length, m.site
+        )
+        - MARGIN
+    )
+
+
+@call(HIDDEN)
+def AdoptQueue(source: TPosition, target: TPosition, buffer: Int64) -> int:
+    m = emitter()
+    return queues.adopt(m.outside("a queue"), _word(buffer), *route(source, target), m.site) - MARGIN
+
+
+@call(HIDDEN)
+def InitBuffer(length: UInt32) -> int:
+    m = emitter()
+    return buffers.allocate_one(m.outside("InitBuffer"), length, m.site) - MARGIN
+
+
+@call(HIDDEN)
+def GetWithOffset(dtype: Type, buffer: Int64, count: UInt32, offset: UInt32) -> Local:
+    m = emitter()
+    return Pointer(
+        buffers.part_of(m.outside("Get"), _word(buffer), offset, count * dtype.itemsize, m.site), dtype
+    )
+
+
+@call(HIDDEN)
+def AllocTensor(dtype: Type, queue: Int64) -> Local:
+    m = emitter()
+    return Pointer(queues.allocate(m.outside("AllocTensor"), _word(queue), m.site), dtype)
+
+
+@call(HIDDEN)
+def EnQue(queue: Int64, tensor: Local) -> None:
+    m = emitter()
+    queues.enqueue(m.outside("EnQue"), _word(queue), tensor.word, m.site)
+
+
+@call(HIDDEN)
+def DeQue(dtype: Type, queue: Int64) -> Local:
+    m = emitter()
+    return Pointer(queues.dequeue(m.outside("DeQue"), _word(queue), m.site), dtype)
+
+
+@call(HIDDEN)
+def FreeTensor(queue: Int64, tensor: Local) -> None:
+    m = emitter()
+    queues.free(m.outside("FreeTensor"), _word(queue), tensor.word, m.site)
+
+
+@call(HIDDEN)
+def GetTensorCountInQue(queue: Int64) -> int:
+    return queues.waiting(emitter().core, _word(queue))
+
+
+@call(HIDDEN)
+def HasIdleBuffer(queue: Int64) -> bool:
+    m = emitter()
+    return queues.has_idle_buffer(m.outside("HasIdleBuffer"), _word(queue), m.site)
+
+
+@call(HIDDEN)
+def AllocEventID(event: HardEvent) -> int:
+    m = emitter()
+    return sync.free_event(m.outside("AllocEventID"), event_code(event), True, m.site)
+
+
+@call(HIDDEN)
+def FetchEventID(event: HardEvent) -> int:
+    m = emitter()
+    return sync.free_event(m.outside("FetchEventID"), event_code(event), False, m.site)
+
+
+@call(HIDDEN)
+def ReleaseEventID(event: HardEvent, event_id: Int64) -> None:
+    m = emitter()
+    sync.release_event(m.outside("ReleaseEventID"), event_code(event), event_id, m.site)

@@ -1,0 +1,1 @@
+"""Reading LLVM IR: types, operations and source lines."""

@@ -1,0 +1,1 @@
+"""From LLVM IR to checked code for the emulated core."""

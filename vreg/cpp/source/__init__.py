@@ -1,0 +1,1 @@
+"""From C++ files to LLVM IR: finding includes, running clang, and explaining its errors."""
