@@ -1,0 +1,72 @@
+"""The disk cache of native builds. Several processes may use it at once, and it can be deleted."""
+
+import contextlib
+import fcntl
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from vreg.host.trees import digest
+from vreg.native import cache
+
+DEPTH = 8  # how many "../" a forwarded name may begin with
+
+
+class Store:
+    def __init__(self) -> None:
+        cache.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = cache.folder().resolve() / "host"
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+
+    def product(self, key: object, suffix: str, make: Callable[[Path], Iterable[str]]) -> Path:
+        """A file that `make` writes to the path that it is given. It returns the paths of what it read, and
+        is called again once one of those changes. The file's name stands for all that it was made from."""
+        name = digest(repr(key).encode(errors="backslashreplace"))
+        record = self.folder / f"{name}.json"
+        with self._lock(name):
+            with contextlib.suppress(OSError, ValueError):
+                read, size = json.loads(record.read_bytes())
+                path = self._path(name, read, suffix)
+                if path.stat().st_size == size and read == _digests(read):
+                    return path
+            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+                made = Path(scratch, f"product{suffix}")
+                began = os.stat(scratch).st_mtime_ns
+                read = _digests(make(made))
+                path = self._path(name, read, suffix)
+                size = made.stat().st_size
+                if any(began < os.stat(each).st_mtime_ns <= made.stat().st_mtime_ns for each in read):
+                    # A file changed while it was being read, so the product is good for this once.
+                    return made.replace(self.folder / f"{os.path.basename(scratch)}{suffix}")
+                made.replace(path)
+                record.write_text(json.dumps([read, size]))
+            return path
+
+    def headers(self, targets: Mapping[str, str | None]) -> Path:
+        """An include folder in which each name leads to its path, or to nothing for None."""
+        root = self.folder / digest(repr(sorted(targets.items())).encode(errors="backslashreplace"))
+        inner = Path(*"_" * DEPTH)
+        with self._lock(root.name):
+            for name, target in targets.items():
+                path = root / inner / name
+                if Path(os.path.normpath(path)).is_relative_to(root) and not path.is_file():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    (root / "new").write_bytes(os.fsencode(f'#include "{target}"\n' if target else ""))
+                    (root / "new").replace(path)
+            (root / inner).mkdir(parents=True, exist_ok=True)
+        return root / inner
+
+    def _path(self, name: str, read: dict[str, str], suffix: str) -> Path:
+        return self.folder / (digest(json.dumps([name, read]).encode()) + suffix)
+
+    @contextlib.contextmanager
+    def _lock(self, name: str) -> Iterator[None]:
+        with open(self.folder / f"{name}.lock", "w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+
+def _digests(paths: Iterable[str]) -> dict[str, str]:
+    return {path: digest(Path(path).read_bytes()) for path in paths}

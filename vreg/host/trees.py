@@ -1,0 +1,132 @@
+"""Searching source trees for the headers and definitions that a file needs."""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+INCLUDE = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*([<"])([^">\n]+)', re.MULTILINE)
+STANDARD = re.compile(
+    r"\w+|sys/.*|(assert|ctype|errno|fcntl|fenv|float|inttypes|limits|math|memory|pthread|signal|std\w+"
+    r"|strings?|time|unistd|cxxabi|dlfcn)\.h"
+)
+NOT_SEARCHED = {"tests", "test", "docs", "examples", "build", "build_out", "node_modules", "__pycache__"}
+SOURCES = (".cpp", ".cc")
+
+
+@dataclass(frozen=True)
+class Includes:
+    """All that a source may include, whichever way its conditions go."""
+
+    files: dict[str, str]  # each path, with the digest of its text
+    found: dict[str, str]  # the path for each name that the compiler would not find by itself
+    provided: frozenset[str]  # names that belong to the toolkit
+    others: frozenset[str]  # names that are standard, or nowhere
+
+
+class Trees:
+    """Folders to search, best first. It lists and reads each file once, so later edits need a new one."""
+
+    def __init__(self, roots: Sequence[Path], include_dirs: Sequence[Path] = ()) -> None:
+        self.roots = [str(root) for root in dict.fromkeys(roots)]
+        self.include_dirs = [str(each) for each in include_dirs]
+        self.read = functools.cache(_read)
+        self.digest = functools.cache(lambda path: digest(self.read(path)))
+        self._header = functools.cache(self._find_header)
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        paths: dict[str, dict[str, None]] = {}
+        for root in self.roots:
+            for parent, folders, names in os.walk(root):
+                folders[:] = sorted(each for each in folders if each not in NOT_SEARCHED and each[0] != ".")
+                for name in names:
+                    paths.setdefault(name, {})[f"{parent}/{name}"] = None
+        return {name: list(each) for name, each in paths.items()}
+
+    def includes(self, source: Path, provided: Callable[[str], object]) -> Includes:
+        files: dict[str, str] = {}
+        found: dict[str, str] = {}
+        toolkit, others = set(), set()
+        waiting = [str(source)]
+        while waiting:
+            path = waiting.pop()
+            if path in files:
+                continue
+            files[path] = self.digest(path)
+            for quote, spelling in INCLUDE.findall(self.read(path)):
+                name, folder = os.fsdecode(spelling), os.path.dirname(path)
+                if quote == b'"' and os.path.isfile(beside := os.path.join(folder, name)):
+                    waiting.append(os.path.realpath(beside))
+                elif provided(name):
+                    toolkit.add(name)
+                elif header := found.get(name) or self._header(name, folder):
+                    found[name] = header
+                    waiting.append(header)
+                else:
+                    others.add(name)
+        return Includes(files, found, frozenset(toolkit), frozenset(others - found.keys()))
+
+    def _find_header(self, name: str, folder: str) -> str | None:
+        for each in self.include_dirs:
+            if os.path.isfile(path := os.path.join(each, name)):
+                return os.path.realpath(path)
+        if STANDARD.fullmatch(name):
+            return None
+        tail = "/" + re.sub(r"^(\.\./)+", "", os.path.normpath(name))
+        operator = re.split(r"/op_(?:host|kernel)\b", folder)[0] + "/"
+        side = "/op_kernel" in folder
+
+        def rank(path: str) -> tuple[object, ...]:
+            shared = re.search(r"/(\w+_)?inc(lude)?/", path) is not None
+            # Installed, an operator's op_kernel folder has the operator's name, and is found through "..".
+            return (
+                not (path.startswith(operator) and operator != folder + "/"),
+                name.startswith("..") and side and "/op_kernel/" not in path,
+                not (shared or folder.startswith(path.removesuffix(tail))),
+                "/stub/" in path,
+                ("/op_kernel/" in path) != side,
+                -len(os.path.commonpath([path, folder])),
+                path.count("/"),
+            )
+
+        paths = self._by_name.get(os.path.basename(name), ())
+        fitting = [p for p in paths if p.endswith(tail) or p.replace("/op_kernel/", "/").endswith(tail)]
+        return min(fitting, key=rank, default=None)
+
+    def sources_with(self, words: Sequence[str], pattern: str, near: Sequence[str]) -> Iterator[Path]:
+        """Host sources that hold all the words and match the pattern. The likeliest come first: those that
+        are named like one of the files `near`, then those beside one."""
+        needles, matches = [word.encode() for word in words], re.compile(pattern.encode(), re.MULTILINE).search
+        stems = {os.path.splitext(os.path.basename(path))[0] for path in near}
+        folders = {os.path.dirname(path) for path in near}
+
+        def rank(path: str) -> tuple[bool, bool, bool]:
+            folder, name = os.path.split(path)
+            return "/stub/" in path, os.path.splitext(name)[0] not in stems, folder not in folders
+
+        for path in sorted(self._host_sources, key=rank):
+            text = self.read(path)
+            if all(needle in text for needle in needles) and matches(text):
+                yield Path(path)
+
+    @functools.cached_property
+    def _host_sources(self) -> list[str]:
+        other = re.compile(r"/(op_kernel\w*|op_api|arch(?!35)\d+)/")
+        named = (paths for name, paths in self._by_name.items() if name.endswith(SOURCES))
+        return [path for paths in named for path in paths if not other.search(path)]
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
