@@ -49,7 +49,7 @@ class Builder:
                 return program
             useless = [source for source, hoped in tried.items() if hoped <= set(lacking)]
             found = [source for source in found if source not in useless]
-            near = [path for source in (*sources, *found) for path in self.includes(source).files]
+            near = list({path: 0 for source in (*sources, *found) for path in self.includes(source).files})
             tried = {}
             for symbol in lacking:
                 for source in searches.setdefault(symbol, self._definers(symbol, near)):
@@ -112,7 +112,7 @@ class Builder:
         objects = [self.object(source) for source in sources]
 
         def make(output: Path) -> list[str]:
-            arguments = [*objects, "-Wl,--gc-sections", "-s", "-pthread", "-o", output]
+            arguments = [*objects, *self.compiler.link_flags, "-o", output]
             if (messages := self.compiler.run(arguments, self.store.folder)) is not None:
                 symbols = dict.fromkeys(a or b for a, b in NO_SYMBOL.findall(messages))
                 if not symbols:
@@ -134,10 +134,15 @@ class Builder:
         if re.match("(vtable|typeinfo|VTT) for ", name):
             pattern = rf"\b{re.escape(last)}::~?\w+{body}"
         elif "(" in name:
-            pattern = rf"^(?!\s*(if|return|else)\b)[\w \t:<>,*&]*(?<!\w){re.escape(last)}{body}"
+            pattern = rf"^(?![ \t]*(if|return|else|static|inline)\b)[\w \t:<>,*&]*(?<!\w){re.escape(last)}{body}"
         else:
             pattern = rf"^(?![ \t]*return\b)[ \t]*\w[\w \t:<>,*&\"]*\b{re.escape(last)}\b\s*[=({{\[;]"
-        return self.trees.sources_with([last, *scopes], pattern, near)
+        # The innermost scope is opened in the file, or else it qualifies a name at the start of a definition.
+        owners = [
+            rf"^[ \t]*namespace [\w:]*\b{scope}\b|^(\w[\w \t:<>,*&]*)?\b{scope}(<[^;{{}}()]*>)?::{re.escape(last)}"
+            for scope in map(re.escape, scopes[-1:])
+        ]
+        return self.trees.sources_with(last, [*owners, pattern], near)
 
 
 def _listed(listing: Path) -> list[str]:

@@ -14,6 +14,8 @@ SECONDS = 600  # on its first link, zig builds its C++ library
 FLAGS = ("-std=gnu++17", "-O0", "-w", "-fsigned-char", "-ffp-contract=off", "-ffunction-sections")
 GCC_FLAGS = ("-fpermissive", "-Wno-narrowing", "-pipe", "-fmax-errors=5", "-fno-diagnostics-show-caret")
 ZIG_FLAGS = ("-Wno-c++11-narrowing", "-fno-sanitize=undefined", "-g0", "-fno-caret-diagnostics")
+LINK_FLAGS = ("-Wl,--gc-sections", "-s", "-pthread")
+GCC_LINK_FLAGS = ("-Wl,-z,muldefs",)  # the vendor links trees apart, so two may define one symbol
 SEARCH_PATHS = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
@@ -21,6 +23,7 @@ SEARCH_PATHS = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 class Compiler:
     command: tuple[str, ...]
     flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
     precompiles: bool
 
     def identity(self) -> tuple[object, ...]:
@@ -47,8 +50,8 @@ class Compiler:
 def find_compiler() -> Compiler:
     """g++, for which operators' host code is written, or else the one of the `cpp` extra."""
     if program := shutil.which("g++"):
-        return Compiler((program,), FLAGS + GCC_FLAGS, precompiles=True)
+        return Compiler((program,), FLAGS + GCC_FLAGS, LINK_FLAGS + GCC_LINK_FLAGS, precompiles=True)
     spec = importlib.util.find_spec("ziglang")
     if spec and spec.origin:
-        return Compiler((str(Path(spec.origin).with_name("zig")), "c++"), FLAGS + ZIG_FLAGS, precompiles=False)
+        return Compiler((str(Path(spec.origin).with_name("zig")), "c++"), FLAGS + ZIG_FLAGS, LINK_FLAGS, precompiles=False)
     raise Missing('host code needs a C++ compiler. Put g++ on PATH, or run `pip install ".[cpp]"` in vreg.')

@@ -1,6 +1,7 @@
 """An operator folder's host code, built on first use and called in child processes."""
 
 import functools
+import itertools
 import math
 import os
 import re
@@ -212,10 +213,22 @@ class HostOperator:
         """A program of the sources and of the one that registers the function, which may be elsewhere."""
         name = self.definition.name
         pattern = rf"\bIMPL_OP\w*\s*\(\s*{name}\s*\)[^;]*\.\s*{function}\s*\("
-        own = [p for p in host_sources(self.folder) if re.search(rf"{pattern}|\bSet{function}\s*\(", code_of(p))]
-        if not own and not any(re.search(rf"\(\s*{name}\s*[,)]", code_of(path)) for path in sources):
-            own = [*next(zip(self._builder.trees.sources_with([name], pattern, [])), ())]
-        return self._child([*(path for path in own if path not in sources), *sources])
+        sets = rf"{pattern}|\bSet{function}\s*\("
+        registering = [path for path in host_sources(self.folder) if re.search(sets, code_of(path))]
+        if not registering and not any(re.search(rf"\(\s*{name}\s*\)", code_of(path)) for path in sources):
+            near = list(map(str, definition_sources(self.folder)))
+            registering = list(itertools.islice(self._builder.trees.sources_with(name, [pattern], near), 1))
+        sources = [*(path for path in registering if path not in sources), *sources]
+        return self._child([*self._tiling_classes(sources), *sources] if function == "Tiling" else sources)
+
+    def _tiling_classes(self, sources: list[Path]) -> list[Path]:
+        """Sources that register tiling classes for the operator. No symbol leads to them, so they are looked
+        for beside what the given sources include."""
+        included = (Path(path) for source in sources for path in self._builder.includes(source).files)
+        folders = {each.parent / part for each in included for part in ("", ARCH) if "op_host" in each.parts}
+        adds = re.compile(rf'^\s*REGISTER_\w+\s*\(\s*"?{self.definition.name}(_\d+)?"?\s*,', re.MULTILINE)
+        others = (path for folder in folders for path in folder.glob("*.cpp") if path not in sources)
+        return sorted(path for path in others if adds.search(code_of(path)))
 
     def _child(self, sources: list[Path]) -> Child:
         self._children.append(Child(self._builder.program(sources, RUNTIME)))

@@ -97,31 +97,37 @@ class Trees:
         fitting = [p for p in paths if p.endswith(tail) or p.replace("/op_kernel/", "/").endswith(tail)]
         return min(fitting, key=rank, default=None)
 
-    def sources_with(self, words: Sequence[str], pattern: str, near: Sequence[str]) -> Iterator[Path]:
-        """Host sources that hold all the words and match the pattern. The likeliest come first: those that
-        are named like one of the files `near`, then those beside one."""
-        needles, matches = [word.encode() for word in words], re.compile(pattern.encode(), re.MULTILINE).search
-        stems = {os.path.splitext(os.path.basename(path))[0] for path in near}
-        folders = {os.path.dirname(path) for path in near}
+    def sources_with(self, word: str, patterns: Sequence[str], near: Sequence[str]) -> Iterator[Path]:
+        """Host sources that hold the word and match all the patterns. The likeliest come first: those named
+        like a file of `near` that has the word, then those beside one, then those closest to one."""
+        needle = word.encode()
+        searches = [re.compile(each.encode(), re.MULTILINE).search for each in patterns]
+        near = [path for path in near if needle in self.read(path)]
+        stems = {_stem(path) for path in near}
 
-        def rank(path: str) -> tuple[bool, bool, bool]:
-            folder, name = os.path.split(path)
-            return "/stub/" in path, os.path.splitext(name)[0] not in stems, folder not in folders
+        def rank(path: str) -> tuple[bool, int, int]:
+            shared = max((os.path.commonpath([path, each]).count("/") for each in near), default=0)
+            return "/stub/" in path, -shared, len(self.read(path))
 
-        for path in sorted(self._host_sources, key=rank):
-            text = self.read(path)
-            if all(needle in text for needle in needles) and matches(text):
-                yield Path(path)
+        for likely in (True, False):
+            paths = [path for path, stem in self._host_sources if (stem in stems) == likely]
+            for path in sorted((path for path in paths if needle in self.read(path)), key=rank):
+                if all(search(self.read(path)) for search in searches):
+                    yield Path(path)
 
     @functools.cached_property
-    def _host_sources(self) -> list[str]:
+    def _host_sources(self) -> list[tuple[str, str]]:
         other = re.compile(r"/(op_kernel\w*|op_api|arch(?!35)\d+)/")
         named = (paths for name, paths in self._by_name.items() if name.endswith(SOURCES))
-        return [path for paths in named for path in paths if not other.search(path)]
+        return [(path, _stem(path)) for paths in named for path in paths if not other.search(path)]
 
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
 
 
 def _read(path: str) -> bytes:
