@@ -31,7 +31,9 @@ def test_libraries_supply_headers_and_symbols_and_edits_count(tmp_path, monkeypa
     with pytest.raises(Missing, match=r"no source defines `lib::Base\(\)`.*--library"):
         key_of(folder, libraries=[library])
     overload = "namespace lib {\nint Base(int n) { return n; }\n}"
-    write(library, {"src/base.cpp": overload, "src/other.cpp": "namespace lib {\nint Base() { return 10; }\n}"})
+    write(
+        library, {"src/base.cpp": overload, "src/other.cpp": "namespace lib {\nint Base() { return 10; }\n}"}
+    )
     assert key_of(folder, libraries=[library]) == 11
 
     with monkeypatch.context() as patch:
@@ -85,8 +87,10 @@ KEYS = """
         ASCENDC_TPL_DATATYPE_DECL(T, C_DT_FLOAT, C_DT_FLOAT16, ASCENDC_TPL_INPUT(0)));
     ASCENDC_TPL_SEL(
         ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_KERNEL_TYPE_SEL(ASCENDC_TPL_AIV_ONLY), ASCENDC_TPL_BOOL_SEL(FAST, 1),
-            ASCENDC_TPL_UINT_SEL(MODE, ASCENDC_TPL_UI_RANGE, 1, 4, 5), ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT)),
-        ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(FAST, 1), ASCENDC_TPL_UINT_SEL(MODE, ASCENDC_TPL_UI_LIST, WIDE),
+            ASCENDC_TPL_UINT_SEL(MODE, ASCENDC_TPL_UI_RANGE, 1, 4, 5),
+            ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT)),
+        ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(FAST, 1),
+            ASCENDC_TPL_UINT_SEL(MODE, ASCENDC_TPL_UI_LIST, WIDE),
             ASCENDC_TPL_DATATYPE_SEL(T, C_DT_FLOAT, C_DT_FLOAT16), ASCENDC_TPL_TILING_STRUCT_SEL(Wide)));
 """
 
@@ -132,3 +136,13 @@ def test_build_settings(tmp_path):
     a, b = (kernel_settings(tmp_path / "math" / name.lower(), tmp_path, name) for name in "AB")
     assert (a.source, a.auto_sync, a.defines) == (None, False, {"N": "2"})
     assert (b.source, b.auto_sync, b.defines) == ("new.cpp", True, {"M": "1"})
+
+
+def test_tiling_classes_register_from_a_neighbour_but_not_from_a_copy(tmp_path):
+    folder = probe(tmp_path, tiling="context->SetTilingKey(chosen);", before="int chosen;")
+    adds = """extern int chosen;
+        #define REGISTER_CLASS(type, key) static int done = chosen += key
+        REGISTER_CLASS(Probe, {});"""
+    files = {"common/op_host/arch35/a.cpp": adds.format(5), "copy/op_host/a.cpp": adds.format(100)}
+    write(folder.parent, files | {"copy/op_host/probe_def.cpp": "OP_ADD(Probe);"})
+    assert key_of(folder) == 5

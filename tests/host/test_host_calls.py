@@ -50,7 +50,8 @@ TILING = """
     if (mode == "nested") {
         Outer outer;
         int16_t c[] = {2, 3};
-        outer.set_b(1), outer.set_c(c), outer.inner.set_a(4), outer.set_d(5);
+        Inner alias = outer.inner;  // a copy writes to the same data
+        outer.set_b(1), outer.set_c(c), alias.set_a(4), outer.set_d(5);
         outer.SaveToBuffer(raw->GetData(), raw->GetCapacity());
         raw->SetDataSize(outer.GetDataSize());
         context->SetTilingKey(3);
@@ -147,7 +148,10 @@ def test_without_set_need_atomic_nothing_is_filled(operator):
 @pytest.mark.parametrize("mode", ["partly", "copied"])
 def test_uninitialised_bytes_are_marked(operator, mode):
     tiling = operator.tile(case(mode))
-    assert (tiling.data, tiling.unwritten) == (struct.pack("<3i", 9, 0, 0), bytes([0] * 4 + [1] * 4 + [0] * 4))
+    assert (tiling.data, tiling.unwritten) == (
+        struct.pack("<3i", 9, 0, 0),
+        bytes([0] * 4 + [1] * 4 + [0] * 4),
+    )
 
 
 def test_scratch_sizes(operator):

@@ -45,7 +45,12 @@ def test_plan(row_norm):
     assert [each.role for each in plan.arguments] == ["input", "output", "workspace", "tiling"]
     kernel = plan.kernel
     assert (kernel.entry.name, kernel.name, kernel.auto_sync) == ("row_norm.cpp", "row_norm", False)
-    wanted = {"DTYPE_X": "half", "ORIG_DTYPE_Y": "DT_FLOAT16", "FORMAT_X": "FORMAT_ND", "TILING_KEY_VAR": "1UL"}
+    wanted = {
+        "DTYPE_X": "half",
+        "ORIG_DTYPE_Y": "DT_FLOAT16",
+        "FORMAT_X": "FORMAT_ND",
+        "TILING_KEY_VAR": "1UL",
+    }
     assert wanted.items() <= kernel.defines.items()
     assert kernel.prelude.endswith("    float epsilon;\n};\n#define VREG_TILING_TYPE RowNormTilingData\n")
 

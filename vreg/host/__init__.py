@@ -12,5 +12,27 @@ from vreg.host.plan import Argument, CompilePlan, LaunchPlan
 from vreg.host.variants import Variant
 
 __all__ = [
-    "Argument", "Attribute", "AttributeValue", "BadCase", "BuildError", "Case", "Combination", "CompilePlan", "Crashed", "Definition", "HostError", "HostOperator", "LaunchPlan", "Missing", "NoVariant", "Operand", "Parameter", "Refused", "Tensor", "Tiling", "Variant", "find_operators", "repository_root",
+    "Argument",
+    "Attribute",
+    "AttributeValue",
+    "BadCase",
+    "BuildError",
+    "Case",
+    "Combination",
+    "CompilePlan",
+    "Crashed",
+    "Definition",
+    "HostError",
+    "HostOperator",
+    "LaunchPlan",
+    "Missing",
+    "NoVariant",
+    "Operand",
+    "Parameter",
+    "Refused",
+    "Tensor",
+    "Tiling",
+    "Variant",
+    "find_operators",
+    "repository_root",
 ]

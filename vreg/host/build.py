@@ -12,7 +12,9 @@ from vreg.host.errors import BuildError, Missing
 from vreg.host.store import Store
 from vreg.host.trees import Includes, Trees
 
-NO_HEADER = re.compile(r"^(.+?:\d+):\d+: (?:fatal )?error: (?:(.+): No such file|'(.+)' file not found)", re.M)
+NO_HEADER = re.compile(
+    r"^(.+?:\d+):\d+: (?:fatal )?error: (?:(.+): No such file|'(.+)' file not found)", re.M
+)
 NO_SYMBOL = re.compile(r"undefined reference to [`'](.+)'$|undefined symbol: (.+)$", re.MULTILINE)
 SUPPLY = "Give the source tree that has it as a library: `--library DIR`, or `libraries=[DIR]` in Python."
 SHOWN = 3000  # characters of the compiler's messages
@@ -23,14 +25,19 @@ class Builder:
     empty, as that header stands in for them. Objects are shared by all programs that use the same source."""
 
     def __init__(
-        self, trees: Trees, first: Path, provided: Callable[[str], object], defines: Mapping[str, object]
+        self,
+        trees: Trees,
+        store: Store,
+        first: Path,
+        provided: Callable[[str], object],
+        defines: Mapping[str, object],
     ) -> None:
         self.trees = trees
         self.first = first
         self.provided = provided
         self.defines = [f"-D{name}={value}" for name, value in defines.items()]
         self.compiler = find_compiler()
-        self.store = Store()
+        self.store = store
         self.includes = functools.cache(lambda source: trees.includes(source, provided))
         self.object = functools.cache(self._object)
 
@@ -71,7 +78,9 @@ class Builder:
     def preprocess(self, source: Path, includes: Includes, options: Sequence[str]) -> str:
         """The source's text with macros expanded. Includes that are not in the trees are left empty."""
         empty = dict.fromkeys(includes.provided | includes.others)
-        return self._compile(source, includes, empty, ["-E", "-P", *options], ".ii").read_text(errors="replace")
+        return self._compile(source, includes, empty, ["-E", "-P", *options], ".ii").read_text(
+            errors="replace"
+        )
 
     @functools.cached_property
     def _first(self) -> list[str]:
@@ -79,7 +88,7 @@ class Builder:
         if not self.compiler.precompiles:
             return ["-include", str(self.first)]
         includes = self.trees.includes(self.first, lambda name: False)
-        compiled = self._compile(self.first, includes, {}, ["-x", "c++-header"], ".h.gch")
+        compiled = self._compile(self.first, includes, {}, ["-x", "c++-header", *self.defines], ".h.gch")
         return ["-include", str(compiled.with_suffix(""))]
 
     def _object(self, source: Path) -> Path:
@@ -95,7 +104,18 @@ class Builder:
         def make(output: Path) -> list[str]:
             listing = output.with_name("read.d")
             folders = [f"-I{each}" for each in (self.store.headers(targets), *self.trees.include_dirs)]
-            arguments = [*options, *folders, "-MD", "-MF", listing, "-MT", "all", source, "-o", output]
+            arguments: list[str | Path] = [
+                *options,
+                *folders,
+                "-MD",
+                "-MF",
+                listing,
+                "-MT",
+                "all",
+                source,
+                "-o",
+                output,
+            ]
             if (messages := self.compiler.run(arguments, self.store.folder)) is not None:
                 if lacking := NO_HEADER.search(messages):
                     raise Missing(f"{lacking[1]}: the header {lacking[2] or lacking[3]} is missing. {SUPPLY}")
@@ -104,7 +124,13 @@ class Builder:
             paths = [*_listed(listing), *includes.files]
             return [path for path in paths if not path.startswith(str(self.store.folder))]
 
-        key = self.compiler.identity(), options, self.trees.include_dirs, includes.files, sorted(targets.items())
+        key = (
+            self.compiler.identity(),
+            options,
+            self.trees.include_dirs,
+            includes.files,
+            sorted(targets.items()),
+        )
         return self.store.product(key, suffix, make)
 
     def _link(self, sources: Sequence[Path]) -> tuple[Path, list[str]]:
@@ -112,7 +138,7 @@ class Builder:
         objects = [self.object(source) for source in sources]
 
         def make(output: Path) -> list[str]:
-            arguments = [*objects, *self.compiler.link_flags, "-o", output]
+            arguments: list[str | Path] = [*objects, *self.compiler.link_flags, "-o", output]
             if (messages := self.compiler.run(arguments, self.store.folder)) is not None:
                 symbols = dict.fromkeys(a or b for a, b in NO_SYMBOL.findall(messages))
                 if not symbols:
@@ -129,20 +155,27 @@ class Builder:
         name = re.sub(r"\[abi:\w+\]", "", symbol)
         while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
             name = shorter
+        if overload := re.search(r"(\w*)(::)?\boperator\b", name):
+            yield from self.trees.companions(overload[1] or "operator", near)
+            return
         *scopes, last = name.partition("(")[0].split()[-1].split("::")
         body = r"\s*(<[^;{}()]*>)?\s*\([^;{}]*\)[\s\w]*[{:]"
         if re.match("(vtable|typeinfo|VTT) for ", name):
             pattern = rf"\b{re.escape(last)}::~?\w+{body}"
         elif "(" in name:
-            pattern = rf"^(?![ \t]*(if|return|else|static|inline)\b)[\w \t:<>,*&]*(?<!\w){re.escape(last)}{body}"
+            pattern = (
+                rf"^(?![ \t]*(if|return|else|static|inline)\b)[\w \t:<>,*&]*(?<!\w){re.escape(last)}{body}"
+            )
         else:
             pattern = rf"^(?![ \t]*return\b)[ \t]*\w[\w \t:<>,*&\"]*\b{re.escape(last)}\b\s*[=({{\[;]"
         # The innermost scope is opened in the file, or else it qualifies a name at the start of a definition.
         owners = [
-            rf"^[ \t]*namespace [\w:]*\b{scope}\b|^(\w[\w \t:<>,*&]*)?\b{scope}(<[^;{{}}()]*>)?::{re.escape(last)}"
+            rf"^[ \t]*namespace [\w:]*\b{scope}\b"
+            rf"|^(\w[\w \t:<>,*&]*)?\b{scope}(<[^;{{}}()]*>)?::{re.escape(last)}"
             for scope in map(re.escape, scopes[-1:])
         ]
-        return self.trees.sources_with(last, [*owners, pattern], near)
+        yield from self.trees.sources_with(last, [*owners, pattern], near)
+        yield from self.trees.companions(last, near)
 
 
 def _listed(listing: Path) -> list[str]:

@@ -88,7 +88,9 @@ def _tensor(tensor: Tensor) -> Iterator[object]:
             raise BadCase(f"{name!r} is not a format")
         yield FORMAT_NUMBERS[name]
     for shape in (tensor.shape, tensor.shape if tensor.origin_shape is None else tensor.origin_shape):
-        if len(shape) > MOST_DIMS or not all(isinstance(n, int | np.integer) and 0 <= n < 2**63 for n in shape):
+        if len(shape) > MOST_DIMS or not all(
+            isinstance(n, int | np.integer) and 0 <= n < 2**63 for n in shape
+        ):
             raise BadCase(f"{shape} is not a shape of up to {MOST_DIMS} lengths")
         yield from (len(shape), *map(int, shape))
     if tensor.values is not None and tensor.dtype in np.sctypeDict:

@@ -53,5 +53,7 @@ def find_compiler() -> Compiler:
         return Compiler((program,), FLAGS + GCC_FLAGS, LINK_FLAGS + GCC_LINK_FLAGS, precompiles=True)
     spec = importlib.util.find_spec("ziglang")
     if spec and spec.origin:
-        return Compiler((str(Path(spec.origin).with_name("zig")), "c++"), FLAGS + ZIG_FLAGS, LINK_FLAGS, precompiles=False)
+        return Compiler(
+            (str(Path(spec.origin).with_name("zig")), "c++"), FLAGS + ZIG_FLAGS, LINK_FLAGS, precompiles=False
+        )
     raise Missing('host code needs a C++ compiler. Put g++ on PATH, or run `pip install ".[cpp]"` in vreg.')

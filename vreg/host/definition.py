@@ -106,7 +106,12 @@ def _combinations(operator: str, inputs: Recorded, outputs: Recorded) -> tuple[C
     """`DataType` and `Format` give a column for each combination. The `List` forms multiply with them."""
     parameters = [*inputs.values(), *outputs.values()]
     columns = max([1, *(len(each.get("DataType", ())) for each in parameters)])
-    free = [(i, what) for i, each in enumerate(parameters) for what in ("DataType", "Format") if f"{what}List" in each]
+    free = [
+        (i, what)
+        for i, each in enumerate(parameters)
+        for what in ("DataType", "Format")
+        if f"{what}List" in each
+    ]
 
     def number(i: int, what: str, column: int, chosen: dict[tuple[int, str], int]) -> int:
         if (leader := parameters[i].get(f"Follow{what}")) in inputs and what not in parameters[i]:

@@ -14,7 +14,7 @@ class Missing(BuildError):
 
 
 class BadCase(HostError, ValueError):
-    """A case does not fit the operator's definition, so no host code was called."""
+    """A case does not fit the operator's definition, or lacks values that tiling reads."""
 
 
 class HostCodeError(HostError):

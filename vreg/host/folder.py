@@ -85,7 +85,7 @@ def _for_chip(setting: object) -> object:
 
 
 def _cmake_call(folder: Path) -> dict[str, list[str]]:
-    """The arguments of the call for this chip, by keyword. One that names the chip wins over a general one."""
+    """The arguments of the call for this chip, by keyword. A call that names the chip comes first."""
     calls = []
     for path in (folder / "op_kernel/CMakeLists.txt", folder / "CMakeLists.txt"):
         text = re.sub("#.*", "", path.read_text(errors="replace")) if path.is_file() else ""

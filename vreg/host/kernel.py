@@ -8,7 +8,7 @@ from vreg.host.build import Builder
 from vreg.host.definition import Combination, Definition
 from vreg.host.errors import BuildError
 from vreg.host.folder import ARCH, kernel_settings
-from vreg.host.names import CONSTANTS, INCLUDE, snake_case
+from vreg.host.names import CONSTANTS, snake_case
 from vreg.host.plan import CompilePlan, type_macros
 from vreg.host.variants import KernelText, Variant
 
@@ -37,12 +37,18 @@ class Kernel:
         self.text = functools.cache(self._text)
         self.variants = functools.cache(self._variants)
 
-    def plan(self, combination: Combination, variant: Variant, deterministic: bool, prelude: str) -> CompilePlan:
-        name = self._function(combination) + (f"<{', '.join(variant.arguments)}>" if variant.arguments else "")
+    def plan(
+        self, combination: Combination, variant: Variant, deterministic: bool, prelude: str
+    ) -> CompilePlan:
+        name = self._function(combination) + (
+            f"<{', '.join(variant.arguments)}>" if variant.arguments else ""
+        )
         defines = type_macros(self.definition, combination)
         defines |= {"TILING_KEY_VAR": f"{variant.key}UL", "DETERMINISTIC_MODE": str(int(deterministic))}
         folders = self.builder.store.headers(self.includes.found), *map(Path, self.builder.trees.include_dirs)
-        return CompilePlan(self.entry, name, defines | self.defines, folders, prelude, self.settings.auto_sync)
+        return CompilePlan(
+            self.entry, name, defines | self.defines, folders, prelude, self.settings.auto_sync
+        )
 
     def _function(self, combination: Combination) -> str:
         """The vendor's rule for snake case differs around digits, so underscores do not count."""
@@ -53,7 +59,11 @@ class Kernel:
 
     def _text(self, combination: Combination) -> KernelText:
         macros = CONSTANTS | type_macros(self.definition, combination) | self.defines
-        options = ["-include", str(INCLUDE / "kernel_survey.h"), *(f"-D{k}={v}" for k, v in macros.items())]
+        options = [
+            "-include",
+            str(self.builder.first.with_name("kernel_survey.h")),
+            *(f"-D{k}={v}" for k, v in macros.items()),
+        ]
         return KernelText(self.builder.preprocess(self.entry, self.includes, options))
 
     def _variants(self, combination: Combination) -> dict[int, Variant]:

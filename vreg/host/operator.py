@@ -20,10 +20,11 @@ from vreg.host.folder import ARCH, code_of, definition_sources, host_sources, re
 from vreg.host.kernel import Kernel
 from vreg.host.names import DTYPES, INCLUDE
 from vreg.host.plan import CompilePlan, LaunchPlan, combination_of, launch_plan, struct_prelude
+from vreg.host.store import Store
 from vreg.host.trees import Trees
 from vreg.host.variants import Variant
 
-RUNTIME = sorted((Path(__file__).parent / "runtime").glob("*.cpp"))
+STAND_INS = [*INCLUDE.glob("*.h"), *INCLUDE.with_name("runtime").glob("*.cpp")]
 # The toolkit's headers, for which include/framework.h stands in.
 TOOLKIT = re.compile(
     r"(exe_graph|graph|ascendc/host_api|kernel_tiling|adv_api|mmpa)/.*|securec\.h|base/err_msg\.h"
@@ -60,7 +61,11 @@ class HostOperator:
         self._defines = {name: str(value) for name, value in (defines or {}).items()}
         roots = [self.folder, self.root, *map(_existing, libraries)]
         trees = Trees(roots, [_existing(each) for each in include_dirs])
-        self._builder = Builder(trees, INCLUDE / "framework.h", TOOLKIT.fullmatch, self._defines)
+        store = Store()
+        self._stand_ins = store.copies(STAND_INS)
+        self._builder = Builder(
+            trees, store, self._stand_ins / "framework.h", TOOLKIT.fullmatch, self._defines
+        )
         self._children: list[Child] = []
 
     def __enter__(self) -> Self:
@@ -89,7 +94,7 @@ class HostOperator:
 
     @functools.cached_property
     def value_inputs(self) -> frozenset[int]:
-        """The indices of the inputs whose values tiling may read, by the definition or by its registration."""
+        """The indices of the inputs whose values tiling may read, by its definition or registration."""
         registered = self._tiling_facts["value_inputs"]
         inputs = self.definition.inputs
         return frozenset(i for i, each in enumerate(inputs) if each.value_dependent or registered >> i & 1)
@@ -102,16 +107,18 @@ class HostOperator:
         case = calls.completed(definition, replace(case, outputs=case.outputs or self._blank_outputs(case)))
         if all(each.shape_of is not None for each in definition.outputs):
             leaders = [tensors(case.inputs[each.shape_of or 0]) for each in definition.outputs]
-            inferred = [(None, tensor.shape) for each in leaders for tensor in each]
+            inferred = [(-1, tensor.shape) for each in leaders for tensor in each]
         else:
-            blank = [[replace(each, shape=(), origin_shape=None) for each in tensors(o)] for o in case.outputs]
+            blank = [
+                [replace(each, shape=(), origin_shape=None) for each in tensors(o)] for o in case.outputs
+            ]
             reply, _ = self._call(self._inference, "infer", "shape inference", replace(case, outputs=blank))
             inferred = [(dtype, tuple(shape)) for dtype, *shape in reply["outputs"]]
         results = iter(inferred)
 
         def filled(tensor: Tensor) -> Tensor:
             dtype, shape = next(results)
-            return Tensor(shape, DTYPES[dtype] if dtype in DTYPES else tensor.dtype, tensor.format)
+            return Tensor(shape, DTYPES.get(dtype, tensor.dtype), tensor.format)
 
         return tuple(
             filled(each) if isinstance(each, Tensor) else each and tuple(map(filled, each))
@@ -121,10 +128,16 @@ class HostOperator:
     def tile(self, case: Case) -> Tiling:
         """Runs tiling. Outputs are inferred if the case has none. Raises BadCase, Refused or Crashed."""
         case = self._completed(case)
-        for i in self.value_inputs:
-            if any(each.values is None and all(each.shape) for each in tensors(case.inputs[i])):
-                raise BadCase(f"tiling reads the values of {self.definition.inputs[i].name}, so give them")
-        reply, log = self._call(self._tiling, "tile", "tiling", case)
+        try:
+            reply, log = self._call(self._tiling, "tile", "tiling", case)
+        except (Refused, Crashed) as error:
+            for i in sorted(self.value_inputs):
+                if any(each.values is None and all(each.shape) for each in tensors(case.inputs[i])):
+                    name = self.definition.inputs[i].name
+                    raise BadCase(
+                        f"give the values of {name}, which tiling reads. Without, {error}"
+                    ) from None
+            raise
         data = bytes.fromhex(reply["data"])
         # Bytes that follow what fresh memory holds were never written, or were copied from such bytes.
         try:
@@ -140,7 +153,9 @@ class HostOperator:
         """The variants that the folder builds for these dtypes. No tiling code is built or run."""
         return list(self._kernel.variants(combination).values()) or [Variant(0)]
 
-    def compile_plan(self, combination: Combination, variant: Variant, deterministic: bool = False) -> CompilePlan:
+    def compile_plan(
+        self, combination: Combination, variant: Variant, deterministic: bool = False
+    ) -> CompilePlan:
         """Tiling code is built, but not run, if the kernel's tiling struct is printed from the host's."""
         if variant.struct:
             prelude = f"#define VREG_TILING_TYPE {variant.struct}\n"
@@ -158,9 +173,13 @@ class HostOperator:
         built = self._kernel.variants(combination)
         if built and tiling.key not in built:
             keys = ", ".join(map(str, sorted(built)[:12])) + (", ..." if len(built) > 12 else "")
-            reason = f"tiling chose the key {tiling.key}, but {self._kernel.entry.name} is built only for {keys}"
+            reason = (
+                f"tiling chose the key {tiling.key}, but {self._kernel.entry.name} is built only for {keys}"
+            )
             raise NoVariant(reason, tiling.log)
-        kernel = self.compile_plan(combination, built.get(tiling.key, Variant(tiling.key)), case.deterministic)
+        kernel = self.compile_plan(
+            combination, built.get(tiling.key, Variant(tiling.key)), case.deterministic
+        )
         return launch_plan(self.definition, case, tiling, kernel)
 
     def _completed(self, case: Case) -> Case:
@@ -172,7 +191,8 @@ class HostOperator:
         combination = self.definition.closest([each[0].dtype if each else None for each in given])
         first, length = len(self.definition.inputs), max(map(len, given), default=1)
         return [
-            [Tensor((), combination.dtypes[i], combination.formats[i])] * (length if each.kind == "dynamic" else 1)
+            [Tensor((), combination.dtypes[i], combination.formats[i])]
+            * (length if each.kind == "dynamic" else 1)
             for i, each in enumerate(self.definition.outputs, first)
         ]
 
@@ -207,7 +227,9 @@ class HostOperator:
     @functools.cached_property
     def _tiling_facts(self) -> Recorded:
         name = self.definition.name
-        return calls.ask(self._tiling, f"the tiling of {name}", calls.request("describe", name), self.seconds)[0]
+        return calls.ask(
+            self._tiling, f"the tiling of {name}", calls.request("describe", name), self.seconds
+        )[0]
 
     def _registering(self, function: str, sources: list[Path]) -> Child:
         """A program of the sources and of the one that registers the function, which may be elsewhere."""
@@ -223,15 +245,23 @@ class HostOperator:
 
     def _tiling_classes(self, sources: list[Path]) -> list[Path]:
         """Sources that register tiling classes for the operator. No symbol leads to them, so they are looked
-        for beside what the given sources include."""
+        for in the folders beside the operator's, and beside what the given sources include."""
+        name, read = self.definition.name, self._builder.trees.read
         included = (Path(path) for source in sources for path in self._builder.includes(source).files)
-        folders = {each.parent / part for each in included for part in ("", ARCH) if "op_host" in each.parts}
-        adds = re.compile(rf'^\s*REGISTER_\w+\s*\(\s*"?{self.definition.name}(_\d+)?"?\s*,', re.MULTILINE)
-        others = (path for folder in folders for path in folder.glob("*.cpp") if path not in sources)
-        return sorted(path for path in others if adds.search(code_of(path)))
+        owners = {above.parent for path in included for above in path.parents[:2] if above.name == "op_host"}
+        adds = re.compile(rf'^\s*REGISTER_\w+\s*\(\s*"?{name}(_\d+)?"?\s*,', re.MULTILINE)
+        defines = re.compile(rf"\bOP_ADD\s*\(\s*{name}\b")
+        found = []
+        for owner in sorted(owners | {each.parent for each in self.folder.parent.glob("*/op_host")}):
+            texts = {path: code_of(path) for path in host_sources(owner) if name.encode() in read(str(path))}
+            if owner == self.folder or not any(
+                map(defines.search, texts.values())
+            ):  # not a copy of the folder
+                found += [path for path, text in texts.items() if adds.search(text) and path not in sources]
+        return found
 
     def _child(self, sources: list[Path]) -> Child:
-        self._children.append(Child(self._builder.program(sources, RUNTIME)))
+        self._children.append(Child(self._builder.program(sources, sorted(self._stand_ins.glob("*.cpp")))))
         return self._children[-1]
 
 

@@ -65,7 +65,7 @@ def type_macros(definition: Definition, combination: Combination) -> dict[str, s
 def combination_of(definition: Definition, case: Case) -> Combination:
     """The dtypes and formats of a completed case. Absent parameters have those of the closest combination."""
     first = [next(iter(tensors(each)), None) for each in (*case.inputs, *case.outputs)]
-    closest = definition.closest([each and each.dtype for each in first])
+    closest = definition.closest([each.dtype if each else None for each in first])
     return Combination(
         tuple(each.dtype if each else other for each, other in zip(first, closest.dtypes, strict=True)),
         tuple(each.format if each else other for each, other in zip(first, closest.formats, strict=True)),
@@ -114,7 +114,9 @@ def _tensor_arguments(definition: Definition, case: Case, atomic: bool) -> Seque
     initial = combination_of(definition, case).initial
     for i, each in enumerate(definition.outputs):
         absent, fill = not tensors(case.outputs[i]), initial[i] if atomic else None
-        arguments.append(Argument("output", each.name, i, absent, each.kind == "dynamic", each.in_place, fill))
+        arguments.append(
+            Argument("output", each.name, i, absent, each.kind == "dynamic", each.in_place, fill)
+        )
     if computed := sum(each.computed_shape for each in definition.outputs):
         arguments.append(Argument("shapes", "shapes", size=8 * SHAPE_WORDS * computed))
     return arguments

@@ -58,6 +58,17 @@ class Store:
             (root / inner).mkdir(parents=True, exist_ok=True)
         return root / inner
 
+    def copies(self, paths: Iterable[Path]) -> Path:
+        """A folder with copies of the files. What is built from it is shared wherever the originals lie."""
+        texts = {path.name: path.read_bytes() for path in sorted(paths)}
+        root = self.folder / digest(repr(texts).encode())
+        with self._lock(root.name):
+            root.mkdir(exist_ok=True)
+            for name, text in texts.items():
+                if not (root / name).is_file() or (root / name).read_bytes() != text:
+                    (root / name).write_bytes(text)
+        return root
+
     def _path(self, name: str, read: dict[str, str], suffix: str) -> Path:
         return self.folder / (digest(json.dumps([name, read]).encode()) + suffix)
 

@@ -89,6 +89,7 @@ class Trees:
                 not (shared or folder.startswith(path.removesuffix(tail))),
                 "/stub/" in path,
                 ("/op_kernel/" in path) != side,
+                "/include/" not in path,  # the vendor's build puts installed headers before a repository's
                 -len(os.path.commonpath([path, folder])),
                 path.count("/"),
             )
@@ -114,6 +115,11 @@ class Trees:
             for path in sorted((path for path in paths if needle in self.read(path)), key=rank):
                 if all(search(self.read(path)) for search in searches):
                     yield Path(path)
+
+    def companions(self, word: str, near: Sequence[str]) -> list[Path]:
+        """Host sources that are named like a file of `near` that has the word."""
+        stems = {_stem(path) for path in near if word.encode() in self.read(path)}
+        return [Path(path) for path, stem in self._host_sources if stem in stems]
 
     @functools.cached_property
     def _host_sources(self) -> list[tuple[str, str]]:

@@ -86,7 +86,9 @@ class KernelText:
             for name, argument in declared.items():
                 if name not in chosen:
                     raise BuildError(f"an ASCENDC_TPL_ARGS_SEL gives no value for {name}")
-                choices.append([(code << shift, text) for code, text in _codes(argument, chosen[name], given)])
+                choices.append(
+                    [(code << shift, text) for code, text in _codes(argument, chosen[name], given)]
+                )
                 shift += argument.bits
             if math.prod(map(len, choices)) > MOST_VARIANTS:
                 raise BuildError(f"an ASCENDC_TPL_ARGS_SEL selects more than {MOST_VARIANTS} variants")

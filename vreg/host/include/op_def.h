@@ -26,7 +26,11 @@ std::string Json(const std::vector<std::vector<int64_t>>& items);
 
 namespace optiling {
 using OP_CHECK_FUNC = ge::graphStatus (*)(const ge::Operator&, ge::AscendString&);
-}
+struct OpCheckFuncHelper {
+    OpCheckFuncHelper(const char*, const char*, OP_CHECK_FUNC) {}
+};
+}  // namespace optiling
+#define FUNC_CHECK_SUPPORTED "check_supported"
 
 namespace ops {
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC, VIRTUAL };

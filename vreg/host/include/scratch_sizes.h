@@ -45,6 +45,15 @@ struct SortConfig {
     bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
 };
 
+enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
+enum class TopKAlgo { RADIX_SELECT, MERGE_SORT };
+enum class TopKOrder { UNSET, LARGEST, SMALLEST };
+struct TopKConfig {
+    TopKAlgo algo = TopKAlgo::MERGE_SORT;
+    TopKOrder order = TopKOrder::UNSET;
+    bool sorted = true;
+};
+
 #define VREG_SIZES uint32_t& most, uint32_t& least
 #define VREG_ELEMENTWISE(Name) \
     bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool reuse, VREG_SIZES); \
@@ -67,6 +76,8 @@ void GetPowerTmpBufferFactorSize(bool, bool, bool integer, uint32_t width, uint3
 
 void GetSortMaxMinTmpSize(
     const ge::Shape& shape, ge::DataType value, ge::DataType index, bool reuse, const SortConfig& config, VREG_SIZES);
+bool GetTopKMaxMinTmpSize(int32_t inner, int32_t outer, int32_t k, bool reuse, bool has_indices, TopKMode mode,
+    bool largest, ge::DataType dtype, const TopKConfig& config, VREG_SIZES);
 uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t width);
 uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t width);
 

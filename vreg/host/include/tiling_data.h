@@ -2,11 +2,12 @@
 #pragma once
 
 namespace optiling {
+// A copy shares the packed data of its original, as in the toolkit. Tiling code relies on that.
 class TilingDef {
 public:
     size_t GetDataSize() const { return (size_ + 7) / 8 * 8; }
     void SaveToBuffer(void* buffer, size_t capacity) const;
-    void SetDataPtr(void* buffer);  // from now on, setters write there too
+    void SetDataPtr(void* buffer);  // from now on, setters write there
     std::string VregJson() const;
 protected:
     explicit TilingDef(const char* name);
@@ -14,20 +15,21 @@ protected:
     TilingDef& operator=(const TilingDef&);
     ~TilingDef();
     // These return the field's offset in the packed data. `count` is 0 for a scalar.
-    size_t VregField(const char* name, const char* type, const void* member, size_t width, size_t count);
-    size_t VregStruct(const char* name, const TilingDef& member);
-    void VregSet(void* member, size_t offset, const void* value, size_t bytes);
-    void* VregPlace(const void* member, size_t offset) const;
+    size_t VregField(const char* name, const char* type, size_t width, size_t count);
+    size_t VregStruct(const char* name, TilingDef& member);
+    char* VregData() const;
 private:
     struct Field {
-        const char *name, *type;  // a nested struct has no type here
-        size_t member, offset, bytes, count;
+        const char *name, *type;       // a nested struct has no type here,
+        size_t offset, count, member;  // and is `member` bytes into this object
     };
     TilingDef& Nested(const Field& field) const;
+    void Place(std::shared_ptr<std::string> storage, char* buffer, size_t start);
     const char* name_;
     std::vector<Field> fields_;
-    size_t size_ = 0;
-    char* bound_ = nullptr;
+    std::shared_ptr<std::string> storage_;
+    char* buffer_ = nullptr;  // takes the place of the storage
+    size_t start_ = 0, size_ = 0;
 };
 }  // namespace optiling
 
@@ -52,17 +54,16 @@ template <class T> constexpr const char* KernelType()
 
 #define TILING_DATA_FIELD_DEF(Type, name) \
     public: \
-        void set_##name(Type vreg_value) { VregSet(&name##_, name##_offset_, &vreg_value, sizeof(Type)); } \
+        void set_##name(Type vreg_value) { memcpy(VregData() + name##_offset_, &(name##_ = vreg_value), sizeof(Type)); } \
         Type get_##name() const { return name##_; } \
         Type name##_ = {}; \
-        size_t name##_offset_ = VregField(#name, vreg_host::KernelType<Type>(), &name##_, sizeof(Type), 0);
+        size_t name##_offset_ = VregField(#name, vreg_host::KernelType<Type>(), sizeof(Type), 0);
 
 #define TILING_DATA_FIELD_DEF_ARR(Type, count, name) \
     public: \
-        void set_##name(const Type* vreg_values) { VregSet(name##_, name##_offset_, vreg_values, sizeof(name##_)); } \
-        Type* get_##name() const { return static_cast<Type*>(VregPlace(name##_, name##_offset_)); } \
-        Type name##_[count] = {}; \
-        size_t name##_offset_ = VregField(#name, vreg_host::KernelType<Type>(), name##_, sizeof(Type), count);
+        void set_##name(const Type* vreg_values) { memmove(get_##name(), vreg_values, sizeof(Type) * (count)); } \
+        Type* get_##name() const { return reinterpret_cast<Type*>(VregData() + name##_offset_); } \
+        size_t name##_offset_ = VregField(#name, vreg_host::KernelType<Type>(), sizeof(Type), count);
 
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, name) \
     public: \

@@ -125,55 +125,43 @@ std::string OpDef::VregJson() const
 }  // namespace ops
 
 namespace optiling {
-TilingDef::TilingDef(const char* name) : name_(name) {}
+TilingDef::TilingDef(const char* name) : name_(name), storage_(new std::string) {}
 TilingDef::TilingDef(const TilingDef&) = default;
 TilingDef& TilingDef::operator=(const TilingDef&) = default;
 TilingDef::~TilingDef() = default;
 TilingDef& TilingDef::Nested(const Field& field) const { return *(TilingDef*)((char*)this + field.member); }
+char* TilingDef::VregData() const { return (buffer_ ? buffer_ : storage_->data()) + start_; }
+void TilingDef::SetDataPtr(void* buffer) { if (buffer) Place(storage_, static_cast<char*>(buffer), 0); }
 
-size_t TilingDef::VregField(const char* name, const char* type, const void* member, size_t width, size_t count)
+size_t TilingDef::VregField(const char* name, const char* type, size_t width, size_t count)
 {
-    size_t offset = (size_ + width - 1) / width * width, bytes = width * (count ? count : 1);
-    fields_.push_back({name, type, size_t((char*)member - (char*)this), offset, bytes, count});
-    size_ = offset + bytes;
+    size_t offset = (size_ + width - 1) / width * width;
+    fields_.push_back({name, type, offset, count});
+    size_ = offset + width * (count ? count : 1);
+    storage_->resize(GetDataSize());
     return offset;
 }
 
-size_t TilingDef::VregStruct(const char* name, const TilingDef& member)
+size_t TilingDef::VregStruct(const char* name, TilingDef& member)
 {
     size_t offset = GetDataSize();
-    fields_.push_back({name, nullptr, size_t((char*)&member - (char*)this), offset, member.GetDataSize(), 0});
+    fields_.push_back({name, nullptr, offset, 0, size_t((char*)&member - (char*)this)});
     size_ = offset + member.GetDataSize();
+    storage_->resize(size_);
+    member.Place(storage_, nullptr, offset);
     return offset;
 }
 
-void* TilingDef::VregPlace(const void* member, size_t offset) const { return bound_ ? bound_ + offset : (void*)member; }
-
-void TilingDef::VregSet(void* member, size_t offset, const void* value, size_t bytes)
+void TilingDef::Place(std::shared_ptr<std::string> storage, char* buffer, size_t start)
 {
-    memmove(member, value, bytes);
-    if (bound_) memcpy(bound_ + offset, member, bytes);
-}
-
-void TilingDef::SetDataPtr(void* buffer)
-{
-    bound_ = static_cast<char*>(buffer);
-    for (auto& field : fields_) if (bound_ && !field.type) Nested(field).SetDataPtr(bound_ + field.offset);
+    storage_ = storage, buffer_ = buffer, start_ = start;
+    for (auto& field : fields_) if (!field.type) Nested(field).Place(storage, buffer, start + field.offset);
 }
 
 void TilingDef::SaveToBuffer(void* buffer, size_t capacity) const
 {
-    if (capacity < GetDataSize()) {
-        printf("%s has %zu bytes, but SaveToBuffer was given room for %zu.\n", name_, GetDataSize(), capacity);
-    } else if (bound_) {
-        memmove(buffer, bound_, GetDataSize());
-    } else {
-        memset(buffer, 0, GetDataSize());
-        for (auto& field : fields_) {
-            if (field.type) memcpy((char*)buffer + field.offset, (char*)this + field.member, field.bytes);
-            else Nested(field).SaveToBuffer((char*)buffer + field.offset, field.bytes);
-        }
-    }
+    if (capacity >= GetDataSize()) memmove(buffer, VregData(), GetDataSize());
+    else printf("%s has %zu bytes, but SaveToBuffer was given room for %zu.\n", name_, GetDataSize(), capacity);
 }
 
 std::string TilingDef::VregJson() const

@@ -94,6 +94,22 @@ void GetSortMaxMinTmpSize(
     most = least = RoundUp(Count(shape), 32) * each + 512;
 }
 
+bool GetTopKMaxMinTmpSize(int32_t inner, int32_t outer, int32_t k, bool reuse, bool has_indices, TopKMode mode,
+    bool largest, ge::DataType dtype, const TopKConfig& config, VREG_SIZES)
+{
+    int32_t width = ge::GetSizeByDataType(dtype);
+    bool is_unsigned = dtype == ge::DT_UINT8 || dtype == ge::DT_UINT16 || dtype == ge::DT_UINT32 || dtype == ge::DT_UINT64;
+    most = 0;
+    if (config.sorted) {
+        GetSortMaxMinTmpSize(ge::Shape({k}), dtype, ge::DT_INT32, false, {SortType::RADIX_SORT, true, true, true}, most, least);
+    }
+    most += width * (width == 8 ? std::max(inner, 256) : inner) + std::max(4 * inner, 512);
+    if (!reuse && !(is_unsigned && largest)) most += width * inner;
+    if (!has_indices) most += 4 * inner * (mode == TopKMode::TOPK_NSMALL ? outer : 1);
+    least = most;
+    return true;
+}
+
 uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t width)
 {
     return count * width * (width == 4 ? 2 : 4);
