@@ -146,3 +146,18 @@ def test_tiling_classes_register_from_a_neighbour_but_not_from_a_copy(tmp_path):
     files = {"common/op_host/arch35/a.cpp": adds.format(5), "copy/op_host/a.cpp": adds.format(100)}
     write(folder.parent, files | {"copy/op_host/probe_def.cpp": "OP_ADD(Probe);"})
     assert key_of(folder) == 5
+
+
+def test_a_value_after_a_selections_bracket_belongs_to_it():
+    text = """ASCENDC_TPL_ARGS_DECL(Op, ASCENDC_TPL_BOOL_DECL(a, 0, 1), ASCENDC_TPL_BOOL_DECL(b, 0, 1));
+        ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(a, 1)), ASCENDC_TPL_BOOL_SEL(b, 0, 1));"""
+    assert list(KernelText(text).variants([], [])) == [1, 3]
+
+
+def test_a_source_from_elsewhere_does_not_replace_the_folders_code(tmp_path):
+    before = "inline int Own() { return 1; } int Other();"
+    folder = probe(tmp_path, tiling="context->SetTilingKey(Own() + Other());", before=before)
+    other = """inline int Own() { return 2; }\nint Other() { return Own() ? 10 : 0; }
+        IMPL_OP_OPTILING(Probe).Tiling([](gert::TilingContext*) { return ge::GRAPH_FAILED; });"""
+    write(tmp_path, {"old/other.cpp": other})
+    assert key_of(folder) == 11

@@ -42,8 +42,8 @@ class Builder:
         self.object = functools.cache(self._object)
 
     def program(self, sources: Sequence[Path], runtime: Sequence[Path] = ()) -> Path:
-        """Links the sources, and those in the trees that define what they lack. Static initialisers run in
-        the order: runtime, sources that were found, given sources."""
+        """Links the sources, those in the trees that define what they lack, and the runtime. Where two define
+        a symbol, the earlier one in that order counts."""
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             list(pool.map(self.object, [*sources, *runtime]))
         found: list[Path] = []
@@ -51,7 +51,7 @@ class Builder:
         tried: dict[Path, set[str]] = {}
         failures: dict[str, BuildError] = {}
         while True:
-            program, lacking = self._link([*runtime, *found, *sources])
+            program, lacking = self._link([*sources, *found, *runtime])
             if not lacking:
                 return program
             useless = [source for source, hoped in tried.items() if hoped <= set(lacking)]

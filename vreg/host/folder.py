@@ -51,8 +51,8 @@ def repository_root(folder: str | os.PathLike[str]) -> Path:
 
 
 def host_sources(folder: Path) -> list[Path]:
-    """The host sources that can be for this chip. Those that are for it alone come last."""
-    return [path for part in ("", ARCH) for path in sorted((folder / "op_host" / part).glob("*.cpp"))]
+    """The host sources that can be for this chip. Those that are for it alone come first."""
+    return [path for part in (ARCH, "") for path in sorted((folder / "op_host" / part).glob("*.cpp"))]
 
 
 def definition_sources(folder: Path) -> list[Path]:

@@ -84,11 +84,11 @@ class HostOperator:
         sources = definition_sources(self.folder)
         if not sources:
             raise BuildError(f"{self.folder} is not an operator folder: no op_host/*.cpp has an OP_ADD")
-        child = self._child(sources[-1:])
+        child = self._child(sources[:1])
         reply, _ = calls.ask(child, "the definition", calls.request("describe", ""), self.seconds)
         child.close()
         if not reply["definitions"]:
-            raise BuildError(f"the OP_ADD in {sources[-1]} is not compiled")
+            raise BuildError(f"the OP_ADD in {sources[0]} is not compiled")
         found = [read_definition(each) for each in reversed(reply["definitions"])]
         return max(found, key=lambda each: each.name.lower() == self.folder.name.replace("_", ""))
 
@@ -222,7 +222,7 @@ class HostOperator:
     def _inference(self) -> Child:
         named = [path for path in host_sources(self.folder) if "infer" in path.name]
         graph = sorted(self.folder.glob("op_graph/*infer*.cpp"))
-        return self._registering("InferShape", [*graph, *named])
+        return self._registering("InferShape", [*named, *graph])
 
     @functools.cached_property
     def _tiling_facts(self) -> Recorded:
@@ -240,8 +240,8 @@ class HostOperator:
         if not registering and not any(re.search(rf"\(\s*{name}\s*\)", code_of(path)) for path in sources):
             near = list(map(str, definition_sources(self.folder)))
             registering = list(itertools.islice(self._builder.trees.sources_with(name, [pattern], near), 1))
-        sources = [*(path for path in registering if path not in sources), *sources]
-        return self._child([*self._tiling_classes(sources), *sources] if function == "Tiling" else sources)
+        sources = [*sources, *(path for path in registering if path not in sources)]
+        return self._child([*sources, *self._tiling_classes(sources)] if function == "Tiling" else sources)
 
     def _tiling_classes(self, sources: list[Path]) -> list[Path]:
         """Sources that register tiling classes for the operator. No symbol leads to them, so they are looked

@@ -117,8 +117,8 @@ class Trees:
                     yield Path(path)
 
     def companions(self, word: str, near: Sequence[str]) -> list[Path]:
-        """Host sources that are named like a file of `near` that has the word."""
-        stems = {_stem(path) for path in near if word.encode() in self.read(path)}
+        """Host sources that are named like a header of `near` that has the word."""
+        stems = {_stem(p) for p in near if not p.endswith(SOURCES) and word.encode() in self.read(p)}
         return [Path(path) for path, stem in self._host_sources if stem in stems]
 
     @functools.cached_property

@@ -74,9 +74,11 @@ class KernelText:
         return arguments
 
     def _selected(self, declared: dict[str, _Argument], given: dict[int, int]) -> Iterator[Variant]:
-        for _, selection in _calls("ASCENDC_TPL_ARGS_SEL", self.text):
+        # As in the vendor's build, a selection runs on to the start of the next, whatever its brackets say.
+        listed = ",".join(each for _, arguments in _calls("ASCENDC_TPL_SEL", self.text) for each in arguments)
+        for selection in re.split(r"\bASCENDC_TPL_ARGS_SEL\b", listed)[1:]:
             struct, chosen = None, {}
-            for macro, (name, *words) in _calls(r"ASCENDC_TPL_\w+_SEL", ",".join(selection)):
+            for macro, (name, *words) in _calls(r"ASCENDC_TPL_\w+_SEL", selection):
                 if macro == "ASCENDC_TPL_TILING_STRUCT_SEL":
                     struct = ", ".join([name, *words])
                 elif name in declared:

@@ -74,19 +74,19 @@ private:
     std::vector<int64_t> dims_;
 };
 
-// Definitions name these in callbacks for the graph compiler. vreg calls none, so they have no code.
+// Definitions use these in callbacks for the graph compiler, which vreg never calls.
 struct TensorDesc {
-    Shape GetShape() const;
-    Shape GetOriginShape() const;
-    DataType GetDataType() const;
-    Format GetFormat() const;
-    Format GetOriginFormat() const;
+    Shape GetShape() const { return {}; }
+    Shape GetOriginShape() const { return {}; }
+    DataType GetDataType() const { return DT_UNDEFINED; }
+    Format GetFormat() const { return FORMAT_ND; }
+    Format GetOriginFormat() const { return FORMAT_ND; }
 };
 struct Operator {
-    TensorDesc GetInputDesc(uint32_t index) const;
-    TensorDesc GetOutputDesc(uint32_t index) const;
-    TensorDesc GetInputDescByName(const char* name) const;
-    TensorDesc GetOutputDescByName(const char* name) const;
+    template <class T> TensorDesc GetInputDesc(const T&) const { return {}; }
+    template <class T> TensorDesc GetOutputDesc(const T&) const { return {}; }
+    TensorDesc GetInputDescByName(const char*) const { return {}; }
+    TensorDesc GetOutputDescByName(const char*) const { return {}; }
     template <class T> graphStatus GetAttr(const char*, T&) const { return GRAPH_FAILED; }
 };
 }  // namespace ge

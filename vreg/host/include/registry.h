@@ -21,20 +21,19 @@ Functions& FunctionsOf(const char* type);
 namespace gert {
 enum class TilingPlacement { TILING_ON_HOST, TILING_ON_AICPU };
 
-// Where two sources register the same function of an operator, the one that is linked later wins.
+// Where two sources register the same function of an operator, the one that is linked first wins.
 class OpImplRegisterV2 {
     using Self = OpImplRegisterV2;
 public:
     explicit OpImplRegisterV2(const char* type) : functions_(&vreg_host::FunctionsOf(type)) {}
-    Self& Tiling(vreg_host::TilingFunction function, size_t = 0) { functions_->tiling = function; return *this; }
+    Self& Tiling(vreg_host::TilingFunction function, size_t = 0) { return Offer(functions_->tiling, function); }
     template <class T> Self& TilingParse(vreg_host::ParseFunction function)
     {
-        functions_->parse = function;
-        functions_->new_compile_info = []() -> void* { return new T(); };
-        return *this;
+        Offer(functions_->new_compile_info, +[]() -> void* { return new T(); });
+        return Offer(functions_->parse, function);
     }
-    Self& InferShape(vreg_host::ShapeFunction function) { functions_->shapes = function; return *this; }
-    Self& InferDataType(vreg_host::DtypeFunction function) { functions_->dtypes = function; return *this; }
+    Self& InferShape(vreg_host::ShapeFunction function) { return Offer(functions_->shapes, function); }
+    Self& InferDataType(vreg_host::DtypeFunction function) { return Offer(functions_->dtypes, function); }
     Self& InputsDataDependency(std::initializer_list<int32_t> inputs)
     {
         for (int32_t i : inputs) functions_->value_inputs |= uint64_t(1) << i;
@@ -51,6 +50,7 @@ public:
     template <class... T> Self& PrivateAttr(const char*, T...) { return *this; }
     template <class T> Self& GenSimplifiedKey(T) { return *this; }
 private:
+    template <class F> Self& Offer(F& place, F function) { if (!place) place = function; return *this; }
     vreg_host::Functions* functions_;
 };
 }  // namespace gert
