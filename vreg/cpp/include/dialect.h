@@ -39,7 +39,10 @@
 #define ASCEND_IS_AIC constexpr(false)
 #define ASCEND_IS_NOT_AIV constexpr(false)
 #define ASCEND_IS_NOT_AIC constexpr(true)
+#define ASSERT(...)
 #define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define ASSERT_MSG ascendc_assert
 #define ascendc_assert(condition, ...) ((condition) ? void() : __builtin_trap())
 #undef assert
 #define assert ascendc_assert

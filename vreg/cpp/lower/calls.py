@@ -94,12 +94,16 @@ def _constant(operand: Operand) -> int:
 
 
 class Calls:
-    """Each public method takes the arguments of the C++ function `vreg_<its name>`."""
+    """Each public method but `abandon` takes the arguments of the C++ function `vreg_<its name>`."""
 
     def __init__(
         self, m: Emitter, number: Callable[[Operand], Number], flow: Flow, traps: Traps, registers: Registers
     ) -> None:
         self.m, self._number, self._flow, self._traps, self._registers = m, number, flow, traps, registers
+        self.abandon()
+
+    def abandon(self) -> None:
+        """Forget the call that was begun, since its path has ended in a fault."""
         self._groups: list[list[object]] = [[]]
         self._words: list[Number] = []
         self._counts: list[Operand] = []

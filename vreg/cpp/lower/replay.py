@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from types import FunctionType
 from typing import NamedTuple
 
@@ -153,7 +152,7 @@ class Replay:
 
     def replay_from(self, label: str | None) -> None:
         """Emit a block, and those that follow with no branch or join between, so registers stay values."""
-        with suppress(Diverged):
+        try:
             while label:
                 self.memory.in_loop = label in self.flow.in_loops
                 name, block = label, self.function.blocks[label]
@@ -170,6 +169,8 @@ class Replay:
                         if not self.unit.is_kernel:
                             raise
                         self.m.throw(NotModelled, str(gap))
+        except Diverged:
+            self.calls.abandon()
 
     def leave_block(self, label: str, last: Operation) -> str | None:
         m, b, targets = self.m, vec.builder(), self.flow.successors(label)

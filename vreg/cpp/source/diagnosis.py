@@ -1,5 +1,6 @@
 """Which exception one of clang's errors becomes: a gap in vreg, or a mistake in the C++."""
 
+import difflib
 import os
 import re
 from dataclasses import dataclass
@@ -107,7 +108,8 @@ class Diagnosis:
             return True
         if called and name in TABLE and self.uses_vendor_namespace:  # its namesake that takes tensors
             return True
-        if "did you mean" in message and not self.missing:
+        meant = re.findall(r"did you mean '(?:.*::)?(\w+)'", message)
+        if difflib.get_close_matches(name, meant, cutoff=0.8) and not self.missing:
             return False
         if self.missing:
             return bool(called) or not name.islower() or "identifier" not in message

@@ -1,61 +1,97 @@
 """Compiling a kernel that names things which vreg lacks, as in a branch for the cube that never runs.
 
 Each statement with such an error becomes `vreg_lacks(n);`, which is a `NotModelled` if it is executed. A
-statement that uses a variable whose declaration went that way goes too. Any other error is a mistake.
+declaration with one is left out. What uses a name that went in either way goes too. Any other error is a
+mistake.
 """
 
 import itertools
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from vreg.cpp.source.clang import Clang, Diagnostic
 from vreg.cpp.source.diagnosis import Diagnosis
 from vreg.cpp.source.outline import NAME, TOKEN, Declaration, Kind, Outline
-from vreg.cpp.source.prune import UNMARKED, Error, Refused
+from vreg.cpp.source.prune import ENTRY, UNMARKED, Error, Refused
 from vreg.faults import NotModelled
 
-ROUNDS = 8
+ROUNDS = 12
+AUTOMATIC_IN_UB = "automatic variable qualified with an address space"
+QUOTED = re.compile(r"'(?:[\w:]*::)?(\w+)['<]")
 
 
 def compile_kernel(
     outline: Outline, clang: Clang, path: Path, diagnosis: Diagnosis
 ) -> tuple[bytes, list[str]]:
     """The IR, and the message for each `n`."""
-    text, gaps = outline.text, list[str]()
-    removed: dict[str, int] = {}  # the names in statements that were left out, with their gaps
+    text, repairs = outline.text, _Repairs(diagnosis)
     for _ in range(ROUNDS):
         path.write_bytes(text.encode("latin-1"))
         output = clang.compile(path)
         if not output.errors:
-            return output.text, gaps
-        current, edits = Outline(text), dict[tuple[int, int], str]()
+            return output.text, [str(diagnosis.exception(each)).partition("\n")[0] for each in repairs.gaps]
+        text = repairs.mended(Outline(text), output.errors)
+    raise Refused(repairs.gaps[0])
+
+
+class _Repairs:
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self.diagnosis = diagnosis
+        self.gaps: list[Error] = []
+        self.undeclared: dict[str, int] = {}  # the names of declarations that were left out, with their gaps
+        self.unsaid: defaultdict[int, set[str]] = defaultdict(set)  # the names in statements that were
+
+    def mended(self, outline: Outline, diagnostics: list[Diagnostic]) -> str:
+        text, edits, mistakes = outline.text, dict[tuple[int, int], str](), list[Error]()
         starts = [0, *(each.end() for each in re.finditer("\n", text))]
-
-        def position(diagnostic: Diagnostic, starts: list[int] = starts) -> int:
-            return starts[diagnostic.lineno - 1] + diagnostic.column - 1
-
-        mistakes = []
-        for diagnostic in output.errors:
-            notes = [(current.line(position(note)), note.message) for note in diagnostic.notes]
-            error = Error(diagnostic.message, current.line(position(diagnostic)), notes, None)
+        for diagnostic in diagnostics:
+            positions = [starts[x.lineno - 1] + x.column - 1 for x in (diagnostic, *diagnostic.notes)]
+            notes = [
+                (outline.line(at), x.message) for at, x in zip(positions[1:], diagnostic.notes, strict=True)
+            ]
+            error = Error(diagnostic.message, outline.line(positions[0]), notes, None)
             # An error in vreg's own header is that of the user's call.
-            places = [(current.root.at(position(x)), position(x)) for x in (diagnostic, *diagnostic.notes)]
-            function, at = next(((x, at) for x, at in places if x.kind != Kind.NAMESPACE), places[0])
-            unknown = re.match(r"use of undeclared identifier '(\w+)'", error.message)
-            gap = removed.get(unknown[1]) if unknown else None
-            if gap is None and isinstance(exception := diagnosis.exception(error), NotModelled):
-                gap = len(gaps)
-                gaps.append(str(exception).partition("\n")[0])
-            if gap is None or function.kind != Kind.FUNCTION or function.tail is None or at < function.tail:
-                mistakes.append(error)
+            at = next((x for x in positions if outline.root.at(x).kind != Kind.NAMESPACE), positions[0])
+            around = outline.root.at(at)
+            is_statement = around.kind == Kind.FUNCTION and around.tail is not None and at >= around.tail
+            start, end = _statement(text, around, at) if is_statement else (at, at)
+            if is_statement and error.message == AUTOMATIC_IN_UB:
+                edits.setdefault((start, start), "static ")
                 continue
-            start, end = _statement(text, function, at)
-            edits.setdefault((start, end), f"vreg_lacks({gap});")
-            removed |= dict.fromkeys(NAME.findall(text, start, end), gap)
+            gap = self._gap(error, text[around.start : start], NAME.findall(text, start, end))
+            if gap is None or around.kind == Kind.NAMESPACE or at >= outline.position_of(ENTRY):
+                mistakes.append(error if gap is None else self.gaps[gap])
+            elif is_statement:
+                edits.setdefault((start, end), f"vreg_lacks({gap});")
+                self.unsaid[gap].update(NAME.findall(text, start, end))
+            else:
+                gone = _removable(around)
+                edits.setdefault((gone.start, gone.end), "")
+                self.undeclared |= dict.fromkeys(gone.names, gap)
         if not edits:
             raise Refused(mistakes[0])
-        text = _apply(text, edits)
-    raise Refused(error)
+        return _apply(text, edits)
+
+    def _gap(self, error: Error, before: str, names: list[str]) -> int | None:
+        """The number of the gap that an error is, or follows from. `before` is its function so far."""
+        for name in QUOTED.findall(error.message):
+            if name in self.undeclared:
+                return self.undeclared[name]
+        for gap in map(int, re.findall(r"vreg_lacks\((\d+)\)", before)):
+            if self.unsaid[gap].intersection(QUOTED.findall(error.message) or names):
+                return gap
+        if not isinstance(self.diagnosis.exception(error), NotModelled):
+            return None
+        self.gaps.append(error)
+        return len(self.gaps) - 1
+
+
+def _removable(declaration: Declaration) -> Declaration:
+    """A plain struct goes as a whole: it may be tiling data, whose other fields must not move."""
+    owner = declaration.parent
+    is_plain = owner and not any(x.kind == Kind.FUNCTION for x in owner.members)
+    return owner if owner and is_plain and declaration.kind == Kind.FIELD else declaration
 
 
 def _statement(text: str, function: Declaration, position: int) -> tuple[int, int]:

@@ -100,6 +100,7 @@
 #define REGISTER_TILING_DEFAULT(...) using VregTiling = __VA_ARGS__
 #define REGISTER_TILING_FOR_TILINGKEY(...)
 #define REGISTER_NONE_TILING
+#define __tiling_data_ptr__ __gm__
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(VregTiling, name, address)
 #define GET_TILING_DATA_WITH_STRUCT(type, name, address) type name = ::vreg::Read<type>(address);
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, address) type* name = (type*)(address);

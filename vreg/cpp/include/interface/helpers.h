@@ -6,7 +6,10 @@ constexpr auto min(A a, B b) { return a < b ? a : b; }
 template <class A, class B>
 constexpr auto max(A a, B b) { return a > b ? a : b; }
 
+constexpr int32_t g_coreType = 2;
+
 namespace AscendC {
+constexpr int32_t MIX = 0, AIC = 1, AIV = g_coreType;
 constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512, ONE_BLOCK_SIZE = 32;
 constexpr uint16_t ONE_BLK_SIZE = 32;
 constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256, ONE_BYTE_BIT_SIZE = 8, BLOCK_CUBE = 16, CUBE_MAX_SIZE = 256;
@@ -77,6 +80,8 @@ template <class A, class B>
 constexpr auto ceil_division(A n, B unit) { return (n + unit - 1) / unit; }
 template <class A, class B>
 constexpr auto ceil_align(A n, B unit) { return unit * ceil_division(n, unit); }
+template <class... Any>
+constexpr bool always_false_v = false;
 template <size_t value>
 using Int = std::integral_constant<size_t, value>;
 }  // namespace Std

@@ -1,0 +1,55 @@
+// The raw builtins of the vendor's compiler that operators call, as the interface spells them.
+#pragma once
+
+enum vreg_pattern { PAT_ALL };
+enum vreg_update { POST_UPDATE };
+enum vreg_barrier { VST_VLD, VLD_VST, VST_VST, VV_ALL };
+enum vreg_merging { MODE_ZEROING, MODE_MERGING };
+
+#define VREG_MASK_BUILTINS(bits)                                                                         \
+    inline vector_bool pset_b##bits(vreg_pattern) { return AscendC::Reg::CreateMask<uint##bits##_t>(); } \
+    inline vector_bool plt_b##bits(uint32_t& count, vreg_update)                                         \
+    {                                                                                                    \
+        return AscendC::Reg::UpdateMask<uint##bits##_t>(count);                                          \
+    }
+VREG_MASK_BUILTINS(8)
+VREG_MASK_BUILTINS(16)
+VREG_MASK_BUILTINS(32)
+
+namespace vreg {
+template <vreg_barrier kind>
+void Barrier()
+{
+    using AscendC::Reg::MemType;
+    constexpr MemType before = kind == VV_ALL ? MemType::VEC_ALL : kind == VLD_VST ? MemType::VEC_LOAD : MemType::VEC_STORE;
+    constexpr MemType after = kind == VV_ALL ? MemType::VEC_ALL : kind == VST_VLD ? MemType::VEC_LOAD : MemType::VEC_STORE;
+    AscendC::Reg::LocalMemBar<before, after>();
+}
+
+template <vreg_merging mode, class T, class S>
+void Fill(AscendC::Reg::RegTensor<T>& target, S value, vector_bool& mask)
+{
+    using AscendC::Reg::MaskMergeMode;
+    AscendC::Reg::Duplicate<T, mode == MODE_MERGING ? MaskMergeMode::MERGING : MaskMergeMode::ZEROING>(target, T(value), mask);
+}
+}  // namespace vreg
+#define mem_bar(kind) ::vreg::Barrier<kind>()
+#define vdup(target, value, mask, mode) ::vreg::Fill<mode>(target, value, mask)
+
+inline int64_t get_block_idx() { return AscendC::GetBlockIdx(); }
+inline int64_t get_block_num() { return AscendC::GetBlockNum(); }
+constexpr uint64_t sbitset0(uint64_t value, int bit) { return value & ~(1ull << bit); }
+constexpr uint64_t sbitset1(uint64_t value, int bit) { return value | 1ull << bit; }
+constexpr int64_t bcnt1(uint64_t value) { return __builtin_popcountll(value); }
+constexpr int64_t bcnt0(uint64_t value) { return bcnt1(~value); }
+constexpr int64_t clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
+
+namespace vreg {
+// A value that the core works out whenever it is read.
+template <int64_t (*read)()>
+struct Special {
+    operator int64_t() const { return read(); }
+};
+}  // namespace vreg
+constexpr vreg::Special<get_block_idx> block_idx;
+constexpr vreg::Special<get_block_num> block_num;
