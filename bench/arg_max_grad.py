@@ -9,7 +9,7 @@ import numpy as np
 
 import vreg
 from bench.harness import best_of
-from vreg.kernels.arg_max_grad import MergeMode, arg_max_grad, compute_tiling, reference
+from vreg.kernels.arg_max_grad import MergeMode, arg_max_grad, compute_tiling, from_cpp, reference
 
 SHAPES = ((64, 512, 512), (4096, 4096, 1), (4096, 256, 16), (4096, 128, 33), (16384, 256, 3), (1000000, 2, 1))
 MODE_SHAPE = (1024, 256, 32)
@@ -20,6 +20,7 @@ class Row(NamedTuple):
     milliseconds: float
     against_np_where: float
     two_threads_gain: float
+    cpp_against_python: float
 
 
 def inputs(shape: tuple[int, ...], dtype: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
@@ -31,19 +32,24 @@ def inputs(shape: tuple[int, ...], dtype: Any) -> tuple[np.ndarray, np.ndarray, 
 def measure(shape: tuple[int, ...], dtype: Any, mode: MergeMode | None = None) -> Row:
     arguments = inputs(shape, dtype)
 
-    def on_threads(threads: int) -> None:
+    def on_threads(threads: int, operator: Any = arg_max_grad) -> None:
         with vreg.options(threads=threads):
-            arg_max_grad(*arguments, mode)
+            operator(*arguments, mode)
 
     np.testing.assert_array_equal(arg_max_grad(*arguments, mode), reference(*arguments))
-    numpy, two, one = best_of(
-        partial(reference, *arguments), partial(on_threads, 2), partial(on_threads, 1), rounds=5
+    numpy, two, one, cpp = best_of(
+        partial(reference, *arguments),
+        partial(on_threads, 2),
+        partial(on_threads, 1),
+        partial(on_threads, 1, from_cpp.arg_max_grad),
+        rounds=5,
     )
     return Row(
         f"{np.dtype(dtype)} {shape} {mode.name if mode is not None else ''}".strip(),
         1e3 * two,
         two / numpy,
         one / two,
+        cpp / one,
     )
 
 

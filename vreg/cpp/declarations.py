@@ -239,6 +239,9 @@ class Form:
             kind = self.overload.annotations[name]
             if kind == Type:
                 yield f"vreg_type(vreg::Element<{name if name in self.constants else 'T'}>());"
+            elif name in self.constants and is_struct(choices_of(kind)[0]):
+                # A copy: clang may name a class template's constant without emitting it.
+                yield f"constexpr auto {name}_ = {name}; vreg::Pass({name}_);"
             else:
                 yield passing(name, kind if not self.is_instruction else Scalar)
         references = [

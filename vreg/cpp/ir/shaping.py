@@ -45,7 +45,7 @@ class _Outline(NamedTuple):
 
 def shape(code: str, target: str) -> str:
     """The module with only its entry points and its routines left. `target` is what the entries call."""
-    layout, code = Layout(code), _define_lost_constants(code)
+    layout = Layout(code)
     code = DEFINITION.sub(
         lambda each: _bracket(each[0], each[2], _mark_narrowed(_mark_undefined(each[3], layout))), code
     )
@@ -61,18 +61,6 @@ def shape(code: str, target: str) -> str:
         for each in DEFINITION.finditer(code)
     }
     return _inline(code + SUPPORT, _routines(outlines, target))
-
-
-def _define_lost_constants(code: str) -> str:
-    """As a template argument, a class template's constant may lose its class's arguments in clang's name."""
-
-    def define(external: re.Match[str]) -> str:
-        name = external[1]
-        instances = "|".join(rf"{name[:i]}I\w*E{name[i:]}" for i in range(len(name)) if name[i].isdigit())
-        values = set(re.findall(rf"^(?:{instances}) = [\w ]*?(constant .*?), comdat", code, re.MULTILINE))
-        return f"{name} = {values.pop()}" if len(values) == 1 else external[0]
-
-    return re.sub(r"^(@_ZN\w+) = external .*", define, code, flags=re.MULTILINE)
 
 
 def _mark_undefined(body: str, layout: Layout) -> str:
