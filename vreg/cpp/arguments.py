@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum
 
+import numpy as np
+
 from vreg import dtypes
 from vreg.cpp.lower.memory import word_of
 from vreg.cpp.unit import Leaf
@@ -14,6 +16,11 @@ from vreg.faults import KernelError
 from vreg.native.values import is_number
 from vreg.native.vec import IRValue, const
 from vreg.numerics.elements import element_bits
+
+
+def fields(value: np.generic | np.ndarray) -> object:
+    """A structured scalar as nested tuples, for a struct that is passed by value."""
+    return tuple(map(fields, value)) if isinstance(value, np.void | np.ndarray) else value  # type: ignore[call-overload]
 
 
 def _flat(value: object) -> list[object]:

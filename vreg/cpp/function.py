@@ -10,7 +10,9 @@ from enum import Enum
 from types import FunctionType
 from typing import Any
 
-from vreg.cpp.arguments import entry_words
+import numpy as np
+
+from vreg.cpp.arguments import entry_words, fields
 from vreg.cpp.lower.replay import stand_in
 from vreg.cpp.lower.routines import FunctionRoutine, emit_entry, rehearse
 from vreg.cpp.source import build
@@ -134,6 +136,13 @@ class CppKernel(Kernel):
     def __init__(self, request: Request, auto_sync: bool, unit: Unit | None = None) -> None:
         self.request, self.entries = request, EntryPoints(request, unit or build.load(request))
         super().__init__(self.entries.python_function(), auto_sync)
+        leaves = self.entries.unit.leaves(self.entries.by_count[max(self.entries.by_count)])
+        self.by_value = {self.entries.parameters[x.parameter].name for x in leaves if not x.is_pointer}
+
+    def bind(self, arguments: Any, keywords: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        values, constants = super().bind(arguments, keywords)
+        structs = {x: fields(values[x]) for x in self.by_value if isinstance(values[x], np.void)}
+        return values | structs, constants
 
     @property
     def is_interpreted(self) -> bool:

@@ -56,7 +56,9 @@ class Traps:
         test = self.definitions.get(passes.text) if passes else None
         if passes and passes.text == "true":
             return
-        if test is None or (test.opcode == "icmp" and test.operands[1].text == "0"):
+        if not (
+            test and (test.opcode == "or" or (test.opcode == "icmp" and test.operands[1].text[0] == "-"))
+        ):
             self._unless(passes, lambda: self.m.throw(ZeroDivisionError, "integer division by zero"))
         elif self.m.checks:
             self._unless(passes, lambda: self.m.throw(Overflow, "the most negative integer is divided by -1"))

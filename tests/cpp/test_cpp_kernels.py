@@ -1,0 +1,190 @@
+"""Whole C++ kernels: the checks on scalar code, their arguments, and what a build gives them."""
+
+import builtins
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vreg
+
+SCALAR = Path(__file__).with_name("scalar_faults.cpp")
+MARKED = [
+    (lineno, found[1])
+    for lineno, line in enumerate(SCALAR.read_text().splitlines(), 1)
+    if (found := re.search(r"\S  // (\w+)$", line))
+]
+HEAD = '#include "kernel_operator.h"\nusing namespace AscendC;\n'
+
+
+def load(folder, text, name="k", **options):
+    (folder / "k.cpp").write_text(HEAD + text)
+    return vreg.load_cpp(folder / "k.cpp", name, **options)
+
+
+def first_of(kernel, *arguments):
+    y = np.zeros(8, np.int32)
+    kernel[1](y, *arguments)
+    return y[0]
+
+
+@pytest.mark.parametrize("which", range(len(MARKED)))
+def test_a_scalar_fault_is_reported_at_its_line_and_its_twin_is_clean(which):
+    kernel, (lineno, name) = vreg.load_cpp(SCALAR, "scalar"), MARKED[which]
+    with pytest.raises(getattr(vreg, name, None) or getattr(builtins, name), match=f"cpp:{lineno}\\b"):
+        first_of(kernel, which, 1)
+    assert [first_of(kernel, which, 0) for _ in range(2)] == [7, 7]
+
+
+def test_tiling_data_is_bytes_or_a_structured_scalar(tmp_path):
+    kernel = load(
+        tmp_path,
+        """struct Data { int16_t a; int64_t b[2]; };
+        __global__ void k(__gm__ int* y, GM_ADDR tiling, GM_ADDR absent) {
+            GET_TILING_DATA_WITH_STRUCT(Data, data, tiling);
+            y[0] = data.a + data.b[1] + (absent == nullptr);
+        }""",
+    )
+    data = np.array((3, [0, 40]), np.dtype([("a", "i2"), ("b", "i8", 2)], align=True))[()]
+    assert first_of(kernel, data, None) == first_of(kernel, data.tobytes(), None) == 44
+    with pytest.raises(vreg.OutOfBounds, match="tiling"):
+        first_of(kernel, data.tobytes()[:-8], None)
+
+
+def test_a_struct_by_value_is_a_tuple_or_a_structured_scalar(tmp_path):
+    kernel = load(
+        tmp_path,
+        """struct Data { int16_t a; int64_t b[2]; float c; };
+        __global__ void k(__gm__ int* y, Data data) { y[0] = data.a + data.b[1] + data.c; }""",
+    )
+    values = (3, (0, 40), 2.0)
+    data = np.array(values, [("a", "i2"), ("b", "i8", 2), ("c", "f4")])[()]
+    assert first_of(kernel, values) == first_of(kernel, data) == 45
+
+
+def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
+    kernel = load(
+        tmp_path,
+        """constexpr MatmulConfig CONFIG = GetNormalConfig();
+        struct Op {
+            TCubeTiling cube;
+            int value = 5;
+            void Multiply(const MatmulShape& shape) {}
+            int Run(int path) {
+                if (path == 1) { cube.depth = 1; }
+                if (path == 2) { int pow = Unheard(CONFIG); return 1 << pow; }
+                return value;
+            }
+        };
+        __global__ void k(__gm__ int* y, int path) { y[0] = Op().Run(path); }""",
+    )
+    assert first_of(kernel, 0) == 5
+    for path, name in ((1, "TCubeTiling"), (2, "GetNormalConfig")):
+        with pytest.raises(vreg.NotModelled, match=f"(?s)needs ({name}).*k.cpp:{8 + path}"):
+            first_of(kernel, path)
+
+
+def test_tiling_data_with_an_unknown_field_is_never_read_with_another_layout(tmp_path):
+    kernel = load(
+        tmp_path,
+        """struct Data { TCubeTiling cube; int rows; };
+        __global__ void k(__gm__ int* y) { y[0] = ((Data*)y)->rows; }""",
+    )
+    with pytest.raises(vreg.NotModelled, match="TCubeTiling"):
+        first_of(kernel)
+
+
+def test_a_mistake_is_an_error_on_loading(tmp_path):
+    with pytest.raises(vreg.KernelError, match=r"k.cpp:3.*did you mean 'GetBlockIdx'"):
+        load(tmp_path, "__global__ void k(__gm__ int* y) { y[0] = GetBlokIdx(); }")
+
+
+def test_a_class_templates_constant_is_a_template_argument(tmp_path):
+    function = load(
+        tmp_path,
+        """template <class T> struct Op {
+            static constexpr Reg::CastTrait trait{
+                Reg::RegLayout::ZERO, Reg::SatMode::NO_SAT, Reg::MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
+            float scale_; TBuf<> buffer_; TQue<TPosition::VECIN, 1> queue_;
+            void Run(uint32_t count) {
+                auto x = (__ubuf__ int*)queue_.template DeQue<int>().GetPhyAddr();
+                auto y = (__ubuf__ float*)buffer_.Get<float>().GetPhyAddr();
+                __VEC_SCOPE__ {
+                    Reg::RegTensor<int> whole; Reg::RegTensor<float> v;
+                    vector_bool mask = plt_b32(count, POST_UPDATE);
+                    Reg::LoadAlign(whole, x);
+                    Reg::Cast<float, int, trait>(v, whole, mask);
+                    Reg::Muls(v, v, scale_, mask);
+                    Reg::StoreAlign(y, v, mask);
+                }
+            }
+        };""",
+        "Op<half>::Run",
+    )
+    y, members = np.zeros(64, "f4"), {"queue_": np.arange(64, dtype="i4")}
+    function(3, members={**members, "buffer_": y, "scale_": 0.5})
+    assert y[:4].tolist() == [0, 0.5, 1, 0]
+    with pytest.raises(vreg.UninitializedRead, match="scale_"):
+        function(3, members={**members, "buffer_": y})
+
+
+TYPED = """__global__ void k(__gm__ int* y) {
+#if ORIG_DTYPE_X == DT_FLOAT
+    y[0] = 4;
+#elif ORIG_DTYPE_X == DT_FLOAT16
+    y[0] = 2;
+#endif
+}"""
+
+
+def test_type_macros_choose_the_branch_and_an_absent_one_is_refused(tmp_path):
+    assert first_of(load(tmp_path, TYPED, defines={"ORIG_DTYPE_X": "DT_FLOAT16"})) == 2
+    with pytest.raises(vreg.KernelError, match="defines ORIG_DTYPE_X"):
+        load(tmp_path, TYPED)
+
+
+def test_an_include_is_found_in_a_library_or_on_cpath_or_else_refused(tmp_path, monkeypatch):
+    text = '#include "util/value.h"\n#ifndef V\n#define V 0\n#endif\n__global__ void k(int* y) { *y = V; }'
+    with pytest.raises(vreg.NotModelled, match=r"k.cpp:3 includes util/value.h"):
+        load(tmp_path, text)
+    assert first_of(load(tmp_path, text, skip_includes=True)) == 0
+    (header := tmp_path / "tree/inc/util/value.h").parent.mkdir(parents=True)
+    header.write_text("#define V 1")
+    assert first_of(load(tmp_path, text, libraries=[tmp_path / "tree"])) == 1
+    monkeypatch.setenv("CPATH", str(tmp_path / "tree/inc"))
+    for value in (2, 3):
+        header.write_text(f"#define V {value}")
+        assert first_of(load(tmp_path, text)) == value
+
+
+def test_a_report_names_the_users_line_and_not_a_librarys(tmp_path):
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library/put.h").write_text("inline void Put(int* y, int i) { y[i] = 1; }")
+    (user := tmp_path / "user").mkdir()
+    text = '#include "put.h"\n__global__ void k(int* y) {\n Put(y, 8); }'
+    with pytest.raises(vreg.OutOfBounds) as caught:
+        first_of(load(user, text, libraries=[tmp_path / "library"]))
+    assert (caught.value.filename, caught.value.lineno) == (str(user / "k.cpp"), 5)
+
+
+def test_a_file_in_gbk_with_a_line_directive(tmp_path):
+    text = "// 搬运数据\r\n__global__ void k(int* y, int i) {\r\n#line 70\r\n y[i] = 6; /* 写 */ }"
+    (tmp_path / "k.cpp").write_bytes(text.encode("gbk"))
+    kernel = vreg.load_cpp(tmp_path / "k.cpp", "k")
+    assert first_of(kernel, 0) == 6
+    with pytest.raises(vreg.OutOfBounds, match=r"k\.cpp:70"):
+        first_of(kernel, 8)
+
+
+def test_endless_recursion_and_a_huge_variable_are_errors(tmp_path):
+    kernel = load(
+        tmp_path,
+        """int Down(int n) { return n ? Down(n - 1) + 1 : 0; }
+        int Huge(int n) { int all[1 << 28]; all[n] = 1; return n ? Huge(n - 1) : all[n]; }
+        __global__ void k(int* y, int n) { *y = n ? Down(n) : Huge(n); }""",
+    )
+    assert first_of(kernel, 20) == 20
+    for n in (10**9, 0):
+        with pytest.raises((vreg.KernelError, vreg.NotModelled), match="nest more than|variables"):
+            first_of(kernel, n)
