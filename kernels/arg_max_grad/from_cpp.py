@@ -2,17 +2,17 @@
 
 import functools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import vreg
 from vreg.dtypes import VENDOR_NAMES
-from vreg.jit.kernel import Kernel
 from vreg.kernels.arg_max_grad.tiling import MergeMode, compute_tiling, declared_ub_bytes
 
 
 @functools.cache
-def _kernel(dtype: np.dtype, key: int) -> Kernel:
+def _kernel(dtype: np.dtype, key: int) -> Any:
     defines = {"DTYPE_VAR": VENDOR_NAMES[dtype], "TILING_KEY_VAR": key}
     return vreg.load_cpp(Path(__file__).with_name("kernel.cpp"), "arg_max_grad", defines=defines)
 

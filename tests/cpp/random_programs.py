@@ -16,9 +16,12 @@ struct Derived : Base {
     uint64_t Mix(uint64_t v) const override { return v ^ *cursor ^ high; }
 };
 static uint64_t table[5] = {3, 1, 4, 1, 5};
-template <class T> T Divide(T a, T b) { return b == 0 || b == T(-1) ? a : T(a / b + a % b / 2 * (a / b == 0)); }
-inline uint64_t Sum(Inner copy) { copy.row[1] ^= 5; return copy.tag + copy.row[0] + copy.row[1] + copy.row[2]; }
-inline Inner Made(uint64_t v) { return {uint8_t(v), {int16_t(v >> 8), int16_t(v >> 24), 7}, double(v % 1000) / 8}; }
+template <class T> T Divide(T a, T b)
+{ return b == 0 || b == T(-1) ? a : T(a / b + a % b / 2 * (a / b == 0)); }
+inline uint64_t Sum(Inner copy)
+{ copy.row[1] ^= 5; return copy.tag + copy.row[0] + copy.row[1] + copy.row[2]; }
+inline Inner Made(uint64_t v)
+{ return {uint8_t(v), {int16_t(v >> 8), int16_t(v >> 24), 7}, double(v % 1000) / 8}; }
 inline uint64_t Steps(uint64_t v, int depth) { return depth ? Steps(v * 5 + 1, depth - 1) ^ v : v; }
 """
 
@@ -110,4 +113,5 @@ def source(seeds):
     """`run(which, out, in)` calls the program of one seed."""
     functions = "".join(Writer(seed).function(f"p{seed}") for seed in seeds)
     calls = " ".join(f"if (which == {seed}) p{seed}(out, in);" for seed in seeds)
-    return f'{PRELUDE}{functions}\nextern "C" __global__ void run(int which, uint64_t* out, uint64_t* in) {{ {calls} }}\n'
+    entry = 'extern "C" __global__ void run(int which, uint64_t* out, uint64_t* in)'
+    return f"{PRELUDE}{functions}\n{entry} {{ {calls} }}\n"

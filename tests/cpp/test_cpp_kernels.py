@@ -104,8 +104,8 @@ def test_a_class_templates_constant_is_a_template_argument(tmp_path):
     function = load(
         tmp_path,
         """template <class T> struct Op {
-            static constexpr Reg::CastTrait trait{
-                Reg::RegLayout::ZERO, Reg::SatMode::NO_SAT, Reg::MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
+            static constexpr Reg::CastTrait trait{Reg::RegLayout::ZERO,
+                Reg::SatMode::NO_SAT, Reg::MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
             float scale_; TBuf<> buffer_; TQue<TPosition::VECIN, 1> queue_;
             void Run(uint32_t count) {
                 auto x = (__ubuf__ int*)queue_.template DeQue<int>().GetPhyAddr();

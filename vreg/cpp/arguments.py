@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from vreg.native.vec import IRValue, const
 from vreg.numerics.elements import element_bits
 
 
-def fields(value: np.generic | np.ndarray) -> object:
+def fields(value: Any) -> object:
     """A structured scalar as nested tuples, for a struct that is passed by value."""
-    return tuple(map(fields, value)) if isinstance(value, np.void | np.ndarray) else value  # type: ignore[call-overload]
+    is_compound = np.ndim(value) or value.dtype.names
+    return tuple(map(fields, value)) if is_compound else value
 
 
 def _flat(value: object) -> list[object]:
