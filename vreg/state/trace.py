@@ -11,7 +11,16 @@ A record is 16 bytes: a kind and a small number of 16 bits each, then a site and
     PUBLISH      pipe          token
     WAIT         pipe          token
     BARRIER      pipe, or ALL
+    WORK         pipe          units         the number of the assumed cost of one unit
+
+Code that has no register instructions states its own time:
+
+    ROW = trace.assume("shuffle_row", 4, "one row of Shuffle")  # once, in its module
+    trace.work(core, V, site, ROW, rows)                        # in each call
 """
+
+import zlib
+from typing import NamedTuple
 
 from vreg.native.functions import atomic, call_address, copy, native
 from vreg.native.structs import size_of
@@ -20,10 +29,32 @@ from vreg.state.core import RECORDS, Clock, Core, fail
 from vreg.state.interrupts import poll
 
 INSTRUCTION, INDICES, LOOP_ENTER, LOOP_NEXT, VF_BEGIN, VF_END = range(6)
-COPY, PUBLISH, WAIT, BARRIER, SYNC_ALL, SCALAR_ACCESS = range(6, 12)
+COPY, PUBLISH, WAIT, BARRIER, SYNC_ALL, SCALAR_ACCESS, WORK = range(6, 13)
 INDEX_RECORDS = 16
 ALL = 4
 TOKEN_BYTES = size_of(Clock)
+
+
+class Assumption(NamedTuple):
+    name: str
+    cycles: float
+    meaning: str
+
+
+ASSUMPTIONS: dict[int, Assumption] = {}
+
+
+def assume(name: str, cycles: float, meaning: str) -> int:
+    """Declare a cost that reports list and `vreg.profile(name=...)` replaces. Returns its number for `work`."""
+    number = zlib.crc32(name.encode()) >> 1  # cached code holds it, so the order of imports must not matter
+    if ASSUMPTIONS.setdefault(number, Assumption(name, cycles, meaning)) != (name, cycles, meaning):
+        raise ValueError(f"the assumed cost {name} is declared twice")
+    return number
+
+
+def work(core: Core, pipe: int, site: int, assumption: int, units: int = 1) -> None:
+    """Record that a pipe works for `units` times an assumed cost. Call it outside vector functions."""
+    note(core, WORK, pipe, site, min(max(units, 0), 2**31 - 1), assumption)
 
 
 def note(core: Core, kind: int, small: int = 0, site: int = 0, first: int = 0, second: int = 0) -> None:
