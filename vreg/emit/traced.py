@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from vreg.dtypes import U8, DType
+from vreg.emit.costs import FREE, Cost
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
 from vreg.emit.register_value import RegisterValue
@@ -29,6 +30,7 @@ class Traced(NamedTuple):
     dtype:   the element type of its source; `result` is the destination's.
     options: the names of its compile-time choices in order, such as "MERGING" or "DIST_BRC_B32".
     lanes:   how many lanes its mask can switch on, or 0 if no mask does that.
+    cost:    what its table entry gives for these types and options.
     """
 
     family: str
@@ -38,6 +40,8 @@ class Traced(NamedTuple):
     options: tuple[str, ...] = ()
     result: DType = U8
     lanes: int = 0
+    cost: Cost | None = None
+    reaches_ub: bool = False
 
 
 def traced_register(holds: type, identity: Hashable) -> TracedRegister:
@@ -49,4 +53,5 @@ def traced_register(holds: type, identity: Hashable) -> TracedRegister:
 def rename(holds: type, old: Hashable, new: Hashable) -> None:
     """Record that the value of one register goes on as that of another."""
     m, before, after = emitter(), traced_register(holds, old), traced_register(holds, new)
-    trace.append(m.core, trace.INSTRUCTION, m.site_of(Traced(RENAME, reads=(before,), writes=(after,))), 0, 0)
+    traced = Traced(RENAME, reads=(before,), writes=(after,), cost=FREE)
+    trace.append(m.core, trace.INSTRUCTION, m.site_of(traced), 0, 0)

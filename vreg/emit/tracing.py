@@ -9,6 +9,7 @@ from typing import Any
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I64, U8, U32
+from vreg.emit.costs import Costing, Form
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
 from vreg.emit.pointer import Pointer
@@ -22,7 +23,9 @@ from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK
 
 
-def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -> Any:
+def emit(
+    family: str, define: Callable[..., Any], operands: Mapping[str, Any], costing: Costing | None = None
+) -> Any:
     """Emit an instruction, and in a profiled variant its record. One that others are made of has none."""
     m = emitter()
     if not m.traces or m.touched is not None:
@@ -41,7 +44,10 @@ def emit(family: str, define: Callable[..., Any], operands: Mapping[str, Any]) -
     typed = [each.dtype for each in operands.values() if isinstance(each, RegTensor)]
     typed = typed or [each.dtype for each in operands.values() if isinstance(each, Pointer)] or [U8]
     source = typed[-1] if family in ("Cast", "ExpSub", "MulsCast") or "Reduce" in family else typed[0]
-    traced = Traced(family, source, reads, writes, options, typed[0], width and REGISTER_BYTES // width)
+    cost = costing(Form(source, typed[0], options)) if callable(costing) else costing
+    reaches_ub = any(isinstance(each, Pointer) for each in operands.values())
+    lanes = width and REGISTER_BYTES // width
+    traced = Traced(family, source, reads, writes, options, typed[0], lanes, cost, reaches_ub)
     head = trace.INSTRUCTION | active << 16
     record = m.core, head, m.site_of(traced), *_addresses(family, operands, result)
     if indices is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BF16, COMPLEX, F16, F32, FLOATS, I8, I32, I64, INTEGERS, SIGNED, U8, name
+from vreg.emit.costs import ADDER, ADDITION, LOGIC, MULTIPLICATION, Cost, Form
 from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import WITH_SCALAR, ZEROES, ZEROES_OR_MERGES, ZEROING, lane_width, lanewise, operands
 from vreg.emit.operands import Scalar
@@ -31,7 +32,11 @@ def unit(register: RegTensor) -> Real | Complex:
     return Complex(real(register)) if register.dtype in COMPLEX else real(register)
 
 
-@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES_OR_MERGES)
+def _sign_cost(form: Form) -> Cost:
+    return Cost(7, 2, ADDER) if form.dtype.kind == "i" else Cost(5)
+
+
+@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES_OR_MERGES, cost=ADDITION)
 def Add(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -39,7 +44,7 @@ def Add(
     lanewise(unit(dst).add, dst, (src0, src1), mask, mode)
 
 
-@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES)
+@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES, cost=ADDITION)
 def Sub(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -47,7 +52,7 @@ def Sub(
     lanewise(unit(dst).subtract, dst, (src0, src1), mask)
 
 
-@instruction(dtypes=MULTIPLIABLE + COMPLEX, options=ZEROES)
+@instruction(dtypes=MULTIPLIABLE + COMPLEX, options=ZEROES, cost=MULTIPLICATION)
 def Mul(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -55,7 +60,7 @@ def Mul(
     lanewise(unit(dst).multiply, dst, (src0, src1), mask)
 
 
-@instruction(dtypes=NUMBERS, options=ZEROES_OR_MERGES)
+@instruction(dtypes=NUMBERS, options=ZEROES_OR_MERGES, cost=LOGIC)
 def Max(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -63,7 +68,7 @@ def Max(
     lanewise(real(dst).larger, dst, (src0, src1), mask, mode)
 
 
-@instruction(dtypes=NUMBERS, options=ZEROES_OR_MERGES)
+@instruction(dtypes=NUMBERS, options=ZEROES_OR_MERGES, cost=LOGIC)
 def Min(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -71,7 +76,7 @@ def Min(
     lanewise(real(dst).smaller, dst, (src0, src1), mask, mode)
 
 
-@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES, cpp=WITH_SCALAR)
+@instruction(dtypes=NUMBERS + COMPLEX, options=ZEROES, cpp=WITH_SCALAR, cost=ADDITION)
 def Adds(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -79,7 +84,7 @@ def Adds(
     lanewise(unit(dst).add, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=SCALABLE, options=ZEROES, cpp=WITH_SCALAR)
+@instruction(dtypes=SCALABLE, options=ZEROES, cpp=WITH_SCALAR, cost=MULTIPLICATION)
 def Muls(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -87,7 +92,7 @@ def Muls(
     lanewise(unit(dst).multiply, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=NUMBERS, options=ZEROES, cpp=WITH_SCALAR)
+@instruction(dtypes=NUMBERS, options=ZEROES, cpp=WITH_SCALAR, cost=LOGIC)
 def Maxs(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -95,7 +100,7 @@ def Maxs(
     lanewise(real(dst).larger, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=NUMBERS, options=ZEROES, cpp=WITH_SCALAR)
+@instruction(dtypes=NUMBERS, options=ZEROES, cpp=WITH_SCALAR, cost=LOGIC)
 def Mins(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -103,19 +108,19 @@ def Mins(
     lanewise(real(dst).smaller, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=(*SIGNED, F16, F32), options=ZEROES)
+@instruction(dtypes=(*SIGNED, F16, F32), options=ZEROES, cost=_sign_cost)
 def Neg(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING) -> None:
     """dst = -src. The most negative integer maps to itself."""
     lanewise(real(dst).negate, dst, (src,), mask)
 
 
-@instruction(dtypes=(I32, I64, F16, F32), options=ZEROES)
+@instruction(dtypes=(I32, I64, F16, F32), options=ZEROES, cost=Cost(5))
 def Relu(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING) -> None:
     """The larger of src and +0. NaN stays NaN."""
     lanewise(real(dst).larger, dst, (src, 0), mask)
 
 
-@instruction(dtypes=(F16, F32), options=ZEROES, cpp=WITH_SCALAR)
+@instruction(dtypes=(F16, F32), options=ZEROES, cpp=WITH_SCALAR, cost=MULTIPLICATION)
 def LeakyRelu(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -123,7 +128,7 @@ def LeakyRelu(
     lanewise(real(dst).leak, dst, (src, scalar), mask)
 
 
-@instruction(dtypes=(F16, F32), options=ZEROES)
+@instruction(dtypes=(F16, F32), options=ZEROES, cost=MULTIPLICATION)
 def Prelu(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -136,6 +141,7 @@ def Prelu(
     mixed=True,
     options=ZEROES,
     cpp=("", "<T, U, mode, S, V>(S& dst, V& src, mask)"),
+    cost=_sign_cost,
 )
 def Abs(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING) -> None:
     """dst = |src|. The most negative integer maps to itself.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vreg.dtypes import I32, U32
+from vreg.emit.costs import ADDITION, MULTIPLICATION
 from vreg.emit.lanewise import deliver, operands
 from vreg.emit.masks import LaneMask
 from vreg.emit.registers import MaskReg, RegTensor
@@ -35,19 +36,19 @@ def _add_with_carry(
     carry.write(LaneMask(out, active, shadow))
 
 
-@Add.overload(family="Add.carry", dtypes=WORDS, aliases=["AddCarryOut"])
+@Add.overload(family="Add.carry", dtypes=WORDS, aliases=["AddCarryOut"], cost=ADDITION)
 def _add_carry(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 + src1, and carry is set where the unsigned sum overflows."""
     _add_with_carry(carry, dst, (src0, src1), None, mask, subtract=False)
 
 
-@Sub.overload(family="Sub.carry", dtypes=WORDS, aliases=["SubCarryOut"])
+@Sub.overload(family="Sub.carry", dtypes=WORDS, aliases=["SubCarryOut"], cost=ADDITION)
 def _sub_carry(carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 - src1, and carry is set where there is no borrow."""
     _add_with_carry(carry, dst, (src0, src1), None, mask, subtract=True)
 
 
-@instruction(dtypes=WORDS, aliases=["AddCarryOuts"])
+@instruction(dtypes=WORDS, aliases=["AddCarryOuts"], cost=ADDITION)
 def AddC(
     carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, carrySrc: MaskReg, mask: MaskReg
 ) -> None:
@@ -55,7 +56,7 @@ def AddC(
     _add_with_carry(carry, dst, (src0, src1), carrySrc, mask, subtract=False)
 
 
-@instruction(dtypes=WORDS, aliases=["SubCarryOuts"])
+@instruction(dtypes=WORDS, aliases=["SubCarryOuts"], cost=ADDITION)
 def SubC(
     carry: MaskReg, dst: RegTensor, src0: RegTensor, src1: RegTensor, carrySrc: MaskReg, mask: MaskReg
 ) -> None:
@@ -63,7 +64,7 @@ def SubC(
     _add_with_carry(carry, dst, (src0, src1), carrySrc, mask, subtract=True)
 
 
-@instruction(dtypes=WORDS)
+@instruction(dtypes=WORDS, cost=MULTIPLICATION)
 def Mull(dst0: RegTensor, dst1: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """The 64-bit product: its low half in dst0 and its high half in dst1."""
     active = mask.read()

@@ -11,6 +11,7 @@ from vreg.dtypes import (
     I8,
     I16,
     I32,
+    INTEGERS,
     U8,
     U16,
     DType,
@@ -18,6 +19,7 @@ from vreg.dtypes import (
     name,
     unsigned,
 )
+from vreg.emit.costs import ADDER, MULTIPLIER, Cost, Form
 from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import MERGING, ZEROES, ZEROING, elements, lane_width, lanewise, planes_of, selected
 from vreg.emit.masks import Mask
@@ -89,7 +91,16 @@ def _check_trait(trait: CastTrait, ratio: int, nibbles: bool) -> None:
     require_option("Cast", "layoutMode", trait.layoutMode, layouts)
 
 
-@instruction(mixed=True, cpp="<T = DefaultType, U = DefaultType, trait, S, V>(S& dst, V& src, mask)")
+def _cast_cost(form: Form) -> Cost:
+    types = {form.dtype, form.result}
+    if F32 in types and types <= set(FLOATS):
+        return Cost(7, 1, ADDER, wide=True)
+    return Cost(7, 2, ADDER, wide=True) if types <= set(INTEGERS) else Cost(8, 2, MULTIPLIER, wide=True)
+
+
+@instruction(
+    mixed=True, cpp="<T = DefaultType, U = DefaultType, trait, S, V>(S& dst, V& src, mask)", cost=_cast_cost
+)
 def Cast(dst: RegTensor, src: RegTensor, mask: MaskReg, *, trait: CastTrait) -> None:
     """Convert the active lanes. The mask is read at the source's width.
 
@@ -132,7 +143,7 @@ def _two_values(src: RegTensor, mask: Mask, place: int) -> tuple[IRValue, Shadow
     return value.data_under(mask, 4, src.dtype), value.shadow.spread(4)
 
 
-@instruction(dtypes=FLOATS, options=ZEROES | {"roundMode": [NONE, *USUAL_MODES]})
+@instruction(dtypes=FLOATS, options=ZEROES | {"roundMode": [NONE, *USUAL_MODES]}, cost=Cost(8, 2, MULTIPLIER))
 def Truncate(
     dst: RegTensor,
     src: RegTensor,

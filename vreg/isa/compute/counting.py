@@ -11,6 +11,7 @@ from vreg.checks.bits import prefix
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F16, F32, I8, I16, I32, I64, U8, U16, U32, U64, name, unsigned
 from vreg.emit import access
+from vreg.emit.costs import CROSS_LANE, FREE, Cost
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask, PrefixMask
 from vreg.emit.register_value import RegisterValue
@@ -80,7 +81,7 @@ def _from_first(bits: IRValue, skip: Any = 0) -> IRValue:
     return ~prefix(first.reduce("umin").astype(I64) + skip)
 
 
-@instruction(dtypes=(*NARROW_INTEGERS, F16, F32), aliases=["GatherMask"])
+@instruction(dtypes=(*NARROW_INTEGERS, F16, F32), aliases=["GatherMask"], cost=Cost(18, 5, CROSS_LANE))
 def Squeeze(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, store: GatherMaskMode = GatherMaskMode.NO_STORE_REG
 ) -> None:
@@ -129,19 +130,19 @@ def clear_ar(core: Core) -> None:
         core.set_field(field, 0)
 
 
-@instruction()
+@instruction(cost=FREE)
 def ClearSpr(spr: SpecialPurposeReg) -> None:
     """Set AR to 0."""
     clear_ar(emitter().core)
 
 
-@instruction(outside=True)
+@instruction(outside=True, cost=FREE)
 def GetSpr(spr: SpecialPurposeReg) -> IRValue:
     """AR: the bytes that Squeeze has counted since ClearSpr. Call it outside the vector function."""
     return vec.match(emitter().core.ar)[0]
 
 
-@instruction(dtypes=NARROW_INTEGERS, aliases=["PrefixSum"])
+@instruction(dtypes=NARROW_INTEGERS, aliases=["PrefixSum"], cost=Cost(15, 4, CROSS_LANE))
 def Unsqueeze(dst: RegTensor, mask: MaskReg) -> None:
     """dst[i] = the number of active lanes before lane i."""
     active, width, word = mask.read(), dst.itemsize, unsigned(dst.itemsize)
@@ -187,7 +188,10 @@ def _running_totals(counts: IRValue) -> IRValue:
 
 
 @instruction(
-    dtypes=[U16], mixed=True, cpp="<T = DefaultType, U = DefaultType, mode, type, S, V>(V& dst, S& src, mask)"
+    dtypes=[U16],
+    mixed=True,
+    cpp="<T = DefaultType, U = DefaultType, mode, type, S, V>(V& dst, S& src, mask)",
+    cost=Cost(15, 4, CROSS_LANE),
 )
 def Histograms(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: HistogramsBinType, type: HistogramsType

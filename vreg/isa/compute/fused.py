@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vreg.dtypes import F16, F32, FLOATS, I64, U64, DType, name
+from vreg.emit.costs import ADDITION, DIVIDER, MULTIPLICATION, MULTIPLIER, Cost, by_width
 from vreg.emit.lanewise import WITH_SCALAR, ZEROES, ZEROING, deliver, lanewise, operands
 from vreg.emit.operands import Scalar
 from vreg.emit.registers import MaskReg, RegTensor
@@ -25,7 +26,7 @@ def _require_sources(who: str, types: tuple[DType, ...], *sources: RegTensor) ->
         raise KernelError(f"Reg.{who} takes sources of one type, {offered}, not {names(given)}")
 
 
-@instruction(dtypes=(I64, U64, F16, F32), options=ZEROES, cpp=WITH_SCALAR)
+@instruction(dtypes=(I64, U64, F16, F32), options=ZEROES, cpp=WITH_SCALAR, cost=Cost(9, 1, MULTIPLIER))
 def Axpy(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -33,7 +34,7 @@ def Axpy(
     lanewise(real(dst).multiply_add, dst, (src, scalar, dst), mask)
 
 
-@instruction(dtypes=MULTIPLIABLE, aliases=["Mula"], options=ZEROES)
+@instruction(dtypes=MULTIPLIABLE, aliases=["Mula"], options=ZEROES, cost=Cost(9, 2, MULTIPLIER))
 def MulAddDst(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -41,7 +42,7 @@ def MulAddDst(
     lanewise(real(dst).multiply_add, dst, (src0, src1, dst), mask)
 
 
-@instruction(dtypes=FLOATS, aliases=["FusedMulDstAdd"], options=ZEROES)
+@instruction(dtypes=FLOATS, aliases=["FusedMulDstAdd"], options=ZEROES, cost=Cost(9, 2, MULTIPLIER))
 def MulDstAdd(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -49,7 +50,7 @@ def MulDstAdd(
     lanewise(real(dst).multiply_add, dst, (dst, src0, src1), mask)
 
 
-@instruction(dtypes=(I64, F16, F32), aliases=["FusedAbsSub"], options=ZEROES)
+@instruction(dtypes=(I64, F16, F32), aliases=["FusedAbsSub"], options=ZEROES, cost=ADDITION)
 def AbsSub(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -63,6 +64,7 @@ def AbsSub(
     aliases=["FusedExpSub"],
     options=ZEROES | EVEN_OR_ODD,
     cpp="<T = DefaultType, U = DefaultType, layout, mode, S, V>(S& dst, V& src0, V& src1, mask)",
+    cost=by_width(Cost(18, 4, DIVIDER), Cost(19, 4, DIVIDER)),
 )
 def ExpSub(
     dst: RegTensor,
@@ -88,6 +90,7 @@ def ExpSub(
     aliases=["FusedMulsCast"],
     options=EVEN_OR_ODD,
     cpp="<T = DefaultType, U = DefaultType, W, layout, S, V>(S& dst, V& src, W scalar, mask)",
+    cost=MULTIPLICATION,
 )
 def MulsCast(
     dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, layout: RegLayout = RegLayout.ZERO

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 
 from vreg.dtypes import BOOL, F16, F32, I8, INTEGERS, U8, U32, name, signed, unsigned
+from vreg.emit.costs import LOGIC
 from vreg.emit.lanewise import ZEROES, ZEROING, deliver, elements, lane_width, lanewise
 from vreg.emit.operands import Int16
 from vreg.emit.register_value import RegisterValue
@@ -53,7 +54,7 @@ def _absorbed(absorbing: int, x: IRValue, x_shadow: Shadow, y: IRValue, y_shadow
     return derived(remaining, x_shadow, y_shadow).pinned()
 
 
-@instruction(dtypes=BITS, options=ZEROES)
+@instruction(dtypes=BITS, options=ZEROES, cost=LOGIC)
 def And(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -61,7 +62,7 @@ def And(
     _bitwise(operator.and_, dst, src0, src1, mask)
 
 
-@instruction(dtypes=BITS, options=ZEROES)
+@instruction(dtypes=BITS, options=ZEROES, cost=LOGIC)
 def Or(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -69,7 +70,7 @@ def Or(
     _bitwise(operator.or_, dst, src0, src1, mask)
 
 
-@instruction(dtypes=BITS, options=ZEROES)
+@instruction(dtypes=BITS, options=ZEROES, cost=LOGIC)
 def Xor(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -77,7 +78,7 @@ def Xor(
     _bitwise(operator.xor, dst, src0, src1, mask)
 
 
-@instruction(dtypes=(*INTEGERS, F16, F32), options=ZEROES)
+@instruction(dtypes=(*INTEGERS, F16, F32), options=ZEROES, cost=LOGIC)
 def Not(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING) -> None:
     """Every bit of src inverted, a float's too."""
     active, width = mask.read(), lane_width(dst, src)
@@ -132,7 +133,7 @@ def _shifted_flaws(bits: IRValue, leftward: IRValue, width: int, has_sign: bool)
     return moved
 
 
-@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES, cpp=BY_LANES)
+@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES, cpp=BY_LANES, cost=LOGIC)
 def ShiftLeft(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -140,7 +141,7 @@ def ShiftLeft(
     _shift_by_lanes(dst, src0, src1, mask, left=True)
 
 
-@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES, cpp=BY_LANES)
+@instruction(dtypes=INTEGERS, mixed=True, options=ZEROES, cpp=BY_LANES, cost=LOGIC)
 def ShiftRight(
     dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -148,7 +149,7 @@ def ShiftRight(
     _shift_by_lanes(dst, src0, src1, mask, left=False)
 
 
-@instruction(dtypes=INTEGERS, options=ZEROES, cpp=BY_COUNT)
+@instruction(dtypes=INTEGERS, options=ZEROES, cpp=BY_COUNT, cost=LOGIC)
 def ShiftLefts(
     dst: RegTensor, src: RegTensor, count: Int16, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:
@@ -156,7 +157,7 @@ def ShiftLefts(
     _shift_by_scalar(dst, src, count, mask, left=True)
 
 
-@instruction(dtypes=INTEGERS, options=ZEROES, cpp=BY_COUNT)
+@instruction(dtypes=INTEGERS, options=ZEROES, cpp=BY_COUNT, cost=LOGIC)
 def ShiftRights(
     dst: RegTensor, src: RegTensor, count: Int16, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
 ) -> None:

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from vreg.dtypes import C64, F16, F32, DType, name
+from vreg.emit.costs import DIVIDER, MULTIPLICATION, Cost, Costing, Form, by_width
 from vreg.emit.lanewise import ZEROING, lanewise
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.emit.table import instruction, names, require_option
@@ -58,7 +59,16 @@ def _logarithm(who: str, base: float, dst: RegTensor, src: RegTensor, mask: Mask
     lanewise(lambda x: real(dst).settle(maths.log(x, dst.dtype, ftz, base)), dst, (src,), mask)
 
 
-@instruction(dtypes=SCALABLE)
+def _division_cost(form: Form) -> Cost:
+    latency, interval = (22, 8) if form.dtype.itemsize == 2 else (17, 4)
+    return Cost(latency, interval, DIVIDER, emulated=form.dtype.kind in "iu")
+
+
+def _logarithm_cost(then: Cost | None = None) -> Costing:
+    return by_width(Cost(18, 4, DIVIDER, then), Cost(23, 8, DIVIDER, then))
+
+
+@instruction(dtypes=SCALABLE, cost=_division_cost)
 def Div(
     dst: RegTensor,
     src0: RegTensor,
@@ -72,7 +82,7 @@ def Div(
     lanewise(lambda x, y: unit(dst).divide(x, y, ftz), dst, (src0, src1), mask)
 
 
-@instruction(dtypes=(F16, F32))
+@instruction(dtypes=(F16, F32), cost=_division_cost)
 def Sqrt(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode | SqrtSpecificMode = ZEROING
 ) -> None:
@@ -81,7 +91,7 @@ def Sqrt(
     lanewise(lambda x: real(dst).sqrt(x, ftz), dst, (src,), mask)
 
 
-@instruction(dtypes=(F16, F32))
+@instruction(dtypes=(F16, F32), cost=by_width(Cost(16, 4, DIVIDER), Cost(21, 8, DIVIDER)))
 def Exp(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode | ExpSpecificMode = ZEROING
 ) -> None:
@@ -90,7 +100,7 @@ def Exp(
     lanewise(lambda x: real(dst).settle(maths.exp(x, dst.dtype, ftz)), dst, (src,), mask)
 
 
-@instruction(dtypes=(F16, F32))
+@instruction(dtypes=(F16, F32), cost=_logarithm_cost())
 def Ln(
     dst: RegTensor,
     src: RegTensor,
@@ -102,7 +112,7 @@ def Ln(
     _logarithm("Ln", math.e, dst, src, mask, mode)
 
 
-@instruction(dtypes=(F16, F32))
+@instruction(dtypes=(F16, F32), cost=_logarithm_cost())
 def Log(
     dst: RegTensor,
     src: RegTensor,
@@ -114,7 +124,7 @@ def Log(
     _logarithm("Log", math.e, dst, src, mask, mode)
 
 
-@instruction(dtypes=(F16, F32))
+@instruction(dtypes=(F16, F32), cost=_logarithm_cost(then=MULTIPLICATION))
 def Log2(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode | Log2SpecificMode = ZEROING
 ) -> None:
@@ -122,7 +132,7 @@ def Log2(
     _logarithm("Log2", 2, dst, src, mask, mode)
 
 
-@instruction(dtypes=(F16, F32))
+@instruction(dtypes=(F16, F32), cost=_logarithm_cost(then=MULTIPLICATION))
 def Log10(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode | Log10SpecificMode = ZEROING
 ) -> None:

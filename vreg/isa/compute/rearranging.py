@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I8, I16, I32, I64, U8, U16, U32, U64, UP_TO_32_BITS, DType, name, unsigned
+from vreg.emit.costs import CROSS_LANE, Cost
 from vreg.emit.lanewise import lane_width
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import Register, RegTensor
@@ -53,13 +54,13 @@ def _shuffle_two(
             dst.slots[plane].write(shuffle(x, y, width, half))
 
 
-@instruction()
+@instruction(cost=Cost(11, 2, CROSS_LANE))
 def Interleave(dst0: RegTensor, dst1: RegTensor, src0: RegTensor, src1: RegTensor) -> None:
     """dst0 and then dst1 hold src0[0], src1[0], src0[1], src1[1] and so on. 64-bit types need pairs."""
     _shuffle_two("Interleave", interleaved, dst0, dst1, src0, src1)
 
 
-@instruction()
+@instruction(cost=Cost(11, 2, CROSS_LANE))
 def DeInterleave(dst0: RegTensor, dst1: RegTensor, src0: RegTensor, src1: RegTensor) -> None:
     """The even lanes of src0 and then src1 go to dst0, and the odd to dst1. 64-bit types need pairs."""
     _shuffle_two("DeInterleave", deinterleaved, dst0, dst1, src0, src1)
@@ -76,7 +77,10 @@ def _require_pair(
 
 
 @instruction(
-    dtypes=(U8, U16, U32), mixed=True, cpp="<T = DefaultType, U = DefaultType, part, S, V>(S& dst, V& src)"
+    dtypes=(U8, U16, U32),
+    mixed=True,
+    cpp="<T = DefaultType, U = DefaultType, part, S, V>(S& dst, V& src)",
+    cost=Cost(11, 1, CROSS_LANE),
 )
 def Pack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     """The low half of each lane of src, in one half of dst, and zeros in the other. A pair fills dst."""
@@ -92,6 +96,7 @@ def Pack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     dtypes=tuple(UNPACKED.values()),
     mixed=True,
     cpp="<T = DefaultType, U = DefaultType, part, S, V>(S& dst, V& src)",
+    cost=Cost(11, 1, CROSS_LANE),
 )
 def UnPack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> None:
     """One half of src at twice the width, sign-extended if it is signed. A pair takes all of src."""
@@ -116,6 +121,7 @@ def UnPack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> Non
     dtypes=UP_TO_32_BITS,
     mixed=True,
     cpp="<T = DefaultType, U = DefaultType, S, V>(S& dst, S& src, V& index)",
+    cost=Cost(16, 4, CROSS_LANE),
 )
 def Gather(dst: RegTensor, src: RegTensor, index: RegTensor) -> None:
     """dst[i] = src[index[i] % lanes]. The index is unsigned, and as wide as the data."""

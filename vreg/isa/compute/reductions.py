@@ -11,6 +11,7 @@ from vreg.checks.bits import prefix
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import F16, F32, FLOATS, I16, I32, I64, U8, U16, U32, U64, DType, name, unsigned
 from vreg.emit import access
+from vreg.emit.costs import CROSS_LANE, Cost, Costing, Form
 from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import ZEROES, ZEROING, elements, lane_width, planes_of
 from vreg.emit.register_value import RegisterValue
@@ -141,12 +142,25 @@ def _old_names(pattern: str) -> dict[str, dict[str, ReduceType]]:
     return {pattern.format(kind.name.title()): {"type": kind} for kind in ReduceType}
 
 
+def _reduction_cost(usual: int, float_sum: int) -> Costing:
+    """From the latencies of the 32-bit forms."""
+
+    def cost(form: Form) -> Cost:
+        is_narrow = form.dtype.itemsize == 2
+        if "SUM" not in form.options:
+            return Cost(usual + is_narrow, 1 + is_narrow, CROSS_LANE)
+        return Cost(usual if form.dtype.kind in "iu" else float_sum + 2 * is_narrow, 1, CROSS_LANE)
+
+    return cost
+
+
 @instruction(
     dtypes=(*BLOCK_TYPES, I64, U64),
     mixed=True,
     options=ZEROES,
     aliases=_old_names("Reduce{}"),
     cpp="<type, T = DefaultType, U = DefaultType, mode, S, V>(S& dst, V& src, mask)",
+    cost=_reduction_cost(16, float_sum=22),
 )
 def Reduce(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, type: ReduceType = SUM, mode: MaskMergeMode = ZEROING
@@ -173,6 +187,7 @@ def Reduce(
         "<type, T = DefaultType, mode, U>(dst, src, mask)",
         "<type, T, U, mode, S, V>(S& dst, V& src, mask)",
     ),
+    cost=_reduction_cost(13, float_sum=16),
 )
 def ReduceDataBlock(
     dst: RegTensor, src: RegTensor, mask: MaskReg, *, type: ReduceType = SUM, mode: MaskMergeMode = ZEROING
@@ -190,6 +205,7 @@ def ReduceDataBlock(
     options=ZEROES,
     aliases={"PairReduceSum": {"type": PairReduce.SUM}},
     cpp="<type, T = DefaultType, mode, U>(dst, src, mask)",
+    cost=Cost(12, 1, CROSS_LANE),
 )
 def PairReduceElem(
     dst: RegTensor,

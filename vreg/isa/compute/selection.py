@@ -7,6 +7,7 @@ from typing import Any
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, ELEMENTS, F16, F32, FLOATS, I4X2, I8, I16, I32, I64, unsigned
+from vreg.emit.costs import ADDITION, CROSS_LANE, LOGIC, Cost
 from vreg.emit.lanewise import (
     MERGING,
     ZEROES_OR_MERGES,
@@ -38,7 +39,7 @@ def _compare(dst: MaskReg, left: RegTensor, right: Any, mask: MaskReg, mode: CMP
     dst.write(LaneMask(real(left).compare(getattr(operator, mode.name.lower()), *lanes), active, shadow))
 
 
-@instruction(dtypes=NUMBERS)
+@instruction(dtypes=NUMBERS, cost=LOGIC)
 def Compare(
     dst: MaskReg, src0: RegTensor, src1: RegTensor, mask: MaskReg, *, mode: CMPMODE = CMPMODE.EQ
 ) -> None:
@@ -46,7 +47,7 @@ def Compare(
     _compare(dst, src0, src1, mask, mode)
 
 
-@instruction(dtypes=NUMBERS, aliases=["CompareScalar"])
+@instruction(dtypes=NUMBERS, aliases=["CompareScalar"], cost=LOGIC)
 def Compares(
     dst: MaskReg, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: CMPMODE = CMPMODE.EQ
 ) -> None:
@@ -54,7 +55,7 @@ def Compares(
     _compare(dst, src, scalar, mask, mode)
 
 
-@instruction()
+@instruction(cost=LOGIC)
 def Select(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> None:
     """dst = src0 where the mask is set, and src1 elsewhere."""
     active, width = mask.read(), lane_width(dst, src0, src1)
@@ -62,7 +63,7 @@ def Select(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: MaskReg) -> N
         target.write(selected(active, width, yes.read(), no.read()))
 
 
-@instruction(dtypes=(BOOL, *NUMBERS), aliases=["Copy"])
+@instruction(dtypes=(BOOL, *NUMBERS), aliases=["Copy"], cost=LOGIC)
 def Move(dst: RegTensor, src: RegTensor) -> None:
     """dst = src."""
     lane_width(dst, src)
@@ -70,7 +71,7 @@ def Move(dst: RegTensor, src: RegTensor) -> None:
         target.write(source.read())
 
 
-@Move.overload(dtypes=(BOOL, *NUMBERS), aliases=["Copy"], options={"mode": [MERGING]})
+@Move.overload(dtypes=(BOOL, *NUMBERS), aliases=["Copy"], options={"mode": [MERGING]}, cost=LOGIC)
 def _move_masked(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = MERGING) -> None:
     """Copy the active lanes. The others keep their values."""
     active, width = mask.read(), lane_width(dst, src)
@@ -78,14 +79,17 @@ def _move_masked(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMer
         target.write(selected(active, width, source.read(), target.read()))
 
 
-@instruction(dtypes=FILLABLE, cpp="<T = DefaultType, U, S>(S& dst, U scalar)")
+@instruction(dtypes=FILLABLE, cpp="<T = DefaultType, U, S>(S& dst, U scalar)", cost=LOGIC)
 def Duplicate(dst: RegTensor, scalar: Scalar) -> None:
     """The scalar in every lane."""
     fill(dst, broadcast(scalar, dst))
 
 
 @Duplicate.overload(
-    dtypes=FILLABLE, options=ZEROES_OR_MERGES, cpp="<T = DefaultType, mode, U, S>(S& dst, U scalar, mask)"
+    dtypes=FILLABLE,
+    options=ZEROES_OR_MERGES,
+    cpp="<T = DefaultType, mode, U, S>(S& dst, U scalar, mask)",
+    cost=LOGIC,
 )
 def _duplicate_masked(
     dst: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING
@@ -95,7 +99,10 @@ def _duplicate_masked(
 
 
 @Duplicate.overload(
-    family="Duplicate.reg", dtypes=FILLABLE, options=ZEROES_OR_MERGES | {"pos": [HighLowPart.LOWEST]}
+    family="Duplicate.reg",
+    dtypes=FILLABLE,
+    options=ZEROES_OR_MERGES | {"pos": [HighLowPart.LOWEST]},
+    cost=Cost(11, 1, CROSS_LANE),
 )
 def _duplicate_lane(
     dst: RegTensor,
@@ -117,7 +124,9 @@ def _duplicate_lane(
         deliver(target, lanes, shadow, active, width, mode)
 
 
-@instruction(dtypes=(I8, I16, I32, I64, F16, F32), cpp="<T = DefaultType, order, U, S>(S& dst, U start)")
+@instruction(
+    dtypes=(I8, I16, I32, I64, F16, F32), cpp="<T = DefaultType, order, U, S>(S& dst, U start)", cost=ADDITION
+)
 def Arange(dst: RegTensor, start: Scalar, *, order: IndexOrder = IndexOrder.INCREASE_ORDER) -> None:
     """start, start + 1, and so on; in decreasing order `start` is in the last lane. Integers always wrap."""
     dtype, first = dst.dtype, element_bits(start, dst.dtype)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from vreg.dtypes import UP_TO_32_BITS
+from vreg.emit.costs import CROSS_LANE, LOGIC, PREDICATE, Cost
 from vreg.emit.masks import LaneMask, Mask, PrefixMask
 from vreg.emit.operands import Type
 from vreg.emit.registers import MaskReg
@@ -75,49 +76,49 @@ def _logic(formula: Callable[..., Bits], dst: MaskReg, *sources: MaskReg) -> Non
     dst.write(CombinedMask(result.value, shadow, lanes))
 
 
-@instruction(family="Not.mask", aliases=["MaskNot"])
+@instruction(family="Not.mask", aliases=["MaskNot"], cost=LOGIC)
 def Not(dst: MaskReg, src: MaskReg, mask: MaskReg) -> None:
     """dst = ~src & mask, bit by bit."""
     _logic(lambda x, on: ~x & on, dst, src, mask)
 
 
-@instruction(family="And.mask", aliases=["MaskAnd"])
+@instruction(family="And.mask", aliases=["MaskAnd"], cost=Cost(7, 2, PREDICATE))
 def And(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None:
     """dst = src0 & src1 & mask, bit by bit."""
     _logic(lambda x, y, on: x & y & on, dst, src0, src1, mask)
 
 
-@instruction(family="Or.mask", aliases=["MaskOr"])
+@instruction(family="Or.mask", aliases=["MaskOr"], cost=Cost(7, 2, PREDICATE))
 def Or(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None:
     """dst = (src0 | src1) & mask, bit by bit."""
     _logic(lambda x, y, on: (x | y) & on, dst, src0, src1, mask)
 
 
-@instruction(family="Xor.mask", aliases=["MaskXor"])
+@instruction(family="Xor.mask", aliases=["MaskXor"], cost=Cost(7, 2, PREDICATE))
 def Xor(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None:
     """dst = (src0 ^ src1) & mask, bit by bit."""
     _logic(lambda x, y, on: (x ^ y) & on, dst, src0, src1, mask)
 
 
-@instruction(family="Select.mask", aliases=["MaskSel"])
+@instruction(family="Select.mask", aliases=["MaskSel"], cost=Cost(7, 2, PREDICATE))
 def Select(dst: MaskReg, src0: MaskReg, src1: MaskReg, mask: MaskReg) -> None:
     """Each bit of src0 where the mask's is set, and of src1 elsewhere."""
     _logic(lambda x, y, on: x & on | y & ~on, dst, src0, src1, mask)
 
 
-@instruction(family="Move.mask", aliases=["MaskMov"])
+@instruction(family="Move.mask", aliases=["MaskMov"], cost=LOGIC)
 def Move(dst: MaskReg, src: MaskReg) -> None:
     """Copy a mask."""
     dst.write(src.read())
 
 
-@Move.overload(family="Move.mask", aliases=["MaskMov"])
+@Move.overload(family="Move.mask", aliases=["MaskMov"], cost=LOGIC)
 def _move_masked(dst: MaskReg, src: MaskReg, mask: MaskReg) -> None:
     """dst = src & mask, bit by bit."""
     _logic(lambda x, on: x & on, dst, src, mask)
 
 
-@instruction(family="Pack.mask", aliases=["MaskPack"])
+@instruction(family="Pack.mask", aliases=["MaskPack"], cost=Cost(11, 1, CROSS_LANE))
 def Pack(dst: MaskReg, src: MaskReg, *, part: HighLowPart = LOWEST) -> None:
     """The even bits of src in one half of dst, and zeros in the other: a b32 mask becomes a b16 mask."""
     mask = src.read()
@@ -126,7 +127,7 @@ def Pack(dst: MaskReg, src: MaskReg, *, part: HighLowPart = LOWEST) -> None:
     dst.write(moved_mask(lambda bits: into_half(even_groups(bits), part.value), mask))
 
 
-@instruction(family="UnPack.mask", aliases=["MaskUnPack"])
+@instruction(family="UnPack.mask", aliases=["MaskUnPack"], cost=Cost(11, 1, CROSS_LANE))
 def UnPack(dst: MaskReg, src: MaskReg, *, part: HighLowPart = LOWEST) -> None:
     """One half of src in the even bits of dst, and zeros in the odd: a b16 mask becomes a b32 mask."""
     dst.write(unpacked_mask(src.read(), part.value))
@@ -142,13 +143,20 @@ def _shuffle_two(
         dst.write(moved_mask(shuffle(group, half), x, y))
 
 
-@instruction(family="Interleave.mask", aliases=["MaskInterleave"], dtypes=UP_TO_32_BITS)
+@instruction(
+    family="Interleave.mask", aliases=["MaskInterleave"], dtypes=UP_TO_32_BITS, cost=Cost(11, 2, CROSS_LANE)
+)
 def Interleave(dtype: Type, dst0: MaskReg, dst1: MaskReg, src0: MaskReg, src1: MaskReg) -> None:
     """Interleave the lanes of two masks, each lane with all of its bits."""
     _shuffle_two("Interleave", interleaved_bits, dtype.itemsize, dst0, dst1, src0, src1)
 
 
-@instruction(family="DeInterleave.mask", aliases=["MaskDeInterleave"], dtypes=UP_TO_32_BITS)
+@instruction(
+    family="DeInterleave.mask",
+    aliases=["MaskDeInterleave"],
+    dtypes=UP_TO_32_BITS,
+    cost=Cost(11, 2, CROSS_LANE),
+)
 def DeInterleave(dtype: Type, dst0: MaskReg, dst1: MaskReg, src0: MaskReg, src1: MaskReg) -> None:
     """The even lanes of src0 and then src1 go to dst0, and the odd to dst1, each with all of its bits."""
     _shuffle_two("DeInterleave", deinterleaved_bits, dtype.itemsize, dst0, dst1, src0, src1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import B16_AND_B32, I64, U32, DType
+from vreg.emit.costs import CROSS_LANE, LOGIC, PREDICATE, Cost
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask, PrefixMask
 from vreg.emit.operands import Type, UInt32
@@ -36,7 +37,7 @@ def _pattern(pattern: MaskPattern, count: int) -> np.ndarray:
     return lane < {"ALL": count, "H": count // 2, "Q": count // 4, "ALLF": 0}[pattern.name]
 
 
-@instruction()
+@instruction(cost=LOGIC)
 def CreateMask(dtype: Type, mode: MaskPattern = MaskPattern.ALL, regTrait: RegTrait = ONE) -> MaskReg:
     """All lanes, the first n (VLn), every third or fourth (M3, M4), half (H), a quarter (Q) or none."""
     width = mask_width(dtype, regTrait)
@@ -47,7 +48,7 @@ def CreateMask(dtype: Type, mode: MaskPattern = MaskPattern.ALL, regTrait: RegTr
     return MaskReg.holding(Mask(const(np.packbits(bits, bitorder="little").view(U32), U32)))
 
 
-@instruction()
+@instruction(cost=Cost(6, 2, PREDICATE))
 def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[MaskReg, IRValue]:
     """A mask of the first `count` lanes, or of all; and `count` less the lane count, stopping at 0."""
     width = mask_width(dtype, regTrait)
@@ -55,14 +56,14 @@ def UpdateMask(dtype: Type, count: UInt32, regTrait: RegTrait = ONE) -> tuple[Ma
     return MaskReg.holding(PrefixMask(active * width, width)), count - active
 
 
-@instruction(dtypes=B16_AND_B32)
+@instruction(dtypes=B16_AND_B32, cost=LOGIC)
 def MoveMask(dtype: Type) -> MaskReg:
     """A mask of the lanes that vreg.SetVectorMask enabled, with every bit of each lane set."""
     words = emitter().core.vector_mask.load(0, 2).view(U32)
     return MaskReg.holding(Mask(repeated_bits(words[: 8 // dtype.itemsize], dtype.itemsize)))
 
 
-@instruction(dtypes=B16_AND_B32)
+@instruction(dtypes=B16_AND_B32, cost=Cost(16, 4, CROSS_LANE))
 def MaskGenWithRegTensor(dst: MaskReg, src: RegTensor, *, offset: int) -> None:
     """A mask from piece `offset` of src, which has a bit for each lane: 16 bytes for b16, and 8 for b32."""
     width = src.itemsize
