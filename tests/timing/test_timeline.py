@@ -19,7 +19,7 @@ from vreg.timing.profiles import Profile
 PLAIN = {
     "launch": 1000, "issue": 1e-3, "copy_call": 10, "burst": 8, "short_burst": 4, "read_latency": 500,
     "write_latency": 200, "core_read_rate": 64, "core_write_rate": 32, "gm_rate": 256, "l2_rate": 1e9,
-    "sync_all": 300,
+    "sync_all": 300, "scalar_access": 10, "scalar_operation": 0, "scalar_division": 0,
 }  # fmt: skip
 
 

@@ -255,12 +255,9 @@ def test_reusing_the_time_of_a_repeated_call_changes_nothing():
 
 
 def test_every_instruction_of_the_table_has_a_cost():
-    figures = parameters.figures({})[0]
-    for overload in (overload for entry in TABLE.values() for overload in entry.overloads):
-        options = ("VEC_ALL", "VEC_ALL") if overload.family == "LocalMemBar" else ("SUM",)
-        for dtype in overload.dtypes:
-            found = steps.expand(Traced(overload.family, dtype, options=options), figures)
-            assert found or overload.family in steps.FREE
+    overloads = [overload for entry in TABLE.values() for overload in entry.overloads]
+    unlisted = {each.family for each in overloads if not each.cost and steps.assumption(Traced(each.family))}
+    assert not unlisted and steps.assumption(Traced("Halve")) == "unlisted_latency"
 
 
 def test_any_legal_figures_give_a_time():

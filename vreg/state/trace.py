@@ -23,6 +23,7 @@ import zlib
 from typing import NamedTuple
 
 from vreg.native.functions import atomic, call_address, copy, native
+from vreg.native.lower import inline
 from vreg.native.structs import size_of
 from vreg.state.codes import Problem
 from vreg.state.core import RECORDS, Clock, Core, fail
@@ -45,13 +46,14 @@ ASSUMPTIONS: dict[int, Assumption] = {}
 
 
 def assume(name: str, cycles: float, meaning: str) -> int:
-    """Declare a cost that reports list and `vreg.profile(name=...)` replaces. Returns its number for `work`."""
+    """Declare a cost that reports list and `vreg.profile(name=...)` replaces. Returns its number."""
     number = zlib.crc32(name.encode()) >> 1  # cached code holds it, so the order of imports must not matter
     if ASSUMPTIONS.setdefault(number, Assumption(name, cycles, meaning)) != (name, cycles, meaning):
         raise ValueError(f"the assumed cost {name} is declared twice")
     return number
 
 
+@inline
 def work(core: Core, pipe: int, site: int, assumption: int, units: int = 1) -> None:
     """Record that a pipe works for `units` times an assumed cost. Call it outside vector functions."""
     note(core, WORK, pipe, site, min(max(units, 0), 2**31 - 1), assumption)

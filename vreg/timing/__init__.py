@@ -23,7 +23,7 @@ def profile(*, reuse: bool = True, **figures: float) -> Iterator[Profile]:
     Keywords replace figures of the model, as in `vreg.profile(short_burst=2)`. With `reuse=False` a call
     that repeats an earlier one is simulated again, which is slower and gives the same result.
     """
-    from vreg.timing.profiles import Profile  # it imports Numba, which other runs need not wait for
+    from vreg.timing.profiles import Profile  # other runs need not wait for the model
 
     with settings.profiling(Profile(figures, reuse)) as new:
         yield new

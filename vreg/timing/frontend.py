@@ -1,13 +1,10 @@
 """What the compiler and the decoder make of the instructions: dependences, spills, order and loops."""
 
-from typing import Any
-
-import numpy as np
-
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.state import trace
 from vreg.timing import records as r
-from vreg.timing.compiled import helper, inlined
+from vreg.timing.compiled import Array, Int32, Table
+from vreg.timing.parameters import VectorFigures
 
 BANKS = 16
 GROUPS = 8
@@ -16,18 +13,24 @@ SUB_BANKS = GROUPS * BLOCK_BYTES // SUB_BANK_BYTES
 BLOCKS = REGISTER_BYTES // BLOCK_BYTES
 
 
-@helper
 def decode(
-    records: Any, caller: int, sites: Any, steps: Any, tallies: Any, work: Any, figures: Any
+    records: Array[r.Record],
+    caller: int,
+    sites: Array[r.Site],
+    steps: r.Steps,
+    tallies: r.Tallies,
+    work: r.Work,
+    figures: VectorFigures,
 ) -> tuple[int, int, int]:
     """Fills in an operation for each step executed and a mark for each loop event.
 
     Returns how many operations, marks and instructions there were.
     """
     operations, marks, holders = work.operations, work.marks, work.holders
-    holders[:] = -1
+    for register in range(holders.length):
+        holders[register] = -1
     count = marked = instructions = index = 0
-    while index < len(records):
+    while index < records.length:
         record = records[index]
         index += 1
         if record.kind == trace.INSTRUCTION:
@@ -47,8 +50,7 @@ def decode(
                 operations[count].site = charged
                 count += 1
         elif record.kind == trace.INDICES:
-            indices = records[index : index + trace.INDEX_RECORDS]
-            _spread(operations[count - 1], steps, indices, work.crowding, figures)
+            _spread(operations[count - 1], steps, records[index], work.crowding, figures)
             index += trace.INDEX_RECORDS
         elif record.kind == trace.LOOP_ENTER or record.kind == trace.LOOP_NEXT:
             marks[marked].kind, marks[marked].at, marks[marked].factor = record.kind, count, record.first
@@ -57,8 +59,7 @@ def decode(
     return count, marked, instructions
 
 
-@inlined
-def _rename(operations: Any, index: int, steps: Any, number: int, holders: Any) -> None:
+def _rename(operations: r.Operations, index: int, steps: r.Steps, number: int, holders: Array[Int32]) -> None:
     """Ties an operation to those whose results it reads."""
     operation, step = operations[index], steps[number]
     operation.step, operation.vectors, operation.masks = number, step.vectors, step.masks
@@ -84,8 +85,7 @@ def _rename(operations: Any, index: int, steps: Any, number: int, holders: Any) 
                 operation.pending += 1
 
 
-@inlined
-def _locate(operation: Any, step: Any, record: Any) -> None:
+def _locate(operation: r.Operation, step: r.Step, record: r.Record) -> None:
     """Notes which banks an access needs, and for how many cycles."""
     operation.address, operation.busy = record.first, step.interval
     operation.updated = record.second if step.updates else -1
@@ -99,19 +99,21 @@ def _locate(operation: Any, step: Any, record: Any) -> None:
         operation.busy = max(step.interval, BLOCKS * shared // ways)
 
 
-@helper
-def _spread(operation: Any, steps: Any, indices: Any, crowding: Any, figures: Any) -> None:
+def _spread(
+    operation: r.Operation, steps: r.Steps, indices: r.Record, crowding: Table[Int32], figures: VectorFigures
+) -> None:
     """Slows a gather or scatter by the most distinct words that it needs from one sub-bank."""
     step = steps[operation.step]
     if step.pattern == r.BLOCK_INDEXED:
         lanes, scale = BLOCKS, 1
     else:
         lanes, scale = REGISTER_BYTES // max(step.width, 2), step.width
-    narrow, wide = indices.view(np.uint16), indices.view(np.uint32)
-    crowding[:, 0] = 0
+    narrow, wide = r.NarrowIndices(indices.base).lanes, r.WideIndices(indices.base).lanes
+    for bank in range(SUB_BANKS):
+        crowding[bank][0] = 0
     worst = 1
     for lane in range(lanes):
-        index = np.int64(narrow[lane] if lanes > REGISTER_BYTES // 4 else wide[lane])
+        index = narrow[lane] if lanes > REGISTER_BYTES // 4 else wide[lane]
         word = (operation.address + index * scale) // SUB_BANK_BYTES & 0x7FFFFFFF
         seen = crowding[word % SUB_BANKS]
         slot = 1
@@ -126,14 +128,15 @@ def _spread(operation: Any, steps: Any, indices: Any, crowding: Any, figures: An
         operation.busy = max(operation.busy, worst)
 
 
-@helper
-def allocate(operations: Any, steps: Any, live: Any, tallies: Any, figures: Any) -> int:
+def allocate(
+    operations: r.Operations, steps: r.Steps, live: Table[Int32], tallies: r.Tallies, figures: VectorFigures
+) -> int:
     """Counts the live vectors and masks after each operation. Returns the cycles that spills add.
 
     Where there are more than the compiler can name, the value that lives longest moves to memory.
     """
     vectors = masks = cycles = 0
-    for index in range(len(operations)):
+    for index in range(operations.length):
         operation = operations[index]
         for k in range(steps[operation.step].sources):
             producer = operation.producers[k]
@@ -152,12 +155,13 @@ def allocate(operations: Any, steps: Any, live: Any, tallies: Any, figures: Any)
             spill = figures.spill_store + victim.readers * figures.spill_reload
             tallies[victim.site].cycles += spill
             cycles += spill
-        live[index, 0], live[index, 1] = vectors, masks
+        live[index][0], live[index][1] = vectors, masks
     return cycles
 
 
-@helper
-def _longest_lived(operations: Any, index: int, vectors: int, masks: int, figures: Any) -> int:
+def _longest_lived(
+    operations: r.Operations, index: int, vectors: int, masks: int, figures: VectorFigures
+) -> int:
     of_vectors = vectors > figures.vector_names
     unseen, best = vectors if of_vectors else masks, -1
     for earlier in range(index, -1, -1):
@@ -172,23 +176,24 @@ def _longest_lived(operations: Any, index: int, vectors: int, masks: int, figure
     return best
 
 
-@helper
-def schedule(operations: Any, marks: Any, steps: Any, work: Any, figures: Any) -> int:
+def schedule(
+    operations: r.Operations, marks: Array[r.Mark], steps: r.Steps, work: r.Work, figures: VectorFigures
+) -> int:
     """Puts the operations in their compiled order and notes when each is decoded. Returns the last time."""
     order = work.order
     clock = figures.first_dispatch
-    for index in range(len(operations)):
+    for index in range(operations.length):
         if operations[index].updated >= 0:
             clock += figures.pointer_setup
             break
     next_loop = clock + figures.first_loop
     placed = mark = 0
     while True:
-        end = marks[mark].at if mark < len(marks) else len(operations)
+        end = marks[mark].at if mark < marks.length else operations.length
         trips = _trips_together(marks, mark, work.live, figures)
         if trips > 1:
             end = marks[mark + trips - 1].at
-            _interleave(operations, steps, marks[mark - 1 : mark + trips], order, work.cursors)
+            _interleave(operations, steps, marks.part(mark - 1, mark + trips), order, work.cursors)
             mark += trips - 1
         for position in range(placed, end):
             if trips <= 1:
@@ -199,7 +204,7 @@ def schedule(operations: Any, marks: Any, steps: Any, work: Any, figures: Any) -
         empty = end == placed
         clock += (end - placed + figures.decode_width - 1) // figures.decode_width
         placed = end
-        if mark == len(marks):
+        if mark == marks.length:
             return clock
         if marks[mark].kind == trace.LOOP_ENTER:
             clock, next_loop = max(clock, next_loop), 0
@@ -213,34 +218,38 @@ def schedule(operations: Any, marks: Any, steps: Any, work: Any, figures: Any) -
         mark += 1
 
 
-@inlined
-def _innermost(marks: Any, mark: int) -> bool:
+def _innermost(marks: Array[r.Mark], mark: int) -> bool:
     """Whether `mark` closes a trip with no other loop in it."""
-    closes = 0 < mark < len(marks) and marks[mark].kind == trace.LOOP_NEXT
+    closes = 0 < mark < marks.length and marks[mark].kind == trace.LOOP_NEXT
     return closes and marks[mark - 1].loop == marks[mark].loop
 
 
-@inlined
-def _trips_together(marks: Any, mark: int, live: Any, figures: Any) -> int:
+def _trips_together(marks: Array[r.Mark], mark: int, live: Table[Int32], figures: VectorFigures) -> int:
     """How many trips of an unrolled loop, from the one that `mark` closes, the compiler interleaves."""
     if not _innermost(marks, mark) or marks[mark].factor <= 1:
         return 1
     first, most = marks[mark - 1].at, marks[mark].factor
     for file in range(2):
-        before = live[first - 1, file] if first else 0
+        before = live[first - 1][file] if first else 0
         names = figures.mask_names if file else figures.vector_names
         for index in range(first, marks[mark].at):
-            most = min(most, names // max(live[index, file] - before, 1))
+            most = min(most, names // max(live[index][file] - before, 1))
     trips = 1
     while trips < most and _innermost(marks, mark + trips):
         trips += 1
     return trips
 
 
-@helper
-def _interleave(operations: Any, steps: Any, bounds: Any, order: Any, cursors: Any) -> None:
+def _interleave(
+    operations: r.Operations,
+    steps: r.Steps,
+    bounds: Array[r.Mark],
+    order: Array[Int32],
+    cursors: Array[Int32],
+) -> None:
     """Takes the trips' operations in turn, as far as their dependences allow. Barriers keep the order."""
-    trips, position, end = len(bounds) - 1, bounds[0].at, bounds[-1].at
+    trips = bounds.length - 1
+    position, end = bounds[0].at, bounds[trips].at
     for index in range(position, end):
         if steps[operations[index].step].queue == r.FENCE:
             for same in range(position, end):

@@ -1,41 +1,44 @@
 """A binary heap of times, in an array: compiled code here allocates nothing, so it has no lists for heapq."""
 
-from typing import Any
+import math
 
 import numpy as np
 
-from vreg.timing.compiled import helper
-
-# Entry 0 holds the size in its `owner`.
-ENTRY = np.dtype([("time", "f8"), ("owner", "i8")])
+from vreg.timing.compiled import Array, Row, dtype_of
 
 
-def new_heap(capacity: int) -> np.ndarray:
-    return np.zeros(capacity + 1, ENTRY)
+class Entry(Row):
+    """Entry 0 holds the size in its `owner`."""
+
+    time: float
+    owner: int
 
 
-@helper
-def size(heap: Any) -> int:
+Heap = Array[Entry]
+
+
+def new_heap(capacity: int) -> Heap:
+    return Array.over(np.zeros(capacity + 1, dtype_of(Entry)))
+
+
+def size(heap: Heap) -> int:
     return heap[0].owner
 
 
-@helper
-def earliest(heap: Any) -> float:
-    return heap[1].time if size(heap) else np.inf
+def earliest(heap: Heap) -> float:
+    return heap[1].time if size(heap) else math.inf
 
 
-@helper
-def push(heap: Any, time: float, owner: int) -> None:
+def push(heap: Heap, time: float, owner: int) -> None:
     heap[0].owner += 1
     slot = size(heap)
     while slot > 1 and heap[slot // 2].time > time:
-        heap[slot] = heap[slot // 2]
+        _move(heap, slot // 2, slot)
         slot //= 2
     heap[slot].time, heap[slot].owner = time, owner
 
 
-@helper
-def pop(heap: Any) -> int:
+def pop(heap: Heap) -> int:
     """Removes the earliest entry and returns its owner."""
     owner, last = heap[1].owner, size(heap)
     heap[0].owner -= 1
@@ -44,7 +47,11 @@ def pop(heap: Any) -> int:
         child += child + 1 < last and heap[child + 1].time < heap[child].time
         if heap[child].time >= heap[last].time:
             break
-        heap[slot] = heap[child]
+        _move(heap, child, slot)
         slot, child = child, 2 * child
-    heap[slot] = heap[last]
+    _move(heap, last, slot)
     return owner
+
+
+def _move(heap: Heap, source: int, target: int) -> None:
+    heap[target].time, heap[target].owner = heap[source].time, heap[source].owner

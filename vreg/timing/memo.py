@@ -1,42 +1,38 @@
 """Remembers the times of a launch's calls: most repeat an earlier one at another address."""
 
-from typing import Any
-
 import numpy as np
 
 from vreg.timing import pipeline
 from vreg.timing import records as r
-from vreg.timing.compiled import helper, inlined
+from vreg.timing.compiled import Array, dtype_of
+from vreg.timing.parameters import VectorFigures
 
 ENTRIES = 1024
 MULTIPLIER = 0x2545F4914F6CDD1D
 
 
-def new_memo(reuse: bool) -> np.ndarray:
-    """An entry is (key ^ value, value), so that one which two threads write at once matches no key."""
-    return np.zeros((ENTRIES * reuse, 2), np.int64)
+def new_memo(reuse: bool) -> Array[r.Remembered]:
+    return Array.over(np.zeros(ENTRIES * reuse, dtype_of(r.Remembered)))
 
 
-@helper
-def run(operations: Any, steps: Any, work: Any, figures: Any) -> tuple[int, int]:
+def run(operations: r.Operations, steps: r.Steps, work: r.Work, figures: VectorFigures) -> tuple[int, int]:
     """`pipeline.run`, unless the memo has its result."""
-    if not len(work.memo):
-        return pipeline.run(operations, steps, work, figures)
-    key = _key(operations, steps)
+    key = _key(operations, steps) if work.memo.length else 0
     entry = work.memo[key >> 32 & ENTRIES - 1]
-    value = entry[1]
-    if entry[0] ^ value != key or not value:
-        finish, conflicts = pipeline.run(operations, steps, work, figures)
+    value = entry.value if work.memo.length else 0
+    if value and entry.seal ^ value == key:
+        return value >> 24, value & (1 << 24) - 1
+    finish, conflicts = pipeline.run(operations, steps, work, figures)
+    if work.memo.length:
         value = finish << 24 | conflicts
-        entry[0], entry[1] = key ^ value, value
-    return value >> 24, value & (1 << 24) - 1
+        entry.seal, entry.value = key ^ value, value
+    return finish, conflicts
 
 
-@inlined
-def _key(operations: Any, steps: Any) -> int:
+def _key(operations: r.Operations, steps: r.Steps) -> int:
     """A hash of all that the pipeline reads. Of addresses it needs only the banks, and which are equal."""
     key, base = 1, -1
-    for index in range(len(operations)):
+    for index in range(operations.length):
         operation = operations[index]
         step = steps[operation.step]
         key = _mixed(key, operation.step, operation.decoded ^ operation.position << 20)
@@ -52,7 +48,6 @@ def _key(operations: Any, steps: Any) -> int:
     return key
 
 
-@inlined
 def _mixed(key: int, high: int, low: int) -> int:
     key = (key + (high << 40) + low) * MULTIPLIER
     return key ^ key >> 29 & (1 << 35) - 1

@@ -3,18 +3,20 @@
 import functools
 import json
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO
 
 from vreg.state import trace
 from vreg.state.codes import S
 from vreg.timing import records as r
 from vreg.timing.recording import Place, Recording
 
+Entry = dict[str, object]
 NAMES = {
     trace.COPY: "copy",
     r.COMPUTE: "vector function",
     trace.SCALAR_ACCESS: "scalar access",
     trace.SYNC_ALL: "SyncAll",
+    trace.WORK: "call",
 }
 
 
@@ -25,8 +27,8 @@ def write(file: IO[bytes], launches: Iterable[Recording], megahertz: float) -> N
     file.write(b"]}\n")
 
 
-def _entries(launches: Iterable[Recording], megahertz: float) -> Iterator[dict[str, Any]]:
-    def span(start: float, end: float) -> dict[str, Any]:
+def _entries(launches: Iterable[Recording], megahertz: float) -> Iterator[Entry]:
+    def span(start: float, end: float) -> Entry:
         # Whole nanoseconds, or the viewer's own rounding would make neighbours overlap.
         first, last = round(start * 1000 / megahertz), round(end * 1000 / megahertz)
         return {"ph": "X", "ts": first / 1000, "dur": (last - first) / 1000}
@@ -38,26 +40,26 @@ def _entries(launches: Iterable[Recording], megahertz: float) -> Iterator[dict[s
             yield from _names(core)
         named = max(named, len(launch.pipes))
         start = origin + launch.overhead
-        details = {"name": launch.place(0).source or "launch", "args": {"cycles": launch.cycles}}
+        details: Entry = {"name": launch.place(0).source or "launch", "args": {"cycles": launch.cycles}}
         yield span(origin, start + launch.span) | {"pid": 1, "tid": 1} | details
         for core, pipe, begin, end, details in _slices(launch):
             yield span(start + begin, start + end) | _track(core, pipe) | details
         origin = start + launch.span
 
 
-def _track(core: int, pipe: int) -> dict[str, int]:
+def _track(core: int, pipe: int) -> Entry:
     """The viewer wants thread numbers that no other thread or process has."""
     process = 10 * (core + 1)
     return {"pid": process, "tid": process + 1 + pipe}
 
 
-def _names(core: int) -> Iterator[dict[str, Any]]:
+def _names(core: int) -> Iterator[Entry]:
     yield {"ph": "M", "name": "process_name", **_track(core, 0), "args": {"name": f"core {core}"}}
     for pipe, name in enumerate(r.PIPES):
         yield {"ph": "M", "name": "thread_name", **_track(core, pipe), "args": {"name": name}}
 
 
-def _slices(launch: Recording) -> Iterator[tuple[int, int, float, float, dict[str, Any]]]:
+def _slices(launch: Recording) -> Iterator[tuple[int, int, float, float, Entry]]:
     """Each core's work and waits. A copy that overlaps the one before is shown from where that one ends."""
     shown: dict[tuple[int, int], float] = {}
     place = functools.cache(launch.place)
@@ -68,14 +70,17 @@ def _slices(launch: Recording) -> Iterator[tuple[int, int, float, float, dict[st
             if end > start:
                 shown[core, pipe] = end
                 cycles = round(end - start)
-                if kind == trace.WAIT:
+                details: Entry
+                if kind == trace.WORK and pipe == S:
+                    details = {"name": "scalar code", "cat": "work", "args": {"cycles": cycles}}
+                elif kind == trace.WAIT:
                     details = {"name": f"wait for {r.PIPES[site]}", "cat": "wait", "args": {"cycles": cycles}}
                 else:
                     details = _describe(kind, place(site), first, second, cycles)
                 yield core, pipe, start, end, details
 
 
-def _describe(kind: int, place: Place, first: int, second: int, cycles: int) -> dict[str, Any]:
+def _describe(kind: int, place: Place, first: int, second: int, cycles: int) -> Entry:
     if kind == trace.BARRIER:
         return {"name": "barrier", "cat": "wait", "args": {"cycles": cycles}}
     args = {"cycles": cycles, "source": f"{place.filename}:{place.lineno}"}

@@ -1,39 +1,52 @@
 """The vector pipe, cycle by cycle: dispatch, the out-of-order window, the compute ports and the UB."""
 
-from typing import Any
+from typing import Annotated
 
-import numpy as np
-
+from vreg.emit.costs import UNITS
 from vreg.timing import records as r
-from vreg.timing.compiled import helper, inlined
+from vreg.timing.compiled import Array, Int32, Row, Table, local
+from vreg.timing.parameters import VectorFigures
 
-# The calendar is a ring of cycles, longer than any instruction. Each holds the operations that become ready
-# in it, the registers that are freed, and which kinds of result each compute port delivers.
+# The calendar is a ring of this many cycles, longer than any instruction.
 HORIZON = 1 << 15
-DAY = np.dtype([("ready", "i4"), ("vectors", "i2"), ("masks", "i2"), ("results", "u1", (2,))])
 VECTOR_RESULT, MASK_RESULT = 1, 2
-PORT_0 = sum(1 << 2 * unit for unit in range(r.UNITS))
-STATE = np.dtype(
-    [
-        *((name, "i8") for name in ("now", "finish", "vectors", "masks", "window", "accesses", "waiting")),
-        *((name, "i8") for name in ("dispatched", "loads_free", "stores_free", "store_starved", "conflicts")),
-        ("queued", "i8", (4,)),
-        ("in_flight", "i8", (2,)),
-        ("unit_free", "i8", (2 * r.UNITS,)),
-    ]
-)
+PORT_0 = sum(1 << 2 * unit for unit in range(UNITS))
 
 
-@helper
-def run(operations: Any, steps: Any, work: Any, figures: Any) -> tuple[int, int]:
+class State(Row):
+    """`vectors`, `masks`, `window` and `accesses` are the room left. `waiting` operations have not issued.
+
+    A name that ends in `free` is the cycle from which that part takes its next operation.
+    """
+
+    now: int
+    finish: int
+    vectors: int
+    masks: int
+    window: int
+    accesses: int
+    waiting: int
+    dispatched: int
+    loads_free: int
+    stores_free: int
+    store_starved: int
+    conflicts: int
+    queued: Annotated[Array[int], 4]
+    in_flight: Annotated[Array[int], 2]
+    unit_free: Annotated[Array[int], 2 * UNITS]
+
+
+new_state = local(State)
+
+
+def run(operations: r.Operations, steps: r.Steps, work: r.Work, figures: VectorFigures) -> tuple[int, int]:
     """Returns the cycle in which the last result is done, and how many loads met another in a bank."""
     order, calendar, ready = work.order, work.calendar, work.ready
-    work.state.view(np.int64)[:] = 0
-    state = work.state[0]
+    state = new_state()
     state.now = state.finish = figures.first_dispatch
     state.vectors, state.masks = figures.vector_registers, figures.mask_registers
     state.window, state.accesses = figures.window, figures.access_queue
-    count = len(operations)
+    count = operations.length
     while state.dispatched < count or state.waiting or state.now <= state.finish + figures.register_release:
         _begin_cycle(state, operations, steps, calendar, ready)
         while state.queued[r.FENCE]:
@@ -45,8 +58,9 @@ def run(operations: Any, steps: Any, work: Any, figures: Any) -> tuple[int, int]
     return state.finish, state.conflicts
 
 
-@inlined
-def _begin_cycle(state: Any, operations: Any, steps: Any, calendar: Any, ready: Any) -> None:
+def _begin_cycle(
+    state: State, operations: r.Operations, steps: r.Steps, calendar: Array[r.Day], ready: Table[Int32]
+) -> None:
     """Frees what falls due now, and files the newly ready operations by age, each with its unit."""
     day = calendar[state.now & HORIZON - 1]
     state.vectors += day.vectors
@@ -61,25 +75,29 @@ def _begin_cycle(state: Any, operations: Any, steps: Any, calendar: Any, ready: 
         queue, entry = steps[operation.step].queue, operation.position << 3 | steps[operation.step].unit
         slot = state.queued[queue]
         state.queued[queue] += 1
-        while slot > 0 and ready[queue, slot - 1] > entry:
-            ready[queue, slot] = ready[queue, slot - 1]
+        while slot > 0 and ready[queue][slot - 1] > entry:
+            ready[queue][slot] = ready[queue][slot - 1]
             slot -= 1
-        ready[queue, slot] = entry
+        ready[queue][slot] = entry
         index = operation.next_ready - 1
 
 
-@inlined
-def _take(state: Any, ready: Any, queue: int, slot: int) -> int:
-    position = ready[queue, slot] >> 3
+def _take(state: State, ready: Table[Int32], queue: int, slot: int) -> int:
+    position = ready[queue][slot] >> 3
     state.queued[queue] -= 1
     for later in range(slot, state.queued[queue]):
-        ready[queue, later] = ready[queue, later + 1]
+        ready[queue][later] = ready[queue][later + 1]
     return position
 
 
-@inlined
 def _issue_accesses(
-    state: Any, operations: Any, steps: Any, order: Any, calendar: Any, ready: Any, figures: Any
+    state: State,
+    operations: r.Operations,
+    steps: r.Steps,
+    order: Array[Int32],
+    calendar: Array[r.Day],
+    ready: Table[Int32],
+    figures: VectorFigures,
 ) -> None:
     """The UB serves two loads a cycle, or a load and a store. Loads go first, but not twice running."""
     now = state.now
@@ -88,7 +106,7 @@ def _issue_accesses(
     stores = has_store and (loads < 2 or state.store_starved != 0)
     state.store_starved = has_store and not stores
     if loads > 1 and not stores:
-        first, second = operations[order[ready[r.LOAD, 0] >> 3]], operations[order[ready[r.LOAD, 1] >> 3]]
+        first, second = operations[order[ready[r.LOAD][0] >> 3]], operations[order[ready[r.LOAD][1] >> 3]]
         # A load that meets the other in a bank loses its turn, unless both read the same address.
         apart = first.banks & second.banks == 0 or first.address == second.address
         state.conflicts += not apart
@@ -107,20 +125,25 @@ def _issue_accesses(
         _issue(state, index, operations, steps, calendar, figures)
 
 
-@inlined
 def _issue_arithmetic(
-    state: Any, operations: Any, steps: Any, order: Any, calendar: Any, ready: Any, figures: Any
+    state: State,
+    operations: r.Operations,
+    steps: r.Steps,
+    order: Array[Int32],
+    calendar: Array[r.Day],
+    ready: Table[Int32],
+    figures: VectorFigures,
 ) -> None:
     """Each port takes the oldest ready operation whose unit is free and whose result meets no other."""
     now = state.now
     open_ports = (state.in_flight[0] < figures.in_flight) | (state.in_flight[1] < figures.in_flight) << 1
     free = 0  # for each unit, a bit for each port where it can start
-    for unit in range(r.UNITS if open_ports and state.queued[r.ARITHMETIC] else 0):
+    for unit in range(UNITS if open_ports and state.queued[r.ARITHMETIC] else 0):
         ports = (state.unit_free[2 * unit] <= now) | (state.unit_free[2 * unit + 1] <= now) << 1
         free |= (ports & open_ports) << 2 * unit
     slot = 0
     while free and slot < state.queued[r.ARITHMETIC]:
-        entry = ready[r.ARITHMETIC, slot]
+        entry = ready[r.ARITHMETIC][slot]
         ports = free >> 2 * (entry & 7) & 3
         if not ports:
             slot += 1
@@ -143,8 +166,14 @@ def _issue_arithmetic(
         _issue(state, index, operations, steps, calendar, figures)
 
 
-@inlined
-def _issue(state: Any, index: int, operations: Any, steps: Any, calendar: Any, figures: Any) -> None:
+def _issue(
+    state: State,
+    index: int,
+    operations: r.Operations,
+    steps: r.Steps,
+    calendar: Array[r.Day],
+    figures: VectorFigures,
+) -> None:
     """Starts an operation: wakes those that wait for it, and frees the registers that it reads last."""
     operation = operations[index]
     step = steps[operation.step]
@@ -170,21 +199,18 @@ def _issue(state: Any, index: int, operations: Any, steps: Any, calendar: Any, f
                 _release(producer, calendar[state.now + figures.register_release & HORIZON - 1])
 
 
-@inlined
-def _arrival(producer: Any, produced: Any, step: Any, k: int) -> int:
+def _arrival(producer: r.Operation, produced: r.Step, step: r.Step, k: int) -> int:
     """When `step` can issue, as far as its source k goes. A barrier issues when it releases."""
     hold = step.interval if step.queue == r.FENCE else 0
     return producer.issued + produced.forward[step.uses[k]] + hold
 
 
-@inlined
-def _release(operation: Any, day: Any) -> None:
+def _release(operation: r.Operation, day: r.Day) -> None:
     day.vectors += operation.vectors
     day.masks += operation.masks
 
 
-@inlined
-def _wake(state: Any, index: int, operation: Any, time: int, calendar: Any) -> None:
+def _wake(state: State, index: int, operation: r.Operation, time: int, calendar: Array[r.Day]) -> None:
     operation.ready = max(operation.ready, time)
     operation.pending -= 1
     if operation.pending == 0:
@@ -192,11 +218,17 @@ def _wake(state: Any, index: int, operation: Any, time: int, calendar: Any) -> N
         operation.next_ready, day.ready = day.ready, index + 1
 
 
-@inlined
-def _dispatch(state: Any, operations: Any, steps: Any, order: Any, calendar: Any, figures: Any) -> None:
+def _dispatch(
+    state: State,
+    operations: r.Operations,
+    steps: r.Steps,
+    order: Array[Int32],
+    calendar: Array[r.Day],
+    figures: VectorFigures,
+) -> None:
     """Moves decoded operations into the window, in order, while there is room for them."""
     first = state.dispatched
-    for position in range(first, min(first + figures.dispatch_width, len(operations))):
+    for position in range(first, min(first + figures.dispatch_width, operations.length)):
         index = order[position]
         operation = operations[index]
         step = steps[operation.step]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import IO, Any
+from typing import IO
 
 from vreg.emit.emitter import Site
 from vreg.native.context import Line
@@ -17,14 +17,14 @@ class Profile:
     """The modelled time on the chip of the launches so far. `print` gives the report."""
 
     def __init__(self, figures: Mapping[str, float], reuse: bool = True) -> None:
-        self._model = Model(*parameters.figures(figures), bool(reuse))
+        self._model = Model(*parameters.figures(figures), dict(figures), bool(reuse))
         self._launches: list[Recording] = []
         self._store = Store()
 
     @property
     def summary(self) -> Summary:
         """Every figure of the report."""
-        return summarise(self._launches, self._model.vector._asdict() | self._model.memory._asdict())
+        return summarise(self._launches, parameters.values(self._model.changes))
 
     @property
     def cycles(self) -> int:
@@ -39,7 +39,7 @@ class Profile:
         """Register instructions executed, over all cores."""
         return self.summary.instructions
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """The summary as plain data, for JSON."""
         summary = self.summary
         return asdict(summary) | {"lines": [line._asdict() for line in summary.lines]}

@@ -5,9 +5,9 @@ import threading
 import weakref
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,25 +16,31 @@ from vreg.native.context import Line
 from vreg.reports.source import source_line
 from vreg.timing import records as r
 from vreg.timing import timeline, vector
+from vreg.timing.parameters import MemoryFigures, VectorFigures
 
 # Compressed events past this many bytes wait in a temporary file.
 MEMORY_BYTES = 8 * 2**20
 
 
 class Place(NamedTuple):
-    """The line of a call site, its text, and the "file:line" that called its function if that is inlined."""
+    """The line of a call site, its text, and the "file:line" that called its function if that is inlined.
+
+    `function` is the file and name of the vector function that it runs in, or else of the one that holds it.
+    """
 
     filename: str
     lineno: int
     source: str
     called_from: str
+    function: tuple[str, str]
 
 
 class Model(NamedTuple):
     """The figures of the vector pipe and of the memory system, and whether calls may share a result."""
 
-    vector: Any
-    memory: Any
+    vector: VectorFigures
+    memory: MemoryFigures
+    changes: Mapping[str, float]
     reuse: bool
 
 
@@ -72,6 +78,7 @@ class Recording:
     tallies:  the totals of each of `sites`, over all cores.
     limits:   the vector functions' cycles over all cores, by what limited them.
     pipes:    the final state of each core's pipes.
+    assumed:  the names of the assumed costs that its calls and its scalar code stated.
     overhead: the cycles before the cores start.
     """
 
@@ -83,10 +90,9 @@ class Recording:
         self.overhead: float = self.figures.launch
         self.tallies = np.zeros(len(sites), r.TALLY)
         self.limits = np.zeros(len(r.LIMITS), np.int64)
-        self._model, self._program = (
-            model,
-            vector.Program(sites[: len(self.tallies)], model.vector, model.reuse),
-        )
+        self.assumed: set[str] = set()
+        self._work_cycles, self._model = np.zeros(len(sites)), model
+        self._program = self._new_program()
         # This compiles the model now, where Ctrl-C can stop it, rather than on the cores' threads.
         vector.digest(self._program, np.empty(0, r.RECORD), -1)
         self._totals = np.zeros(len(r.TOTALS), np.int64)
@@ -94,13 +100,17 @@ class Recording:
         self._blocks: dict[int, list[Piece]] = defaultdict(list)
         self._store, self._lock = store, threading.Lock()
 
+    def _new_program(self) -> vector.Program:
+        sites, model = self.sites[: len(self.tallies)], self._model
+        return vector.Program(sites, model.vector, model.changes, model.reuse, self.is_kernel)
+
     def _cover_sites(self) -> vector.Program:
         """A routine adds its sites when it is first called."""
         with self._lock:
             if added := len(self.sites) - len(self.tallies):
                 self.tallies = np.append(self.tallies, np.zeros(added, r.TALLY))
-                sites = self.sites[: len(self.tallies)]
-                self._program = vector.Program(sites, self._model.vector, self._model.reuse)
+                self._work_cycles = np.append(self._work_cycles, np.zeros(added))
+                self._program = self._new_program()
             return self._program
 
     def feed(self, block: int, records: np.ndarray) -> int:
@@ -109,13 +119,16 @@ class Recording:
         digest = vector.digest(program, records.reshape(-1).view(r.RECORD), self._callers.get(block, -1))
         starts = range(0, len(digest.events), timeline.PIECE)
         pieces = [self._store.put(digest.events[start : start + timeline.PIECE]) for start in starts]
+        tallies, totals = digest.sums.tallies.data, digest.sums.totals.data
         with self._lock:
             self._callers[block] = digest.caller
             self._blocks[block] += pieces
-            self.tallies[: len(digest.tallies)].view(np.int64)[:] += digest.tallies.view(np.int64)
-            self.limits += digest.limits
-            self._totals[: r.TOKENS] += digest.totals[: r.TOKENS]
-            self._totals[r.TOKENS] = max(self._totals[r.TOKENS], digest.totals[r.TOKENS])
+            self.tallies[: len(tallies)].view(np.int64)[:] += tallies.view(np.int64)
+            self._work_cycles[: len(tallies)] += digest.sums.work_cycles.data
+            self.limits += digest.sums.limits.data
+            self.assumed |= digest.assumed
+            self._totals[: r.TOKENS] += totals[: r.TOKENS]
+            self._totals[r.TOKENS] = max(self._totals[r.TOKENS], totals[r.TOKENS])
         return digest.used
 
     def finish(self, cores: int, inputs: int) -> None:
@@ -133,8 +146,8 @@ class Recording:
         state, progress = self._start()
         for _ in progress:
             pass
-        self.pipes = state.pipes
-        self.tallies["cycles"] += np.rint(state.site_cycles).astype(np.int64)
+        self.pipes = state.pipes.data
+        self.tallies["cycles"] += np.rint(state.site_cycles.data + self._work_cycles).astype(np.int64)
         self.span = float(self.pipes["done"].max())
         self.cycles = round(self.overhead + self.span)
 
@@ -143,15 +156,18 @@ class Recording:
         state, progress = self._start()
         given = [0] * len(self._cores)
         for core, timed in progress:
-            yield core, state.events[core].take(np.arange(given[core], timed), mode="wrap")
+            yield core, state.events.data[core].take(np.arange(given[core], timed), mode="wrap")
             given[core] = timed
 
     def place(self, number: int) -> Place:
         """A site with no line of its own is the call from Python."""
-        lines, _, traced = self.sites[number]
+        site = self.sites[number]
+        lines, traced = site.lines, site.traced
         filename, lineno = lines[0] if lines else self.line
         source = source_line(filename, lineno) or (f"Reg.{traced.family}" if traced else "")
-        return Place(filename, lineno, source, "".join(f"{name}:{line}" for name, line in lines[1:2]))
+        called_from = "".join(f"{name}:{line}" for name, line in lines[1:2])
+        home = lines[-1].filename if lines and traced else filename
+        return Place(filename, lineno, source, called_from, (home, site.function or "(call from Python)"))
 
     def _start(self) -> tuple[timeline.State, Iterable[tuple[int, int]]]:
         totals = [sum(piece.events for piece in pieces) for pieces in self._cores]

@@ -1,48 +1,157 @@
 """The flat records that the stages of the timing model hand to each other."""
 
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from vreg.state.codes import PIPE_NAMES
-
-
-def _fields(names: str, **arrays: int) -> np.dtype[np.void]:
-    """A record of 32-bit integers, and of short arrays of them."""
-    scalars = [(name, "i4") for name in names.split()]
-    return np.dtype([*scalars, *((name, "i4", (size,)) for name, size in arrays.items())])
-
+from vreg.timing.compiled import Array, Int16, Int32, Row, Table, UInt8, UInt16, UInt32, dtype_of
 
 PIPES = PIPE_NAMES
-RECORD = np.dtype([("kind", "i2"), ("small", "i2"), ("site", "i4"), ("first", "i4"), ("second", "i4")])
 # The one kind of event that is no kind of record: a whole vector function.
 COMPUTE = 100
+# A WORK event's time is `first` cycles, and `second` of these parts of one.
+PARTS = 2**30
 
-# A step is one machine instruction of a call site. `forward[use]` is the time from its issue to that of a
-# step that needs its result, and `uses[k]` says in which way this step needs register `reads[k]`.
+
+class Record(Row):
+    """See `vreg.state.trace`."""
+
+    kind: Int16
+    small: Int16
+    site: Int32
+    first: Int32
+    second: Int32
+
+
+class Event(Record):
+    """One piece of work, or of synchronisation, on a core's timeline.
+
+    A COMPUTE's `first` is its cycles, and `second` its instructions. A WAIT's `site` is the pipe that it
+    waits for.
+    """
+
+    start: float
+    end: float
+
+
+class NarrowIndices(Row):
+    lanes: Annotated[Array[UInt16], 128]
+
+
+class WideIndices(Row):
+    lanes: Annotated[Array[UInt32], 64]
+
+
 ARITHMETIC, LOAD, STORE, FENCE = range(4)
 BY_FAST, BY_SLOW, BY_LOAD, BY_STORE, BY_FENCE, BY_STREAM = range(6)
 CONTIGUOUS, BLOCKS, BLOCK_INDEXED, INDEXED = range(4)
 SOURCES = 8
-UNITS = 6
-STEP = _fields(
-    "queue latency interval unit ports vectors masks sources targets pattern width updates awaits",
-    reads=SOURCES,
-    uses=SOURCES,
-    writes=4,
-    forward=6,
-)
-# A `borrowed` site is in one of the vendor's library functions, so its costs go to the caller's line.
-# A site with `old` and `new` registers is no instruction: it passes a value from one to the other.
-SITE = _fields("first_step steps lanes borrowed old new")
 
-# One execution of a step. `producers` are the operations whose results it reads, or -1.
-OPERATION = _fields(
-    "step site address updated banks busy vectors masks readers last_reader guard "
-    "position decoded pending ready issued waiter next_ready",
-    producers=SOURCES,
-    next_waiter=SOURCES,
-)
-# A loop's entry or back edge, before operation `at`.
-MARK = _fields("kind at factor loop")
+
+class Step(Row):
+    """One machine instruction of a call site.
+
+    `forward[use]` is the time from its issue to that of a step that needs its result, and `uses[k]` says in
+    which way this step needs register `reads[k]`.
+    """
+
+    queue: Int32
+    latency: Int32
+    interval: Int32
+    unit: Int32
+    ports: Int32
+    vectors: Int32
+    masks: Int32
+    sources: Int32
+    targets: Int32
+    pattern: Int32
+    width: Int32
+    updates: Int32
+    awaits: Int32
+    reads: Annotated[Array[Int32], SOURCES]
+    uses: Annotated[Array[Int32], SOURCES]
+    writes: Annotated[Array[Int32], 4]
+    forward: Annotated[Array[Int32], 6]
+
+
+class Site(Row):
+    """A `borrowed` site is in one of the vendor's library functions, so its costs go to the caller's line.
+
+    A site with `old` and `new` registers is no instruction: it passes a value from one to the other.
+    """
+
+    first_step: Int32
+    steps: Int32
+    lanes: Int32
+    borrowed: Int32
+    old: Int32
+    new: Int32
+
+
+class Operation(Row):
+    """One execution of a step. `producers` are the operations whose results it reads, or -1."""
+
+    step: Int32
+    site: Int32
+    address: Int32
+    updated: Int32
+    banks: Int32
+    busy: Int32
+    vectors: Int32
+    masks: Int32
+    readers: Int32
+    last_reader: Int32
+    guard: Int32
+    position: Int32
+    decoded: Int32
+    pending: Int32
+    ready: Int32
+    issued: Int32
+    waiter: Int32
+    next_ready: Int32
+    producers: Annotated[Array[Int32], SOURCES]
+    next_waiter: Annotated[Array[Int32], SOURCES]
+
+
+class Mark(Row):
+    """A loop's entry or back edge, before operation `at`."""
+
+    kind: Int32
+    at: Int32
+    factor: Int32
+    loop: Int32
+
+
+class Day(Row):
+    """One cycle: the operations that become ready, the registers that are freed, and which kinds of result
+    each compute port delivers."""
+
+    ready: Int32
+    vectors: Int16
+    masks: Int16
+    results: Annotated[Array[UInt8], 2]
+
+
+class Remembered(Row):
+    """`seal` is key ^ value, so that an entry which two threads write at once matches no key."""
+
+    seal: int
+    value: int
+
+
+class Work(NamedTuple):
+    """Scratch memory for timing one vector function. No count among the figures may pass 256."""
+
+    operations: Array[Operation]
+    marks: Array[Mark]
+    holders: Array[Int32]
+    crowding: Table[Int32]
+    live: Table[Int32]
+    order: Array[Int32]
+    cursors: Array[Int32]
+    calendar: Array[Day]
+    ready: Table[Int32]
+    memo: Array[Remembered]
+
 
 # What a vector function's time is put down to.
 LIMITS = (
@@ -56,13 +165,33 @@ LIMITS = (
 )
 PORTS, SLOW, ACCESSES, FRONT_END, DEPENDENCES, SPILLS, START_UP = range(7)
 
-# Totals for one call site.
-TALLIES = ("count", "instructions", "lanes", "capacity", "cycles", "bursts", "short_bursts", "bytes")
-TALLY = np.dtype([(name, "i8") for name in TALLIES])
+
+class Tally(Row):
+    """Totals for one call site. `operations` are those of scalar code."""
+
+    count: int
+    instructions: int
+    lanes: int
+    capacity: int
+    cycles: int
+    bursts: int
+    short_bursts: int
+    bytes: int
+    operations: int
+
+
+class Assumed(Row):
+    """An assumed cost: its number in the records, the cycles of one unit, and the units so far."""
+
+    key: int
+    cycles: float
+    units: int
+
 
 # Totals for a launch: bytes from and to GM, SyncAll calls, and how many tokens a core has.
 TOTALS = READ, WRITTEN, SYNC_ALLS, TOKENS = range(4)
 
-# One piece of work, or of synchronisation, on a core's timeline. A COMPUTE's `first` is its cycles, and
-# `second` its instructions. A WAIT's `site` is the pipe that it waits for.
-EVENT = np.dtype([*RECORD.descr, ("start", "f8"), ("end", "f8")])
+RECORD, TALLY = dtype_of(Record), dtype_of(Tally)
+Operations = Array[Operation]
+Steps = Array[Step]
+Tallies = Array[Tally]

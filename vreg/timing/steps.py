@@ -1,23 +1,21 @@
 """Turns each register instruction into the machine steps that it stands for.
 
-Latencies and intervals are those that VfSimulator's authors read from the vendor's simulator; the intervals
-agree with the vendor's table of peak rates.
+An instruction's cost is in its table entry. Those of the vendor's loads and stores follow here from how they
+use the UB; they have the source that `vreg.emit.costs` names.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from vreg import dtypes
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
-from vreg.emit.traced import MASK, RENAME, STREAM, VECTOR, Traced, TracedRegister
-from vreg.faults import NotModelled
+from vreg.emit.costs import ADDER, CROSS_LANE, DIVIDER, FREE, LOGIC, MULTIPLIER, Cost
+from vreg.emit.traced import MASK, STREAM, VECTOR, Traced, TracedRegister
 from vreg.timing import records as r
-
-# Steps of one unit share its interval on a port. CROSS_LANE exists on port 0 only.
-SIMPLE, ADDER, MULTIPLIER, PREDICATE, DIVIDER, CROSS_LANE = range(r.UNITS)
-
+from vreg.timing.compiled import dtype_of
+from vreg.timing.parameters import VectorFigures
 
 # Registers that only the model has: results inside one instruction, and what a barrier holds back.
 TEMPORARY, LOAD_GATE, STORE_GATE, FENCE_GATE = (
@@ -26,63 +24,14 @@ TEMPORARY, LOAD_GATE, STORE_GATE, FENCE_GATE = (
 )
 RESERVED_REGISTERS = 4
 
-
-class Cost(NamedTuple):
-    latency: int
-    interval: int = 1
-    unit: int = SIMPLE
-
-
-def _table(rows: dict[str, Any]) -> dict[str, Any]:
-    return {family: value for families, value in rows.items() for family in families.split()}
-
-
-COSTS: dict[str, Cost] = _table(
-    {
-        "Abs Neg Relu": Cost(5),
-        "Max Min Maxs Mins Compare Compares Select And Or Xor Not Move Duplicate": Cost(6),
-        "ShiftLeft ShiftRight ShiftLefts ShiftRights CreateMask MoveMask Not.mask Move.mask": Cost(6),
-        "Add Sub Adds AbsSub Arange Cast Add.carry Sub.carry AddC SubC": Cost(7, 1, ADDER),
-        "Mul Muls Mull Prelu LeakyRelu MulsCast": Cost(8, 1, MULTIPLIER),
-        "Truncate": Cost(8, 2, MULTIPLIER),
-        "Axpy": Cost(9, 1, MULTIPLIER),
-        "MulAddDst MulDstAdd": Cost(9, 2, MULTIPLIER),
-        "UpdateMask": Cost(6, 2, PREDICATE),
-        "And.mask Or.mask Xor.mask Select.mask": Cost(7, 2, PREDICATE),
-        "Exp": Cost(16, 4, DIVIDER),
-        "Div Sqrt": Cost(17, 4, DIVIDER),
-        "Ln Log Log2 Log10 ExpSub": Cost(18, 4, DIVIDER),
-        "Duplicate.reg Pack UnPack Pack.mask UnPack.mask": Cost(11, 1, CROSS_LANE),
-        "Interleave DeInterleave Interleave.mask DeInterleave.mask": Cost(11, 2, CROSS_LANE),
-        "PairReduceElem": Cost(12, 1, CROSS_LANE),
-        "ReduceDataBlock.MAX ReduceDataBlock.MIN ReduceDataBlock.SUM": Cost(13, 1, CROSS_LANE),
-        "Reduce.MAX Reduce.MIN Reduce.SUM": Cost(16, 1, CROSS_LANE),
-        "Unsqueeze Histograms": Cost(15, 4, CROSS_LANE),
-        "Gather.reg MaskGenWithRegTensor": Cost(16, 4, CROSS_LANE),
-        "Squeeze": Cost(18, 5, CROSS_LANE),
-    }
-)
-COSTS_16_BIT: dict[str, Cost] = _table(
-    {
-        "Exp": Cost(21, 8, DIVIDER),
-        "Div Sqrt": Cost(22, 8, DIVIDER),
-        "Ln Log Log2 Log10": Cost(23, 8, DIVIDER),
-        "ExpSub": Cost(19, 4, DIVIDER),
-        "Reduce.MAX Reduce.MIN": Cost(17, 2, CROSS_LANE),
-        "ReduceDataBlock.MAX ReduceDataBlock.MIN": Cost(14, 2, CROSS_LANE),
-    }
-)
-FLOAT_SUM_LATENCY = {"Reduce.SUM": {4: 22, 2: 24}, "ReduceDataBlock.SUM": {4: 16, 2: 18}}
+VENDOR_ACCESSES = re.compile(r"((Load|Store)(Align|UnAlign(Pre|Post)?)?|GatherB?|Scatter|LocalMemBar)(\..*)?")
 # Bytes that a contiguous access touches, by a word of its `dist`.
-WIDTHS = _table(
-    {"BRC FIRST": 1, "BLK E2B": 32, "UNPACK4 PACK4": 64, "US UNPACK PACK": 128, "DS DINTLV INTLV": 512}
-)
+_WIDTHS = {"BRC FIRST": 1, "BLK E2B": 32, "UNPACK4 PACK4": 64, "US UNPACK PACK": 128, "DS DINTLV INTLV": 512}
+WIDTHS = {word: width for words, width in _WIDTHS.items() for word in words.split()}
 INDEXED_LATENCY = {"Gather": {1: 21, 2: 23, 4: 23}, "Scatter": {1: 21, 2: 31, 4: 15}}
 ACCESS_LATENCY, BLOCK_LOAD_LATENCY, LOAD_TO_COMPUTE, LOAD_TO_STORE = 9, 21, 6, 8
 # Options that the vendor implements as a sequence of instructions.
 SOFTWARE = ("FTZ_FALSE", "0ULP", "precisionMode")
-# These run on the scalar side of the vector unit, beside the vector instructions.
-FREE = ("CreateAddrReg", "ClearSpr", "GetSpr", RENAME)
 
 
 @dataclass
@@ -98,80 +47,52 @@ class Step:
     awaits: int = 0
 
 
-def expand(instruction: Traced, figures: Any) -> list[Step]:
+def expand(instruction: Traced, figures: VectorFigures) -> list[Step]:
     """The machine steps of one instruction, in order."""
-    name = instruction.family.partition(".")[0]
-    if name in FREE:
+    if instruction.cost == FREE:
         return []
-    if name == "LocalMemBar":
+    if instruction.family == "LocalMemBar":
         return [_fence(*instruction.options, figures=figures)]
-    if name in ("Load", "Store"):
+    if instruction.family.partition(".")[0] in ("Load", "Store"):
         return _whole_stream(instruction)
-    if is_access(instruction):
+    if assumption(instruction) == "unlisted_latency":
+        instruction = instruction._replace(cost=Cost(figures.unlisted_latency))
+    if instruction.reaches_ub:
         return [_access(instruction)]
     return _arithmetic(instruction, figures)
 
 
-def is_access(instruction: Traced) -> bool:
-    return instruction.family.startswith(("Load", "Store", "Gather", "Scatter")) and (
-        instruction.family != "Gather.reg"
-    )
-
-
-def _family(instruction: Traced) -> str:
-    """A reduction's cost depends on its type, which is an option."""
-    types = [option for option in instruction.options if option in ("SUM", "MAX", "MIN")]
-    generic = instruction.family in ("Reduce", "ReduceDataBlock")
-    return f"{instruction.family}.{types[0]}" if generic else instruction.family
-
-
 def assumption(instruction: Traced) -> str | None:
     """The assumed figure that this instruction's cost rests on, if any."""
-    if _family(instruction) not in COSTS:
+    cost = instruction.cost
+    if cost is None:
+        return None if VENDOR_ACCESSES.fullmatch(instruction.family) else "unlisted_latency"
+    if cost == FREE or instruction.reaches_ub:
         return None
-    exact = any(word in option for option in instruction.options for word in SOFTWARE)
-    if exact or (instruction.family == "Div" and instruction.dtype in dtypes.INTEGERS):
+    if cost.emulated or any(word in option for option in instruction.options for word in SOFTWARE):
         return "software_steps"
     on_lanes = any(register.file == VECTOR for register in instruction.reads + instruction.writes)
     wide = instruction.dtype.itemsize == 8 or instruction.dtype in dtypes.COMPLEX
-    return "wide_steps" if wide and on_lanes and instruction.family != "Cast" else None
+    return "wide_steps" if wide and on_lanes and not cost.wide else None
 
 
-def cost_of(instruction: Traced) -> Cost:
-    family, dtype = _family(instruction), instruction.dtype
-    if family not in COSTS:
-        raise NotModelled(f"the timing model has no cost for Reg.{family}")
-    cost = COSTS_16_BIT.get(family, COSTS[family]) if dtype.itemsize == 2 else COSTS[family]
-    integer = dtype in dtypes.INTEGERS
-    if family == "Cast":
-        result = instruction.result
-        if dtypes.F32 in (dtype, result) and {dtype, result} <= set(dtypes.FLOATS):
-            return cost
-        return Cost(7, 2, ADDER) if integer and result in dtypes.INTEGERS else Cost(8, 2, MULTIPLIER)
-    if integer and family in ("Abs", "Neg"):
-        return Cost(7, 2, ADDER)
-    if integer and cost.unit in (ADDER, MULTIPLIER):
-        return cost._replace(interval=2)
-    if not integer and family in FLOAT_SUM_LATENCY:
-        return cost._replace(latency=FLOAT_SUM_LATENCY[family].get(dtype.itemsize, cost.latency))
-    return cost
-
-
-def _arithmetic(instruction: Traced, figures: Any) -> list[Step]:
-    costs = [cost_of(instruction)]
-    if instruction.family in ("Log2", "Log10"):
-        costs.append(COSTS["Muls"])
+def _arithmetic(instruction: Traced, figures: VectorFigures) -> list[Step]:
+    costs, cost = [], instruction.cost
+    while cost:
+        is_slower = instruction.dtype in dtypes.INTEGERS and cost.unit in (ADDER, MULTIPLIER)
+        costs.append(replace(cost, interval=max(cost.interval, 2)) if is_slower else cost)
+        cost = cost.then
     match assumption(instruction):
         case "wide_steps":
             costs *= figures.wide_steps
         case "software_steps":
-            costs += [COSTS["Max"]] * figures.software_steps
+            costs += [LOGIC] * figures.software_steps
     masks = tuple(register for register in instruction.reads if register.file == MASK)
     reads = [instruction.reads] + [(TEMPORARY, *masks)] * (len(costs) - 1)
     if "MERGING" in instruction.options and instruction.family != "Move":
         # The chip computes with zeroing, then selects between the result and the old value.
         old = instruction.writes[:1]
-        costs.append(COSTS["Select"])
+        costs.append(LOGIC)
         reads.append((TEMPORARY, *old, *masks))
     writes = [(TEMPORARY,)] * (len(costs) - 1) + [instruction.writes]
     return [_compute(*step) for step in zip(costs, reads, writes, strict=True)]
@@ -187,7 +108,7 @@ def _compute(cost: Cost, reads: tuple[TracedRegister, ...], writes: tuple[Traced
 
 def _access(instruction: Traced) -> Step:
     family, size = instruction.family, min(instruction.dtype.itemsize, 4)
-    loads = family.startswith(("Load", "Gather"))
+    loads = family.startswith("Load") or any(register.file != STREAM for register in instruction.writes)
     dist = next((option.split("_")[1] for option in instruction.options if option.startswith("DIST_")), "")
     vectors = sum(register.file == VECTOR for register in instruction.reads + instruction.writes)
     pattern, width, cost = (
@@ -208,6 +129,7 @@ def _access(instruction: Traced) -> Step:
         cost = Cost(11, 2)
     elif dist == "FIRST" and size < 4:
         cost = Cost(13)
+    cost = instruction.cost or cost
     late = cost.latency - ACCESS_LATENCY
     to_compute, to_store = LOAD_TO_COMPUTE + late, LOAD_TO_STORE + late
     return Step(
@@ -234,7 +156,7 @@ def _whole_stream(instruction: Traced) -> list[Step]:
     return [_access(first), _access(second)]
 
 
-def _fence(source: str, target: str, *, figures: Any) -> Step:
+def _fence(source: str, target: str, *, figures: VectorFigures) -> Step:
     def queues(memory_type: str) -> tuple[int, ...]:
         kinds = {"LOAD": (r.LOAD,), "STORE": (r.STORE,), "ALL": (r.LOAD, r.STORE)}
         return kinds[memory_type.rpartition("_")[2]]
@@ -253,12 +175,12 @@ def number(register: TracedRegister) -> int:
     return register.identity + RESERVED_REGISTERS
 
 
-def pack(steps: list[Step], figures: Any) -> np.ndarray:
+def pack(steps: list[Step], figures: VectorFigures) -> np.ndarray:
     """The steps as compiled code reads them."""
-    table = np.zeros(len(steps), r.STEP)
+    table = np.zeros(len(steps), dtype_of(r.Step))
     for row, step in zip(table, steps, strict=True):
         row["queue"], row["pattern"], row["width"] = step.queue, step.pattern, step.width
-        row["latency"], row["interval"], row["unit"] = step.cost
+        row["latency"], row["interval"], row["unit"] = step.cost.latency, step.cost.interval, step.cost.unit
         row["ports"] = 0b01 if step.cost.unit == CROSS_LANE else 0b11
         row["updates"], row["awaits"] = step.updates, step.awaits
         row["vectors"] = sum(register.file == VECTOR for register in step.writes)

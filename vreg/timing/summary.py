@@ -10,7 +10,6 @@ import numpy as np
 from vreg.state.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
 from vreg.timing import steps
-from vreg.timing.parameters import PARAMETERS
 from vreg.timing.recording import Place, Recording
 from vreg.timing.vector import SATURATED
 
@@ -18,7 +17,7 @@ PIPE_LIMITS = {S: "the scalar pipe", MTE2: "copies from GM (MTE2)", MTE3: "copie
 
 
 class LineCost(NamedTuple):
-    """What the calls on one source line cost, summed over all cores."""
+    """What the calls on one source line cost, summed over all cores. `operations` are scalar ones."""
 
     filename: str
     lineno: int
@@ -28,6 +27,20 @@ class LineCost(NamedTuple):
     cycles: int
     lane_use: float | None
     bursts: int
+    bytes: int
+    function: str
+    operations: int
+
+
+@dataclass(frozen=True)
+class FunctionCost:
+    """The sum of one function's lines. A vector function's include those of the functions inlined in it."""
+
+    filename: str
+    name: str
+    cycles: int
+    instructions: int
+    operations: int
     bytes: int
 
 
@@ -43,6 +56,8 @@ class Summary:
     lane_use:     the share of lanes that are active in masked instructions, or None if there are none.
     bursts:       bursts to and from GM; `short_bursts` of them are under 128 bytes.
     assumed:      the figures with no published source that the result depends on.
+    unlisted:     the instructions that took `unlisted_latency`.
+    operations:   the operations of scalar code.
     """
 
     cycles: int
@@ -60,6 +75,9 @@ class Summary:
     bursts: int
     short_bursts: int
     assumed: dict[str, float]
+    unlisted: list[str]
+    operations: int
+    functions: list[FunctionCost]
     lines: list[LineCost]
 
 
@@ -71,21 +89,24 @@ def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Sum
     limits: Counter[str] = Counter()
     totals: Counter[str] = Counter()
     by_line: dict[Place, Counter[str]] = {}
-    assumed = set()
+    by_function: dict[tuple[str, str], Counter[str]] = {}
+    assumed, unlisted = set(), set()
     for launch in launches:
         limits["launch overhead"] += round(launch.overhead)
         limits[_limit(launch)] += round(launch.span)
         assumed |= _assumed(launch)
-        for number in np.flatnonzero(launch.tallies["count"]).tolist():
+        for number in np.flatnonzero(launch.tallies["count"] | launch.tallies["operations"]).tolist():
             site = launch.sites[number]
+            if site.traced and steps.assumption(site.traced) == "unlisted_latency":
+                unlisted.add(f"Reg.{site.traced.family}")
             if site.lines or not site.traced:
-                tally = dict(zip(r.TALLIES, launch.tallies[number].tolist(), strict=True))
+                tally = dict(zip(r.TALLY.names or (), launch.tallies[number].tolist(), strict=True))
                 totals.update(tally)
-                by_line.setdefault(launch.place(number), Counter()).update(tally)
-    lines = [
-        LineCost(*where, sums["count"], sums["cycles"], _lane_use(sums), sums["bursts"], sums["bytes"])
-        for where, sums in by_line.items()
-    ]
+                place = launch.place(number)
+                by_line.setdefault(place, Counter()).update(tally)
+                by_function.setdefault(place.function, Counter()).update(tally)
+    lines = [_line(place, sums) for place, sums in by_line.items()]
+    functions = [_function(function, sums) for function, sums in by_function.items()]
     return Summary(
         cycles=cycles,
         microseconds=cycles / values["megahertz"],
@@ -101,9 +122,28 @@ def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Sum
         bytes_written=sum(launch.traffic.written for launch in launches),
         bursts=totals["bursts"],
         short_bursts=totals["short_bursts"],
-        assumed={name: values[name] for name in PARAMETERS if name in assumed},
+        assumed={name: value for name, value in values.items() if name in assumed},
+        unlisted=sorted(unlisted),
+        operations=totals["operations"],
+        functions=sorted(functions, key=lambda each: (-each.cycles, each.filename, each.name)),
         lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.called_from)),
     )
+
+
+def _line(place: Place, sums: Counter[str]) -> LineCost:
+    return LineCost(
+        filename=place.filename,
+        lineno=place.lineno,
+        source=place.source,
+        called_from=place.called_from,
+        function=place.function[1],
+        lane_use=_lane_use(sums),
+        **{name: sums[name] for name in ("count", "cycles", "bursts", "bytes", "operations")},
+    )
+
+
+def _function(function: tuple[str, str], sums: Counter[str]) -> FunctionCost:
+    return FunctionCost(*function, sums["cycles"], sums["instructions"], sums["operations"], sums["bytes"])
 
 
 def _lane_use(sums: Counter[str]) -> float | None:
@@ -121,7 +161,7 @@ def _limit(launch: Recording) -> str:
     if pipe != V:
         return PIPE_LIMITS[pipe]
     if 2 * launch.limits.sum() < launch.pipes["busy"][:, V].sum():
-        return "the vector pipe: copies within the UB"
+        return "the vector pipe: copies and other calls within the UB"
     return f"the vector pipe: {r.LIMITS[launch.limits.argmax()]}"
 
 
@@ -133,4 +173,4 @@ def _assumed(launch: Recording) -> set[str | None]:
         "sync_all": launch.sync_alls,
         "short_burst": launch.tallies["short_bursts"].any(),
     }
-    return names | {name for name, holds in conditions.items() if holds}
+    return names | launch.assumed | {name for name, holds in conditions.items() if holds}

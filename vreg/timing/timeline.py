@@ -5,43 +5,67 @@ stops at a wait whose signal has no time yet or at a copy that is still moving. 
 core's events is in memory.
 """
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from vreg.state import trace
 from vreg.state.codes import MTE2, MTE3, S, V
 from vreg.timing import records as r
-from vreg.timing.compiled import entry, helper, inlined
-from vreg.timing.heap import earliest, new_heap, pop, push, size
+from vreg.timing.compiled import Array, Int32, Row, Table, dtype_of, entry
+from vreg.timing.heap import Heap, earliest, new_heap, pop, push, size
+from vreg.timing.parameters import MemoryFigures
 from vreg.timing.vector import SHORT_BURST_BYTES
 
 # Events come in pieces of at most this many, and a core's window holds two.
 PIECE = 2048
 UNKNOWN = -1.0
 RUNNING, COPYING, GATHERED = range(3)
-# `free` is when the pipe can start its next event, and `done` when all its earlier ones are over.
-PIPE = np.dtype([("cursor", "i8"), ("status", "i8"), ("free", "f8"), ("done", "f8"), ("busy", "f8")])
-# A token's latest PUBLISH: one more than its index, its pipe, and its time.
-SIGNAL = np.dtype([("number", "i4"), ("pipe", "i4"), ("time", "f8")])
-# `service` is the memory's time that a copy moving since the start would have had by `now`.
-CLOCK = np.dtype([("now", "f8"), ("service", "f8"), ("core", "i8"), ("started", "i8")])
+Window = Array[r.Event]
+
+
+class Pipe(Row):
+    """`free` is when the pipe can start its next event, and `done` when all its earlier ones are over."""
+
+    cursor: int
+    status: int
+    free: float
+    done: float
+    busy: float
+
+
+class Signal(Row):
+    """A token's latest PUBLISH: one more than its index, its pipe, and its time."""
+
+    serial: Int32
+    pipe: Int32
+    time: float
+
+
+class Clock(Row):
+    """`service` is the memory's time that a copy moving since the start would have had by `now`."""
+
+    now: float
+    service: float
+    core: int
+    started: int
 
 
 class State(NamedTuple):
     """Event i of a core is at i modulo the window's size. It has `loaded` of its `totals` events."""
 
-    events: np.ndarray
-    loaded: np.ndarray
-    totals: np.ndarray
-    pipes: np.ndarray
-    signals: np.ndarray
-    clock: np.ndarray
-    starting: np.ndarray
-    moving: np.ndarray
-    byte_costs: np.ndarray
-    site_cycles: np.ndarray
+    events: Table[r.Event]
+    loaded: Array[int]
+    totals: Array[int]
+    pipes: Table[Pipe]
+    signals: Table[Signal]
+    clock: Array[Clock]
+    starting: Heap
+    moving: Heap
+    byte_costs: Array[float]
+    site_cycles: Array[float]
 
 
 class Traffic(NamedTuple):
@@ -52,7 +76,7 @@ class Traffic(NamedTuple):
     inputs: int
     tokens: int
 
-    def byte_costs(self, figures: Any) -> list[float]:
+    def byte_costs(self, figures: MemoryFigures) -> list[float]:
         """The shared memory's cycles for each byte that each pipe moves.
 
         Inputs start outside the L2 cache, and are read from GM once if they fit in it. Writes stay in the
@@ -63,50 +87,52 @@ class Traffic(NamedTuple):
         shares = fetched / max(self.read, 1), evicted
         return [0.0, 0.0, *(share / figures.gm_rate + (1 - share) / figures.l2_rate for share in shares)]
 
-    def memory_busy(self, figures: Any) -> float:
+    def memory_busy(self, figures: MemoryFigures) -> float:
         costs = self.byte_costs(figures)
         return self.read * costs[MTE2] + self.written * costs[MTE3]
 
 
-def start(totals: Sequence[int], sites: int, traffic: Traffic, figures: Any) -> State:
+def start(totals: Sequence[int], sites: int, traffic: Traffic, figures: MemoryFigures) -> State:
     """The state before cores with `totals` events each begin."""
     cores, window = len(totals), min(1 << max(totals).bit_length(), 2 * PIECE)
     return State(
-        events=np.empty((cores, window), r.EVENT),
-        loaded=np.zeros(cores, np.int64),
-        totals=np.array(totals, np.int64),
-        pipes=np.zeros((cores, len(r.PIPES)), PIPE),
-        signals=np.zeros((cores, traffic.tokens), SIGNAL),
-        clock=np.array([(0, 0, -1, 0)], CLOCK),
+        events=Table.over(np.empty((cores, window), dtype_of(r.Event))),
+        loaded=Array.over(np.zeros(cores, np.int64)),
+        totals=Array.over(np.array(totals, np.int64)),
+        pipes=Table.over(np.zeros((cores, len(r.PIPES)), dtype_of(Pipe))),
+        signals=Table.over(np.zeros((cores, traffic.tokens), dtype_of(Signal))),
+        clock=Array.over(np.array([(0, 0, -1, 0)], dtype_of(Clock))),
         starting=new_heap(2 * cores),
         moving=new_heap(2 * cores),
-        byte_costs=np.array(traffic.byte_costs(figures)),
-        site_cycles=np.zeros(sites),
+        byte_costs=Array.over(np.array(traffic.byte_costs(figures))),
+        site_cycles=Array.over(np.zeros(sites)),
     )
 
 
-def run(state: State, pieces: Sequence[Iterator[np.ndarray]], figures: Any) -> Iterator[tuple[int, int]]:
+def run(
+    state: State, pieces: Sequence[Iterator[np.ndarray]], figures: MemoryFigures
+) -> Iterator[tuple[int, int]]:
     """Times each core's `pieces`. Yields a core and how many of its events are timed and still there."""
     core, piece = 0, np.empty(0, r.RECORD)
-    while (core := _simulate(state, core, piece, figures)) >= 0:
-        yield core, int(state.pipes["cursor"][core].min())
+    while (core := _simulate(state, core, Array.over(piece), figures)) >= 0:
+        yield core, int(state.pipes.data["cursor"][core].min())
         piece = next(pieces[core])
-    yield from enumerate(state.totals.tolist())
+    yield from enumerate(state.totals.data.tolist())
 
 
 @entry
-def _simulate(state: Any, core: int, piece: Any, figures: Any) -> int:
+def _simulate(state: State, core: int, piece: Array[r.Record], figures: MemoryFigures) -> int:
     """Gives a core its next piece, and goes on. Returns the core that needs one next, or -1 at the end."""
     # The piece may overwrite signals that issued waits still need.
-    for index in range(_slowest(state.pipes[core]), state.pipes[core, S].cursor):
+    for index in range(_slowest(state.pipes[core]), state.pipes[core][S].cursor):
         event = _event(state.events[core], index)
         if event.kind == trace.WAIT:
             event.end = _signal_time(state.events[core], event)
-    for index in range(len(piece)):
+    for index in range(piece.length):
         record, event = piece[index], _event(state.events[core], state.loaded[core] + index)
         event.kind, event.small, event.site = record.kind, record.small, record.site
         event.first, event.second = record.first, record.second
-    state.loaded[core] += len(piece)
+    state.loaded[core] += piece.length
     clock = state.clock[0]
     while True:
         if clock.core >= 0:
@@ -114,7 +140,7 @@ def _simulate(state: Any, core: int, piece: Any, figures: Any) -> int:
             if _has_room(state, clock.core):
                 return clock.core
             clock.core = -1
-        elif clock.started < len(state.pipes):
+        elif clock.started < state.pipes.length:
             clock.core = clock.started
             clock.started += 1
         elif size(state.starting) or size(state.moving):
@@ -125,37 +151,32 @@ def _simulate(state: Any, core: int, piece: Any, figures: Any) -> int:
             return -1
 
 
-@inlined
-def _event(window: Any, index: int) -> Any:
-    return window[index & len(window) - 1]
+def _event(window: Window, index: int) -> r.Event:
+    return window[index & window.length - 1]
 
 
-@inlined
-def _has_room(state: Any, core: int) -> bool:
+def _has_room(state: State, core: int) -> bool:
     loaded = state.loaded[core]
     return loaded < state.totals[core] and loaded - _slowest(state.pipes[core]) <= PIECE
 
 
-@inlined
-def _slowest(pipes: Any) -> int:
+def _slowest(pipes: Array[Pipe]) -> int:
     return min(pipes[V].cursor, pipes[MTE2].cursor, pipes[MTE3].cursor)
 
 
-@inlined
-def _signal_time(window: Any, wait: Any) -> float:
+def _signal_time(window: Window, wait: r.Event) -> float:
     """Until it runs, a wait holds its signal's time in `end`, if known, and its number in `second`."""
     return wait.end if wait.end != UNKNOWN else _event(window, wait.second - 1).end
 
 
-@helper
-def _sync_all(state: Any, figures: Any) -> bool:
+def _sync_all(state: State, figures: MemoryFigures) -> bool:
     """Every core is at its end or at a SyncAll. Returns whether any goes on."""
     arrival = UNKNOWN
-    for core in range(len(state.pipes)):
-        if state.pipes[core, S].status == GATHERED:
-            arrival = max(arrival, state.pipes[core, S].free)
-    for core in range(len(state.pipes)):
-        scalar = state.pipes[core, S]
+    for core in range(state.pipes.length):
+        if state.pipes[core][S].status == GATHERED:
+            arrival = max(arrival, state.pipes[core][S].free)
+    for core in range(state.pipes.length):
+        scalar = state.pipes[core][S]
         if scalar.status == GATHERED:
             scalar.free = scalar.done = arrival + figures.sync_all
             _event(state.events[core], scalar.cursor).end = scalar.free
@@ -164,8 +185,7 @@ def _sync_all(state: Any, figures: Any) -> bool:
     return arrival != UNKNOWN
 
 
-@inlined
-def _share_memory(state: Any, clock: Any, figures: Any) -> int:
+def _share_memory(state: State, clock: Clock, figures: MemoryFigures) -> int:
     """Starts or ends the next copy; those that are moving get equal shares. Returns an ended one's core."""
     sharers, begin = size(state.moving), max(earliest(state.starting), clock.now)
     end = clock.now + (earliest(state.moving) - clock.service) * max(sharers, 1)
@@ -173,7 +193,7 @@ def _share_memory(state: Any, clock: Any, figures: Any) -> int:
     clock.now, clock.service = min(begin, end), service
     owner = pop(state.starting if begin < end else state.moving)
     core, number = divmod(owner, 4)
-    pipe = state.pipes[core, number]
+    pipe = state.pipes[core][number]
     event = _event(state.events[core], pipe.cursor)
     if begin < end:
         push(state.moving, service + state.byte_costs[number] * event.first * event.second, owner)
@@ -185,28 +205,25 @@ def _share_memory(state: Any, clock: Any, figures: Any) -> int:
     return core
 
 
-@inlined
-def _copy_time(event: Any, figures: Any) -> float:
+def _copy_time(event: r.Event, figures: MemoryFigures) -> float:
     """How long a copy holds its own pipe when nothing else is moving."""
     if event.small == V:
-        return figures.ub_copy_call + event.first * np.ceil(event.second / figures.ub_copy_rate)
+        return figures.ub_copy_call + event.first * math.ceil(event.second / figures.ub_copy_rate)
     rate = figures.core_read_rate if event.small == MTE2 else figures.core_write_rate
     least = figures.short_burst if event.second < SHORT_BURST_BYTES else figures.burst
     return figures.copy_call + event.first * max(least, event.second / rate)
 
 
-@inlined
-def _occupy(pipe: Any, event: Any, until: float, latency: float, site_cycles: Any) -> None:
+def _occupy(pipe: Pipe, event: r.Event, until: float, latency: float, site_cycles: Array[float]) -> None:
     pipe.free, event.end = until, until + latency
     added = max(event.end - max(event.start, pipe.done), 0)
     pipe.busy += added
     pipe.done = max(pipe.done, event.end)
-    if event.kind != r.COMPUTE:  # a vector function's cycles are already with its instructions
+    if event.kind != r.COMPUTE and event.kind != trace.WORK:  # their cycles are already with their sites
         site_cycles[event.site] += added
 
 
-@inlined
-def _advance(state: Any, core: int, figures: Any) -> None:
+def _advance(state: State, core: int, figures: MemoryFigures) -> None:
     """Runs one core's pipes as far as they can go."""
     window, pipes, signals = state.events[core], state.pipes[core], state.signals[core]
     loaded, progress = state.loaded[core], True
@@ -224,8 +241,14 @@ def _advance(state: Any, core: int, figures: Any) -> None:
                 progress = True
 
 
-@inlined
-def _issue(window: Any, loaded: int, pipes: Any, signals: Any, site_cycles: Any, figures: Any) -> bool:
+def _issue(
+    window: Window,
+    loaded: int,
+    pipes: Array[Pipe],
+    signals: Array[Signal],
+    site_cycles: Array[float],
+    figures: MemoryFigures,
+) -> bool:
     """Runs the scalar pipe. Returns whether it got any further."""
     scalar = pipes[S]
     first = scalar.cursor
@@ -234,10 +257,10 @@ def _issue(window: Any, loaded: int, pipes: Any, signals: Any, site_cycles: Any,
         event.start, event.end = scalar.free, UNKNOWN
         if event.kind == trace.WAIT:
             signal = signals[event.first]
-            event.second, event.site, event.end = signal.number, signal.pipe, signal.time
+            event.second, event.site, event.end = signal.serial, signal.pipe, signal.time
         elif event.kind == trace.PUBLISH:
             signal = signals[event.first]
-            signal.number, signal.pipe, signal.time = scalar.cursor + 1, event.small, UNKNOWN
+            signal.serial, signal.pipe, signal.time = scalar.cursor + 1, event.small, UNKNOWN
         if event.small == trace.ALL:
             if _slowest(pipes) < scalar.cursor:
                 break
@@ -255,8 +278,9 @@ def _issue(window: Any, loaded: int, pipes: Any, signals: Any, site_cycles: Any,
     return scalar.cursor > first
 
 
-@inlined
-def _execute(window: Any, pipe: Any, signals: Any, site_cycles: Any, figures: Any) -> bool:
+def _execute(
+    window: Window, pipe: Pipe, signals: Array[Signal], site_cycles: Array[float], figures: MemoryFigures
+) -> bool:
     """Runs a pipe's next event, which was issued at `event.start`. Returns False if the pipe must stop."""
     event = _event(window, pipe.cursor)
     event.start = max(event.start, pipe.free)
@@ -267,7 +291,7 @@ def _execute(window: Any, pipe: Any, signals: Any, site_cycles: Any, figures: An
         pipe.free = event.end = max(event.start, signal)
     elif event.kind == trace.PUBLISH:
         event.end = max(event.start, pipe.done)
-        if signals[event.first].number == pipe.cursor + 1:
+        if signals[event.first].serial == pipe.cursor + 1:
             signals[event.first].time = event.end
     elif event.kind == trace.BARRIER:
         pipe.free = event.end = max(event.start, pipe.done)
@@ -276,6 +300,8 @@ def _execute(window: Any, pipe: Any, signals: Any, site_cycles: Any, figures: An
         return False
     elif event.kind == trace.COPY:
         _occupy(pipe, event, event.start + _copy_time(event, figures), 0.0, site_cycles)
+    elif event.kind == trace.WORK:
+        _occupy(pipe, event, event.start + event.first + event.second / r.PARTS, 0.0, site_cycles)
     else:
         length = float(event.first) if event.kind == r.COMPUTE else figures.scalar_access
         _occupy(pipe, event, event.start + length, 0.0, site_cycles)

@@ -1,85 +1,107 @@
 """Reduces a core's records to timeline events, timing each vector function on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from vreg.emit.costs import CROSS_LANE, DIVIDER
 from vreg.emit.emitter import Site
 from vreg.emit.traced import RENAME
+from vreg.faults import NotModelled
 from vreg.state import trace
-from vreg.state.codes import MTE2, V
+from vreg.state.codes import MTE2, S, V
 from vreg.state.core import RECORDS
 from vreg.timing import frontend, memo, pipeline, steps
 from vreg.timing import records as r
-from vreg.timing.compiled import entry, helper, inlined
+from vreg.timing.compiled import Array, Row, Table, dtype_of, entry
+from vreg.timing.parameters import VectorFigures
 
 # A resource limits a function when it is busy for this share of the time between start-up and drain.
 SATURATED = 0.75
 SHORT_BURST_BYTES = 128
 MOST_RECORDS = RECORDS + 2 + trace.INDEX_RECORDS
+LONGEST_WORK = 2**31 - 1
+NO_KEY = 2**31  # above the number of any assumed cost
+
+
+class Code(NamedTuple):
+    """A `Program` as compiled code reads it. Without `times_scalars`, scalar code takes no time."""
+
+    sites: Array[r.Site]
+    steps: r.Steps
+    figures: VectorFigures
+    times_scalars: int
 
 
 class Program:
-    """The steps of each call site of one compiled kernel."""
+    """The steps of each call site of one compiled kernel. `changes` replace assumed costs, by name."""
 
-    def __init__(self, sites: Sequence[Site], figures: Any, reuse: bool) -> None:
-        self.sites, self.figures = np.zeros(len(sites), r.SITE), figures
+    def __init__(
+        self,
+        sites: Sequence[Site],
+        figures: VectorFigures,
+        changes: Mapping[str, float],
+        reuse: bool,
+        is_kernel: bool,
+    ) -> None:
+        rows = np.zeros(len(sites), dtype_of(r.Site))
         self.memo = memo.new_memo(reuse)
         found: list[steps.Step] = []
         self.registers = steps.RESERVED_REGISTERS
-        for row, (lines, _, traced) in zip(self.sites, sites, strict=True):
-            if traced:
+        for row, site in zip(rows, sites, strict=True):
+            if traced := site.traced:
                 own = steps.expand(traced, figures)
                 row["first_step"], row["steps"] = len(found), len(own)
-                row["lanes"], row["borrowed"] = traced.lanes, not lines
+                row["lanes"], row["borrowed"] = traced.lanes, not site.lines
                 found += own
                 numbers = [steps.number(register) for register in traced.reads + traced.writes]
                 self.registers = max([self.registers, *(number + 1 for number in numbers)])
                 if traced.family == RENAME:
                     row["old"], row["new"] = numbers
-        self.steps = steps.pack(found, figures)
-        self.idle: list[Work] = []
+        self.code = Code(Array.over(rows), Array.over(steps.pack(found, figures)), figures, is_kernel)
+        declared = sorted(trace.ASSUMPTIONS.items())
+        costs = [(key, changes.get(each.name, each.cycles), 0) for key, each in declared]
+        self.assumed = np.array([*costs, (NO_KEY, 0, 0)], dtype_of(r.Assumed))
+        self.idle: list[r.Work] = []
 
-    def take_work(self) -> "Work":
+    def take_work(self) -> r.Work:
         """Scratch memory for one thread. It is used again, as fresh pages cost more than the model does."""
         with suppress(IndexError):
             return self.idle.pop()
-        most = MOST_RECORDS * int(self.sites["steps"].max(initial=0))
-        return Work(
-            operations=np.empty(most, r.OPERATION),
-            marks=np.empty(MOST_RECORDS, r.MARK),
-            holders=np.empty(self.registers, np.int32),
-            crowding=np.empty((frontend.SUB_BANKS, 129), np.int32),
-            live=np.empty((most, 2), np.int32),
-            order=np.empty(most, np.int32),
-            cursors=np.empty(256, np.int32),
-            calendar=np.zeros(pipeline.HORIZON, pipeline.DAY),
-            ready=np.empty((4, 256), np.int32),
-            state=np.zeros(1, pipeline.STATE),
+        most = MOST_RECORDS * int(self.code.sites.data["steps"].max(initial=0))
+        return r.Work(
+            operations=Array.over(np.empty(most, dtype_of(r.Operation))),
+            marks=Array.over(np.empty(MOST_RECORDS, dtype_of(r.Mark))),
+            holders=Array.over(np.empty(self.registers, np.int32)),
+            crowding=Table.over(np.empty((frontend.SUB_BANKS, 129), np.int32)),
+            live=Table.over(np.empty((most, 2), np.int32)),
+            order=Array.over(np.empty(most, np.int32)),
+            cursors=Array.over(np.empty(256, np.int32)),
+            calendar=Array.over(np.zeros(pipeline.HORIZON, dtype_of(r.Day))),
+            ready=Table.over(np.empty((4, 256), np.int32)),
             memo=self.memo,
         )
 
 
-class Work(NamedTuple):
-    """Scratch memory for timing one vector function. No count among the figures may pass 256."""
+class Sums(NamedTuple):
+    """Totals for each site, the cycles of its stated work, and the cycles put down to each limit."""
 
-    operations: np.ndarray
-    marks: np.ndarray
-    holders: np.ndarray
-    crowding: np.ndarray
-    live: np.ndarray
-    order: np.ndarray
-    cursors: np.ndarray
-    calendar: np.ndarray
-    ready: np.ndarray
-    state: np.ndarray
-    memo: np.ndarray
+    tallies: r.Tallies
+    work_cycles: Array[float]
+    limits: Array[int]
+    totals: Array[int]
+    assumed: Array[r.Assumed]
+
+
+class Ending(Row):
+    events: int
+    caller: int
 
 
 class Digest(NamedTuple):
-    """`used` records became these events, totals for each site, and cycles put down to each limit.
+    """`used` records became these events and sums, and rest on the `assumed` costs.
 
     `caller` is the call site of the vector function that they end inside, or -1.
     """
@@ -87,9 +109,8 @@ class Digest(NamedTuple):
     used: int
     caller: int
     events: np.ndarray
-    tallies: np.ndarray
-    limits: np.ndarray
-    totals: np.ndarray
+    sums: Sums
+    assumed: set[str]
 
 
 def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
@@ -98,67 +119,113 @@ def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
     A function that the records cut short is left for the next call, unless it fills them from the start.
     Then it is timed in pieces, with the pipeline emptied between them.
     """
-    work = program.take_work()
-    events = np.empty(len(records), r.RECORD)
-    tallies, limits = np.zeros(len(program.sites), r.TALLY), np.zeros(len(r.LIMITS), np.int64)
-    totals = np.zeros(len(r.TOTALS), np.int64)
-    used, caller, count = _digest(
-        records, caller, program.sites, program.steps, work, program.figures, events, tallies, limits, totals
+    work, sites = program.take_work(), program.code.sites.length
+    events, ending = np.empty(len(records), r.RECORD), np.zeros(1, dtype_of(Ending))
+    sums = Sums(
+        tallies=Array.over(np.zeros(sites, r.TALLY)),
+        work_cycles=Array.over(np.zeros(sites)),
+        limits=Array.over(np.zeros(len(r.LIMITS), np.int64)),
+        totals=Array.over(np.zeros(len(r.TOTALS), np.int64)),
+        assumed=Array.over(program.assumed.copy()),
+    )
+    used = _digest(
+        Array.over(records), caller, program.code, work, Array.over(events), sums, Array.over(ending)
     )
     program.idle.append(work)
-    return Digest(used, caller, events[:count], tallies, limits, totals)
+    keys = sums.assumed.data["key"][sums.assumed.data["units"] > 0].tolist()
+    if NO_KEY in keys:
+        raise NotModelled("a call states its time by a cost that no imported module declares")
+    count, caller = ending.item()
+    return Digest(used, caller, events[:count], sums, {trace.ASSUMPTIONS[key].name for key in keys})
 
 
 @entry
 def _digest(
-    records: Any,
+    records: Array[r.Record],
     caller: int,
-    sites: Any,
-    table: Any,
-    work: Any,
-    figures: Any,
-    events: Any,
-    tallies: Any,
-    limits: Any,
-    totals: Any,
-) -> tuple[int, int, int]:
+    code: Code,
+    work: r.Work,
+    events: Array[r.Record],
+    sums: Sums,
+    ending: Array[Ending],
+) -> int:
+    figures, tallies, limits = code.figures, sums.tallies, sums.limits
     index = count = 0
-    while index < len(records):
+    while index < records.length:
         record, event = records[index], events[count]
         event.kind, event.small, event.site = record.kind, record.small, record.site
         event.first, event.second = record.first, record.second
         if record.kind == trace.VF_BEGIN or caller >= 0:
             end = index
-            while end < len(records) and records[end].kind != trace.VF_END:
+            while end < records.length and records[end].kind != trace.VF_END:
                 end += 1 + trace.INDEX_RECORDS * (records[end].kind == trace.INDICES)
-            finished = end < len(records)
+            finished = end < records.length
             if not finished and index > 0:
                 break
             event.site = caller if caller >= 0 else record.site
-            piece = records[index:end]
-            cycles, event.second = _time(piece, event.site, sites, table, work, figures, tallies, limits)
+            piece = records.part(index, end)
+            cycles, event.second = _time(
+                piece, event.site, code.sites, code.steps, work, figures, tallies, limits
+            )
             overhead = figures.first_dispatch * (record.kind == trace.VF_BEGIN) + figures.drain * finished
             limits[r.START_UP] += overhead
             event.kind, event.small, event.first = r.COMPUTE, V, cycles + overhead
             tallies[event.site].count += finished
             tallies[event.site].cycles += overhead
             index, caller = end + finished, -1 if finished else event.site
-        else:
-            _count(record, tallies, totals)
+        elif record.kind != trace.WORK:
+            _count(record, tallies, sums.totals)
             index += 1
+        elif record.small == S and not code.times_scalars:
+            index += 1
+            continue
+        else:
+            index = _stated_work(records, index, event, sums)
         count += 1
-    return index, caller, count
+    ending[0].events, ending[0].caller = count, caller
+    return index
 
 
-@inlined
-def _count(record: Any, tallies: Any, totals: Any) -> None:
+def _stated_work(records: Array[r.Record], index: int, event: r.Record, sums: Sums) -> int:
+    """Makes one event of a WORK record, or of a run of them on the scalar pipe. Returns the next index."""
+    total = 0.0
+    while True:
+        record = records[index]
+        cost = _assumed(sums.assumed, record.second)
+        cost.units += record.first
+        cycles = min(cost.cycles * record.first, LONGEST_WORK - total)
+        total += cycles
+        sums.work_cycles[record.site] += cycles
+        if record.small == S:
+            sums.tallies[record.site].operations += record.first
+        else:
+            sums.tallies[record.site].count += 1
+        index += 1
+        if record.small != S or index == records.length or total > LONGEST_WORK / 2:
+            break
+        if records[index].kind != trace.WORK or records[index].small != S:
+            break
+    event.first, event.second = int(total), int((total - int(total)) * r.PARTS)
+    return index
+
+
+def _assumed(costs: Array[r.Assumed], key: int) -> r.Assumed:
+    """The costs are in the order of their keys. The last stands for any that is missing."""
+    low, high = 0, costs.length - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if costs[middle].key < key else (low, middle)
+    return costs[low if costs[low].key == key else costs.length - 1]
+
+
+def _count(record: r.Record, tallies: r.Tallies, totals: Array[int]) -> None:
     tally = tallies[record.site]
     tally.count += record.kind == trace.COPY or record.kind == trace.SCALAR_ACCESS
     totals[r.SYNC_ALLS] += record.kind == trace.SYNC_ALL
     if record.kind == trace.PUBLISH or record.kind == trace.WAIT:
         totals[r.TOKENS] = max(totals[r.TOKENS], record.first + 1)
     elif record.kind == trace.COPY:
-        nbytes = np.int64(record.first) * record.second
+        nbytes = record.first * record.second
         tally.bytes += nbytes
         if record.small != V:
             tally.bursts += record.first
@@ -166,15 +233,21 @@ def _count(record: Any, tallies: Any, totals: Any) -> None:
             totals[r.READ if record.small == MTE2 else r.WRITTEN] += nbytes
 
 
-@helper
 def _time(
-    records: Any, caller: int, sites: Any, table: Any, work: Any, figures: Any, tallies: Any, limits: Any
+    records: Array[r.Record],
+    caller: int,
+    sites: Array[r.Site],
+    table: r.Steps,
+    work: r.Work,
+    figures: VectorFigures,
+    tallies: r.Tallies,
+    limits: Array[int],
 ) -> tuple[int, int]:
     """The cycles from a function's first dispatch to its last result, and its instructions."""
     count, marks, instructions = frontend.decode(records, caller, sites, table, tallies, work, figures)
-    operations = work.operations[:count]
+    operations = work.operations.part(0, count)
     spills = frontend.allocate(operations, table, work.live, tallies, figures)
-    decoded = frontend.schedule(operations, work.marks[:marks], table, work, figures)
+    decoded = frontend.schedule(operations, work.marks.part(0, marks), table, work, figures)
     finish, conflicts = memo.run(operations, table, work, figures)
     cycles = finish - figures.first_dispatch
     limit = _limit(operations, table, decoded - figures.first_dispatch, conflicts, cycles, figures)
@@ -184,16 +257,22 @@ def _time(
     return cycles + spills, instructions
 
 
-@helper
-def _limit(operations: Any, table: Any, decoding: int, conflicts: int, cycles: int, figures: Any) -> int:
+def _limit(
+    operations: r.Operations,
+    table: r.Steps,
+    decoding: int,
+    conflicts: int,
+    cycles: int,
+    figures: VectorFigures,
+) -> int:
     """The busiest resource if it is saturated; otherwise instructions were waiting for each other."""
     arithmetic = slow = cross_lane = stores = 0
     loads = conflicts  # each wastes a load's turn
-    for index in range(len(operations)):
+    for index in range(operations.length):
         step = table[operations[index].step]
         arithmetic += step.queue == r.ARITHMETIC
-        slow += step.interval * (step.unit == steps.DIVIDER)
-        cross_lane += step.interval * (step.unit == steps.CROSS_LANE)
+        slow += step.interval * (step.unit == DIVIDER)
+        cross_lane += step.interval * (step.unit == CROSS_LANE)
         loads += operations[index].busy * (step.queue == r.LOAD)
         stores += operations[index].busy * (step.queue == r.STORE)
     limit, most = r.DEPENDENCES, SATURATED * max(cycles - steps.ACCESS_LATENCY, 0)
@@ -201,33 +280,31 @@ def _limit(operations: Any, table: Any, decoding: int, conflicts: int, cycles: i
         (r.PORTS, arithmetic / 2),
         (r.SLOW, max(slow / 2, float(cross_lane))),
         (r.ACCESSES, max(float(stores), loads / 2 + stores * (loads > stores))),
-        (r.FRONT_END, max(float(decoding), len(operations) / figures.dispatch_width)),
+        (r.FRONT_END, max(float(decoding), operations.length / figures.dispatch_width)),
     ):
         if demand > most:
             limit, most = resource, demand
     return limit
 
 
-@helper
-def _charge(operations: Any, table: Any, limit: int, cycles: int, tallies: Any) -> None:
+def _charge(operations: r.Operations, table: r.Steps, limit: int, cycles: int, tallies: r.Tallies) -> None:
     """Shares the cycles among the operations' sites, by their demand on what limits the function."""
     total = 0
-    for index in range(len(operations)):
+    for index in range(operations.length):
         total += _demand(operations[index], table[operations[index].step], limit)
     rate, so_far, charged = cycles / max(total, 1), 0, 0
-    for index in range(len(operations)):
+    for index in range(operations.length):
         so_far += _demand(operations[index], table[operations[index].step], limit)
         due = int(so_far * rate + 0.5)
         tallies[operations[index].site].cycles += due - charged
         charged = due
 
 
-@inlined
-def _demand(operation: Any, step: Any, limit: int) -> int:
+def _demand(operation: r.Operation, step: r.Step, limit: int) -> int:
     if limit == r.PORTS:
         return step.queue == r.ARITHMETIC
     if limit == r.SLOW:
-        return step.interval * (step.unit == steps.DIVIDER or step.unit == steps.CROSS_LANE)
+        return step.interval * (step.unit == DIVIDER or step.unit == CROSS_LANE)
     if limit == r.ACCESSES:
         return operation.busy * (step.queue == r.LOAD or step.queue == r.STORE)
     return 1 if limit == r.FRONT_END else step.latency + operation.busy - 1
