@@ -32,6 +32,39 @@ def test_run_prints_the_profile_and_saves_the_trace(tmp_path):
     assert "overwrite" in run(f"run arg_max_grad --trace {tmp_path}/a --output {tmp_path}/a", 2).stderr
 
 
+def test_run_compares_each_line_with_a_saved_run(tmp_path):
+    path = tmp_path / "saved.json"
+    path.write_text(run("run arg_max_grad --profile --json").stdout)
+    assert "(+0, +0.0%); no line has changed" in run(f"run arg_max_grad --against {path}").stdout
+    saved = json.loads(path.read_text())
+    lines = saved["profile"]["lines"]
+    for line in lines:
+        line["lineno"] += 100  # moved lines are still the same lines
+    first, last = lines[0], lines[-1]
+    first["cycles"] += 70_000
+    lines.append(last | {"source": "gone \x1b[2J", "cycles": 5})
+    path.write_text(json.dumps(saved))
+    found = json.loads(run(f"run arg_max_grad --against {path} --json").stdout)["comparison"]["lines"]
+    changed = [(x["before"], x["after"], x["text"]) for x in found if x["before"] != x["after"]]
+    assert changed == [
+        (first["cycles"], first["cycles"] - 70_000, first["source"]),
+        (5, None, "gone \x1b[2J"),
+    ]
+    text = run(f"run arg_max_grad --against {path}").stdout
+    assert "-70,000" in text and r"gone \x1b[2J" in text
+    assert "overwrite" in run(f"run arg_max_grad --against {path} --trace {path}", 2).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "[]", "{}", '{"profile": {"cycles": "9", "functions": [], "lines": []}}', "[" * 10**5],
+    ids=len,
+)
+def test_run_refuses_a_file_that_is_no_saved_profile(tmp_path, text):
+    (tmp_path / "saved.json").write_text(text)
+    assert "is not the output of" in run(f"run arg_max_grad --against {tmp_path}/saved.json", 2).stderr
+
+
 def test_merge_modes_runs_every_usable_mode_and_marks_upstreams(tmp_path):
     rows = json.loads(run(f"{SMALL} --inner 5,8 --inner 64 --json --plot {tmp_path}/modes.png").stdout)
     modes = [
