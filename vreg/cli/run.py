@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import vreg
-from vreg.cli import options
+from vreg.cli import comparison, options
 from vreg.cli.output import print_json, say
 
 if TYPE_CHECKING:
@@ -66,6 +66,11 @@ def _read_input(text: str) -> tuple[str, Path, np.ndarray]:
 )
 @click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
 @click.option(
+    "--against",
+    type=options.Parsed("file", comparison.read),
+    help="Profile, and compare each line with the saved output of --profile --json.",
+)
+@click.option(
     "--trace", type=options.WRITABLE, help="Save the modelled timeline as JSON, for ui.perfetto.dev."
 )
 @options.seed
@@ -82,6 +87,7 @@ def run(
     inputs: tuple[tuple[str, Path, np.ndarray], ...],
     outputs: tuple[Path, ...],
     profiled: bool,
+    against: tuple[Path, comparison.Saved] | None,
     trace: Path | None,
     seed: int,
     memory_limit: int,
@@ -98,7 +104,11 @@ def run(
     from vreg.sweep.jobs import chip_for
     from vreg.sweep.trial import Verdict, check_bug, run_trial
 
-    options.check_distinct([*outputs, trace], [file_of(operator), *(path for _, path, _ in inputs)])
+    saved_path, saved = against or (None, None)
+    profiled |= saved is not None
+    options.check_distinct(
+        [*outputs, trace], [file_of(operator), saved_path, *(path for _, path, _ in inputs)]
+    )
     files = {name: array for name, _, array in inputs}
     if len(files) < len(inputs):
         raise options.BadInput("--input gives one input two files")
@@ -121,10 +131,13 @@ def run(
     summary = _summary(found, arguments, tiling, trial) | {"cores": chip.cores, "checks": checks, "bug": bug}
     if profile and as_json:
         summary["profile"] = profile.as_dict()
+    changes = comparison.compare(saved, profile.as_dict()) if profile and saved else None
+    if changes and as_json:
+        summary["comparison"] = changes.as_dict()
     try:
         (print_json if as_json else _print_summary)(summary)
         if profiled and not as_json:
-            say(f"\n{profile}")
+            say(f"\n{profile}" + (f"\n\n{comparison.render(changes)}" if changes else ""))
     finally:  # a closed pipe must not cost the files
         _save(outputs, trial.outputs)
         if profile and trace:

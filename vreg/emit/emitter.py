@@ -11,6 +11,7 @@ from vreg import dtypes
 from vreg.checks import register_sets
 from vreg.chip import Chip
 from vreg.dtypes import F64, I64, DType
+from vreg.emit.scalar_time import ScalarCounter, cost_of_python
 from vreg.faults import KernelError, NotModelled
 from vreg.native import vec
 from vreg.native.context import Context, Line, compiling
@@ -36,6 +37,7 @@ class Site(NamedTuple):
     lines: tuple[Line, ...] = ()
     subject: str = ""
     traced: Any = None  # in a profiled variant, the register instruction that runs here
+    function: str = ""  # in a profiled variant, the vector function around it, or else the innermost one
 
 
 def require_site(number: int) -> None:
@@ -92,6 +94,7 @@ class Emitter(Context):
         self.checks, self.traces = checks, traces
         # While a traced instruction is emitted: how it has used each register.
         self.touched: dict[Any, set[str]] | None = None
+        self.scalar_counter = ScalarCounter()
         self.sites: dict[Site, int] = {Site(): 0}
         self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
         self.written_tensors: set[int] = set()
@@ -111,7 +114,23 @@ class Emitter(Context):
 
     def site_of(self, traced: Any) -> Any:
         lines = self.lines(self.scope.first_frame if self.scope else 0)
-        return self.number_site(Site(lines, self.frames[-1].subject if lines and self.frames else "", traced))
+        subject = self.frames[-1].subject if lines and self.frames else ""
+        return self.number_site(Site(lines, subject, traced, self._function() if self.traces else ""))
+
+    def _function(self) -> str:
+        frames = self.frames[self.scope.first_frame :] if self.scope else self.frames[::-1]
+        users = (each.function for each in frames if not is_library(each.function.__module__))
+        return next((each.__name__ for each in users), "")
+
+    def count_scalar(self, cost: int | None) -> None:
+        """In a profiled variant, count an operation of the scalar unit: see `vreg.emit.scalar_time`."""
+        if cost is not None and self.traces and self.scope is None and (lines := self.lines()):
+            site = Site(lines, function=self._function())
+            self.scalar_counter.add(self.core, site, lambda: self.number_site(site), cost)
+
+    def note_operation(self, function: object = None, right: object = None) -> None:
+        if self.traces and self.is_exact:
+            self.count_scalar(cost_of_python(function, right))
 
     def number_site(self, site: Site) -> Any:
         require_site(len(self.sites))

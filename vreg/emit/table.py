@@ -1,6 +1,6 @@
 """The table of register instructions. Every binding, the trace and the reference page come from it.
 
-    @instruction(dtypes=FLOATS, aliases=["OldName"])
+    @instruction(dtypes=FLOATS, aliases=["OldName"], cost=Cost(7, 1, ADDER))
     def Name(dst: RegTensor, src: RegTensor, scalar: Scalar, mask: MaskReg, *, mode: MaskMergeMode = ZEROING):
         '''What it computes.'''
 
@@ -25,6 +25,7 @@ from typing import Any, ClassVar, Self
 from vreg import dtypes as types
 from vreg.dtypes import DType
 from vreg.emit import tracing
+from vreg.emit.costs import Costing
 from vreg.emit.emitter import emitter
 from vreg.emit.operands import Type, accepts, converted, spelling
 from vreg.emit.pointer import Pointer, Space
@@ -57,6 +58,7 @@ class Overload:
     With `outside`, an instruction is called around vector functions rather than in one.
     `cpp` has its C++ declarations, if not the usual one (`vreg.cpp.declarations`); () for none.
     With `waits_for_cores`, a kernel that has it gets a thread for each block.
+    `cost` is an instruction's time on the chip (`vreg.emit.costs`). A profile assumes one if it is missing.
     """
 
     define: Callable[..., Any]
@@ -68,6 +70,7 @@ class Overload:
     preset: Mapping[str, Any] = field(default_factory=dict)
     cpp: str | tuple[str, ...] = ""
     waits_for_cores: bool = False
+    cost: Costing | None = None
 
     @property
     def is_long(self) -> bool:
@@ -232,7 +235,7 @@ class Instruction(Entry):
         overload.check(repr(self), operands)
         if overload.outside:
             return overload.define(**operands)
-        return tracing.emit(overload.family, overload.define, operands)
+        return tracing.emit(overload.family, overload.define, operands, overload.cost)
 
 
 def _described(value: Any) -> str:

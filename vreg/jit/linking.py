@@ -101,14 +101,17 @@ class Image:
     def resolve(self, caller: _Node, slot: int, site: int) -> None:
         if caller.words[HEADER_WORDS + slot]:  # another core came first
             return
-        callers = self.sites[site].lines
+        callers, function = self.sites[site].lines, self.sites[site].function
         if caller.depth == MAX_DEPTH:
             raise KernelError(f"calls nest more than {MAX_DEPTH} deep", *callers[0] if callers else ())
         key = caller.callees[slot // 2], slot % 2 == 0
         if key not in self.loaded:
             self.loaded[key] = self._load(*key, callers)
         loaded, first_inner_site, first_error = self.loaded[key]
-        first_site = self._add([each._replace(lines=each.lines + callers) for each in loaded.program.extra])
+        extra = loaded.program.extra
+        first_site = self._add(
+            [x._replace(lines=x.lines + callers, function=x.function or function) for x in extra]
+        )
         header = loaded.entry, first_site, first_inner_site, first_error
         self.nodes.append(_Node(self, loaded.program, header, caller.depth + 1))
         caller.words[HEADER_WORDS + slot] = self.nodes[-1].address

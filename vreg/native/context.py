@@ -67,6 +67,9 @@ class Context:
     def settle(self) -> None:
         """Called before control flow splits or joins."""
 
+    def note_operation(self, function: object = None, right: object = None) -> None:
+        """Called for each operator or branch that is left for run time."""
+
     def enter_loop(self, unroll: int) -> Any:
         """Called before a loop. The result is passed to `repeat_loop`."""
 

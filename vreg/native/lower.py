@@ -22,7 +22,7 @@ from vreg.native.graph import advanced_iterator, graph
 from vreg.native.joins import Edge, LoopHead, merge
 from vreg.native.objects import Choices, Keywords, Listed
 from vreg.native.reads import read
-from vreg.native.values import UNASSIGNED, Maybe, Record
+from vreg.native.values import UNASSIGNED, Maybe, Record, is_constant
 from vreg.native.vec import IRValue
 
 MAX_DEPTH = 32
@@ -172,6 +172,7 @@ class _Body:
         condition = scalars.truth(self.read(statement.cond))
         if not isinstance(condition, IRValue):
             return self.go(statement.truebr if condition else statement.falsebr)
+        self.context.note_operation()
         self.context.settle()
         b = vec.builder()
         arms = [b.append_basic_block(), b.append_basic_block()]
@@ -266,10 +267,16 @@ class _Body:
         return self.binary(node.immutable_fn, node) if result is NotImplemented else result
 
     def binary(self, function: Any, node: Any) -> Any:
-        return scalars.binary(function, self.read(node.lhs), self.read(node.rhs))
+        right = self.read(node.rhs)
+        return self.noted(scalars.binary(function, self.read(node.lhs), right), function, right)
+
+    def noted(self, result: Any, function: Any = None, right: Any = None) -> Any:
+        if not is_constant(result):
+            self.context.note_operation(function, right)
+        return result
 
     def on_unary(self, node: Any) -> Any:
-        return scalars.unary(node.fn, self.read(node.value))
+        return self.noted(scalars.unary(node.fn, self.read(node.value)))
 
     def on_build_tuple(self, node: Any) -> Any:
         return tuple(map(self.read, node.items))
@@ -312,7 +319,7 @@ class _Body:
 
     def on_iternext(self, node: Any) -> Any:
         item, more, self.frame.variables[node.value.name] = self.read(node.value).advance()
-        return item, more
+        return item, self.noted(self.noted(more))  # a step and a comparison
 
     def on_pair_first(self, node: Any) -> Any:
         return self.read(node.value)[0]
@@ -333,4 +340,6 @@ class _Body:
                 raise KernelError("**keywords cannot be compiled")
             keywords.update(more.pairs)
         self.frame.subject = self.spelling(node.args[0].name) if node.args else ""
-        return calls.call(self.read(node.func), arguments, keywords)
+        result = calls.call(function := self.read(node.func), arguments, keywords)
+        is_arithmetic = any(function is each for each in (min, max, abs, divmod))
+        return self.noted(result, function, arguments[-1]) if is_arithmetic else result

@@ -18,6 +18,7 @@ from vreg.cpp.lower.flow import Flow
 from vreg.cpp.lower.memory import Memory, from_words, require_defined, room_for_words, to_words, ub_word
 from vreg.cpp.lower.numbers import Number, Verbatim, emit, origins_of, spoiled
 from vreg.cpp.lower.registers import Registers
+from vreg.cpp.lower.scalar_time import ScalarCosts
 from vreg.cpp.lower.traps import Traps
 from vreg.cpp.unit import Unit
 from vreg.emit.emitter import Emitter, Routine, VectorScope
@@ -77,6 +78,7 @@ class Replay:
         self.pairs: dict[str, tuple[Number, Number]] = {}  # the results of arithmetic with overflow
         self.flow = Flow(self.function, self.layout)
         self.memory = Memory(m, self.function, self.flow, self.layout)
+        self.costs = ScalarCosts(self.flow) if m.traces else None
         self.traps = Traps(m, self.flow, self.number)
         self.registers = Registers(self.flow, self.memory.variables)
         self.calls = Calls(m, self.number, self.flow, self.traps, self.registers)
@@ -160,6 +162,8 @@ class Replay:
                     frames = self.module.debug.frames(operation.location)
                     if frames is not self.shown and (frames or operation.opcode == "call"):
                         self.locate(frames)
+                    if self.costs:
+                        self.m.count_scalar(self.costs.of(operation))
                     try:
                         if operation is block[-1]:
                             label = self.leave_block(name, operation)

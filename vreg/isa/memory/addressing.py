@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from vreg.dtypes import I32, I64
 from vreg.emit import access
+from vreg.emit.costs import FREE
 from vreg.emit.masks import SHADOW_LAYOUT
 from vreg.emit.operands import Type, UInt16, UInt32
 from vreg.emit.pointer import Pointer
@@ -65,19 +66,19 @@ def _made(dtype: Type, *terms: IRValue) -> AddrReg:
     return AddrReg.of(RegisterStorage.new(Offset, offset))
 
 
-@instruction()
+@instruction(cost=FREE)
 def CreateAddrReg(dtype: Type, index0: UInt16, stride0: UInt32) -> AddrReg:
     """An offset of index0 * stride0 elements."""
     return _made(dtype, index0, stride0)
 
 
-@CreateAddrReg.overload()
+@CreateAddrReg.overload(cost=FREE)
 def _two_loops(dtype: Type, index0: UInt16, stride0: UInt32, index1: UInt16, stride1: UInt32) -> AddrReg:
     """The sum over two loops, outermost first."""
     return _made(dtype, index0, stride0, index1, stride1)
 
 
-@CreateAddrReg.overload()
+@CreateAddrReg.overload(cost=FREE)
 def _three_loops(
     dtype: Type,
     index0: UInt16,
@@ -91,7 +92,7 @@ def _three_loops(
     return _made(dtype, index0, stride0, index1, stride1, index2, stride2)
 
 
-@CreateAddrReg.overload()
+@CreateAddrReg.overload(cost=FREE)
 def _four_loops(
     dtype: Type,
     index0: UInt16,
