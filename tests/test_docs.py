@@ -1,4 +1,4 @@
-"""The manual's examples run. A page's Python blocks are one file; its C++ blocks are headers."""
+"""The manual's examples run. A page's Python blocks are one file; its C++ blocks are source files."""
 
 import re
 import runpy
@@ -25,7 +25,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text()
     for other in PAGES:
-        for name, source in re.findall(r"`(\w+\.h)`[^`]*```cpp\n(.*?)```", other.read_text(), re.S):
+        for name, source in re.findall(r"`(\w+\.(?:h|cpp))`[^`]*```cpp\n(.*?)```", other.read_text(), re.S):
             Path(name).write_text(source)
     Path("example.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)))
     run_tests_in(runpy.run_path("example.py"))

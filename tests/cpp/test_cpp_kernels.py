@@ -186,5 +186,5 @@ def test_endless_recursion_and_a_huge_variable_are_errors(tmp_path):
     )
     assert first_of(kernel, 20) == 20
     for n in (10**9, 0):
-        with pytest.raises((vreg.KernelError, vreg.NotModelled), match="nest more than|variables"):
+        with pytest.raises((vreg.KernelError, vreg.NotModelled), match=r"nest more than|variables"):
             first_of(kernel, n)
