@@ -14,7 +14,9 @@ from vreg.ascendc.helpers import (
     ToFloat,
     asc_vf_call,
 )
-from vreg.ascendc.pipes import GetTPipePtr, TBuf, TPipe, TQue, TQueBind
+from vreg.ascendc.memory.lists import ListTensorDesc, TensorDesc
+from vreg.ascendc.memory.placed import LocalMemAllocator, LocalTensor, PopStackBuffer
+from vreg.ascendc.pipes import GetTPipePtr, TBuf, TBufPool, TPipe, TQue, TQueBind
 from vreg.ascendc.system import GetVecLen, static_cast, unroll
 from vreg.calls import *  # noqa: F403
 from vreg.chip import Chip
@@ -42,7 +44,8 @@ from vreg.jit.vector_function import vf
 from vreg.settings import get_options, options
 from vreg.timing import profile
 
-PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL = Pipe
+PIPE_S, PIPE_V, PIPE_ALL = Pipe.PIPE_S, Pipe.PIPE_V, Pipe.PIPE_ALL
+PIPE_MTE2, PIPE_MTE3 = Pipe.PIPE_MTE2, Pipe.PIPE_MTE3
 EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 = range(8)
 
 MicroAPI = Reg

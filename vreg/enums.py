@@ -246,32 +246,125 @@ class RsqrtAlgo(Option):
 
 class TPosition(Option):
     GM = 0
-    VECIN = 1
-    VECOUT = 2
-    VECCALC = 3
+    A1 = 1
+    A2 = 2
+    B1 = 3
+    B2 = 4
+    C1 = 5
+    C2 = 6
+    CO1 = 7
+    CO2 = 8
+    VECIN = 9
+    VECOUT = 10
+    VECCALC = 11
+    SPM = 12
+    TSCM = 13
+    C2PIPE2GM = 14
+    C2PIPE2LOCAL = 15
+    MAX = 16
+    LCM = VECCALC
+    SHM = SPM
+
+
+class Hardware(Option):
+    GM = 0
+    UB = 1
+    L1 = 2
+    L0A = 3
+    L0B = 4
+    L0C = 5
+    BIAS = 6
+    FIXBUF = 7
+    MAX = 8
 
 
 class Pipe(Option):
     PIPE_S = 0
     PIPE_V = 1
-    PIPE_MTE2 = 2
-    PIPE_MTE3 = 3
-    PIPE_ALL = 4
+    PIPE_M = 2
+    PIPE_MTE1 = 3
+    PIPE_MTE2 = 4
+    PIPE_MTE3 = 5
+    PIPE_ALL = 6
+    PIPE_MTE4 = 7
+    PIPE_MTE5 = 8
+    PIPE_V2 = 9
+    PIPE_FIX = 10
 
 
 class HardEvent(Option):
-    S_V = 0
-    S_MTE2 = 1
-    S_MTE3 = 2
-    V_S = 3
-    V_MTE2 = 4
-    V_MTE3 = 5
-    MTE2_S = 6
-    MTE2_V = 7
-    MTE2_MTE3 = 8
-    MTE3_S = 9
-    MTE3_V = 10
-    MTE3_MTE2 = 11
+    MTE2_MTE1 = 0
+    MTE1_MTE2 = 1
+    MTE1_M = 2
+    M_MTE1 = 3
+    MTE2_V = 4
+    V_MTE2 = 5
+    MTE3_V = 6
+    V_MTE3 = 7
+    M_V = 8
+    V_M = 9
+    V_V = 10
+    MTE3_MTE1 = 11
+    MTE1_MTE3 = 12
+    MTE1_V = 13
+    MTE2_M = 14
+    M_MTE2 = 15
+    V_MTE1 = 16
+    M_FIX = 17
+    FIX_M = 18
+    MTE3_MTE2 = 19
+    MTE2_MTE3 = 20
+    S_V = 21
+    V_S = 22
+    S_MTE2 = 23
+    MTE2_S = 24
+    S_MTE3 = 25
+    MTE3_S = 26
+    MTE2_FIX = 27
+    FIX_MTE2 = 28
+    FIX_S = 29
+    M_S = 30
+    FIX_MTE3 = 31
+    MTE1_FIX = 32
+    FIX_MTE1 = 33
+    FIX_FIX = 34
+    MAX = 35
+
+
+class CacheMode(Option):
+    CACHE_MODE_DISABLE = 0
+    CACHE_MODE_NORMAL = 1
+    CACHE_MODE_LAST = 2
+    CACHE_MODE_PERSISTENT = 4
+
+
+class CacheRwMode(Option):
+    READ = 1
+    WRITE = 2
+    RW = 3
+
+
+class DataFormat(Option):
+    ND = 0
+    NZ = 1
+    NCHW = 2
+    NC1HWC0 = 3
+    NHWC = 4
+    NCDHW = 5
+    NDC1HWC0 = 6
+    FRACTAL_Z_3D = 7
+
+
+class SaturationMode(Option):
+    FLOAT = 0
+    FLOAT8 = 1
+    INT = 2
+    CAST = 3
+
+
+class OverrideStrategy(Option):
+    USE_API = 0
+    USE_GLOBAL = 1
 
 
 class MaskMode(Option):

@@ -86,7 +86,7 @@ PADDED_COPIES = (
 )
 
 
-def _route(name: str, dst: Any, src: Any) -> tuple[Space, Space]:
+def route(name: str, dst: Any, src: Any) -> tuple[Space, Space]:
     expect(dst, Pointer, f"{name}'s destination")
     expect(src, Pointer, f"{name}'s source")
     if dst.dtype != src.dtype:
@@ -122,7 +122,7 @@ def _pad_pattern(pad: DataCopyPadExtParams, dtype: dtypes.DType) -> Any:
 def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     """Copy whole 32-byte blocks. A count of elements is rounded DOWN to blocks."""
     m = emitter()
-    core, route, style = m.outside("DataCopy"), _route("DataCopy", dst, src), copies.IN_BLOCKS
+    core, way, style = m.outside("DataCopy"), route("DataCopy", dst, src), copies.IN_BLOCKS
     if isinstance(size, DataCopyParams):
         rows, blocks, src_gap, dst_gap = _fields(size)
         length = 32 * blocks
@@ -131,10 +131,10 @@ def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     else:
         rows, length, src_gap, dst_gap = 1, narrowed(size, U32, Quantity.COUNT) * dst.itemsize, 0, 0
         style |= copies.COUNTED
-    if route == (Space.GM, Space.UB):
+    if way == (Space.GM, Space.UB):
         bursts, padding = (rows, length, 32 * src_gap, dst_gap), (0, 0, 0)
         copies.copy_in(core, dst.word, src.word, *bursts, *padding, dst.itemsize, style, m.site)
-    elif route == (Space.UB, Space.GM):
+    elif way == (Space.UB, Space.GM):
         bursts = rows, length, src_gap, 32 * dst_gap
         copies.copy_out(core, dst.word, src.word, *bursts, dst.itemsize, style, m.site)
     else:
@@ -155,18 +155,18 @@ def DataCopyPad(
     Each burst starts a new block in the UB, unless the mode is Compact.
     """
     m = emitter()
-    core, route, size = m.outside("DataCopyPad"), _route("DataCopyPad", dst, src), dst.itemsize
+    core, way, size = m.outside("DataCopyPad"), route("DataCopyPad", dst, src), dst.itemsize
     fields = _fields(
         params if isinstance(params, DataCopyParams) else expect(params, DataCopyExtParams, "params")
     )
     style = copies.COMPACT * (expect(mode, PaddingMode, "mode") is PaddingMode.Compact)
-    if route == (Space.GM, Space.UB):
+    if way == (Space.GM, Space.UB):
         pad = expect(padding, DataCopyPadExtParams, "the fourth argument of a copy into the UB")
         sides = [narrowed(side, U8, Quantity.COUNT) * size for side in (pad.leftPadding, pad.rightPadding)]
         flags: Any = integer(truth(pad.isPad)) * copies.PAD_GIVEN | style
         pattern = _pad_pattern(pad, dst.dtype)
         copies.copy_in(core, dst.word, src.word, *fields, *sides, pattern, size, flags, m.site)  # type: ignore[call-arg]
-    elif route == (Space.UB, Space.GM) and padding is None:
+    elif way == (Space.UB, Space.GM) and padding is None:
         copies.copy_out(core, dst.word, src.word, *fields, size, style, m.site)  # type: ignore[call-arg]
     else:
         raise KernelError("DataCopyPad copies from GM to the UB with padding, or from the UB to GM without")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vreg.ascendc.operands import event_code, expect, whole
+from vreg.ascendc.operands import event_code, expect, pipe_code, whole
 from vreg.ascendc.table import PUBLIC, call
 from vreg.dtypes import I64
 from vreg.emit.emitter import emitter
@@ -33,13 +33,13 @@ def PipeBarrier(pipe: Pipe) -> None:
         raise KernelError(
             "the scalar pipe has no barrier; PipeBarrier takes PIPE_V, PIPE_MTE2, PIPE_MTE3 or PIPE_ALL"
         )
-    sync.pipe_barrier(emitter().outside("PipeBarrier"), pipe.value)
+    sync.pipe_barrier(emitter().outside("PipeBarrier"), pipe_code(pipe))
 
 
 def _one_pipe(pipe: Any) -> int:
     if expect(pipe, Pipe, "a mutex's pipe") is Pipe.PIPE_ALL:
         raise KernelError("a mutex is locked on one pipe, not on PIPE_ALL")
-    return pipe.value
+    return pipe_code(pipe)
 
 
 @call(f"{PUBLIC}::Mutex", cpp="<pipe>(mutex_id)")

@@ -2,10 +2,12 @@
 
 from typing import Any, TypeVar
 
-from vreg.dtypes import DType
-from vreg.enums import HardEvent
-from vreg.faults import KernelError
+from vreg.dtypes import BOOL, DType
+from vreg.emit.emitter import emitter
+from vreg.enums import HardEvent, Pipe
+from vreg.faults import KernelError, NotModelled
 from vreg.native.scalars import integer
+from vreg.native.vec import const
 from vreg.numerics.elements import static_cast
 from vreg.state.codes import PIPE_NAMES
 
@@ -23,6 +25,23 @@ def whole(value: Any, dtype: DType) -> Any:
     return static_cast(integer(value % 2**64 if isinstance(value, int) else value), dtype)
 
 
+def lacks(what: str) -> None:
+    """Stop the kernel if it gets here."""
+    emitter().require(const(False, BOOL), NotModelled, f"vreg does not model {what}")
+
+
+def pipe_code(pipe: Any) -> int:
+    """The number of one of a vector core's four pipes, or 4 for all of them."""
+    name = expect(pipe, Pipe, "the pipe").name.removeprefix("PIPE_")
+    if name in (*PIPE_NAMES, "ALL"):
+        return (*PIPE_NAMES, "ALL").index(name)
+    lacks(f"{pipe.name}, which is not a pipe of a vector core")
+    return 0
+
+
 def event_code(event: Any) -> int:
-    source, target = map(PIPE_NAMES.index, expect(event, HardEvent, "the event").name.split("_"))
-    return 4 * source + target
+    pipes = expect(event, HardEvent, "the event").name.split("_")
+    if set(pipes) <= set(PIPE_NAMES):
+        return 4 * PIPE_NAMES.index(pipes[0]) + PIPE_NAMES.index(pipes[1])
+    lacks(f"{event}, which is not an event of a vector core")
+    return 0

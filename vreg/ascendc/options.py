@@ -14,6 +14,8 @@ for _kind in (
 for _kind in (
     *(enums.SELMODE, enums.CacheLine, enums.DataCopyMVType, enums.DcciDst, enums.HardEvent),
     *(enums.MaskMode, enums.MemDsbT, enums.PaddingMode),
+    *(enums.CacheMode, enums.CacheRwMode, enums.DataFormat, enums.Hardware),
+    *(enums.OverrideStrategy, enums.SaturationMode),
     *(enums.DivConfig, enums.ExpConfig, enums.LnConfig),
     *(enums.ReciprocalConfig, enums.RsqrtConfig, enums.SqrtConfig),
 ):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 from vreg.ascendc import queues
 from vreg.ascendc.operands import expect, whole
@@ -15,6 +15,7 @@ from vreg.faults import KernelError
 from vreg.native.context import intrinsic
 from vreg.native.structs import Ints
 from vreg.native.values import Record
+from vreg.runtime import pools
 from vreg.state.core import MAX_BUFFERS
 
 POSITIONS = {
@@ -25,7 +26,7 @@ POSITIONS = {
 
 
 @intrinsic
-def _new_handle(what: str) -> Ints:
+def new_handle(what: str) -> Ints:
     """Where a new queue or TBuf keeps its word. One that an earlier trip of a loop made keeps its own."""
     m = emitter()
     core = m.outside(what)
@@ -45,8 +46,9 @@ class TQueBind(Record):
     depth: int
 
     def __init__(self, source: TPosition, target: TPosition, depth: int = 1) -> None:
-        queues.route(expect(source, TPosition, "a position"), expect(target, TPosition, "a position"))
-        vars(self).update(handle=_new_handle("a queue"), source=source, target=target, depth=depth)
+        if expect(source, TPosition, "a position") is expect(target, TPosition, "a position") is TPosition.GM:
+            raise KernelError("a vector core has no queue from GM to GM")
+        vars(self).update(handle=new_handle("a queue"), source=source, target=target, depth=depth)
 
     def __repr__(self) -> str:
         return "a queue"
@@ -57,12 +59,23 @@ class TQueBind(Record):
         return queues.AllocTensor(dtype, self.handle[0])
 
     @intrinsic
-    def EnQue(self, tensor: Pointer) -> None:
-        queues.EnQue(self.handle[0], require_space(tensor, Space.UB, "a tensor"))
+    def EnQue(self, tensor: Pointer, *step: TPosition) -> None:
+        """A `step` of two positions names the pipe that has filled the tensor, in place of the queue's."""
+        put = queues.EnQueBetween if step else queues.EnQue
+        put(self.handle[0], require_space(tensor, Space.UB, "a tensor"), *step)
 
     @intrinsic
-    def DeQue(self, dtype: Any) -> Pointer:
-        return queues.DeQue(dtype, self.handle[0])
+    def DeQue(self, dtype: Any, *step: TPosition) -> Pointer:
+        """The oldest tensor. A queue of depth 0 takes a tensor in place of `dtype`, and gives that one."""
+        if isinstance(dtype, Pointer):
+            if self.depth != 0:
+                raise KernelError("DeQue takes an element type. Only a queue of depth 0 takes a tensor.")
+            queues.DeQueInPlace(self.handle[0], dtype)
+            return dtype
+        return (queues.DeQueBetween if step else queues.DeQue)(dtype, self.handle[0], *step)
+
+    def FreeAllEvent(self) -> None:
+        """It does nothing, as the queues of a vector core hold no events."""
 
     @intrinsic
     def FreeTensor(self, tensor: Pointer) -> None:
@@ -103,10 +116,11 @@ class TBuf(Record):
     """Scratch memory, with no synchronisation."""
 
     handle: Ints
+    position: TPosition
 
     def __init__(self, position: TPosition = TPosition.VECCALC) -> None:
         expect(position, TPosition, "a position")
-        vars(self).update(handle=_new_handle("TBuf"))
+        vars(self).update(handle=new_handle("TBuf"), position=position)
 
     def __repr__(self) -> str:
         return "a TBuf"
@@ -119,6 +133,60 @@ class TBuf(Record):
     @intrinsic
     def GetWithOffset(self, dtype: Any, count: int, byte_offset: int) -> Pointer:
         return queues.GetWithOffset(dtype, self.handle[0], count, byte_offset)
+
+    AllocTensor = DeQue = Get
+
+    def EnQue(self, tensor: Pointer) -> None:
+        """It does nothing, and nor does FreeTensor. AllocTensor and DeQue are Get."""
+
+    FreeTensor = EnQue
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class TBufPool(Record):
+    """A part of the UB that gives out buffers, and that can start again. It has `bufIDSize` mutex ids."""
+
+    handle: Ints
+    position: TPosition
+    bufIDSize: int
+
+    def __init__(self, position: TPosition = TPosition.VECCALC, bufIDSize: int = 4) -> None:
+        expect(position, TPosition, "a position")
+        vars(self).update(handle=new_handle("TBufPool"), position=position, bufIDSize=bufIDSize)
+
+    def __repr__(self) -> str:
+        return "a TBufPool"
+
+    @intrinsic
+    def InitBuffer(self, target: TQueBind | TBuf, *sizes: int) -> None:
+        """As TPipe.InitBuffer."""
+        if _is_queue(target, sizes):
+            ends = target.source, target.target
+            target.handle[0] = queues.InitQueueInPool(self.handle[0], *ends, target.depth, *sizes)
+        else:
+            target.handle[0] = queues.InitBufferInPool(self.handle[0], *sizes)
+
+    @intrinsic
+    def InitBufPool(self, pool: TBufPool, nbytes: int, shared: TBufPool | None = None) -> None:
+        """As TPipe.InitBufPool."""
+        _init_pool(pool, self.handle[0], nbytes, shared)
+
+    @intrinsic
+    def Reset(self) -> None:
+        """Let InitBuffer start again. It orders each pipe in itself, but no pipe before another."""
+        queues.ResetPool(self.handle[0])
+
+
+def _is_queue(target: TQueBind | TBuf, sizes: tuple[int, ...]) -> TypeGuard[TQueBind]:
+    if len(sizes) != (2 if isinstance(target, TQueBind) else 1) or not isinstance(target, TQueBind | TBuf):
+        raise KernelError("InitBuffer takes (queue, buffer_count, nbytes) or (tbuf, nbytes)")
+    return isinstance(target, TQueBind)
+
+
+def _init_pool(pool: TBufPool, parent: int, nbytes: int, shared: TBufPool | None) -> None:
+    other = pools.NONE if shared is None else expect(shared, TBufPool, "the shared pool").handle[0]
+    handle = expect(pool, TBufPool, "the pool").handle
+    handle[0] = queues.InitPool(handle[0], parent, other, pool.position, pool.bufIDSize, nbytes)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -137,14 +205,21 @@ class TPipe(Record):
     @intrinsic
     def InitBuffer(self, target: TQueBind | TBuf, *sizes: int) -> None:
         """InitBuffer(queue, buffer_count, nbytes) or InitBuffer(tbuf, nbytes)."""
-        if isinstance(target, TQueBind) and len(sizes) == 2:
+        if _is_queue(target, sizes):
             target.handle[0] = queues.InitQueue(
                 target.handle[0], target.source, target.target, target.depth, *sizes
             )
-        elif isinstance(target, TBuf) and len(sizes) == 1:
-            target.handle[0] = queues.InitBuffer(*sizes)
         else:
-            raise KernelError("InitBuffer takes (queue, buffer_count, nbytes) or (tbuf, nbytes)")
+            target.handle[0] = queues.InitBuffer(cast(TBuf, target).position, *sizes)
+
+    @intrinsic
+    def InitBufPool(self, pool: TBufPool, nbytes: int, shared: TBufPool | None = None) -> None:
+        """Give a pool memory of its own, or that of the pool `shared`."""
+        _init_pool(pool, pools.NONE, nbytes, shared)
+
+    def Init(self) -> None:
+        """Start again, as a new TPipe does."""
+        queues.NewPipe()
 
     def Reset(self) -> None:
         """Release every buffer and event id, and call InitSocState.

@@ -5,31 +5,43 @@ A queue or a TBuf is known by the word that InitBuffer gave.
 
 from typing import Any
 
-from vreg.ascendc.operands import event_code
+from vreg.ascendc.operands import event_code, lacks
 from vreg.ascendc.table import HIDDEN, call
 from vreg.emit.emitter import emitter
 from vreg.emit.operands import Int64, Local, Type, UInt8, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.enums import HardEvent, TPosition
 from vreg.faults import KernelError
-from vreg.runtime import buffers, queues, sync
+from vreg.runtime import buffers, pools, queues, sync
 from vreg.state.addresses import MARGIN
 from vreg.state.codes import MTE2, MTE3, V
 
-# The pipe that fills a queue's buffers and the pipe that drains them, by the queue's two positions.
-ROUTES = {
-    (TPosition.GM, TPosition.VECIN): (MTE2, V),
-    (TPosition.VECOUT, TPosition.GM): (V, MTE3),
-    (TPosition.VECIN, TPosition.VECOUT): (MTE2, MTE3),
-    (TPosition.VECOUT, TPosition.VECIN): (MTE2, MTE3),
-    (TPosition.VECCALC, TPosition.VECCALC): (MTE2, MTE3),
-}
+IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
+
+
+def require_ub(position: TPosition) -> None:
+    if position not in IN_UB:
+        lacks(f"memory at {position}, which is not in the UB")
 
 
 def route(source: TPosition, target: TPosition) -> tuple[int, int]:
-    if (source, target) not in ROUTES:
-        raise KernelError(f"a vector core has no queue from {source.name} to {target.name}")
-    return ROUTES[source, target]
+    """The pipe that fills a queue's buffers, and the pipe that drains them."""
+    if source is target is TPosition.GM:
+        raise KernelError("a vector core has no queue from GM to GM")
+    for position in (source, target):
+        if position is not TPosition.GM:
+            require_ub(position)
+    return (MTE2, V) if source is TPosition.GM else (V, MTE3) if target is TPosition.GM else (MTE2, MTE3)
+
+
+def _pipe_at(position: TPosition, other: TPosition) -> int:
+    """The pipe at one end of a step that EnQue or DeQue names."""
+    route(position, other)
+    if position is TPosition.GM:
+        return MTE2 if other is TPosition.VECIN else MTE3
+    if position is TPosition.VECCALC or other is TPosition.GM:
+        return V
+    return MTE2 if position is TPosition.VECIN else MTE3
 
 
 def _word(handle: Any) -> Any:
@@ -73,8 +85,9 @@ def AdoptQueue(source: TPosition, target: TPosition, buffer: Int64) -> int:
 
 
 @call(HIDDEN)
-def InitBuffer(length: UInt32) -> int:
+def InitBuffer(position: TPosition, length: UInt32) -> int:
     m = emitter()
+    require_ub(position)
     return buffers.allocate_one(m.outside("InitBuffer"), length, m.site) - MARGIN
 
 
@@ -95,13 +108,61 @@ def AllocTensor(dtype: Type, queue: Int64) -> Local:
 @call(HIDDEN)
 def EnQue(queue: Int64, tensor: Local) -> None:
     m = emitter()
-    queues.enqueue(m.outside("EnQue"), _word(queue), tensor.word, m.site)
+    queues.enqueue(m.outside("EnQue"), _word(queue), tensor.word, queues.USUAL, m.site)
 
 
 @call(HIDDEN)
 def DeQue(dtype: Type, queue: Int64) -> Local:
     m = emitter()
-    return Pointer(queues.dequeue(m.outside("DeQue"), _word(queue), m.site), dtype)
+    return Pointer(queues.dequeue(m.outside("DeQue"), _word(queue), queues.USUAL, m.site), dtype)
+
+
+@call(HIDDEN)
+def EnQueBetween(queue: Int64, tensor: Local, source: TPosition, target: TPosition) -> None:
+    m = emitter()
+    queues.enqueue(m.outside("EnQue"), _word(queue), tensor.word, _pipe_at(source, target), m.site)
+
+
+@call(HIDDEN)
+def DeQueBetween(dtype: Type, queue: Int64, source: TPosition, target: TPosition) -> Local:
+    m = emitter()
+    return Pointer(queues.dequeue(m.outside("DeQue"), _word(queue), _pipe_at(target, source), m.site), dtype)
+
+
+@call(HIDDEN)
+def DeQueInPlace(queue: Int64, tensor: Local) -> None:
+    m = emitter()
+    queues.dequeue_in_place(m.outside("DeQue"), _word(queue), tensor.word, m.site)
+
+
+@call(HIDDEN)
+def InitPool(
+    old: Int64, parent: Int64, shared: Int64, position: TPosition, ids: UInt32, length: UInt32
+) -> int:
+    """`parent` and `shared` are pools, or `pools.NONE`."""
+    m = emitter()
+    require_ub(position)
+    return pools.initialise(m.outside("InitBufPool"), old, parent, shared, ids, length, m.site)
+
+
+@call(HIDDEN)
+def InitQueueInPool(
+    pool: Int64, source: TPosition, target: TPosition, depth: UInt32, count: UInt8, length: UInt32
+) -> int:
+    m = emitter()
+    core, (producer, consumer) = m.outside("InitBuffer"), route(source, target)
+    return queues.initialise_in_pool(core, pool, producer, consumer, depth, count, length, m.site) - MARGIN
+
+
+@call(HIDDEN)
+def InitBufferInPool(pool: Int64, length: UInt32) -> int:
+    m = emitter()
+    return pools.allocate_one(m.outside("InitBuffer"), pool, length, m.site) - MARGIN
+
+
+@call(HIDDEN)
+def ResetPool(pool: Int64) -> None:
+    pools.reset(emitter().outside("TBufPool.Reset"), pool)
 
 
 @call(HIDDEN)

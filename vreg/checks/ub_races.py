@@ -3,7 +3,8 @@
 Each buffer knows the latest stamp of each use, so an access that is ordered after all of them costs
 five comparisons. Only otherwise are the stamps of its own bytes looked at. Scalar reads are not
 recorded: they are over before anything later is issued. A conflict with a register load is only a
-suspect: see `vreg.checks.suspects`.
+suspect: see `vreg.checks.suspects`. Stamps go by address, so buffers that overlap need only tell each
+other their latest.
 """
 
 from vreg.checks import suspects
@@ -102,13 +103,25 @@ def record(
             flush(core, buffer, use)
     history.start, history.length, history.pitch, history.rows = start, length, pitch, rows
     history.latest = stamp
+    if buffer.overlaps:
+        share(core, buffer, use)
+
+
+@native
+def share(core: Core, buffer: Buffer, use: int) -> None:
+    """Show a buffer's last access to those that overlap it. None of them ever has an access waiting."""
+    flush(core, buffer, use)
+    others = buffer.overlaps
+    while others:
+        core.buffers[trailing_zeros(others) + 1].history[use].latest = buffer.history[use].latest
+        others &= others - 1
 
 
 def record_element(core: Core, buffer: Buffer, start: int, size: int, stamp: int) -> None:
     """A scalar write. Those of a loop gather in one plane, once there are enough to pay for its size."""
     history, waiting = buffer.history[Use.S_WRITE], core.stamps[Use.S_WRITE].waiting
     history.streak = history.streak + 1 if history.latest == stamp else 0
-    if history.streak < LONG_STREAK:
+    if history.streak < LONG_STREAK or buffer.overlaps:
         return record(core, buffer, Use.S_WRITE, start, size, 0, 1, stamp)
     if not history.rows or history.pitch != SCATTERED:
         flush(core, buffer, Use.S_WRITE)
@@ -174,6 +187,8 @@ def touch_plane(core: Core, buffer: Buffer, use: int, plane: Words, start: int, 
         check_range(core, buffer, use, others, at, stop, stamp)
         at = first_set(plane, stop, end)
     record_plane(core, buffer, use, plane, start, end, stamp)
+    if buffer.overlaps:
+        share(core, buffer, use)
 
 
 @native

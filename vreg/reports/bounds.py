@@ -8,7 +8,7 @@ from vreg.reports.scene import Scene, access_row, an_access, plural, span
 from vreg.runtime import control, copies
 from vreg.state.addresses import FAR, GM_TAG, MARGIN, PRIVATE_TAG, index_of, position_of, tag_of
 from vreg.state.codes import MTE2, MTE3, Limit, Problem, S, Use, V
-from vreg.state.core import MAX_BUFFERS
+from vreg.state.core import ALLOCATED, MAX_BUFFERS
 
 WILD_ADVICE = "Look for an offset that is negative, huge or wrapped round as an unsigned number."
 
@@ -148,6 +148,18 @@ LIMITS: dict[int, tuple[int | None, str]] = {
     Limit.BUFFER_LENGTH: (None, "InitBuffer needs a length above 0, not {}"),
     Limit.BUFFER_COUNT: (None, f"InitBuffer would make {{}} buffers, and a core has 1 to {MAX_BUFFERS}"),
     Limit.TENSOR_LENGTH: (None, "a tensor would end {} bytes into a TBuf that is shorter"),
+    Limit.ND_SIZE: (None, "a dimension of a copy has {} elements, and the most is 2**20 - 1"),
+    Limit.ND_SOURCE_STRIDE: (None, "the source stride {} is out of range: 0 to 2**40 - 1 elements"),
+    Limit.ND_TARGET_STRIDE: (None, "the destination stride {} is out of range: 0 to 2**20 - 1 elements"),
+    Limit.ND_OVERLAP: (
+        None,
+        "the loops of a copy overlap in the UB: the destination stride {} is less than the inner loops cover",
+    ),
+    Limit.POOL_COUNT: (None, "a core may have {} TBufPools at once"),
+    Limit.POOL_LENGTH: (None, "a TBufPool is {} bytes too short for this"),
+    Limit.POOL_SHARED: (None, "a TBufPool is {} bytes longer than the pool that it shares"),
+    Limit.POOL_MISSING: (None, "a TBufPool has no memory; call InitBufPool first, and again after a Reset"),
+    Limit.STACK_EMPTY: (None, "no UB is left for scratch above the {} bytes that InitBuffer has taken"),
     Limit.STORE_COUNT: (None, "an unaligned store of {} bytes is longer than a register"),
     Limit.ATOMIC_MODE: (
         None,
@@ -164,7 +176,9 @@ def over_limit(scene: Scene, limit: int, value: int, *_: int) -> Fault:
 def ub_full(scene: Scene, count: int, size: int, used: int, limit: int, *_: int) -> Fault:
     subject = scene.launch.program.sites[scene.place].subject
     name = f"`{subject}`" if subject else "It"
-    buffers = scene.core.buffers[1 : scene.core.buffer_count + 1]
+    buffers = [
+        x for x in scene.core.buffers[1 : scene.core.buffer_count + 1] if x.tag and x.kind == ALLOCATED
+    ]
     sizes = ", ".join(f"{scene.buffer_name(each.tag)} {each.end - each.start}" for each in buffers)
     return scene.fault(
         OutOfBounds,

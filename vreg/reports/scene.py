@@ -8,7 +8,7 @@ from vreg.native.context import Line
 from vreg.reports.source import source_line
 from vreg.state.addresses import MARGIN, MAX_OWNERS, PLACE_MASK, SITE_BITS, tensor_number
 from vreg.state.codes import PIPE_NAMES, Use
-from vreg.state.core import SCRATCH, WATCHED
+from vreg.state.core import FIXED, SCRATCH, STACK, WATCHED
 
 Row = tuple[str, str, int]  # what was done, the pipe, and the place
 
@@ -96,6 +96,10 @@ class Scene:
             return "InitGlobalMemory's scratch"
         if not index:
             return "no buffer"
+        if buffer.kind == STACK:
+            return "the scratch above all buffers"
+        if buffer.kind == FIXED:
+            return f"the tensor at {buffer.start - MARGIN:#x} from {self.where(buffer.place)}"
         if not buffer.place:
             return f"`{self.tensors[index - 1].name}`"
         subject = self.launch.program.sites[buffer.place].subject

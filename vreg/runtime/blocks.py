@@ -15,7 +15,7 @@ from vreg.checks import (
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
 from vreg.runtime import buffers, control, outputs, sync, turns
 from vreg.state import trace
-from vreg.state.addresses import MARGIN, PLACE_MASK
+from vreg.state.addresses import MARGIN, PLACE_MASK, round_up
 from vreg.state.codes import Misuse, Problem, Use
 from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, fail, misuse
 from vreg.state.interrupts import FUEL
@@ -41,7 +41,7 @@ def begin(core: Core, block: int) -> None:
     control.reset_modes(core)
     scalar_cache.discard(core)
     fill(core.ones_then_zeros, 0xFF, 256)
-    buffers.release_all(core)
+    buffers.release_all(core, False)
     core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
     suspects.begin(core)
@@ -144,10 +144,11 @@ def stage(core: Core, unused: int) -> None:
     launch = core.launch
     begin(core, 0)
     core.staged = core.now
-    core.generation, core.buffer_count = 0, launch.tensor_count
+    core.generation = 0
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]
         buffer = buffers.create(core, index, tensor.base, tensor.base + tensor.size, 0)
+        core.ub_top = round_up(buffer.end, 32)
         if tensor.size and not tensor.flags & STARTS_UNDEFINED:
             copy(core.ub + tensor.base, tensor.host, tensor.size)
             definedness.define(core, buffer, buffer.start, buffer.end)

@@ -9,12 +9,13 @@ from __future__ import annotations
 from vreg.checks import clocks, definedness
 from vreg.dtypes import I64
 from vreg.native.functions import native, splat
-from vreg.runtime import buffers, sync
+from vreg.runtime import buffers, pools, sync
 from vreg.state.addresses import POSITIONS, index_of
 from vreg.state.codes import MTE2, PIPES, Misuse
 from vreg.state.core import QUEUE_RING, Buffer, Buffers, Core, Queue, misuse, owner
 
 FREE, HELD, QUEUED = range(3)
+USUAL = -1  # in place of a pipe: the queue's own
 
 
 def queue_of(core: Core, handle: int) -> Queue:
@@ -33,16 +34,26 @@ def initialise(
 
 
 @native
+def initialise_in_pool(
+    core: Core, pool: int, producer: int, consumer: int, depth: int, count: int, nbytes: int, site: int
+) -> int:
+    return attach(
+        core, pools.allocate(core, pool, count, nbytes, site), producer, consumer, depth, count, site
+    )
+
+
+@native
 def adopt(core: Core, word: int, producer: int, consumer: int, site: int) -> int:
     """Make a queue of the one buffer that a direct call gave an array. A copy into it is taken as done."""
     if not owner(core, word).tag:
         return 0
     handle = attach(core, owner(core, word), producer, consumer, 1, 1, site)
     if producer == MTE2:
-        enqueue(core, handle, allocate(core, handle, site), site)
+        enqueue(core, handle, allocate(core, handle, site), MTE2, site)
     return handle
 
 
+@native
 def attach(core: Core, first: Buffer, producer: int, consumer: int, depth: int, count: int, site: int) -> int:
     queue = core.queues[index_of(buffers.pointer_to(first))]
     queue.producer, queue.consumer, queue.depth = producer, consumer, depth
@@ -54,7 +65,8 @@ def attach(core: Core, first: Buffer, producer: int, consumer: int, depth: int, 
         buffer.producer, buffer.consumer = queue.producer, queue.consumer
         buffer.freed.seen.store(0, splat(0, I64, 4))
         buffer.filled.seen.store(0, splat(0, I64, 4))
-        buffer.mutex = sync.free_mutex(core, site)
+        buffer.filler = producer
+        buffer.mutex = pools.take_mutex(core, buffer.pool) if buffer.pool else sync.free_mutex(core, site)
         core.queue_mutexes |= 1 << buffer.mutex
         for pipe in PIPES:
             if core.mutexes_used and pipe != queue.producer:
@@ -89,6 +101,10 @@ def allocate(core: Core, handle: int, site: int) -> int:
         if buffer.state == FREE:
             buffer.state, buffer.state_place = HELD, site
             clocks.wait(core, queue.producer, buffer.freed)
+            if buffer.filler != queue.producer:
+                clocks.wait(core, queue.producer, buffer.filled)
+            if buffer.pool:  # the queues of a pool that shares its memory have the same mutexes
+                sync.await_mutex(core, queue.producer, buffer.mutex)
             if core.checks:
                 definedness.forget_copied(core, buffer)
             return buffers.pointer_to(buffer)
@@ -97,7 +113,7 @@ def allocate(core: Core, handle: int, site: int) -> int:
 
 
 @native
-def enqueue(core: Core, handle: int, word: int, site: int) -> None:
+def enqueue(core: Core, handle: int, word: int, pipe: int, site: int) -> None:
     queue = ready(core, handle, site)
     buffer = held_buffer(core, queue, word, site)
     if core.checks and queue.size == queue.depth and queue.depth:
@@ -107,19 +123,37 @@ def enqueue(core: Core, handle: int, word: int, site: int) -> None:
     queue.ring[(queue.head + queue.size) % QUEUE_RING] = buffer.address
     queue.size += 1
     buffer.state, buffer.state_place = QUEUED, site
-    clocks.publish(core, queue.producer, buffer.filled)
+    buffer.filler = queue.producer if pipe == USUAL else pipe
+    clocks.publish(core, buffer.filler, buffer.filled)
 
 
 @native
-def dequeue(core: Core, handle: int, site: int) -> int:
+def dequeue(core: Core, handle: int, pipe: int, site: int) -> int:
     queue = ready(core, handle, site)
     if not queue.size:
         misuse(core, Misuse.QUEUE_EMPTY, site, queue.buffers[0].tag)
     buffer = Buffer(queue.ring[queue.head])
     queue.head, queue.size = (queue.head + 1) % QUEUE_RING, queue.size - 1
     buffer.state, buffer.state_place = HELD, site
-    clocks.wait(core, queue.consumer, buffer.filled)
+    clocks.wait(core, queue.consumer if pipe == USUAL else pipe, buffer.filled)
+    if pipe not in (USUAL, queue.consumer):
+        clocks.wait(core, pipe, buffer.freed)
     return buffers.pointer_to(buffer)
+
+
+@native
+def dequeue_in_place(core: Core, handle: int, word: int, site: int) -> None:
+    """DeQue of a queue of depth 0, which takes the tensor that it is given, in any order."""
+    queue, buffer = ready(core, handle, site), owner(core, word)
+    if buffer.queue != queue.address:
+        misuse(core, Misuse.FOREIGN_TENSOR, site, queue.buffers[0].tag, buffer.tag)
+    for index in range(queue.size):
+        at = (queue.head + index) % QUEUE_RING
+        if queue.ring[at] == buffer.address:
+            queue.ring[at], queue.ring[queue.head] = queue.ring[queue.head], buffer.address
+            dequeue(core, handle, USUAL, site)
+            return
+    misuse(core, Misuse.QUEUE_EMPTY, site, queue.buffers[0].tag)
 
 
 @native
@@ -128,6 +162,8 @@ def free(core: Core, handle: int, word: int, site: int) -> None:
     buffer = held_buffer(core, queue, word, site)
     buffer.state, buffer.state_place = FREE, site
     clocks.publish(core, queue.consumer, buffer.freed)
+    if buffer.pool:
+        sync.leave_mutex(core, buffer)
 
 
 @native

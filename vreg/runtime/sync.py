@@ -6,6 +6,7 @@ from vreg.native.functions import native, splat, trailing_zeros
 from vreg.runtime import control
 from vreg.runtime.buffers import release_all
 from vreg.state import trace
+from vreg.state.addresses import MARGIN
 from vreg.state.codes import MTE2, MTE3, PIPES, Misuse, V
 from vreg.state.core import EVENT_IDS, MUTEX_IDS, Buffer, Core, Flag, misuse
 
@@ -81,13 +82,13 @@ def reset_pipe(core: Core, destroy: bool) -> None:
         pipe_barrier(core, MTE2)
         pipe_barrier(core, MTE3)
         control.init_soc_state(core)
-    release_all(core)
+    release_all(core, True)
     release_ids(core)
 
 
 @native
 def new_pipe(core: Core) -> None:
-    if core.buffer_count:
+    if core.ub_top > MARGIN or core.queue_mutexes:
         reset_pipe(core, True)
     control.init_soc_state(core)
 
@@ -102,7 +103,7 @@ def leave_mutex(core: Core, buffer: Buffer) -> None:
     """Keep a queue buffer's unlocks for whatever takes its mutex id next."""
     if buffer.queue:
         core.mutexes_used |= 1 << buffer.mutex
-        clocks.join(mutex(core, buffer.mutex, buffer.producer).clock, buffer.filled)
+        clocks.join(mutex(core, buffer.mutex, buffer.filler).clock, buffer.filled)
         clocks.join(mutex(core, buffer.mutex, buffer.consumer).clock, buffer.freed)
 
 
@@ -139,6 +140,13 @@ def mutex(core: Core, number: int, pipe: int) -> Flag:
 
 
 @native
+def await_mutex(core: Core, pipe: int, number: int) -> None:
+    for other in PIPES:
+        if other != pipe:
+            clocks.wait(core, pipe, mutex(core, number, other).clock)
+
+
+@native
 def lock(core: Core, pipe: int, number: int, site: int) -> None:
     """Wait for the other pipes' unlocks. Locking again on one pipe is no barrier."""
     if not 0 <= number < MUTEX_IDS:
@@ -147,8 +155,7 @@ def lock(core: Core, pipe: int, number: int, site: int) -> None:
     for other in PIPES:
         if core.checks and mutex(core, number, other).place:
             misuse(core, Misuse.LOCKED_TWICE, site, number, other, mutex(core, number, other).place)
-        if other != pipe:
-            clocks.wait(core, pipe, mutex(core, number, other).clock)
+    await_mutex(core, pipe, number)
     mutex(core, number, pipe).place = site
 
 

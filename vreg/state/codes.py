@@ -126,6 +126,15 @@ class Limit(IntEnum):
     TENSOR_LENGTH = auto()
     STORE_COUNT = auto()
     ATOMIC_MODE = auto()
+    ND_SIZE = auto()
+    ND_SOURCE_STRIDE = auto()
+    ND_TARGET_STRIDE = auto()
+    ND_OVERLAP = auto()
+    POOL_COUNT = auto()
+    POOL_LENGTH = auto()
+    POOL_SHARED = auto()
+    POOL_MISSING = auto()
+    STACK_EMPTY = auto()
 
 
 class Misuse(IntEnum):

@@ -27,6 +27,7 @@ SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.check
 MAX_SUSPECTS = 1 << 20
 MAX_BUFFERS = 64
 PRIVATE_BYTES = 1 << 20
+MAX_POOLS = 32
 QUEUE_RING = 32
 SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
@@ -34,6 +35,9 @@ MUTEX_IDS = 28
 MAX_WARNINGS = 64
 SCATTERED = -1
 RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
+
+# Where a buffer came from: InitBuffer, a tensor at a fixed address, or PopStackBuffer.
+ALLOCATED, FIXED, STACK = range(3)
 
 # A tensor's flags.
 WATCHED = 1  # the kernel may write it, so its accesses are recorded
@@ -68,7 +72,7 @@ class Histories(Array[History]):
 
 
 class Buffer(Struct):
-    tag: int
+    tag: int  # 0 while the record is free
     start: int
     end: int
     place: int  # of its InitBuffer
@@ -90,6 +94,11 @@ class Buffer(Struct):
     copied_start: int  # the range that copies touched since AllocTensor; empty if the end is 0
     copied_end: int
     copied_has_gaps: int  # if so, only the blocks marked in `Core.copied` were touched
+    kind: int
+    pool: int  # the handle of its TBufPool, if any
+    overlaps: int  # a bit for each other buffer that shares bytes with it
+    filler: int  # the pipe of its last EnQue
+    user_tag: int
     filled: Clock = embedded()
     freed: Clock = embedded()
     history: Histories = embedded(8)
@@ -115,6 +124,23 @@ class Queue(Struct):
 
 class Queues(Array[Queue]):
     item = Queue
+
+
+class Pool(Struct):
+    """A TBufPool."""
+
+    handle: int  # 0 while the record is free
+    parent: int
+    start: int
+    top: int
+    end: int
+    mutexes: int  # a bit for each id that its queues may take
+    unused_mutexes: int
+    is_reset: int  # so its next allocation starts again, and ends what it holds
+
+
+class Pools(Array[Pool]):
+    item = Pool
 
 
 class PrivateObject(Struct):
@@ -350,7 +376,7 @@ class Core(Struct):
     mutexes_used: int
     mutexes: Flags = embedded(4 * MUTEX_IDS)
 
-    buffer_count: int
+    buffer_count: int  # no buffer has a higher index
     generation: int
     ub_top: int
     queue_mutexes: int  # a bit for each mutex id that a queue's buffer has taken
@@ -359,6 +385,8 @@ class Core(Struct):
     retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
     buffers: Buffers = embedded(MAX_OWNERS)
     queues: Queues = embedded(MAX_OWNERS)
+    pools_made: int
+    pools: Pools = embedded(MAX_POOLS)
 
     link: int  # of the running routine: see `vreg.runtime.links`
     object_count: int

@@ -1,0 +1,1 @@
+"""The calls that lay out and move memory, beyond queues and plain copies."""
