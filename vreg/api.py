@@ -2,7 +2,7 @@
 
 from vreg import Reg
 from vreg import dtypes as _dtypes
-from vreg.ascendc.flags import Mutex
+from vreg.ascendc.flags import Mutex, TQueSync
 from vreg.ascendc.helpers import (
     ONE_BLK_SIZE,
     VECTOR_REG_WIDTH,

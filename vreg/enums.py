@@ -170,6 +170,7 @@ class HistogramsType(Option):
 
 
 class ReduceType(Option):
+    NONE = -1
     SUM = 0
     MAX = 1
     MIN = 2

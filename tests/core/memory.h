@@ -104,3 +104,47 @@ __global__ void ForTheCube(GM_ADDR y, bool runs)
     }
     Ints(y).SetValue(0, 1);
 }
+
+__global__ void Scalars(GM_ADDR y, uint64_t value, float real)
+{
+    uint64_t magic, shift;
+    GetUintDivMagicAndShift(magic, shift, value);
+    int64_t results[] = {ScalarCountLeadingZero(value), ScalarGetCountOfValue<1>(value), GetSFFValue<0>(value),
+        int64_t(magic), int64_t(shift), ScalarCast<float, int32_t, RoundMode::CAST_CEIL>(real), int(ReduceType::NONE)};
+    for (int i = 0; i < 7; ++i) ((__gm__ int64_t*)y)[i] = results[i];
+}
+
+__global__ void HandOver(GM_ADDR y, GM_ADDR x, GM_ADDR workspace, bool waits)
+{
+    static constexpr SyncAllConfig config = {PIPE_MTE3, PIPE_MTE2};
+    auto box = Ints(GetUserWorkspace(GetSysWorkSpacePtr()));
+    LocalTensor<int32_t> tile(TPosition::VECCALC, 0, 16);
+    DataCopyParams params;
+    params.blockCount = 2, params.blockLen = 1, params.srcGap = 1;
+    get_buf(PIPE_MTE2, 3, false);
+    DataCopy(tile, Ints(x)[8 * GetBlockIdx()], params);
+    rls_buf(PIPE_MTE2, 3, false);
+    get_buf(PIPE_MTE3, 3, false);
+    DataCopy(box[16 * GetBlockIdx()], tile, 16);
+    rls_buf(PIPE_MTE3, 3, false);
+    CrossCoreSetFlag<0, PIPE_MTE3>(4);
+    waits ? CrossCoreWaitFlag(4) : PipeBarrier<PIPE_ALL>();
+    DataCopy(tile, box[16 - 16 * GetBlockIdx()], 16);
+    TQueSync<PIPE_MTE2, PIPE_MTE3> sync;
+    sync.SetFlag(0);
+    sync.WaitFlag(0);
+    DataCopy(Ints(y)[16 * GetBlockIdx()], tile, 16);
+    SyncAll<true, config>();
+}
+
+__global__ void Nibbles(GM_ADDR y, GM_ADDR x, bool asFractals)
+{
+    auto source = Ints(x).ReinterpretCast<int4b_t>();
+    LocalTensor<int4b_t> tile(TPosition::VECIN, 0, 64);
+    DataCopy(tile, source[8], 64);
+    if (asFractals) DataCopy(tile, source, Nd2NzParams(1, 2, 3, 4, 5, 6, 7, 8));  // fault
+    Nop();
+    DataCopy(Ints(y).ReinterpretCast<int4b_t>(), tile, 64);
+    Sync<HardEvent::MTE3_V>();
+    InitOutput<int32_t>(Ints(y)[8], 3, -1);
+}

@@ -60,3 +60,25 @@ def test_code_for_the_cube_matters_only_if_it_runs():
     assert y[0] == 1
     with at_marked_line(vreg.NotModelled, "TPosition.A1"):
         kernel[1](y, True)
+
+
+def test_scalar_helpers():
+    y = np.zeros(7, np.int64)
+    load("Scalars")[1](vreg.Out(y), 7, -2.5)
+    assert y.tolist() == [61, 3, 3, 2**64 // 7 + 1, 3, -2, -1]
+
+
+def test_a_cross_core_flag_hands_over_a_workspace():
+    kernel, y = load("HandOver"), np.zeros((4, 8), I32)
+    kernel[2](vreg.Out(y), numbers(32), vreg.Workspace(128), True)
+    assert np.array_equal(y, numbers(32).reshape(4, 8)[[1, 3, 0, 2]])
+    with pytest.raises(vreg.Race):
+        kernel[2](vreg.Out(y), numbers(32), vreg.Workspace(128), False)
+
+
+def test_counts_of_half_bytes_and_a_copy_for_the_cube():
+    kernel, y = load("Nibbles"), np.zeros(11, I32)
+    kernel[1](vreg.Out(y), numbers(9), False)
+    assert y.tolist() == [*range(2, 10), -1, -1, -1]
+    with at_marked_line(vreg.NotModelled, "NZ layout"):
+        kernel[1](y, numbers(9), True)

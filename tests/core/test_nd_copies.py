@@ -102,3 +102,26 @@ def test_only_the_elements_that_are_read_must_be_written():
     assert y.tolist() == list(range(8))
     with raises(vreg.UninitializedRead, r"\+ 4 bytes"):
         from_workspace[1](y, vreg.Workspace(64), 1)
+
+
+@vreg.kernel
+def read_again(y, refreshes, meets):
+    tile, params = scratch(8), Params(Info((1,), (1,), (8,)))
+    for _ in range(2):
+        vreg.DataCopy(tile, y, params)  # fault
+        sync(Event.MTE2_V)
+        vreg.Adds(tile, tile, 1, 8)
+        deliver(y, tile, 8)
+        if meets:
+            vreg.SyncAll()
+        if refreshes:
+            vreg.NdDmaDci()
+
+
+@pytest.mark.parametrize("meets", [0, 1])
+def test_the_cache_must_be_emptied_after_a_write(meets):
+    y = numbers(8)
+    read_again[1](y, 1, meets)
+    assert np.array_equal(y, numbers(8) + 2)
+    with raises(vreg.Race, "NdDmaDci"):
+        read_again[1](y, 0, meets)

@@ -28,13 +28,17 @@ def _require_type(name: str, dtype: DType, choices: tuple[DType, ...]) -> None:
         raise KernelError(f"{name} has no {dtypes.name(dtype)} form; it has {names(choices)}")
 
 
-def _set_mode(name: str, operation: int, dtype: Any) -> None:
+def _set_type(name: str, dtype: Any) -> None:
     element = dtypes.element(dtype)
     _require_type(name, element, control.ATOMIC_TYPES)
     code = control.ATOMIC_TYPES.index(element) + 1
     write_ctrl(name, code, *control.TYPE_BITS)
-    write_ctrl(name, operation, *control.OPERATION_BITS)
     provide([code])
+
+
+def _set_mode(name: str, operation: int, dtype: Any) -> None:
+    _set_type(name, dtype)
+    write_ctrl(name, operation, *control.OPERATION_BITS)
 
 
 @call()
@@ -51,6 +55,12 @@ def SetAtomicMax(dtype: Type) -> None:
 @call()
 def SetAtomicMin(dtype: Type) -> None:
     _set_mode("SetAtomicMin", control.MIN, dtype)
+
+
+@call()
+def SetAtomicType(dtype: Type) -> None:
+    """Make later copies to GM atomic for this type, with the operation that CTRL already has."""
+    _set_type("SetAtomicType", dtype)
 
 
 @call(aliases=["DisableDmaAtomic"])

@@ -7,10 +7,13 @@ from vreg.ascendc.operands import whole
 from vreg.ascendc.table import call
 from vreg.dtypes import I64
 from vreg.emit.emitter import emitter
+from vreg.enums import OverrideStrategy, SaturationMode
 from vreg.faults import KernelError
+from vreg.native.scalars import integer, truth
 from vreg.runtime import control
 
 SINGLE_BITS = (45, 48, 50, 53, 59, 60)
+SATURATION_BITS = dict(zip(SaturationMode, (48, 50, 53, 59), strict=True))
 
 
 def _field(startBit: Any, endBit: Any) -> int:
@@ -58,6 +61,24 @@ def ResetCtrlSpr(*, startBit: int, endBit: int) -> None:
 @call(cpp="<int8_t startBit, int8_t endBit>()")
 def GetCtrlSpr(*, startBit: int, endBit: int) -> int:
     return emitter().core.ctrl >> startBit & _field(startBit, endBit) >> startBit
+
+
+@call(cpp="<mode>(enableSat)")
+def SetSaturationFlag(mode: SaturationMode, enableSat: bool) -> None:
+    """Write the bit of CTRL that decides one kind of saturation."""
+    bit = SATURATION_BITS[mode]
+    _set("SetSaturationFlag", integer(truth(enableSat)) ^ int(mode is not SaturationMode.INT), bit, bit)
+
+
+@call(cpp="<mode>()")
+def GetSaturationFlag(mode: SaturationMode) -> bool:
+    return emitter().core.ctrl >> SATURATION_BITS[mode] & 1 == int(mode is SaturationMode.INT)
+
+
+@call(cpp="<strategy>()")
+def SetSaturationStrategy(strategy: OverrideStrategy) -> None:
+    """Write CTRL[60], which says whether a cast's own mode decides its saturation, or CTRL does."""
+    _set("SetSaturationStrategy", strategy.value, 60, 60)
 
 
 @call()

@@ -3,12 +3,12 @@
 from typing import Annotated, Any, NamedTuple
 
 from vreg import dtypes
-from vreg.ascendc.operands import expect, whole
-from vreg.ascendc.table import call, option
+from vreg.ascendc.operands import expect, lacks, whole
+from vreg.ascendc.table import HIDDEN, call, option
 from vreg.dtypes import I64, U8, U16, U32, U64, unsigned
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
-from vreg.emit.operands import Global, Scalar, Type
+from vreg.emit.operands import Global, Scalar, Type, UInt32
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.enums import DataCopyMVType, PaddingMode
@@ -20,7 +20,7 @@ from vreg.runtime import copies
 from vreg.state.codes import Quantity
 
 
-@option(has_constructor=True)
+@option(is_declared=True)
 class DataCopyParams(NamedTuple):
     """For DataCopy all but the count are in 32-byte blocks. DataCopyPad reads it as DataCopyExtParams."""
 
@@ -172,7 +172,7 @@ def DataCopyPad(
         raise KernelError("DataCopyPad copies from GM to the UB with padding, or from the UB to GM without")
 
 
-@call()
+@call(cpp="<T, TPosition pos = TPosition::MAX>(T value)")
 def SetPadValue(dtype: Type, value: Scalar) -> None:
     """The padding of later copies whose `isPad` is false."""
     core = emitter().outside("SetPadValue")
@@ -206,4 +206,23 @@ def InitGlobalMemory(tensor: Global, count: int, value: Scalar) -> None:
     core, size = m.outside("InitGlobalMemory"), require_space(tensor, Space.GM, "the tensor").itemsize
     m.written_tensors |= tensor.tensors
     pattern: Any = repeated(value, tensor.dtype)
-    copies.fill_gm(core, tensor.word, whole(count, I64), pattern, size, m.site)
+    copies.fill_gm(core, tensor.word, whole(count, I64), pattern, size, False, m.site)
+
+
+@call(cpp="<T>(GlobalTensor<T> tensor, count, T value = T(0))")
+def InitOutput(tensor: Global, count: UInt32, value: Scalar = 0) -> None:
+    """As InitGlobalMemory, but with at most 8,160 bytes of scratch, and with no barrier at its end."""
+    m = emitter()
+    m.written_tensors |= tensor.tensors
+    pattern: Any = repeated(value, tensor.dtype)
+    copies.fill_gm(m.outside("InitOutput"), tensor.word, count, pattern, tensor.itemsize, True, m.site)
+
+
+@call(HIDDEN)
+def CopyFractals() -> None:
+    lacks("copies to or from the cube's NZ layout")
+
+
+@call(HIDDEN)
+def CopySlices() -> None:
+    lacks("copies by SliceInfo")

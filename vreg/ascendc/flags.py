@@ -1,15 +1,17 @@
-"""Synchronisation by hand: flags, barriers, mutexes and SyncAll."""
+"""Synchronisation by hand: flags, barriers and mutexes."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from vreg.ascendc.operands import event_code, expect, pipe_code, whole
-from vreg.ascendc.table import PUBLIC, call
+from vreg.ascendc.operands import event_code, expect, lacks, pipe_code, whole
+from vreg.ascendc.table import HIDDEN, PUBLIC, call
 from vreg.dtypes import I64
 from vreg.emit.emitter import emitter
 from vreg.enums import HardEvent, Pipe
 from vreg.faults import KernelError
 from vreg.native.scalars import truth
-from vreg.runtime import blocks, sync
+from vreg.native.values import Record
+from vreg.runtime import sync
 
 
 @call(cpp="<event>(event_id)")
@@ -71,9 +73,59 @@ def ReleaseMutexID(mutex_id: int) -> None:
     sync.release_mutex(m.outside("ReleaseMutexID"), whole(mutex_id, I64), m.site)
 
 
-@call(waits_for_cores=True)
-def SyncAll(*, isAIVOnly: bool = True) -> None:
-    """Drain this core's pipes, and wait until every core has done the same."""
+def _raw_pipe(pipe: Pipe) -> int:
+    """The pipe of a builtin may vary, so a wrong one is an error only if the call runs."""
+    if pipe is Pipe.PIPE_ALL:
+        lacks("a mutex on PIPE_ALL")
+    return pipe_code(pipe) & 3
+
+
+@call(HIDDEN)
+def GetBuffer(pipe: Pipe, mutex_id: int, at_once: bool) -> None:
+    """`get_buf`. With `at_once`, the pipe does not wait for the other pipes' unlocks."""
     m = emitter()
-    m.calls_sync_all = True
-    blocks.sync_all(m.outside("SyncAll"), truth(isAIVOnly), m.site)
+    sync.lock(m.outside("get_buf"), _raw_pipe(pipe), whole(mutex_id, I64), m.site, truth(at_once))
+
+
+@call(HIDDEN)
+def ReleaseBuffer(pipe: Pipe, mutex_id: int) -> None:
+    m = emitter()
+    sync.unlock(m.outside("rls_buf"), _raw_pipe(pipe), whole(mutex_id, I64), m.site)
+
+
+def _event_between(source: Pipe, target: Pipe) -> HardEvent:
+    name = f"{source.name[5:]}_{target.name[5:]}"
+    if source is target or name not in HardEvent.__members__:
+        raise KernelError(f"there is no flag from {source.name} to {target.name}")
+    return HardEvent[name]
+
+
+@call(HIDDEN)
+def SetFlagBetween(source: Pipe, target: Pipe, event_id: int) -> None:
+    SetFlag(_event_between(source, target), event_id)
+
+
+@call(HIDDEN)
+def WaitFlagBetween(source: Pipe, target: Pipe, event_id: int) -> None:
+    WaitFlag(_event_between(source, target), event_id)
+
+
+@dataclass(frozen=True)
+class TQueSync(Record):
+    """The flags from one pipe to another."""
+
+    source: Pipe
+    target: Pipe
+
+    def SetFlag(self, event_id: int) -> None:
+        SetFlagBetween(self.source, self.target, event_id)
+
+    def WaitFlag(self, event_id: int) -> None:
+        WaitFlagBetween(self.source, self.target, event_id)
+
+
+@call(cpp="<int count = 1>()")
+def Nop(*, count: int = 1) -> None:
+    """Idle between two barriers on all pipes."""
+    if count > 0:
+        PipeBarrier(Pipe.PIPE_ALL)

@@ -13,11 +13,13 @@ from vreg.dtypes import F64
 from vreg.emit.emitter import emitter
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.enums import SpecialPurposeReg
-from vreg.faults import KernelError
+from vreg.faults import Fault, KernelError
 from vreg.isa.compute.counting import clear_ar
 from vreg.native.context import compiling, direct, intrinsic
 from vreg.native.sequences import Items, Range, iterate, make_range
+from vreg.native.vec import const
 from vreg.numerics import elements
+from vreg.state.addresses import PLACE_BITS, TICK
 
 
 @call()
@@ -54,6 +56,57 @@ def GetVecLen() -> int:
 def GetUserWorkspace(workspace: Pointer) -> Pointer:
     """A `vreg.Workspace` has no system part, so this is the workspace itself."""
     return require_space(workspace, Space.GM, "the workspace")
+
+
+@call(aliases=["SetSysWorkspaceForce", "SetSysWorkSpacePtr"], cpp="(uint8_t* workspace)")
+def SetSysWorkspace(workspace: Pointer) -> None:
+    emitter().core.set_field("workspace", require_space(workspace, Space.GM, "the workspace").word)
+
+
+@call(cpp="uint8_t* ()")
+def GetSysWorkSpacePtr() -> Pointer:
+    """What SetSysWorkspace was given; before that, the launch's last `vreg.Workspace`."""
+    return Pointer(emitter().core.workspace, dtypes.U8, Space.GM)
+
+
+@call(cpp="uint32_t ()")
+def GetRuntimeUBSize() -> int:
+    """The bytes of UB that the launch declares."""
+    return emitter().core.launch.declared_size
+
+
+@call()
+def GetSystemCycle() -> int:
+    """A count that rises with each call. It is no measure of time; `vreg.profile` gives that."""
+    core = emitter().outside("GetSystemCycle")
+    core.set_field("now", core.now + TICK)
+    return (core.now - core.began) >> PLACE_BITS
+
+
+@call()
+def Trap() -> None:
+    """Stop the kernel with a fault."""
+    emitter().require(const(False, dtypes.BOOL), Fault, "the kernel calls Trap")
+
+
+@call(cpp="(const GlobalTensor<uint64_t>& tensor, offset)")
+def DataCachePreload(tensor: Pointer, offset: int) -> None:
+    """A hint, which changes no value. So are ICachePreLoad, SetNextTaskStart and WaitPreTaskEnd."""
+
+
+@call()
+def ICachePreLoad(length: int) -> None:
+    pass
+
+
+@call(cpp="<pipe_t vectorPipe = PIPE_MTE3, pipe_t cubePipe = PIPE_FIX, bool force = false>()")
+def SetNextTaskStart() -> None:
+    """It matters only where kernels overlap in time, and here each launch runs by itself."""
+
+
+@call(cpp="<bool force = false>()")
+def WaitPreTaskEnd() -> None:
+    pass
 
 
 @call(cpp="<SpecialPurposeReg spr>()")

@@ -1,8 +1,9 @@
 """Global memory: races within a core, races between cores, and bytes that were never written.
 
-A phase runs from one SyncAll to the next. During it each core keeps a map of its own accesses, and
+A phase ends when every core has stopped for the others, or has finished. Accesses that no core has then
+waited for also belong to the next phase. During a phase each core keeps a map of its own accesses, and
 checks its pipes against each other. At its end the maps are merged in the order of the cores, so
-the verdict does not depend on how the host's threads ran. TensorStates that a kernel cannot write are
+the verdict does not depend on how the host's threads ran. Tensors that a kernel cannot write are
 not watched. Two cores' stores to one byte are only a warning if `vreg.checks.stores` saw one value.
 """
 
@@ -19,6 +20,7 @@ from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchS
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE
 ATOMICS = 1 << Use.S_ATOMIC | 1 << Use.MTE3_ATOMIC
+ACCESSES = READS | WRITES | ATOMICS  # the other uses have a place for a stamp
 LINES = 1 << Use.CACHE_LINE
 DIRTY = 1 << Use.DIRTY
 WRITTEN = Use.MTE3_WRITE  # the one use under which `LaunchState.settled` keeps all writes
@@ -90,7 +92,8 @@ def record(core: Core, use: int, start: int, end: int, stamp: int) -> None:
     chunk = spans.insert(core, core.gm, use, start, end, stamp)
     if chunk.count >= COMPACT_FROM - 2 and chunk.count + 2 > chunk.capacity:
         times = Ints(stack(8 * MAX_CUTS).address)
-        compact(chunk, times, cuts(core, use & 3, times))
+        if not core.has_signalled:
+            compact(chunk, times, cuts(core, use & 3, times))
         if 2 * chunk.count > chunk.capacity:
             chunk = spans.resize(core, chunk, 2 * chunk.capacity)
             core.gm.directory[chunk.slot] = chunk.address
@@ -137,18 +140,51 @@ def written_until(core: Core, start: int, end: int, written: bool) -> int:
     return min(at, end) if written else stop
 
 
+def keep_later(chunk: Chunk, bound: int) -> None:
+    """Drop the spans whose stamps are not above `bound`."""
+    kept = 0
+    for index in range(chunk.count):
+        span, to = chunk.spans[index], chunk.spans[kept]
+        if span.stamp > bound:
+            to.start, to.end, to.stamp = span.start, span.end, span.stamp
+            kept += 1
+    chunk.count = kept
+
+
 @native
-def export(core: Core) -> None:
-    """Hand this core's accesses to the launch. Their times no longer matter."""
-    if not core.gm.used:
-        return
+def export(core: Core, keeps: bool) -> None:
+    """Hand this core's new accesses to the launch. With `keeps`, some may not be over, so it keeps them too."""
     chunk, exports = spans.detach(core.gm), core.launch.exports
     while chunk.address:
-        following = Chunk(chunk.next)
-        compact(chunk, Ints(0), 0)
+        following, use = Chunk(chunk.next), chunk.slot % USES
+        if ACCESSES >> use & 1:
+            for index in range(chunk.count if keeps else 0):
+                span = chunk.spans[index]
+                spans.insert(core, core.gm, use, span.start, span.end, span.stamp)
+            keep_later(chunk, core.exported)
+        if not core.has_signalled and chunk.count:
+            compact(chunk, Ints(0), 0)
         chunk = spans.resize(core, chunk, chunk.count)
         chunk.next, exports[core.block] = exports[core.block], chunk.address
         chunk = following
+    core.exported = clocks.tick(core)
+
+
+def carry_over(launch: LaunchState, block: int) -> bool:
+    """Keep for the next phase the accesses that no core has waited for. Returns whether any is a write."""
+    chunk, has_writes = Chunk(launch.exports[block]), False
+    launch.exports[block] = 0
+    while chunk.address:
+        following, use = Chunk(chunk.next), chunk.slot % USES
+        keep_later(chunk, launch.covers[block].seen[use & 3] if ACCESSES >> use & 1 else clocks.FOREVER)
+        chunk.next = 0
+        if chunk.count:
+            chunk.next, launch.exports[block] = launch.exports[block], chunk.address
+            has_writes |= WRITES >> use & 1 != 0
+        else:
+            spans.discard(chunk)
+        chunk = following
+    return has_writes
 
 
 def check_span(core: Core, block: int, use: int, mine: Span, other: int, all_ran: bool) -> None:
@@ -183,7 +219,7 @@ def check_block(core: Core, launch: LaunchState, block: int, all_ran: bool) -> N
 @native
 def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
     """Check the first `blocks` cores' accesses against each other, and settle what they wrote."""
-    launch = core.launch
+    launch, has_writes = core.launch, False
     spans.discard(spans.detach(launch.phase))
     for block in range(blocks):
         check_block(core, launch, block, blocks == launch.blocks)
@@ -200,9 +236,10 @@ def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
                 if (WRITES | ATOMICS) >> use & 1:
                     spans.insert(core, launch.settled, WRITTEN, span.start, span.end, 0)
             chunk = Chunk(chunk.next)
-        spans.discard(Chunk(launch.exports[block]))
-        launch.exports[block] = 0
-    stores.forget(launch)
+        if not is_last:
+            has_writes |= carry_over(launch, block)
+    if not has_writes:
+        stores.forget(launch)
 
 
 @native

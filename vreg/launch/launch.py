@@ -1,10 +1,11 @@
-"""One launch: its blocks on host threads, the phases between SyncAll calls, and the verdict."""
+"""One launch: its blocks on host threads, the phases between their stops, and the verdict."""
 
 import array
 import ctypes
+import itertools
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from vreg.faults import Race
 from vreg.launch import library, retrial, workers
 from vreg.launch.library import CoreMemory
 from vreg.launch.rendezvous import Rendezvous
+from vreg.launch.signals import Request, Signals, Stuck
 from vreg.launch.tensor_table import lay_out_gm
 from vreg.native.context import Line
 from vreg.native.structs import ctype
@@ -21,13 +23,14 @@ from vreg.reports import races
 from vreg.reports.scene import Scene
 from vreg.runtime import blocks
 from vreg.settings import Options
-from vreg.state.codes import Misuse, Problem
+from vreg.state.addresses import GM_TAG, word_for
+from vreg.state.codes import Problem
 from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, LaunchState
 
 HEADER = struct.Struct("19q")  # the fields of `LaunchState` up to `first_running`
 TENSOR = struct.Struct("4q")
 TENSORS_OFFSET = ctype(LaunchState).tensors.offset
-BARRIER = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+BARRIER = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 4, ctypes.POINTER(ctypes.c_int64 * 5))
 
 
 class Launch:
@@ -39,8 +42,8 @@ class Launch:
         self.faults: dict[int, BaseException] = {}
         self.hazards: set[int] = set()
         self.race: BaseException | None = None
-        self.meeting: Rendezvous | None = None
-        self.recorder = 0
+        self.meeting: Rendezvous[Request] | None = None
+        self.recorder = self.workspace = 0
         self.charges: Any = None  # the suspects of the first run, if it had any
 
     def run_block(self, core: CoreMemory, block: int) -> int:
@@ -74,7 +77,7 @@ class Launch:
             at = TENSORS_OFFSET + number * TENSOR.size
             TENSOR.pack_into(core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base)
         self.shared.link = self.program.image.address if self.program.image else 0
-        self.shared.charges = 0
+        self.shared.charges, self.shared.workspace = 0, self.workspace
         if self.charges is not None:
             self.shared.charges, self.shared.charge_count = self.charges.ctypes.data, len(self.charges)
         return self._attach(core)
@@ -132,6 +135,9 @@ class Launch:
             self._release(core)
 
     def run(self, count: int, declared: int, auto_sync: bool) -> None:
+        # The last workspace. With none, a pointer that is not null and leads nowhere.
+        spaces = (n for n, each in enumerate(self.arguments.tensors, 1) if each.flags == STARTS_UNDEFINED)
+        self.workspace = word_for(GM_TAG + max(spaces, default=len(self.arguments.tensors) + 1), 0)
         written = self.program.written_tensors if self.options.checks else ()
         inputs = retrial.Inputs([self.arguments.tensors[number - 1] for number in written])
         self._try(partial(self._run, count, declared, auto_sync), inputs)
@@ -210,7 +216,18 @@ class Launch:
     def _run_together(self, count: int) -> None:
         """Compiled code cannot be suspended, so each block waits at SyncAll on a thread of its own."""
         self.meeting = meeting = Rendezvous(count, self.options.threads, self._end_phase)
-        barrier = BARRIER(meeting.arrive)
+        self.signals, self.covers = Signals(count), array.array("q", bytes(32 * count))
+        self.shared.covers = self.covers.buffer_info()[0]
+
+        def stop(block: int, site: int, kind: int, key: int, pointer: Any) -> bool:
+            """`pointer` leads to a clock, then the time. The clock gets what the block has waited for."""
+            token = pointer.contents
+            if meeting.arrive(block, Request(site, kind, key, (token[4], *token[1:4]))):
+                return True
+            token[1:4] = self.going[block][1:] or (0, 0, 0)
+            return False
+
+        barrier = BARRIER(stop)
         self.shared.barrier = ctypes.cast(barrier, ctypes.c_void_p).value
 
         def task(block: int, core: CoreMemory) -> None:
@@ -221,17 +238,23 @@ class Launch:
         tasks = [partial(self._on_own_core, partial(task, block)) for block in range(count)]
         workers.run_all(tasks, None, self._interrupt)
 
-    def _end_phase(self, waiting: dict[int, int], finished: set[int]) -> bool:
-        """Every block is waiting at a SyncAll site or has finished. Returns whether they may go on."""
+    def _end_phase(self, waiting: dict[int, Request], finished: set[int]) -> Collection[int]:
+        """Every block has stopped for the others or has finished. Returns those that go on."""
         core = self.first
         if self.faults or self.shared.last_block < 0:
-            return False
-        if finished:
+            return ()
+        try:
+            self.going = self.signals.resolve(waiting, finished)
+        except Stuck as stuck:
             state = core.state
-            state.block = min(waiting)
-            state.problem, state.problem_place = Problem.SYNC, waiting[min(waiting)]
-            state.details[:3] = Misuse.SKIPPED_SYNC_ALL, min(finished), len(finished)
+            state.block, *state.details[:3] = stuck.args
+            state.problem, state.problem_place = Problem.SYNC, waiting[state.block].site
             self.faults[state.block] = self.explain(core)
-        elif core.run(blocks.merge_phase):
+            return ()
+        self.covers[:] = array.array("q", itertools.chain.from_iterable(self.signals.covers))
+        if core.run(blocks.merge_phase):
             self.race = self.explain(core)
-        return not (self.faults or self.race)
+            return ()
+        for block in range(self.signals.blocks):
+            self.progress[block] = block not in self.going
+        return self.going

@@ -193,13 +193,13 @@ def ub_full(scene: Scene, count: int, size: int, used: int, limit: int, *_: int)
 def scratch_outside(scene: Scene, start: int, size: int, declared: int, *_: int) -> Fault:
     return scene.fault(
         OutOfBounds,
-        "InitGlobalMemory's scratch leaves the kernel's UB"
+        f"{scene.filler}'s scratch leaves the kernel's UB"
         if size
-        else "no UB is left for InitGlobalMemory's scratch",
+        else f"no UB is left for {scene.filler}'s scratch",
         [("", "", scene.place)],
         f"It fills {size} bytes above the {start} that InitBuffer has taken, "
         f"and the kernel declares {declared}.",
-        "Call InitGlobalMemory before InitBuffer.",
+        f"Call {scene.filler} before InitBuffer.",
     )
 
 

@@ -86,6 +86,11 @@ class Scene:
         text = "\n".join([title, *self.rows(*rows), *filter(None, notes)])
         return cls(text, *self.lines(place or self.place)[0], core=self.core.block, errcode=errcode)
 
+    @property
+    def filler(self) -> str:
+        """The call that last filled GM through scratch."""
+        return "InitOutput" if self.core.fills_output else "InitGlobalMemory"
+
     def buffer(self, tag: int) -> Any:
         return self.core.buffers[tag % MAX_OWNERS]
 
@@ -93,7 +98,7 @@ class Scene:
         """The queue, TBuf or array that a buffer belongs to."""
         buffer, index = self.buffer(tag), tag % MAX_OWNERS
         if index == SCRATCH:
-            return "InitGlobalMemory's scratch"
+            return f"{self.filler}'s scratch"
         if not index:
             return "no buffer"
         if buffer.kind == STACK:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vreg.faults import Fault, SyncFault
+from vreg.faults import Fault, Race, SyncFault
 from vreg.reports.scene import Scene, plural
-from vreg.state.codes import PIPE_NAMES, Misuse
+from vreg.state.codes import PIPE_NAMES, Misuse, Stop
 from vreg.state.core import EVENT_IDS, MUTEX_IDS
 
 TIMEOUT = 507034  # what the host sees when a core hangs
@@ -16,6 +16,7 @@ class Account(NamedTuple):
     advice: str
     earlier: tuple[str, int] | None = None  # another call that is involved, and its place
     hangs: bool = False
+    kind: type[Fault] = SyncFault
 
 
 def _event(event: int) -> str:
@@ -31,8 +32,27 @@ def _skipped(scene: Scene, first: int, count: int, _: int) -> Account:
 def _too_many(scene: Scene, blocks: int, cores: int, only_vector_cores: int) -> Account:
     if not only_vector_cores:
         return Account("SyncAll waits for cube cores that never come", "Leave isAIVOnly true.", hangs=True)
-    headline = f"SyncAll never ends: the launch has {blocks} blocks and the chip {cores} cores"
+    headline = f"a wait for other cores never ends: the launch has {blocks} blocks and the chip {cores} cores"
     return Account(headline, "Launch no more blocks than there are cores.", hangs=True)
+
+
+def _stuck(scene: Scene, kind: int, key: int, _: int) -> Account:
+    headline, advice = {
+        Stop.MEET: (
+            "SyncAll never ends: other cores wait elsewhere",
+            "Keep the waits in one order on all cores.",
+        ),
+        Stop.WAIT: (
+            f"CrossCoreWaitFlag never ends: the counter of flag {key} stays at 0",
+            "It rises once every core of the mode has called CrossCoreSetFlag with that id.",
+        ),
+        Stop.PUT: ("IBSet never ends: its slot stays full", "Each IBSet needs an IBWait before the next."),
+        Stop.TAKE: (
+            "IBWait never ends: its slot stays empty",
+            "It needs an IBSet with the same block and event.",
+        ),
+    }[Stop(kind)]
+    return Account(headline, advice, hangs=True)
 
 
 ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
@@ -125,6 +145,26 @@ ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
         "a StoreUnAlign takes its count from AR, but no Squeeze has set one",
         "Put one Squeeze with store=Reg.GatherMaskMode.STORE_REG before each such store, or pass a count.",
     ),
+    Misuse.CORES_STUCK: _stuck,
+    Misuse.COUNTER_FULL: lambda s, number, most, _: Account(
+        f"the counter of cross-core flag {number} passes {most}", "Wait for the flag before setting it again."
+    ),
+    Misuse.USED_CORES: lambda s, count, blocks, _: Account(
+        f"SyncAll is for {count} cores of the launch's {blocks}",
+        "Exactly the first usedCores cores must call it.",
+        hangs=True,
+    ),
+    Misuse.SLOT_NOT_CLEARED: lambda s, offset, *_: Account(
+        f"the slot at byte {offset} of the workspace does not start as 0",
+        "Clear the workspace first.",
+        hangs=True,
+    ),
+    Misuse.STALE_ND_CACHE: lambda s, writer, reader, _: Account(
+        f"a multi-dimensional copy may read old bytes, which the one at {s.where(reader)} left in its cache",
+        "Call NdDmaDci before it.",
+        ("written", writer),
+        kind=Race,
+    ),
     Misuse.TOO_MANY_BLOCKS: _too_many,
     Misuse.SKIPPED_SYNC_ALL: _skipped,
 }
@@ -136,5 +176,5 @@ def misuse(scene: Scene, rule: int, a: int, b: int, c: int, *_: int) -> Fault:
     if account.earlier:
         rows = [(account.earlier[0], "", account.earlier[1]), ("here", "", scene.place)]
     return scene.fault(
-        SyncFault, account.headline, rows, account.advice, errcode=TIMEOUT if account.hangs else None
+        account.kind, account.headline, rows, account.advice, errcode=TIMEOUT if account.hangs else None
     )

@@ -13,11 +13,11 @@ from vreg.checks import (
     ub_races,
 )
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
-from vreg.runtime import buffers, control, outputs, sync, turns
+from vreg.runtime import buffers, control, cores, outputs, sync, turns
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_MASK, round_up
-from vreg.state.codes import Misuse, Problem, Use
-from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, fail, misuse
+from vreg.state.codes import Problem, Use
+from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, fail
 from vreg.state.interrupts import FUEL
 
 
@@ -38,6 +38,8 @@ def begin(core: Core, block: int) -> None:
     core.block, core.checks, core.poison, core.ctrl = block, launch.checks, launch.poison, launch.ctrl
     core.ub_end, core.fuel, core.recorded = MARGIN + launch.ub_size, FUEL, 0
     core.ar = core.pad_is_set = core.squeezed = core.squeeze_place = 0
+    core.has_signalled = core.exported = core.nd_count = 0
+    core.workspace = launch.workspace
     control.reset_modes(core)
     scalar_cache.discard(core)
     fill(core.ones_then_zeros, 0xFF, 256)
@@ -55,21 +57,15 @@ def end(core: Core, unused: int) -> None:
         sync.require_idle(core)
     scalar_cache.clean_all(core)
     trace.flush(core, 0)
-    end_phase(core)
+    cores.end_phase(core, False)
 
 
 @native
 def abandon(core: Core, unused: int) -> None:
     """Tidy up after a fault, and hand over the block's GM accesses so far."""
     hazards.finish(core, False)
-    end_phase(core)
+    cores.end_phase(core, False)
     scalar_cache.discard(core)
-
-
-def end_phase(core: Core) -> None:
-    turns.pass_on(core)
-    scalar_cache.for_each_line(core, scalar_cache.END_PHASE)
-    gm.export(core)
 
 
 @native
@@ -88,19 +84,6 @@ def run_block(core: Core, block: int) -> None:
     begin(core, block)
     call_address(core.launch.entry, core, core.launch.arguments)
     end(core, 0)
-
-
-@native
-def sync_all(core: Core, only_vector_cores: bool, site: int) -> None:
-    launch = core.launch
-    if launch.blocks > launch.cores or not only_vector_cores:
-        misuse(core, Misuse.TOO_MANY_BLOCKS, site, launch.blocks, launch.cores, only_vector_cores)
-    sync.pipe_barrier(core, sync.ALL_PIPES)
-    trace.note(core, trace.SYNC_ALL, trace.ALL, site)
-    end_phase(core)
-    if call_address(launch.barrier, core.block, site):
-        fail(core, Problem.STOPPED, 0)
-    scalar_cache.for_each_line(core, scalar_cache.BEGIN_PHASE)
 
 
 @native

@@ -13,7 +13,19 @@ from vreg.state.addresses import (
     word_for,
 )
 from vreg.state.codes import Limit, Problem
-from vreg.state.core import ALLOCATED, FIXED, MAX_BUFFERS, MAX_POOLS, STACK, Buffer, Core, fail, owner, place
+from vreg.state.core import (
+    ALLOCATED,
+    FIXED,
+    MAX_BUFFERS,
+    MAX_POOLS,
+    STACK,
+    Buffer,
+    Core,
+    fail,
+    owner,
+    place,
+    tensor_of,
+)
 
 CROWDED = 48  # with this many buffers, tensors at fixed addresses get no more of their own
 
@@ -214,8 +226,8 @@ def tensor_at(core: Core, address: int, nbytes: int, site: int) -> int:
 
 @native
 def bytes_left(core: Core, word: int) -> int:
-    """From a pointer to the end of its buffer."""
-    return max(owner(core, word).end - position_of(word), 0)
+    """From a pointer to the end of its buffer or GM tensor."""
+    return max((tensor_of(core, word).size or owner(core, word).end) - position_of(word), 0)
 
 
 @native

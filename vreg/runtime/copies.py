@@ -34,6 +34,7 @@ MAX_GM_STRIDE = 2**40 - 1
 MAX_UB_STRIDE = 65535
 MAX_PAD_BYTES = 32
 MAX_FILL_BYTES = 65280
+MAX_OUTPUT_FILL_BYTES = 8160
 OUTWARD, INWARD = 0, 1  # the vendor's DataCopyMVType
 
 # A copy's style.
@@ -333,10 +334,13 @@ def copy_definedness(core: Core, source: Buffer, to: int, origin: int, blocks: i
 
 
 @native
-def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, site: int) -> None:
-    """InitGlobalMemory: fill scratch above the allocated UB, whatever `count` is, and copy it out."""
+def fill_gm(
+    core: Core, target: int, count: int, pattern: int, itemsize: int, is_output: bool, site: int
+) -> None:
+    """InitGlobalMemory or InitOutput: fill scratch above the allocated UB, whatever `count` is, and copy it out."""
     start, nbytes = core.ub_top, (count if 0 <= count < FAR else FAR) * itemsize
-    size = min(core.ub_end - start, MAX_FILL_BYTES)
+    size = min(core.ub_end - start, MAX_OUTPUT_FILL_BYTES if is_output else MAX_FILL_BYTES)
+    core.fills_output = is_output
     if not size or (core.checks and start + size > MARGIN + core.launch.declared_size):
         fail(core, Problem.SCRATCH_OUTSIDE, site, start - MARGIN, size, core.launch.declared_size)
     scratch = buffers.create(core, SCRATCH, start, start + size, site)
@@ -357,5 +361,6 @@ def fill_gm(core: Core, target: int, count: int, pattern: int, itemsize: int, si
     for done in range(0, nbytes if repetitions(core.loop_modes[OUTWARD]) else 0, size):
         length = min(size, nbytes - done)
         copy_out(core, target + done, buffers.pointer_to(scratch), 1, length, 0, 0, itemsize, 0, site)
-    sync.pipe_barrier(core, MTE3)
+    if not is_output:
+        sync.pipe_barrier(core, MTE3)
     ub_races.retire(core, scratch)

@@ -6,7 +6,7 @@ what a plain copy of it does. The data moves in tiles of the two dimensions that
 
 from __future__ import annotations
 
-from vreg.checks import definedness, gm, ub_races
+from vreg.checks import definedness, gm, nd_cache, ub_races
 from vreg.dtypes import U8, unsigned
 from vreg.native.context import intrinsic
 from vreg.native.functions import native, stack
@@ -127,6 +127,9 @@ def record_source(core: Core, word: int, given: Loops, count: int, itemsize: int
     count = arrange(given, count, itemsize, True, loops)
     length, index = solid_part(loops, count, itemsize)
     pitch, rows = rows_of(loops, index, count)
+    if index == count:
+        start = tensor_of(core, word).base + position_of(word)
+        nd_cache.touch(core, start, start + length, stamp(core, site))
     for trip in range(trips_from(loops, index + 1)):
         first = word + offsets(loops, index + 1, count, trip)[0]
         tensor = tensors.reach(core, first, length, pitch, rows, Use.MTE2_READ, site)
@@ -259,6 +262,7 @@ def copy_in(
         record_target(core, ub, loops, kept, size, site)
     if tensor.flags & WATCHED and record_source(core, source, given, count, size, site):
         carry_gaps(core, start, tensor, first, loops, size, nearest, site)
+    core.nd_bytes += min(volume, source_span) * size
     burst = extent(loops[0]) if loops[0].target == size and loops[0].source <= size else 1
     trace.note(core, trace.COPY, MTE2, site, volume // burst, burst * size)
     move_all(core.ub + start, tensor.host + first, loops, kept, size, Bytes(constant.address * (not nearest)))

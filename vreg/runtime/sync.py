@@ -147,7 +147,7 @@ def await_mutex(core: Core, pipe: int, number: int) -> None:
 
 
 @native
-def lock(core: Core, pipe: int, number: int, site: int) -> None:
+def lock(core: Core, pipe: int, number: int, site: int, at_once: bool = False) -> None:
     """Wait for the other pipes' unlocks. Locking again on one pipe is no barrier."""
     if not 0 <= number < MUTEX_IDS:
         misuse(core, Misuse.MUTEX_ID, site, number)
@@ -155,7 +155,8 @@ def lock(core: Core, pipe: int, number: int, site: int) -> None:
     for other in PIPES:
         if core.checks and mutex(core, number, other).place:
             misuse(core, Misuse.LOCKED_TWICE, site, number, other, mutex(core, number, other).place)
-    await_mutex(core, pipe, number)
+    if not at_once:
+        await_mutex(core, pipe, number)
     mutex(core, number, pipe).place = site
 
 

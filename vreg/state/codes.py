@@ -137,6 +137,17 @@ class Limit(IntEnum):
     STACK_EMPTY = auto()
 
 
+class Stop(IntEnum):
+    """Why a core stops for the others."""
+
+    MEET = auto()
+    SET_FOR_ALL = auto()
+    SET_FOR_PAIR = auto()
+    WAIT = auto()
+    PUT = auto()
+    TAKE = auto()
+
+
 class Misuse(IntEnum):
     """A broken rule of synchronisation."""
 
@@ -164,3 +175,8 @@ class Misuse(IntEnum):
     SKIPPED_SYNC_ALL = auto()
     SQUEEZED_TWICE = auto()
     NOT_SQUEEZED = auto()
+    CORES_STUCK = auto()
+    COUNTER_FULL = auto()
+    USED_CORES = auto()
+    SLOT_NOT_CLEARED = auto()
+    STALE_ND_CACHE = auto()

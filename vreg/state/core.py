@@ -28,6 +28,7 @@ MAX_SUSPECTS = 1 << 20
 MAX_BUFFERS = 64
 PRIVATE_BYTES = 1 << 20
 MAX_POOLS = 32
+ND_READS = 8
 QUEUE_RING = 32
 SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
@@ -279,7 +280,7 @@ class LaunchState(Struct):
     ctrl: int
     tensor_count: int
     watched_size: int
-    barrier: int  # the function that blocks in SyncAll
+    barrier: int  # the function that blocks in `vreg.runtime.cores.stop`
     exports: Ints  # for each block, its GM accesses of this phase
     arguments: Ints
     next_block: int
@@ -292,6 +293,8 @@ class LaunchState(Struct):
     phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
     settled: SpanMap = embedded()
     tensors: TensorStates = embedded(MAX_TENSORS + 1)
+    covers: Clocks  # for each block: see `vreg.launch.signals`
+    workspace: int
     link: int  # of its program, if that calls routines
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
@@ -319,6 +322,22 @@ class LoopMode(Struct):
 
 class LoopModes(Array[LoopMode]):
     item = LoopMode
+
+
+class CachedRead(Struct):
+    """See `vreg.checks.nd_cache`."""
+
+    start: int
+    end: int
+    stamp: int
+    bytes_before: int  # `Core.nd_bytes` at the time
+    stale_start: int
+    stale_end: int
+    writer: int
+
+
+class CachedReads(Array[CachedRead]):
+    item = CachedRead
 
 
 class Core(Struct):
@@ -382,6 +401,7 @@ class Core(Struct):
     queue_mutexes: int  # a bit for each mutex id that a queue's buffer has taken
     fill_pattern: int
     fill_count: int
+    fills_output: int  # whether the last fill was InitOutput's
     retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
     buffers: Buffers = embedded(MAX_OWNERS)
     queues: Queues = embedded(MAX_OWNERS)
@@ -398,6 +418,12 @@ class Core(Struct):
     pad_is_set: int
     loop_modes: LoopModes = embedded(2)
     gm: SpanMap = embedded()
+    has_signalled: int  # so other cores may know of times that no clock here holds
+    exported: int  # the stamp up to which the launch has the accesses in `gm`
+    nd_count: int
+    nd_bytes: int
+    nd_reads: CachedReads = embedded(ND_READS)
+    workspace: int  # the pointer that GetSysWorkSpacePtr gives
     gm_latest: Ints = embedded(USES)
     gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none

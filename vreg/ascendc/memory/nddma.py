@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 from vreg.ascendc.copies import INWARD, DataCopy, route
 from vreg.ascendc.operands import expect
-from vreg.ascendc.table import option
+from vreg.ascendc.table import call, option
 from vreg.dtypes import U8, U16, U32, U64
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
@@ -19,7 +19,7 @@ from vreg.state.codes import Quantity
 UNSET_PAD = 0xFFFF
 
 
-@option(aliases=("MultiCopyConfig",))
+@option(aliases=("MultiCopyConfig",), is_declared=True)
 class NdDmaConfig(NamedTuple):
     """Padding holds the nearest element or else the constant. A size here replaces every dimension's."""
 
@@ -82,3 +82,9 @@ def _copy_in_dimensions(
     nd_copies.copy_in(
         core, dst.word, src.word, loops, len(dimensions), dst.itemsize, pattern, nearest, m.site
     )
+
+
+@call()
+def NdDmaDci() -> None:
+    """Empty the cache that such copies read through, so that they see what was written since."""
+    emitter().outside("NdDmaDci").set_field("nd_count", 0)

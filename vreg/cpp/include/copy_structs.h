@@ -1,0 +1,21 @@
+// The structs of copies that have more than their fields.
+namespace AscendC {
+struct DataCopyParams {
+    constexpr DataCopyParams(uint16_t count = 1, uint16_t length = 0, uint16_t srcStride = 0, uint16_t dstStride = 0)
+        : blockCount(count), blockLen(length), srcStride(srcStride), dstStride(dstStride) {}
+    uint16_t blockCount, blockLen;
+    union {
+        uint16_t srcStride, srcGap;
+    };
+    union {
+        uint16_t dstStride, dstGap;
+    };
+};
+
+struct NdDmaConfig {
+    static constexpr uint16_t unsetPad = 0xffff;
+    bool isNearestValueMode = false;
+    uint16_t loopLpSize = unsetPad, loopRpSize = unsetPad;
+    bool ascOptimize = false;
+};
+}  // namespace AscendC

@@ -1,0 +1,106 @@
+// Other spellings of copies and flags, and the copies that lead to other hardware.
+#pragma once
+#include "pipes.h"
+
+enum pad_t { PAD_NONE };
+
+namespace AscendC {
+enum class BlockMode : uint8_t {
+    BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX, BLOCK_MODE_VECTOR, BLOCK_MODE_SMALL_CHANNEL, BLOCK_MODE_DEPTHWISE
+};
+enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
+
+struct DataCopyEnhancedParams {
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+    DeqScale deqScale = DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    pad_t padMode = PAD_NONE;
+    uint64_t padValue = 0, deqTensorAddr = 0;
+};
+
+// The fourth argument acts only on the cube's results.
+template <class To, class From>
+void DataCopy(const To& dst, const From& src, const DataCopyParams& params, const DataCopyEnhancedParams&)
+{
+    DataCopy(dst, src, params);
+}
+
+#define VREG_HALF_BYTE_COPY(T, To, From)                           \
+    template <class = void>                                        \
+    void DataCopy(const To<T>& dst, const From<T>& src, int64_t count) \
+    {                                                              \
+        DataCopy(dst.ReinterpretCast<uint8_t>(), src.ReinterpretCast<uint8_t>(), count / 2); \
+    }
+#define VREG_HALF_BYTE_COPIES(T)                      \
+    VREG_HALF_BYTE_COPY(T, LocalTensor, GlobalTensor) \
+    VREG_HALF_BYTE_COPY(T, GlobalTensor, LocalTensor) \
+    VREG_HALF_BYTE_COPY(T, LocalTensor, LocalTensor)
+VREG_HALF_BYTE_COPIES(int4b_t)
+VREG_HALF_BYTE_COPIES(fp4x2_e2m1_t)
+VREG_HALF_BYTE_COPIES(fp4x2_e1m2_t)
+
+struct Nd2NzParams {
+    constexpr Nd2NzParams(uint16_t num = 0, uint16_t n = 0, uint32_t d = 0, uint64_t srcMatrix = 0, uint64_t srcD = 0,
+        uint16_t dstC0 = 0, uint16_t dstN = 0, uint32_t dstMatrix = 0)
+        : ndNum(num), nValue(n), dValue(d), srcNdMatrixStride(srcMatrix), srcDValue(srcD), dstNzC0Stride(dstC0),
+          dstNzNStride(dstN), dstNzMatrixStride(dstMatrix) {}
+    uint16_t ndNum, nValue;
+    uint32_t dValue;
+    uint64_t srcNdMatrixStride, srcDValue;
+    uint16_t dstNzC0Stride, dstNzNStride;
+    uint32_t dstNzMatrixStride;
+};
+
+struct Dn2NzParams {
+    uint16_t dnNum = 0, nValue = 0;
+    uint32_t dValue = 0;
+    uint64_t srcDnMatrixStride = 0, srcDValue = 0;
+    uint16_t dstNzC0Stride = 0, dstNzNStride = 0;
+    uint32_t dstNzMatrixStride = 0;
+};
+
+struct Nz2NdParamsFull {
+    uint16_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0;
+    uint16_t dstNdMatrixStride = 1;
+};
+
+struct SliceInfo {
+    uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0;
+};
+
+template <class T, bool enableSmallC0 = false, class From, class Params,
+    std::enable_if_t<std::is_same_v<Params, Nd2NzParams> || std::is_same_v<Params, Dn2NzParams>, int> = 0>
+void DataCopy(const LocalTensor<T>&, const From&, const Params&) { vreg::calls::CopyFractals(); }
+template <class T, class Params, std::enable_if_t<std::is_same_v<Params, Nz2NdParamsFull>, int> = 0>
+void DataCopy(const GlobalTensor<T>&, const LocalTensor<T>&, const Params&) { vreg::calls::CopyFractals(); }
+template <class T, class Params>
+void DataCopyPad(const LocalTensor<T>&, const LocalTensor<T>&, const Params&, const Nd2NzParams&)
+{
+    vreg::calls::CopyFractals();
+}
+template <class To, class From>
+void DataCopy(const To&, const From&, const SliceInfo[], const SliceInfo[], uint32_t = 1) { vreg::calls::CopySlices(); }
+
+template <pipe_t source, pipe_t target>
+class TQueSync {
+public:
+    void SetFlag(TEventID id) { vreg::calls::SetFlagBetween(source, target, id); }
+    void WaitFlag(TEventID id) { vreg::calls::WaitFlagBetween(source, target, id); }
+};
+
+template <pipe_t pipe, bool mode>
+void GetBuffImpl(uint8_t id) { vreg::calls::GetBuffer(pipe, id, mode); }
+template <pipe_t pipe, bool mode>
+void ReleaseBuffImpl(uint8_t id) { Mutex::Unlock<pipe>(id); }
+
+template <class T, class U, RoundMode roundMode>
+U Cast(T value) { return ScalarCast<T, U, roundMode>(value); }
+
+inline constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG{};
+}  // namespace AscendC
+
+inline void get_buf(pipe_t pipe, uint64_t id, bool mode) { vreg::calls::GetBuffer(pipe, id, mode); }
+inline void rls_buf(pipe_t pipe, uint64_t id, bool) { vreg::calls::ReleaseBuffer(pipe, id); }
+using AscendC::GetSysWorkSpacePtr, AscendC::SetSysWorkSpacePtr;
