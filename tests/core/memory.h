@@ -5,8 +5,9 @@ using namespace AscendC;
 template <HardEvent event>
 void Sync()
 {
-    SetFlag<event>(0);
-    WaitFlag<event>(0);
+    TEventID id = GetTPipePtr()->FetchEventID(event);
+    SetFlag<event>(id);
+    WaitFlag<event>(id);
 }
 
 GlobalTensor<int32_t> Ints(GM_ADDR address)
@@ -54,13 +55,15 @@ __global__ void Sizes(GM_ADDR y)
     nibbles.SetValue(2, vreg::FromWord<int4b_t>(7));
     uint32_t lengths[] = {3, 5};
     tile.SetShapeInfo(ShapeInfo(2, lengths));
+    pipe.AllocEventID<HardEvent::V_S>();
     LocalTensor<half> rest;
     PopStackBuffer<half, TPosition::LCM>(rest);
     LocalTensor<TensorTrait<int32_t>> plain = buffer.Get<TensorTrait<int32_t>>(9);
     uint64_t sizes[] = {tile.GetSize(), tile[8].GetSize(), nibbles[64].GetSize(), plain.GetSize(), rest.GetSize(),
         tile.ReinterpretCast<uint8_t>().GetValue(1), GetShapeSize(tile[8].GetShapeInfo()),
-        Ints(y).ReinterpretCast<half>().GetSize()};
-    for (int i = 0; i < 8; ++i) Ints(y).SetValue(i, sizes[i]);
+        Ints(y).ReinterpretCast<half>().GetSize(), uint64_t(pipe.FetchEventID(HardEvent::V_S)),
+        uint64_t(pipe.FetchEventID(HardEvent::S_V))};
+    for (int i = 0; i < 10; ++i) Ints(y).SetValue(i, sizes[i]);
 }
 
 __global__ void Overlapping(GM_ADDR y, GM_ADDR x, bool ordered)

@@ -40,9 +40,9 @@ def test_a_list_of_tensors():
 
 
 def test_sizes_shapes_and_half_bytes():
-    y = np.zeros(8, I32)
+    y = np.zeros(10, I32)
     load("Sizes")[1](vreg.Out(y))
-    assert y.tolist() == [64, 56, 448, 9, (vreg.Chip().ub_size - 256) // 2, 0x27, 15, 128]
+    assert y.tolist() == [64, 56, 448, 9, (vreg.Chip().ub_size - 256) // 2, 0x27, 15, 128, 1, 0]
 
 
 @pytest.mark.parametrize(("name", "added"), [("Overlapping", 0), ("Stepped", 1)])

@@ -39,9 +39,13 @@ def pipe_code(pipe: Any) -> int:
     return 0
 
 
+def is_vector_event(event: HardEvent) -> bool:
+    return set(event.name.split("_")) <= set(PIPE_NAMES)
+
+
 def event_code(event: Any) -> int:
-    pipes = expect(event, HardEvent, "the event").name.split("_")
-    if set(pipes) <= set(PIPE_NAMES):
-        return 4 * PIPE_NAMES.index(pipes[0]) + PIPE_NAMES.index(pipes[1])
-    lacks(f"{event}, which is not an event of a vector core")
-    return 0
+    if not is_vector_event(expect(event, HardEvent, "the event")):
+        lacks(f"{event}, which is not an event of a vector core")
+        return 0
+    source, target = map(PIPE_NAMES.index, event.name.split("_"))
+    return 4 * source + target

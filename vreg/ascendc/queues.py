@@ -5,13 +5,17 @@ A queue or a TBuf is known by the word that InitBuffer gave.
 
 from typing import Any
 
-from vreg.ascendc.operands import event_code, lacks
+import numpy as np
+
+from vreg.ascendc.operands import event_code, is_vector_event, lacks
 from vreg.ascendc.table import HIDDEN, call
 from vreg.emit.emitter import emitter
 from vreg.emit.operands import Int64, Local, Type, UInt8, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.enums import HardEvent, TPosition
 from vreg.faults import KernelError
+from vreg.native import vec
+from vreg.native.structs import Bytes
 from vreg.runtime import buffers, pools, queues, sync
 from vreg.state.addresses import MARGIN
 from vreg.state.codes import MTE2, MTE3, V
@@ -192,6 +196,17 @@ def AllocEventID(event: HardEvent) -> int:
 def FetchEventID(event: HardEvent) -> int:
     m = emitter()
     return sync.free_event(m.outside("FetchEventID"), event_code(event), False, m.site)
+
+
+@call(HIDDEN)
+def FetchEventIDByNumber(number: UInt8) -> int:
+    """For an event that is known only at run time. Those of the cube hold no ids, so they give 0."""
+    m = emitter()
+    codes = np.zeros(256, np.uint8)
+    for event in filter(is_vector_event, HardEvent):
+        codes[event.value] = event_code(event)
+    code: Any = Bytes.at(vec.table(codes))[number]
+    return sync.free_event(m.outside("FetchEventID"), code, False, m.site)
 
 
 @call(HIDDEN)

@@ -153,7 +153,7 @@ def keep_later(chunk: Chunk, bound: int) -> None:
 
 @native
 def export(core: Core, keeps: bool) -> None:
-    """Hand this core's new accesses to the launch. With `keeps`, some may not be over, so it keeps them too."""
+    """Hand this core's new accesses to the launch. With `keeps`, it also keeps them for its own pipes."""
     chunk, exports = spans.detach(core.gm), core.launch.exports
     while chunk.address:
         following, use = Chunk(chunk.next), chunk.slot % USES

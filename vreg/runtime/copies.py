@@ -337,7 +337,7 @@ def copy_definedness(core: Core, source: Buffer, to: int, origin: int, blocks: i
 def fill_gm(
     core: Core, target: int, count: int, pattern: int, itemsize: int, is_output: bool, site: int
 ) -> None:
-    """InitGlobalMemory or InitOutput: fill scratch above the allocated UB, whatever `count` is, and copy it out."""
+    """InitGlobalMemory or InitOutput: fill scratch above the buffers, whatever `count` is, and copy it."""
     start, nbytes = core.ub_top, (count if 0 <= count < FAR else FAR) * itemsize
     size = min(core.ub_end - start, MAX_OUTPUT_FILL_BYTES if is_output else MAX_FILL_BYTES)
     core.fills_output = is_output

@@ -157,6 +157,11 @@ def _spread(element: IRValue, size: int) -> IRValue:
     return element.view(unsigned(size), scalar=True).splat(32 // size).view(U8)
 
 
+def move_four(target: Bytes, source: Bytes, source_step: int, size: int) -> None:
+    for index in (0, 1, 2, 3):
+        target.store(index * size, source.load(index * source_step, size))
+
+
 @native
 def move_tile(
     target: Bytes, step: int, pitch: int, source: Bytes, source_step: int, source_pitch: int,
@@ -172,6 +177,12 @@ def move_tile(
                 for offset in range(0, length * size - 32, 32):
                     to.store(offset, block)
                 to.store(length * size - 32, block)
+        elif size == itemsize and step == size and length >= 4:
+            for row in range(rows):
+                to, origin = target + row * pitch, source + row * source_pitch
+                for index in range(0, length - 4, 4):
+                    move_four(to + index * size, origin + index * source_step, source_step, size)
+                move_four(to + (length - 4) * size, origin + (length - 4) * source_step, source_step, size)
         elif size == itemsize:
             for row in range(rows):
                 to, origin = target + row * pitch, source + row * source_pitch

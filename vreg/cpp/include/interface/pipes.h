@@ -165,7 +165,7 @@ public:
     TEventID AllocEventID() { return TEventID(vreg::calls::AllocEventID(event)); }
     template <HardEvent event>
     TEventID FetchEventID() { return FetchEventID(event); }
-    TEventID FetchEventID(HardEvent event) { return TEventID(vreg::calls::FetchEventID(event)); }
+    TEventID FetchEventID(HardEvent event) { return TEventID(vreg::calls::FetchEventIDByNumber(uint8_t(event))); }
     template <HardEvent event>
     void ReleaseEventID(TEventID id) { vreg::calls::ReleaseEventID(event, id); }
 };
