@@ -10,6 +10,7 @@ from vreg.ascendc.helpers import (
     CeilDivision,
     DivCeil,
     GetDataBlockSizeInBytes,
+    GetUBSizeInBytes,
     ToBfloat16,
     ToFloat,
     asc_vf_call,

@@ -73,7 +73,11 @@ __global__ void Overlapping(GM_ADDR y, GM_ADDR x, bool ordered)
     auto high = allocator.Alloc<int32_t>(32);
     DataCopy(low, Ints(x), 32);
     DataCopy(high, Ints(x)[32], 32);
-    if (ordered) Sync<HardEvent::MTE2_MTE3>();
+    pipe_barrier(PIPE_MTE2);
+    if (ordered) {
+        set_flag(PIPE_MTE2, PIPE_MTE3, EVENT_ID1);
+        wait_flag(PIPE_MTE2, PIPE_MTE3, EVENT_ID1);
+    }
     DataCopy(Ints(y), LocalTensor<int32_t>(TPosition::VECOUT, 0, 64), 64);  // fault
 }
 

@@ -72,7 +72,7 @@ def asks(y, w, traps):
     y.SetValue(1, vreg.GetSysWorkSpacePtr().GetSize())
     vreg.SetSysWorkspace(w + 8)
     y.SetValue(2, vreg.GetSysWorkSpacePtr().GetSize())
-    y.SetValue(3, vreg.GetRuntimeUBSize())
+    y.SetValue(3, vreg.GetUBSizeInBytes() - vreg.GetRuntimeUBSize())
     y.SetValue(4, vreg.GetSystemCycle() > before)
     if traps:
         vreg.Trap()  # fault
@@ -81,7 +81,7 @@ def asks(y, w, traps):
 def test_system_queries_and_trap():
     y = np.zeros(5, I32)
     asks[1, 4096](y, vreg.Workspace(100), 0)
-    assert y.tolist() == [1, 100, 92, 4096, 1]
+    assert y.tolist() == [1, 100, 92, 244 * 1024, 1]
     with raises(vreg.Fault, "Trap"):
         asks[1](y, vreg.Workspace(100), 1)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vreg.ascendc.system import static_cast
-from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
+from vreg.chip import BLOCK_BYTES, REGISTER_BYTES, Chip
 from vreg.dtypes import BF16
 
 VECTOR_REG_WIDTH = REGISTER_BYTES
@@ -15,6 +15,10 @@ ONE_BLK_SIZE = BLOCK_BYTES
 
 def GetDataBlockSizeInBytes() -> int:
     return BLOCK_BYTES
+
+
+def GetUBSizeInBytes() -> int:
+    return Chip.ub_size
 
 
 def CeilDivision(n: int, unit: int) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypeGuard, cast
+from typing import Any, TypeGuard
 
 from vreg.ascendc import queues
 from vreg.ascendc.operands import expect, whole
@@ -26,10 +26,12 @@ POSITIONS = {
 
 
 @intrinsic
-def new_handle(what: str) -> Ints:
+def new_handle(what: str, *positions: TPosition) -> Ints:
     """Where a new queue or TBuf keeps its word. One that an earlier trip of a loop made keeps its own."""
     m = emitter()
     core = m.outside(what)
+    for position in positions:
+        queues.require_ub(position)
     handle = Ints(m.allocate(8 * (MAX_BUFFERS + 1 if m.loops_seen else 1)).address)
     handle = handle + core.buffer_count if m.loops_seen else handle
     handle[0] = 0
@@ -41,14 +43,15 @@ class TQueBind(Record):
     """A queue between two positions. `depth` is how many tensors may wait in it."""
 
     handle: Ints
-    source: TPosition
-    target: TPosition
+    producer: int  # numbers, unlike positions, let a kernel choose between queues at run time
+    consumer: int
     depth: int
 
     def __init__(self, source: TPosition, target: TPosition, depth: int = 1) -> None:
-        if expect(source, TPosition, "a position") is expect(target, TPosition, "a position") is TPosition.GM:
-            raise KernelError("a vector core has no queue from GM to GM")
-        vars(self).update(handle=new_handle("a queue"), source=source, target=target, depth=depth)
+        ends = [expect(each, TPosition, "a position") for each in (source, target)]
+        producer, consumer = queues.pipes_between(*ends)
+        handle = new_handle("a queue", *(each for each in ends if each is not TPosition.GM))
+        vars(self).update(handle=handle, producer=producer, consumer=consumer, depth=depth)
 
     def __repr__(self) -> str:
         return "a queue"
@@ -68,7 +71,7 @@ class TQueBind(Record):
     def DeQue(self, dtype: Any, *step: TPosition) -> Pointer:
         """The oldest tensor. A queue of depth 0 takes a tensor in place of `dtype`, and gives that one."""
         if isinstance(dtype, Pointer):
-            if self.depth != 0:
+            if isinstance(self.depth, int) and self.depth:
                 raise KernelError("DeQue takes an element type. Only a queue of depth 0 takes a tensor.")
             queues.DeQueInPlace(self.handle[0], dtype)
             return dtype
@@ -116,11 +119,10 @@ class TBuf(Record):
     """Scratch memory, with no synchronisation."""
 
     handle: Ints
-    position: TPosition
 
     def __init__(self, position: TPosition = TPosition.VECCALC) -> None:
         expect(position, TPosition, "a position")
-        vars(self).update(handle=new_handle("TBuf"), position=position)
+        vars(self).update(handle=new_handle("TBuf", position))
 
     def __repr__(self) -> str:
         return "a TBuf"
@@ -147,12 +149,11 @@ class TBufPool(Record):
     """A part of the UB that gives out buffers, and that can start again. It has `bufIDSize` mutex ids."""
 
     handle: Ints
-    position: TPosition
     bufIDSize: int
 
     def __init__(self, position: TPosition = TPosition.VECCALC, bufIDSize: int = 4) -> None:
         expect(position, TPosition, "a position")
-        vars(self).update(handle=new_handle("TBufPool"), position=position, bufIDSize=bufIDSize)
+        vars(self).update(handle=new_handle("TBufPool", position), bufIDSize=bufIDSize)
 
     def __repr__(self) -> str:
         return "a TBufPool"
@@ -161,8 +162,8 @@ class TBufPool(Record):
     def InitBuffer(self, target: TQueBind | TBuf, *sizes: int) -> None:
         """As TPipe.InitBuffer."""
         if _is_queue(target, sizes):
-            ends = target.source, target.target
-            target.handle[0] = queues.InitQueueInPool(self.handle[0], *ends, target.depth, *sizes)
+            ends = target.producer, target.consumer
+            target.handle[0] = queues.InitQueueOnPipesInPool(self.handle[0], *ends, target.depth, *sizes)
         else:
             target.handle[0] = queues.InitBufferInPool(self.handle[0], *sizes)
 
@@ -186,7 +187,7 @@ def _is_queue(target: TQueBind | TBuf, sizes: tuple[int, ...]) -> TypeGuard[TQue
 def _init_pool(pool: TBufPool, parent: int, nbytes: int, shared: TBufPool | None) -> None:
     other = pools.NONE if shared is None else expect(shared, TBufPool, "the shared pool").handle[0]
     handle = expect(pool, TBufPool, "the pool").handle
-    handle[0] = queues.InitPool(handle[0], parent, other, pool.position, pool.bufIDSize, nbytes)
+    handle[0] = queues.InitPool(handle[0], parent, other, TPosition.VECCALC, pool.bufIDSize, nbytes)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -206,11 +207,11 @@ class TPipe(Record):
     def InitBuffer(self, target: TQueBind | TBuf, *sizes: int) -> None:
         """InitBuffer(queue, buffer_count, nbytes) or InitBuffer(tbuf, nbytes)."""
         if _is_queue(target, sizes):
-            target.handle[0] = queues.InitQueue(
-                target.handle[0], target.source, target.target, target.depth, *sizes
+            target.handle[0] = queues.InitQueueOnPipes(
+                target.handle[0], target.producer, target.consumer, target.depth, *sizes
             )
         else:
-            target.handle[0] = queues.InitBuffer(cast(TBuf, target).position, *sizes)
+            target.handle[0] = queues.InitBuffer(TPosition.VECCALC, *sizes)
 
     @intrinsic
     def InitBufPool(self, pool: TBufPool, nbytes: int, shared: TBufPool | None = None) -> None:

@@ -29,12 +29,17 @@ def require_ub(position: TPosition) -> None:
 
 
 def route(source: TPosition, target: TPosition) -> tuple[int, int]:
-    """The pipe that fills a queue's buffers, and the pipe that drains them."""
-    if source is target is TPosition.GM:
-        raise KernelError("a vector core has no queue from GM to GM")
+    """`pipes_between`, for a call that runs."""
     for position in (source, target):
         if position is not TPosition.GM:
             require_ub(position)
+    return pipes_between(source, target)
+
+
+def pipes_between(source: TPosition, target: TPosition) -> tuple[int, int]:
+    """The pipe that fills a queue's buffers, and the pipe that drains them."""
+    if source is target is TPosition.GM:
+        raise KernelError("a vector core has no queue from GM to GM")
     return (MTE2, V) if source is TPosition.GM else (V, MTE3) if target is TPosition.GM else (MTE2, MTE3)
 
 
@@ -72,14 +77,16 @@ def ResetPipe(destroy: bool) -> None:
 def InitQueue(
     old: Int64, source: TPosition, target: TPosition, depth: UInt32, count: UInt8, length: UInt32
 ) -> int:
+    return InitQueueOnPipes(old, *route(source, target), depth, count, length)
+
+
+@call(HIDDEN, cpp=())
+def InitQueueOnPipes(
+    old: Int64, producer: int, consumer: int, depth: UInt32, count: UInt8, length: UInt32
+) -> int:
     m = emitter()
-    producer, consumer = route(source, target)
-    return (
-        queues.initialise(
-            m.outside("InitBuffer"), _word(old), producer, consumer, depth, count, length, m.site
-        )
-        - MARGIN
-    )
+    core = m.outside("InitBuffer")
+    return queues.initialise(core, _word(old), producer, consumer, depth, count, length, m.site) - MARGIN
 
 
 @call(HIDDEN)
@@ -153,8 +160,15 @@ def InitPool(
 def InitQueueInPool(
     pool: Int64, source: TPosition, target: TPosition, depth: UInt32, count: UInt8, length: UInt32
 ) -> int:
+    return InitQueueOnPipesInPool(pool, *route(source, target), depth, count, length)
+
+
+@call(HIDDEN, cpp=())
+def InitQueueOnPipesInPool(
+    pool: Int64, producer: int, consumer: int, depth: UInt32, count: UInt8, length: UInt32
+) -> int:
     m = emitter()
-    core, (producer, consumer) = m.outside("InitBuffer"), route(source, target)
+    core = m.outside("InitBuffer")
     return queues.initialise_in_pool(core, pool, producer, consumer, depth, count, length, m.site) - MARGIN
 
 

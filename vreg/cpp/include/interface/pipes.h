@@ -75,15 +75,13 @@ template <TPosition position = TPosition::VECCALC>
 class TBuf {
 public:
     template <class T>
-    LocalTensor<T> Get() { return LocalTensor<T>::Of(vreg::calls::GetWithOffset<uint8_t>(word, 0, 0).word, position); }
-    template <class T>
-    LocalTensor<T> Get(uint32_t count) { return GetWithOffset<T>(count, 0); }
+    LocalTensor<T> Get(uint32_t count = 0) { return GetWithOffset<T>(count, 0); }
     template <class T>
     LocalTensor<T> GetWithOffset(uint32_t count, uint32_t offset)
     {
         uint32_t units = vreg::isHalfByte<PrimT<T>> ? count / 2 : count;
         auto tensor = LocalTensor<T>::Of(vreg::calls::GetWithOffset<T>(word, units, offset).word, position);
-        tensor.SetSize(count);
+        if (count) tensor.SetSize(count);
         return tensor;
     }
     // These let a TBuf stand in for a queue. They order nothing.

@@ -98,9 +98,13 @@ void ReleaseBuffImpl(uint8_t id) { Mutex::Unlock<pipe>(id); }
 template <class T, class U, RoundMode roundMode>
 U Cast(T value) { return ScalarCast<T, U, roundMode>(value); }
 
+constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 inline constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG{};
 }  // namespace AscendC
 
 inline void get_buf(pipe_t pipe, uint64_t id, bool mode) { vreg::calls::GetBuffer(pipe, id, mode); }
 inline void rls_buf(pipe_t pipe, uint64_t id, bool) { vreg::calls::ReleaseBuffer(pipe, id); }
+inline void set_flag(pipe_t source, pipe_t target, uint64_t id) { vreg::calls::SetFlagBetween(source, target, id); }
+inline void wait_flag(pipe_t source, pipe_t target, uint64_t id) { vreg::calls::WaitFlagBetween(source, target, id); }
+#define pipe_barrier(pipe) ::AscendC::PipeBarrier<pipe>()
 using AscendC::GetSysWorkSpacePtr, AscendC::SetSysWorkSpacePtr;
