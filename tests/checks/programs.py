@@ -1,6 +1,7 @@
 """A kernel that interprets a table of copies, vector calls, scalar accesses and synchronisation."""
 
 from enum import IntEnum, auto
+from itertools import permutations
 
 import numpy as np
 from checks.support import NO_PAD, VECIN, VECOUT, exactly, marked_lines, queue, scratch
@@ -9,7 +10,7 @@ import vreg
 from vreg import Reg
 
 U8 = np.uint8
-EVENTS = tuple(vreg.HardEvent)
+EVENTS = tuple(vreg.HardEvent["_".join(pair)] for pair in permutations(("S", "V", "MTE2", "MTE3"), 2))
 PIPES = (vreg.PIPE_S, vreg.PIPE_V, vreg.PIPE_MTE2, vreg.PIPE_MTE3)
 BUFFER_BYTES = 512
 FIELDS = 10

@@ -19,12 +19,6 @@ def buffer_origin(kind: int, buffer: Buffer, site: int) -> int:
     return origin(kind, (buffer.tag & (MAX_OWNERS - 1)) << SITE_BITS | site)
 
 
-def forget(core: Core, buffer: Buffer) -> None:
-    """Make a new buffer undefined."""
-    fill_words(core.undefined, buffer.start >> 5, (buffer.end + 31) >> 5, FULL)
-    clear_blocks(core.origins, buffer.start, buffer.end)
-
-
 def note_copy(core: Core, buffer: Buffer, start: int, length: int, pitch: int, rows: int) -> None:
     """A copy between GM and the UB touches `rows` ranges of `length` bytes, `pitch` bytes apart."""
     if buffer.queue:

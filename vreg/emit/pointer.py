@@ -14,6 +14,7 @@ from vreg.faults import KernelError
 from vreg.native.context import compiling, intrinsic
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue
+from vreg.runtime import buffers
 from vreg.state.addresses import TAG_SHIFT
 
 
@@ -68,6 +69,14 @@ class Pointer(Address):
 
     def GetPhyAddr(self, offset: int = 0) -> Pointer:
         return self + offset
+
+    @intrinsic
+    def GetSize(self) -> int:
+        """The elements from here to the end of the buffer or of the GM tensor."""
+        return buffers.bytes_left(emitter().core, self.word) >> self.itemsize.bit_length() - 1
+
+    def SetL2CacheHint(self, mode: object) -> None:
+        """A hint, which changes no value."""
 
     @intrinsic
     def GetValue(self, index: int) -> Any:

@@ -39,7 +39,7 @@ def _hint(scene: Scene, tag: int, source: int, target: int, earlier: int) -> str
     buffer = scene.buffer(tag)
     if tag % MAX_OWNERS == SCRATCH or earlier & PLACE_MASK == scene.buffer(SCRATCH).place:
         return (
-            "InitGlobalMemory copies from scratch in the unallocated UB, and does not wait for those copies."
+            f"{scene.filler} copies from scratch in the unallocated UB, and does not wait for those copies."
         )
     if not buffer.queue or source == target:
         return ""

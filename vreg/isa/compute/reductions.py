@@ -25,7 +25,7 @@ from vreg.native.vec import IRValue, const
 from vreg.numerics.formats import FORMATS, is_nan, narrow, raw, saturate, widen
 from vreg.numerics.saturation import half_saturates
 
-SUM, MAX, MIN = ReduceType
+SUM, MAX, MIN = ReduceType.SUM, ReduceType.MAX, ReduceType.MIN
 BLOCK_TYPES = (I16, U16, I32, U32, F16, F32)
 WIDER_SUMS = {I16: I32, U16: U32}
 BLOCKS = REGISTER_BYTES // BLOCK_BYTES
@@ -72,6 +72,8 @@ class Ranking:
     """Lanes as integers whose largest is the one that MAX or MIN picks: NaN first, and +0 above -0."""
 
     def __init__(self, dtype: DType, kind: ReduceType) -> None:
+        if kind is ReduceType.NONE:
+            raise KernelError("a reduction's type is SUM, MAX or MIN, not NONE")
         self.dtype, self.flip = dtype, -(kind is MIN)
 
     def _ordered(self, bits: IRValue) -> IRValue:
@@ -139,7 +141,7 @@ def _deliver_groups(dst: RegTensor, results: IRValue, shadow: Shadow) -> None:
 
 
 def _old_names(pattern: str) -> dict[str, dict[str, ReduceType]]:
-    return {pattern.format(kind.name.title()): {"type": kind} for kind in ReduceType}
+    return {pattern.format(kind.name.title()): {"type": kind} for kind in (SUM, MAX, MIN)}
 
 
 def _reduction_cost(usual: int, float_sum: int) -> Costing:
