@@ -30,7 +30,7 @@ class DataCopyParams(NamedTuple):
     dstStride: Annotated[int, U16] = 0
 
 
-@option(has_constructor=True)
+@option(is_declared=True)
 class DataCopyExtParams(NamedTuple):
     """The length and a GM stride are in bytes; a UB stride is in 32-byte blocks."""
 

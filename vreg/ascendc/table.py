@@ -49,7 +49,7 @@ class OptionSpec(NamedTuple):
     template:        its template parameters, such as "class T".
     aliases:         its other names.
     has_constructor: whether it can be made with parentheses, rather than being an aggregate.
-    is_declared:     whether include/structs.h declares it. Its fields must have the Python names.
+    is_declared:     whether a header in cpp/include declares it. Its fields must have the Python names.
     """
 
     template: str = ""

@@ -110,6 +110,12 @@ class Memory:
             raise NotModelled(f"vreg does not model a scalar access to {nbytes} bytes of the UB at once")
         return pointer_from(word, unsigned(nbytes), Space.UB)
 
+    def _element(self, address: Operand, word: Word, nbytes: int, align: int) -> Pointer | None:
+        """What a load reads, if that is known to be one element of the UB."""
+        if address.type == "ubptr" and nbytes == align and nbytes in (1, 2, 4, 8):
+            return pointer_from(word, unsigned(nbytes), Space.UB)
+        return self._in_vector_scope(address, word, nbytes)
+
     def _private(self, word: Word, nbytes: int, field: str) -> tuple[IRValue, Bytes]:
         """Whether the access is outside every private object, and its host address if it is not."""
         found = private.object_of(self.m.core, word)
@@ -134,7 +140,7 @@ class Memory:
         nbytes = (bits + 7) // 8
         if (host := self._own(address, nbytes)) is None:
             word = self._checked(pointer)
-            if (element := self._in_vector_scope(address, word, nbytes)) is not None:
+            if (element := self._element(address, word, nbytes, align)) is not None:
                 return Number.of(integer(element.GetValue(0))).resized(bits)
             host = self._reach(address, word, nbytes, align)
         shadow = emit(f"load i{bits}, ptr {_text(host + PRIVATE_BYTES)}, align 1") if self.m.checks else None
