@@ -60,6 +60,7 @@ struct VregMembers {{
 extern "C" {{ auto vreg_target = {address}; }}
 void vreg_export() {{ ::vreg::Export<{address}>({by_name}, VregMembers{{}}, {address}); }}
 """
+VENDOR_DIRECTIVE = re.compile(r"using\s+namespace\s+(::)?AscendC\b")
 FIRST_MEMBER = 1000  # the number of the first data member among an entry point's parameters
 
 
@@ -168,7 +169,8 @@ class _Build:
             yield
 
     def _virtual_files(self) -> dict[str, bytes]:
-        files = {HEADER: os.fsencode(header.kernel_operator()), **self.sources.contents}
+        text = cache.cached(cache.digest_of("header text", _support_digest()), header.kernel_operator)
+        files = {HEADER: os.fsencode(text), **self.sources.contents}
         for (folder, name), found in self.sources.detours.items():
             text = f'#include "{found}"\n' if found else ""
             if found is None and not self.request.skip_includes:
@@ -209,21 +211,19 @@ class _Build:
                 return Line(path, text.count(b"\n", 0, found.start()) + 1)
         return Line(self.request.path, 1)
 
-    def _outline(self, *options: str) -> Outline:
+    def _expanded(self, *options: str) -> str:
         expanded = self.compiler.preprocess(self.main, [*self.options, "-include", HEADER, *options])
         for error in expanded.errors:
             raise Refused(Error(error.message, Line(error.filename, error.lineno), [], None))
-        return Outline(expanded.text.decode("latin-1"))
+        return expanded.text.decode("latin-1")
 
     def _in_part(self) -> Unit:
-        outline = self._outline("-DVREG_STAND_INS")
-        declarations = list(outline.root.walk())
-        self.diagnosis.uses_vendor_namespace = any(
-            "AscendC" in x.uses for x in declarations if x.kind == Kind.DIRECTIVE
-        )
-        if _is_kernel(self.request, outline):
+        text = self._expanded()
+        self.diagnosis.uses_vendor_namespace = bool(VENDOR_DIRECTIVE.search(text, text.index(f'"{USER}"')))
+        if _is_kernel(self.request, text):
             path = self.folder / "kernel.ii"
-            return self._unit(*repair.compile_kernel(self._outline(), self.compiler, path, self.diagnosis))
+            return self._unit(*repair.compile_kernel(text, self.compiler, path, self.diagnosis))
+        outline = Outline(self._expanded("-DVREG_STAND_INS"))
         _require_declared(self.request, outline)
         try:
             return self._pruned(Pruner(outline))
@@ -247,9 +247,9 @@ class _Build:
         return Unit(Module(text, self.hidden), digest, gaps)
 
 
-def _is_kernel(request: Request, outline: Outline) -> bool:
+def _is_kernel(request: Request, text: str) -> bool:
     name = NAME.findall(request.name.partition("<")[0].partition("(")[0])[-1]
-    return bool(re.search(rf'"vreg,kernel"\)\)\)[^;{{}}]*?\b{re.escape(name)}\s*\(', outline.text))
+    return bool(re.search(rf'"vreg,kernel"\)\)\)[^;{{}}]*?\b{re.escape(name)}\s*\(', text))
 
 
 def _require_declared(request: Request, outline: Outline) -> None:

@@ -21,11 +21,9 @@ AUTOMATIC_IN_UB = "automatic variable qualified with an address space"
 QUOTED = re.compile(r"'(?:[\w:]*::)?(\w+)['<]")
 
 
-def compile_kernel(
-    outline: Outline, clang: Clang, path: Path, diagnosis: Diagnosis
-) -> tuple[bytes, list[str]]:
-    """The IR, and the message for each `n`."""
-    text, repairs = outline.text, _Repairs(diagnosis)
+def compile_kernel(text: str, clang: Clang, path: Path, diagnosis: Diagnosis) -> tuple[bytes, list[str]]:
+    """`text` is preprocessed. Returns the IR, and the message for each `n`."""
+    repairs = _Repairs(diagnosis)
     for _ in range(ROUNDS):
         path.write_bytes(text.encode("latin-1"))
         output = clang.compile(path)
