@@ -1,0 +1,167 @@
+"""Sorts, largest first. A record has 8 bytes: a float or half score, and a uint32 index in the upper four."""
+
+from typing import Annotated, Any, NamedTuple
+
+from vreg import Reg
+from vreg.ascendc.table import call, option
+from vreg.ascendc.vector.forms import checked, routine
+from vreg.ascendc.vector.operands import Rows, load_row
+from vreg.dtypes import F16, F32, U8, U32
+from vreg.emit.emitter import emitter
+from vreg.emit.narrowing import narrowed
+from vreg.emit.operands import Int32, Items, Local, Type, UInt8, UInt16, UInt32
+from vreg.emit.pointer import Pointer
+from vreg.enums import StoreDist
+from vreg.faults import KernelError
+from vreg.jit.vector_function import vf
+from vreg.native import vec
+from vreg.native.context import direct
+from vreg.native.lower import inline
+from vreg.native.scalars import integer
+from vreg.native.structs import Ints
+from vreg.runtime import reordering
+from vreg.runtime.reordering import GROUP, RECORD
+from vreg.state.codes import Quantity
+
+SCORES, LONGEST = (F16, F32), 4095
+
+
+@option(cpp_name="MrgSort4Fields")
+class MrgSort4Info(NamedTuple):
+    """`validBit` has a bit for each list: 3, 7 or 15."""
+
+    elementLengths: Annotated[tuple[Any, ...], Items(UInt16, 4)] = (0, 0, 0, 0)
+    ifExhaustedSuspension: bool = False
+    validBit: UInt16 = 0
+    repeatTimes: UInt8 = 1
+
+
+@option(template="class T", has_constructor=True)
+class MrgSortSrcList(NamedTuple):
+    src1: Local
+    src2: Local
+    src3: Local | None = None
+    src4: Local | None = None
+
+
+@call(dtypes=SCORES, cpp="<T>(dst, src0, const LocalTensor<uint32_t>& src1, repeatTime)")
+def Sort32(dst: Local, src0: Local, src1: Local, repeatTime: Int32) -> None:
+    """Make sorted records of each group of 32 scores in src0 and indices in src1. Ties keep their order."""
+    m, groups = emitter(), narrowed(repeatTime, U8, Quantity.COUNT)
+    reordering.sort_groups(m.outside("Sort32"), dst.word, src0.word, src1.word, groups, dst.itemsize, m.site)
+
+
+@direct
+def _merge(
+    dst: Pointer, sources: tuple[Any, ...], lengths: tuple[Any, ...], skipped: Any, stops: Any
+) -> None:
+    """Every tensor starts `skipped` records further on."""
+    m = emitter()
+    for place, source in enumerate(sources):
+        Ints(m.core.transfer.address)[place] = 0 if source is None else source.word + RECORD * skipped
+    packed = sum(integer(length) << 16 * place for place, length in enumerate(lengths))
+    counts: Any = reordering.merge(m.core, dst.word + RECORD * skipped, packed, stops, dst.itemsize, m.site)
+    m.require(
+        counts != reordering.UNSORTED,
+        KernelError,
+        "errcode 343, a list of MrgSort is not in descending order",
+    )
+    m.core.set_field("merged_counts", vec.where(integer(stops) != 0, counts, 0))
+
+
+@inline
+def _merge_repeatedly(dst: Pointer, sources: Any, lengths: Any, times: int, stops: Any) -> None:
+    for repeat in range(times):
+        _merge(dst, sources, lengths, repeat * (lengths[0] + lengths[1] + lengths[2] + lengths[3]), stops)
+
+
+@call(dtypes=SCORES)
+@routine
+def MrgSort(dst: Local, src: MrgSortSrcList, params: MrgSort4Info) -> None:
+    """Merge two to four sorted lists; ties favour the earlier list. Each repeat takes the next four lists.
+
+    With `ifExhaustedSuspension` it stops at the end of any list.
+    """
+    m, (given, stops, valid, times) = emitter(), checked(params)
+    m.require((valid == 3) | (valid == 7) | (valid == 15), KernelError, "validBit is 3, 7 or 15")
+    lengths = tuple(length * (valid >> place & 1) for place, length in enumerate(given))
+    for length in lengths:
+        m.require(length <= LONGEST, KernelError, f"a list of MrgSort has at most {LONGEST} records")
+    _merge_repeatedly(dst, tuple(src), lengths, times, stops)
+
+
+@call(cpp="void (uint16_t& first, uint16_t& second, uint16_t& third, uint16_t& fourth)")
+def GetMrgSortResult() -> tuple[UInt16, UInt16, UInt16, UInt16]:
+    """How many records the last MrgSort took from each list, if it had `ifExhaustedSuspension`."""
+    counts = emitter().outside("GetMrgSortResult").merged_counts
+    return counts & 0xFFFF, counts >> 16 & 0xFFFF, counts >> 32 & 0xFFFF, counts >> 48 & 0xFFFF
+
+
+@inline
+def _merge_groups(dst: Pointer, scratch: Pointer, count: int) -> None:
+    """Merge runs four at a time, to and fro. A last pass of one run copies the result back."""
+    run, source, target, per_record = GROUP, dst, scratch, RECORD // dst.itemsize
+    while run < count or source != dst:
+        for start in range(0, count, 4 * run):
+            left, step = count - start, run * per_record
+            lengths = (
+                min(left, run),
+                _part(left - run, run),
+                _part(left - 2 * run, run),
+                _part(left - 3 * run, run),
+            )
+            _merge(
+                target, (source, source + step, source + 2 * step, source + 3 * step), lengths, start, False
+            )
+        run, source, target = 4 * run, target, source
+
+
+def _part(left: int, run: int) -> int:
+    return max(min(left, run), 0)
+
+
+@call(
+    dtypes=SCORES,
+    cpp="<T, bool isFullSort>(dst, concat, const LocalTensor<uint32_t>& index, tmp, repeatTime)",
+)
+@routine
+def Sort(dst: Local, concat: Local, index: Local, tmp: Local, repeatTime: Int32, *, isFullSort: bool) -> None:
+    """Sort32; with `isFullSort`, the groups are then merged into one list, by way of `tmp`."""
+    Sort32(dst, concat, index, repeatTime)
+    if isFullSort:
+        _merge_groups(dst, tmp, (repeatTime & 0xFF) * GROUP)
+
+
+@call(cpp=())
+def Concat(src: Local, tmp: Local, repeatTime: Int32) -> Local:
+    """The scores as Sort takes them, which on this chip is `src` itself."""
+    return src
+
+
+@vf
+def _extract(values: Pointer, indices: Pointer, records: Pointer, count: int) -> None:
+    scores, numbers, rows = Reg.RegTensor(U32), Reg.RegTensor(U32), Rows(records, None, 8)
+    for trip in range(count + 63 >> 6):
+        first, left = Reg.UpdateMask(U32, 2 * count - 128 * trip)
+        low, high = (
+            load_row(rows, 2 * trip, first, 4),
+            load_row(rows, 2 * trip + 1, Reg.UpdateMask(U32, left)[0], 4),
+        )
+        Reg.DeInterleave(scores, numbers, low, high)
+        mask, _ = Reg.UpdateMask(U32, count - 64 * trip)
+        dist = StoreDist.DIST_PACK_B32 if values.itemsize == 2 else StoreDist.DIST_NORM
+        Reg.StoreAlign(values + 64 * trip, scores.view(values.dtype), mask, dist=dist)
+        Reg.StoreAlign(indices + 64 * trip, numbers, mask)
+
+
+@call(dtypes=SCORES, cpp="<T>(dstValue, const LocalTensor<uint32_t>& dstIndex, sorted, repeatTime)")
+@routine
+def Extract(dstValue: Local, dstIndex: Local, sorted: Local, repeatTime: Int32) -> None:
+    """Split groups of 32 records into scores and indices."""
+    _extract(dstValue, dstIndex.ReinterpretCast(U32), sorted.ReinterpretCast(U32), repeatTime * GROUP)
+
+
+@call(aliases=["GetSortOffset"], dtypes=SCORES)
+def GetSortLen(dtype: Type, elemCount: UInt32) -> UInt32:
+    """How many elements of that type hold `elemCount` records."""
+    return elemCount * (RECORD // dtype.itemsize)

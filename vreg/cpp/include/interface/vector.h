@@ -1,0 +1,43 @@
+// The constants of the memory-based vector calls, and the forms that only rearrange operands.
+#pragma once
+
+namespace AscendC {
+constexpr uint64_t MASK_PLACEHOLDER = 0;
+inline uint64_t MASK_PLACEHOLDER_LIST[2] = {0, 0};
+constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
+constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
+
+struct BinaryDefaultType {};
+constexpr BinaryConfig DEFAULT_BINARY_CONFIG = {1};
+constexpr DivConfig DEFAULT_DIV_CONFIG = {};
+constexpr ExpConfig DEFAULT_EXP_CONFIG = {};
+constexpr LnConfig DEFAULT_LN_CONFIG = {};
+constexpr ReciprocalConfig DEFAULT_RECIPROCAL_CONFIG = {};
+constexpr RsqrtConfig DEFAULT_RSQRT_CONFIG = {};
+constexpr SqrtConfig DEFAULT_SQRT_CONFIG = {};
+
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V1;
+
+struct MrgSort4Info : MrgSort4Fields {
+    MrgSort4Info() {}
+    MrgSort4Info(const uint16_t lengths[], bool stops, uint16_t valid, uint16_t times)
+        : MrgSort4Fields{{lengths[0], lengths[1], lengths[2], lengths[3]}, stops, valid, uint8_t(times)}
+    {}
+};
+
+template <class T, bool isExhaustedSuspension = false>
+void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const uint16_t lengths[], uint32_t taken[],
+             uint16_t validBit, int32_t repeatTime)
+{
+    MrgSort(dst, lists, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeatTime));
+    if constexpr (isExhaustedSuspension) {
+        uint16_t first, second, third, fourth;
+        GetMrgSortResult(first, second, third, fourth);
+        taken[0] = first, taken[1] = second, taken[2] = third, taken[3] = fourth;
+    }
+}
+
+template <class T>
+void Concat(LocalTensor<T>& concat, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t) { concat = src; }
+}  // namespace AscendC
