@@ -85,7 +85,7 @@ def _transpose_blocks(
     reordering.transpose_blocks(m.core, size, params.repeatTimes, pitches[0], pitches[1], m.site)
 
 
-@call()
+@call(cpp="<T>(dstList, srcList, nchwconvParams)")
 @routine
 def TransDataTo5HD(dstList: Tensors, srcList: Tensors, nchwconvParams: TransDataTo5HDParams) -> None:
     """Transpose the 16 source blocks, as the rows of a matrix, into the 16 destination blocks.
