@@ -58,9 +58,10 @@ def subtract_by_bits(d, x, y, n):
 @pytest.mark.parametrize("dtype", [F, np.int16])
 def test_random_masks_and_strides(dtype):
     rng, (d, x, y), lanes = np.random.default_rng(1), tensors(dtype, dtype, dtype), 256 // dtype().itemsize
-    for _ in range(40):
+    for number in range(40):
         (words, active), times, want = random_mask(rng, lanes), int(rng.integers(6)), d.copy()
         blocks, repeats = rng.integers((1, 0, 0), 4).tolist(), rng.integers(0, 30, 3).tolist()
+        blocks = blocks if number % 2 else [1, 1, 1]
         for trip in range(times):
             to, a, b = (
                 places(dtype, lanes, trip, *each)[active] for each in zip(blocks, repeats, strict=True)
@@ -123,6 +124,18 @@ def test_sums_follow_the_librarys_order():
         while len(left) > 64:
             left = np.array([tree(left[at : at + 64], 64) for at in range(0, len(left), 64)])
         assert run(body, d, x, y, count)[:2].tolist() == [tree(left, 64)] * 2, count
+
+
+def test_reductions_work_in_place():
+    def body(d, x, y, n):
+        vreg.WholeReduceSum(d, d, 64, 70, 1, 1, 8)
+        vreg.ReduceSum(d, d, d, 70)
+        vreg.ReduceSum(d + 8, x, x, 5000)
+        vreg.BlockReduceMax(y, y, 8, 64, 1, 1, 8)
+        vreg.ReduceMax(d + 16, y, y, 64)
+
+    d, x, y = (each.round() for each in tensors(F, F, F))
+    assert run(body, d, x, y)[:17:8].tolist() == [d[: 70 * 64].sum(), x[:5000].sum(), y[:512].max()]
 
 
 def test_reductions_of_parts_and_extremes():
@@ -230,6 +243,27 @@ def test_a_merge_stops_with_a_list_and_refuses_an_unsorted_one():
         run(body, d, x, F([7, 0, 8, 0]))
 
 
+@vreg.kernel
+def transpose_rows(out, defined, wanted, start):
+    pipe, source, target = vreg.TPipe(), vreg.TBuf(), vreg.TBuf()
+    pipe.InitBuffer(source, 512)
+    pipe.InitBuffer(target, 512)
+    vreg.Duplicate(source.Get(H), 2.0, defined, 2, 1, 8)
+    vreg.Transpose(target.Get(H) + start, source.Get(H))
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    out.SetValue(0, target.Get(H).GetValue(wanted))
+
+
+def test_a_transpose_moves_undefined_elements_and_keeps_to_its_buffer():
+    out = np.zeros(1, H)
+    transpose_rows[1](out, 3, 32, 0)
+    assert out[0] == 2
+    with pytest.raises(vreg.UninitializedRead):
+        transpose_rows[1](out, 3, 1, 0)
+    with pytest.raises(vreg.OutOfBounds):
+        transpose_rows[1](out, 3, 32, 16)
+
+
 SOURCE = """
 #include "kernel_operator.h"
 using namespace AscendC;
@@ -247,6 +281,7 @@ extern "C" __global__ __aicore__ void k(GM_ADDR out, GM_ADDR given, uint32_t tim
     Adds(d, x, 1.0f, mask, times, {1, 1, 8, 8});
     Apply<Binary(Mul<float>)>(d[128], x);
     Subs<float, true, FIRST>(d[136], x[1], x, count);
+    LeakyRelu(d[160], x, 1.0f, 8);
     uint64_t kept, targets[16], sources[16];
     GatherMask(d[144], x, 1, true, 16, {1, 1, 8, 0}, kept);
     WholeReduceSum<float>(d[152], x, kept, 1, 1, 1, 8);
@@ -268,6 +303,7 @@ def test_from_cpp(tmp_path):
     d, x = given[:1024].copy(), given[1024:]
     d[0:16:2], d[64:80:2], d[128:136], d[136:144] = x[0:16:2] + 1, x[64:80:2] + 1, x[:8] ** 2, x[1] - x[:8]
     d[144:152], d[152], d[256:384] = x[:16:2], tree(x[:8], 64), x[:128].reshape(16, 8).T.ravel()
+    d[160:168] = x[:8]
     assert (got[:512] == d[:512]).all()
     assert (got[640:768] == np.sort(x[:64])[::-1].repeat(2)).all()
     for numbers in ((258, 8), (2, 2**32 + 8)):

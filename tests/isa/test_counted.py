@@ -224,12 +224,11 @@ def test_cast_rounds_floats_to_whole_numbers_and_complex_numbers_by_parts():
             vreg.KernelError,
             "no roundMode CAST_NONE; it has CAST_RINT",
         ),
-        (cast_in("CAST_NONE"), (np.float16, np.int32), vreg.NotModelled, "SetDeqScale"),
         (
             lambda d, x, y, n: vreg.Exp(d, x, n, config=KEEP),
             (np.float32,) * 2,
             vreg.KernelError,
-            "vreg.ExpConfig",
+            "config: ExpConfig",
         ),
         (lambda d, x, y, n: vreg.Abs(d, x + 1, n), (np.float32,) * 2, vreg.AlignmentFault, "340"),
         (lambda d, x, y, n: vreg.Abs(y + 400, x, n), (np.float32,) * 2, vreg.OutOfBounds, "test_counted.py"),

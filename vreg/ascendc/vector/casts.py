@@ -16,7 +16,6 @@ from vreg.ascendc.vector.forms import (
 )
 from vreg.ascendc.vector.lanewise import (
     MIXED,
-    PACKING,
     Step,
     as_rows,
     each_element,
@@ -25,7 +24,7 @@ from vreg.ascendc.vector.lanewise import (
     lanewise,
     with_scalar,
 )
-from vreg.ascendc.vector.operands import Walk, by_mask, require_apart, walk
+from vreg.ascendc.vector.operands import PACKING, Walk, by_mask, require_apart, walk
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import C32, C64, F16, F32, I8, I16, I32, I64, U16, DType, unsigned
 from vreg.emit.emitter import emitter
@@ -112,7 +111,8 @@ def _walk(tensor: Pointer, other: Pointer, per_trip: int, lanes: Any) -> Walk:
 
 
 def _deq_scale() -> Any:
-    return widen(emitter().core.deq_scale.astype(U16), F16)
+    bits: Any = emitter().core.deq_scale
+    return widen(bits.astype(U16), F16)
 
 
 def _dequantise(result: Any, values: Any, scale: Any, mask: Any, relu: bool = False) -> None:
@@ -264,7 +264,8 @@ def _muls_cast(result: Any, src0: Any, src1: Any, mask: Any) -> None:
         product = Reg.RegTensor(F32)
         Reg.Mul(product, src0, src1, mask)
         return Reg.Cast(result, product, mask, trait=_trait(F32, result.dtype, RoundMode.CAST_ROUND))
-    Reg.MulsCast(result, *((src0, src1) if isinstance(src0, Reg.RegTensor) else (src1, src0)), mask)
+    values, factor = (src0, src1) if isinstance(src0, Reg.RegTensor) else (src1, src0)
+    Reg.MulsCast(result, values, factor, mask)
 
 
 @call(

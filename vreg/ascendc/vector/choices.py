@@ -109,7 +109,7 @@ def _compared(sources: tuple[Any, ...], repeats: Repeats, trip: Any, dtype: DTyp
             return load_row(source, trip, mask, dtype.itemsize)
         return broadcast(source.tensor) if isinstance(source, First) else in_register(source, dtype)
 
-    Reg.Compare(result, *map(loaded, sources), mask, mode=mode)
+    Reg.Compare(result, loaded(sources[0]), loaded(sources[1]), mask, mode=mode)
     return result
 
 
@@ -406,6 +406,7 @@ def _select_from_register(
     dst: Local, selMask: Local, src0: Local, repeatTime: UInt8, repeatParams: BinaryRepeatParams
 ) -> None:
     """Under the vector mask. The compare-mask register has the scalar."""
-    bits = emitter().core.compare_mask[0].astype(unsigned(dst.itemsize)).view(carrier(dst.dtype))
+    low: Any = emitter().core.compare_mask[0]
+    bits = low.astype(unsigned(dst.itemsize)).view(carrier(dst.dtype))
     sources = src0, scalar_of(bits, dst.dtype)
     _select_repeats(dst, _bits(selMask, dst), sources, 0, repeatTime, repeatParams, False)

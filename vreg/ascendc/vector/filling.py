@@ -85,10 +85,7 @@ def _create_index(dst: Rows, first: Any, repeats: Repeats) -> None:
     Reg.Arange(values, first)
     for trip in range(repeats.times):
         mask = trip_mask(repeats, trip, values.itemsize)
-        if dst.block is None:
-            Reg.StoreAlign(row(dst, trip), values, mask)
-        else:
-            store_row(dst, trip, values, mask, values.itemsize)
+        store_row(dst, trip, values, mask, values.itemsize)
         Reg.Adds(values, values, dtypes.lanes(values.dtype), mask)
 
 
@@ -137,7 +134,7 @@ def Copy(dst: Local, src: Local, count: Int32) -> None:
 
 
 @inline
-def _copy_rows(dst: Rows, src: Rows, repeats: Repeats, rows: int, counts: Any) -> None:
+def _copy_rows(dst: Rows, src: Rows, repeats: Repeats, rows: Any, counts: Any) -> None:
     for number in range(rows):
         target = Rows(row(dst, number), dst.block, 8 * dst.block if counts else dst.repeat)
         source = Rows(row(src, number), src.block, 8 * src.block if counts else src.repeat)

@@ -18,6 +18,7 @@ from vreg.ascendc.vector.operands import (
     mask_of,
     register_shape,
     row,
+    set_vector_mask,
     store_row,
     trip_mask,
 )
@@ -53,7 +54,8 @@ def _indices(offsets: Pointer, trip: Any, left: Any, size: int) -> Any:
     """One repeat's byte offsets, as indices of elements of `size` bytes. At most `left` are used."""
     lanes, halves = REGISTER_BYTES // max(size, 2), []
     for start in range(0, lanes, 64):
-        mask, _ = Reg.UpdateMask(U32, vec.maximum(vec.minimum(integer(left), lanes) - start, 0))
+        used: Any = vec.maximum(vec.minimum(integer(left), lanes) - start, 0)
+        mask, _ = Reg.UpdateMask(U32, used)
         halves.append(load_row(Rows(offsets + (trip * lanes + start), None, 0), 0, mask, 4))
         Reg.ShiftRights(halves[-1], halves[-1], size.bit_length() - 1, mask)
     if size > 2:
@@ -94,9 +96,8 @@ def _move_all(
 
 def _setting(mask: Any, times: Any, tensor: Pointer) -> Repeats:
     """These calls leave either kind of mask in the vector mask."""
-    repeats, held = by_mask(mask, times, dtypes.lanes(tensor.dtype)), emitter().core.vector_mask
-    for place, word in enumerate(repeats.words or ()):
-        held[place] = vec.where(is_counter_mode(), held[place], word)
+    repeats = by_mask(mask, times, dtypes.lanes(tensor.dtype))
+    set_vector_mask(repeats.words, unless=is_counter_mode())
     return repeats
 
 
@@ -213,8 +214,8 @@ def _squeeze(dst: Pointer, src: Rows, pattern: Any, times: int, each: Repeats) -
 @call(
     dtypes=UP_TO_32_BITS,
     cpp=tuple(
-        f"void <{types}, auto mode = 0>(dst, src0, {pattern} src1Pattern, reduceMode, mask, gatherMaskParams, "
-        "uint64_t& rsvdCnt)"
+        f"void <{types}, auto mode = 0>(dst, src0, {pattern} src1Pattern, reduceMode, mask, "
+        "gatherMaskParams, uint64_t& rsvdCnt)"
         for types, pattern in (("T, U", "const LocalTensor<U>&"), ("T", "uint8_t"))
     ),
 )
@@ -238,11 +239,11 @@ def GatherMask(
     if isinstance(src1Pattern, Pointer):
         pattern = Bits(src1Pattern.ReinterpretCast(U8), params.src1RepeatStride * BLOCK_BYTES)
     else:
-        number, held = integer(src1Pattern), m.core.vector_mask
+        number = integer(src1Pattern)
         m.require((number >= 1) & (number <= 7), KernelError, "GatherMask has the patterns 1 to 7")
         pattern = (integer(PATTERNS) >> 4 * number & 15) * 0x1111_1111_1111_1111
-        for place in (0, 1) if dst.itemsize > 1 else ():  # the library leaves the pattern in the vector mask
-            held[place] = vec.where(number == 7, held[place], pattern * (64 * place < lanes))
+        if dst.itemsize > 1:  # the library leaves the pattern in the vector mask
+            set_vector_mask((pattern, pattern * (lanes > 64)), unless=number == 7)
     each = by_count(vec.where(integer(reduceMode) != 0, mask, lanes), lanes)
     rows = Rows(_bits(src0), params.src0BlockStride, params.src0RepeatStride)
     _squeeze(_bits(dst), rows, pattern, params.repeatTimes, each)

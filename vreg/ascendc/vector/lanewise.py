@@ -4,7 +4,9 @@ A call is a step, `step(result, *operands, mask)`: an instruction, or a few of t
 width, a lane is as wide as the widest, and a narrower element sits in the low bytes of its lane.
 """
 
+import functools
 import inspect
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +24,7 @@ from vreg.ascendc.vector.forms import (
     strides,
 )
 from vreg.ascendc.vector.operands import (
+    PACKING,
     First,
     Repeats,
     Rows,
@@ -36,18 +39,18 @@ from vreg.ascendc.vector.operands import (
 )
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import unsigned
+from vreg.emit.emitter import emitter
 from vreg.emit.operands import Int32, Local, Scalar, UInt8
 from vreg.emit.pointer import Pointer
 from vreg.enums import MemType, StoreDist
 from vreg.faults import KernelError
-from vreg.isa.memory.aligned import PACKS, load_active
+from vreg.isa.memory.aligned import load_active
 from vreg.jit.vector_function import vf
 from vreg.native.context import direct
 from vreg.native.scalars import integer
+from vreg.numerics.conversions import NIBBLES
 from vreg.state.addresses import ARENA_MASK
 
-# By the bytes of a lane, and of those that are stored.
-PACKING = {sizes: dist for dist, sizes in PACKS.items()}
 Step = Callable[..., None]
 
 
@@ -110,15 +113,44 @@ def _repeated_trip(dst: Rows, sources: Any, trip: Any, mask: Any, width: int, st
     store_row(dst, trip, result, mask, width)
 
 
+@direct
+def _without_gaps(operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(each._replace(block=None) if isinstance(each, Rows) else each for each in operands)
+
+
+@direct
+def _is_gapless(dst: Rows, sources: tuple[Any, ...], times: Any) -> Any:
+    """Whether plain loads and stores will do. They are quicker, but a load takes a whole register."""
+    tensors = [each for each in (dst, *sources) if isinstance(each, Rows)]
+    if any(each.tensor.dtype in NIBBLES for each in tensors):
+        return False
+    last = emitter().core.ub_end - REGISTER_BYTES
+    fits = (
+        (each.block == 1)
+        & ((each.tensor.word & ARENA_MASK) + (times - 1) * each.repeat * BLOCK_BYTES <= last)
+        for each in tensors
+    )
+    return functools.reduce(operator.and_, fits)
+
+
+def _trips(
+    dst: Rows, operands: Any, repeats: Repeats, depends: int, width: int, step: Step, mode: Any
+) -> None:
+    for trip in range(repeats.times):
+        if depends:
+            Reg.LocalMemBar(MemType.VEC_ALL, MemType.VEC_ALL)
+        _repeated_trip(dst, operands, trip, trip_mask(repeats, trip, width), width, step, mode)
+
+
 @vf
 def _repeated(
     dst: Rows, sources: Any, repeats: Repeats, depends: int, *, width: int, step: Step, mode: Any
 ) -> None:
     operands = _prepared(sources)
-    for trip in range(repeats.times):
-        if depends:
-            Reg.LocalMemBar(MemType.VEC_ALL, MemType.VEC_ALL)
-        _repeated_trip(dst, operands, trip, trip_mask(repeats, trip, width), width, step, mode)
+    if _is_gapless(dst, sources, repeats.times):
+        _trips(_without_gaps((dst,))[0], _without_gaps(operands), repeats, depends, width, step, mode)
+    else:
+        _trips(dst, operands, repeats, depends, width, step, mode)
 
 
 def _may_depend(dst: Rows, sources: Iterable[Any], times: Any, width: int) -> Any:
@@ -197,9 +229,8 @@ EITHER_SCALAR = Shape({"src0": Local | Scalar, "src1": Local | Scalar}, _scalar_
 
 
 def only_scalar(name: str) -> Shape:
-    """A tensor and then a number, which C++ converts to the element type."""
-    spelling = f"<T, bool isSetMask = true>(dst, src, const vreg::Exactly<T>& {name}"
-    return Shape({"src": Local, name: Scalar}, (spelling, _scalar_spellings("src", name)[1]))
+    """A tensor and then a number."""
+    return Shape({"src": Local, name: Scalar}, _scalar_spellings("src", name)[:2])
 
 
 def _definition(body: Callable[..., None], doc: str, operands: Mapping[str, Any], **keywords: Any) -> Any:

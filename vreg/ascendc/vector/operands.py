@@ -14,9 +14,9 @@ from vreg.emit.masks import Mask
 from vreg.emit.narrowing import narrowed
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.shuffles import repeated_bits
-from vreg.enums import DataCopyMode, HardEvent, LoadDist, MaskDist, RegTrait
+from vreg.enums import DataCopyMode, HardEvent, LoadDist, MaskDist, RegTrait, StoreDist
 from vreg.faults import KernelError
-from vreg.isa.memory.aligned import load_active
+from vreg.isa.memory.aligned import PACKS, load_active
 from vreg.native import vec
 from vreg.native.context import direct
 from vreg.native.scalars import integer
@@ -26,6 +26,8 @@ from vreg.state.codes import Quantity
 
 BLOCKS = DataCopyMode.DATA_BLOCK_COPY
 BROADCASTS = {1: LoadDist.DIST_BRC_B8, 2: LoadDist.DIST_BRC_B16, 4: LoadDist.DIST_BRC_B32}
+# By the bytes of a lane, and of those that are stored.
+PACKING = {sizes: dist for dist, sizes in PACKS.items()}
 
 
 class Repeats(NamedTuple):
@@ -59,6 +61,12 @@ def is_counter_mode() -> Any:
     return emitter().core.ctrl >> COUNTER_BIT & 1 != 0
 
 
+def set_vector_mask(words: Any, unless: Any) -> None:
+    held: Any = emitter().core.vector_mask
+    for place in (0, 1):
+        held[place] = vec.where(unless, held[place], words[place])
+
+
 def mask_words(mask: Any, lanes: int, is_given: Any) -> tuple[Any, tuple[Any, ...]]:
     """A mask operand, or else the vector mask: as a count, and as bits. Bits go to the vector mask too."""
     held, size = emitter().outside("a vector call").vector_mask, 4 if lanes > 128 else 2
@@ -69,8 +77,8 @@ def mask_words(mask: Any, lanes: int, is_given: Any) -> tuple[Any, tuple[Any, ..
     words = [whole(each, I64) for each in mask] if is_given else [held[0], held[1]]
     if len(words) < size:
         raise KernelError(f"this mask needs {size} words here; with 8-bit elements, give a number of lanes")
-    for place in (0, 1) if is_given else ():
-        held[place] = vec.where(is_counter_mode(), held[place], words[place])
+    if is_given:
+        set_vector_mask(words, unless=is_counter_mode())
     return integer(words[0]) & 0xFFFF_FFFF, tuple(map(integer, words[:size]))
 
 
@@ -139,6 +147,9 @@ def load_row(rows: Rows, trip: Any, mask: Any, width: int) -> Any:
 
 @direct
 def store_row(rows: Rows, trip: Any, values: Any, mask: Any, width: int) -> None:
+    if rows.block is None:
+        dist = PACKING.get((width, values.itemsize), StoreDist.DIST_NORM)
+        return Reg.StoreAlign(row(rows, trip), values, mask, dist=dist)
     sizes, bits = _widths(values.dtype, width), unsigned(min(values.itemsize, 4))
     for size in reversed(sizes):
         wide, values = values.view(unsigned(2 * size)), Reg.RegTensor(unsigned(size))

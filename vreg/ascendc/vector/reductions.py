@@ -300,7 +300,7 @@ def ReduceSum(dst: Local, src: Local, sharedTmpBuffer: Local, count: Int32) -> N
     _sum(dst, rows, sharedTmpBuffer, repeats, True)
     if src.dtype in (F16, F32):
         wait_for_vector_pipe()
-        bits = vec.load((core.ub + (dst.word & ARENA_MASK)).pointer, unsigned(dst.itemsize))
+        bits: Any = vec.load((core.ub + (dst.word & ARENA_MASK)).pointer, unsigned(dst.itemsize))
         core.last_sums[dst.itemsize // 4] = bits.astype(I64)
 
 
@@ -325,7 +325,7 @@ def _sum_by_repeats(
 @call(aliases=["GetAccVal"], dtypes=(F16, F32))
 def GetReduceRepeatSumSpr(dtype: Type) -> Scalar:
     """The result of the last count-based ReduceSum of that type."""
-    bits = emitter().outside("GetAccVal").last_sums[dtype.itemsize // 4]
+    bits: Any = emitter().outside("GetAccVal").last_sums[dtype.itemsize // 4]
     return scalar_of(bits.astype(unsigned(dtype.itemsize)).view(carrier(dtype)), dtype)
 
 

@@ -59,7 +59,7 @@ def _merge(
     m = emitter()
     for place, source in enumerate(sources):
         Ints(m.core.transfer.address)[place] = 0 if source is None else source.word + RECORD * skipped
-    packed = sum(integer(length) << 16 * place for place, length in enumerate(lengths))
+    packed: Any = sum(integer(length) << 16 * place for place, length in enumerate(lengths))
     counts: Any = reordering.merge(m.core, dst.word + RECORD * skipped, packed, stops, dst.itemsize, m.site)
     m.require(
         counts != reordering.UNSORTED,

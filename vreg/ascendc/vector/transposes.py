@@ -70,6 +70,8 @@ def _transpose_blocks(
 ) -> None:
     if not len(targets) == len(sources) == LIST:
         raise KernelError(f"TransDataTo5HD takes two lists of {LIST} blocks")
+    if size > 4:
+        raise KernelError("TransDataTo5HD takes elements of at most 32 bits")
     m, params = emitter(), checked(given)
     words, pitches = (
         Ints(m.outside("a transpose").transfer.address),
