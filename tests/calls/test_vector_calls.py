@@ -216,19 +216,19 @@ def test_transposes():
     assert (got == d).all()
 
 
-@pytest.mark.parametrize("groups", [1, 3, 21])
-def test_a_full_sort_is_stable(groups):
+@pytest.mark.parametrize("dtype", [F, H])
+def test_sorts_are_stable(dtype):
     def body(d, x, y, n):
-        vreg.Sort(d + 2048, x, y, d + 4096, n[0], isFullSort=True)
-        vreg.Extract(d, (d + 1024).ReinterpretCast(U), d + 2048, n[0])
+        runs, step = d + 4096, 256 // x.itemsize
+        vreg.Sort32(runs, x, y, 8)
+        lists = vreg.MrgSortSrcList(runs, runs + step, runs + 2 * step, runs + 3 * step)
+        vreg.MrgSort(d, lists, vreg.MrgSort4Info((32, 32, 32, 32), False, 15, 2))
 
-    (d, x), count = tensors(F, F), 32 * groups
-    got, order = (
-        run(body, d, x.round(), np.arange(1024, dtype=U), groups),
-        np.argsort(-x.round()[:count], stable=True),
-    )
-    assert (got.view(U)[1024:][:count] == order).all()
-    assert (got[:count] == x.round()[order]).all()
+    d, x = (each.round() for each in tensors(dtype, dtype))
+    got = run(body, d, x, np.arange(256, dtype=U))
+    order = (np.argsort(-x[:256].reshape(2, 128), stable=True) + np.c_[[0, 128]]).ravel()
+    assert (got.view(U)[1:512:2] == order).all()
+    assert (got[:: 8 // x.itemsize][:256] == x[order]).all()
 
 
 def test_a_merge_stops_with_a_list_and_refuses_an_unsorted_one():

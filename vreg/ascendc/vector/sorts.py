@@ -2,25 +2,21 @@
 
 from typing import Annotated, Any, NamedTuple
 
-from vreg import Reg
 from vreg.ascendc.table import call, option
 from vreg.ascendc.vector.forms import checked, routine
-from vreg.ascendc.vector.operands import Rows, load_row
-from vreg.dtypes import F16, F32, U8, U32
+from vreg.dtypes import F16, F32, U8
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
-from vreg.emit.operands import Int32, Items, Local, Type, UInt8, UInt16, UInt32
+from vreg.emit.operands import Int32, Items, Local, UInt8, UInt16
 from vreg.emit.pointer import Pointer
-from vreg.enums import StoreDist
 from vreg.faults import KernelError
-from vreg.jit.vector_function import vf
 from vreg.native import vec
 from vreg.native.context import direct
 from vreg.native.lower import inline
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints
 from vreg.runtime import reordering
-from vreg.runtime.reordering import GROUP, RECORD
+from vreg.runtime.reordering import RECORD
 from vreg.state.codes import Quantity
 
 SCORES, LONGEST = (F16, F32), 4095
@@ -95,73 +91,3 @@ def GetMrgSortResult() -> tuple[UInt16, UInt16, UInt16, UInt16]:
     """How many records the last MrgSort took from each list, if it had `ifExhaustedSuspension`."""
     counts = emitter().outside("GetMrgSortResult").merged_counts
     return counts & 0xFFFF, counts >> 16 & 0xFFFF, counts >> 32 & 0xFFFF, counts >> 48 & 0xFFFF
-
-
-@inline
-def _merge_groups(dst: Pointer, scratch: Pointer, count: int) -> None:
-    """Merge runs four at a time, to and fro. A last pass of one run copies the result back."""
-    run, source, target, per_record = GROUP, dst, scratch, RECORD // dst.itemsize
-    while run < count or source != dst:
-        for start in range(0, count, 4 * run):
-            left, step = count - start, run * per_record
-            lengths = (
-                min(left, run),
-                _part(left - run, run),
-                _part(left - 2 * run, run),
-                _part(left - 3 * run, run),
-            )
-            _merge(
-                target, (source, source + step, source + 2 * step, source + 3 * step), lengths, start, False
-            )
-        run, source, target = 4 * run, target, source
-
-
-def _part(left: int, run: int) -> int:
-    return max(min(left, run), 0)
-
-
-@call(
-    dtypes=SCORES,
-    cpp="<T, bool isFullSort>(dst, concat, const LocalTensor<uint32_t>& index, tmp, repeatTime)",
-)
-@routine
-def Sort(dst: Local, concat: Local, index: Local, tmp: Local, repeatTime: Int32, *, isFullSort: bool) -> None:
-    """Sort32; with `isFullSort`, the groups are then merged into one list, by way of `tmp`."""
-    Sort32(dst, concat, index, repeatTime)
-    if isFullSort:
-        _merge_groups(dst, tmp, (repeatTime & 0xFF) * GROUP)
-
-
-@call(cpp=())
-def Concat(src: Local, tmp: Local, repeatTime: Int32) -> Local:
-    """The scores as Sort takes them, which on this chip is `src` itself."""
-    return src
-
-
-@vf
-def _extract(values: Pointer, indices: Pointer, records: Pointer, count: int) -> None:
-    scores, numbers, rows = Reg.RegTensor(U32), Reg.RegTensor(U32), Rows(records, None, 8)
-    for trip in range(count + 63 >> 6):
-        first, left = Reg.UpdateMask(U32, 2 * count - 128 * trip)
-        low, high = (
-            load_row(rows, 2 * trip, first, 4),
-            load_row(rows, 2 * trip + 1, Reg.UpdateMask(U32, left)[0], 4),
-        )
-        Reg.DeInterleave(scores, numbers, low, high)
-        mask, _ = Reg.UpdateMask(U32, count - 64 * trip)
-        dist = StoreDist.DIST_PACK_B32 if values.itemsize == 2 else StoreDist.DIST_NORM
-        Reg.StoreAlign(values + 64 * trip, scores.view(values.dtype), mask, dist=dist)
-        Reg.StoreAlign(indices + 64 * trip, numbers, mask)
-
-
-@call(dtypes=SCORES, cpp="<T>(dstValue, const LocalTensor<uint32_t>& dstIndex, sorted, repeatTime)")
-@routine
-def Extract(dstValue: Local, dstIndex: Local, sorted: Local, repeatTime: Int32) -> None:
-    """Split groups of 32 records into scores and indices."""
-    _extract(dstValue, dstIndex.ReinterpretCast(U32), sorted.ReinterpretCast(U32), repeatTime * GROUP)
-
-
-@call(aliases=["GetSortOffset"], dtypes=SCORES)
-def GetSortLen(dtype: Type, elemCount: UInt32) -> UInt32:
-    """How many elements of that type hold `elemCount` records."""
-    return elemCount * (RECORD // dtype.itemsize)

@@ -37,7 +37,4 @@ void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const ui
         taken[0] = first, taken[1] = second, taken[2] = third, taken[3] = fourth;
     }
 }
-
-template <class T>
-void Concat(LocalTensor<T>& concat, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t) { concat = src; }
 }  // namespace AscendC
