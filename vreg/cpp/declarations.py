@@ -26,7 +26,7 @@ from vreg import Reg, calls, dtypes  # noqa: F401 (`calls` fills its table)
 from vreg.ascendc.table import CALLS, OPTIONS
 from vreg.cpp.ir.syntax import split
 from vreg.dtypes import F64, VENDOR_NAMES
-from vreg.emit.operands import Global, Items, Local, Scalar, Type, choices_of, integer_type
+from vreg.emit.operands import Global, Items, Local, Scalar, Type, choices_of, integer_type, note_of
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.registers import Register, RegTensor
 from vreg.emit.table import TABLE, Entry, Instruction, Overload
@@ -270,6 +270,8 @@ class Form:
 
 def passing(value: str, annotation: Any) -> str:
     """The statement that hands over a C++ value. Only a count is checked for an earlier narrowing."""
+    if len(choices := choices_of(annotation)) > 1 and isinstance(items := note_of(choices[-1]), Items):
+        return f"vreg::PassItems<{items.length}>({value});"
     is_count = annotation is int or integer_type(annotation)
     return f"vreg::Pass{'Count' * bool(is_count)}({value});"
 

@@ -373,6 +373,10 @@ class Core(Struct):
     squeezed: int  # the bytes that the last Squeeze added to AR
     squeeze_place: int  # of that Squeeze, until its store
     vector_mask: Ints = embedded(2)
+    compare_mask: Ints = embedded(2)
+    deq_scale: int  # the bits of a float16
+    last_sums: Ints = embedded(2)  # the bits of ReduceSum's last float16 and float32 results
+    merged_counts: int  # 16 bits for each list of the last MrgSort
     marked_buffers: int  # a bit for each buffer that the vector function has touched
     flawed_loads: int
     open_count: int

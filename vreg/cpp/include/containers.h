@@ -24,4 +24,17 @@ void Pass(const T (&items)[length])
     PassEach(items, std::make_index_sequence<length>());
     vreg_end(-1);
 }
+
+// An operand that may be an array which has decayed to a pointer.
+template <size_t length, class T>
+void PassItems(T operand)
+{
+    if constexpr (std::is_pointer_v<T>) {
+        vreg_begin();
+        PassEach(operand, std::make_index_sequence<length>());
+        vreg_end(-1);
+    } else {
+        Pass(operand);
+    }
+}
 }  // namespace vreg
