@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from vreg.ascendc.advanced.tilings import library_structs
 from vreg.host.case import Case, Tiling, tensors
 from vreg.host.definition import Combination, Definition, Recorded
 from vreg.host.names import DTYPE_MACROS, kernel_type
@@ -79,6 +80,8 @@ def struct_prelude(operator: str, key: int, structs: Recorded) -> str:
     printed: dict[str, str] = {}
 
     def declare(struct: Recorded) -> str:
+        if struct["name"] in library_structs():  # kernel_operator.h has it
+            return f"alignas(8) {struct['name']}"
         lines = []
         for name, (kind, count) in struct["fields"].items():
             spelling = kind if isinstance(kind, str) else declare(kind)

@@ -1,0 +1,1 @@
+"""The functions of a maths library, as formulas on lanes."""
