@@ -40,7 +40,7 @@ def test_a_race_is_reported_at_the_users_line(calls):
 def test_the_profile_counts_them(calls):
     with vreg.profile() as profile:
         calls[1](X, vreg.Out(np.zeros(1536, np.float32)), 2, True)
-    assert "calls.h:37" in str(profile.report())
+    assert "high_level_step" in str(profile.as_dict())
 
 
 def test_the_prelude_leaves_out_the_librarys_structs():

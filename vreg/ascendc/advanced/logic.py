@@ -128,11 +128,9 @@ def _bound(
     elementwise(formula, [dst], [src, scalar(bound, src.dtype)], count)
 
 
-for _name, _formula, _doc in (("ClampMax", _at_most, "min"), ("ClampMin", _at_least, "max")):
+for _name, _limit, _doc in (("ClampMax", _at_most, "min"), ("ClampMin", _at_least, "max")):
     _cpp = "<T, bool isReuseSource = false>(dst, src, sharedTmpBuffer, bound, count)"
-    enter(
-        _name, variant(_bound, {"formula": _formula}, f"dst = {_doc}(src, bound)."), _cpp, dtypes=(F16, F32)
-    )
+    enter(_name, variant(_bound, {"formula": _limit}, f"dst = {_doc}(src, bound)."), _cpp, dtypes=(F16, F32))
 
 
 @high_level("<config, T, U, S>(dst, src, const U& min, const S& max, count)", dtypes=NUMBERS, mixed=False)

@@ -11,6 +11,8 @@ from typing import Any
 from vreg.ascendc.advanced import maths_options as options
 from vreg.ascendc.advanced.families import enter, high_level, variant
 from vreg.ascendc.advanced.tiles import elementwise, order_pipes, scalar, spoil
+from vreg.ascendc.helpers import DivCeil
+from vreg.ascendc.table import Call
 from vreg.dtypes import BF16, F16, F32, F64, I64, INTEGERS
 from vreg.emit.operands import Local, Scalar, UInt32
 from vreg.emit.pointer import Pointer
@@ -177,3 +179,11 @@ def Fma(
 ) -> None:  # fmt: skip
     """dst = src0 * src1 + src2, fused in float32."""
     elementwise(functools.partial(maths.fma, dtype=F32), [dst], [src0, src1, src2], count)
+
+
+_CEIL = Call("").named("Ceil")
+
+
+def either_ceil(*operands: Any) -> Any:
+    """`Ceil(n, unit)` is DivCeil. `Ceil(dst, src, count)` rounds up the elements of a tensor."""
+    return DivCeil(*operands) if len(operands) == 2 else _CEIL(*operands)

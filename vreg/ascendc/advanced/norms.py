@@ -296,8 +296,8 @@ enter(
     _softmax,
     (
         f"<{_SOFTMAX}, isDataFormatNZ, config>(dst, sumTensor, maxTensor, src, {_REST})",
-        f"<{_SOFTMAX}, isDataFormatNZ, config>(const LocalTensor<half>& dst, {_floats('sumTensor', 'maxTensor')},"
-        f" const LocalTensor<half>& src, {_REST})",
+        f"<{_SOFTMAX}, isDataFormatNZ, config>(const LocalTensor<half>& dst,"
+        f" {_floats('sumTensor', 'maxTensor')}, const LocalTensor<half>& src, {_REST})",
     ),
     dtypes=(F16, F32),
 )

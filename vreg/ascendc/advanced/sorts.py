@@ -184,9 +184,9 @@ def Extract(dstValue: Local, dstIndex: Local, sorted: Local, repeatTime: Int32) 
         (values + i).settle(1, Tile((records + i).word, values.dtype).flaw(1))
         (indices + i).settle(1, Tile((records + i).word + 4, U32).flaw(1))
 
-    vec.branch(
-        is_flawed, lambda: vec.repeat(count, settle), lambda: values.settle(count) or indices.settle(count)
-    )
+    values.settle(count)
+    indices.settle(count)
+    vec.repeat(where(is_flawed, integer(count), 0), settle)
     vec.repeat(count, split)
     charge(1, RECORD_BYTES * count)
 

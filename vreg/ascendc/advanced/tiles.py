@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from llvmlite import ir
+
 from vreg import dtypes
 from vreg.checks import carrying, overlap
 from vreg.chip import REGISTER_BYTES
@@ -74,8 +76,12 @@ class Tile:
     def position(self) -> IRValue:
         return (self.word & 2 * BIAS - 1) - BIAS
 
+    @property
+    def address(self) -> ir.Value:
+        return vec.offset(emitter().core.ub.pointer, self.position)
+
     def bits(self, lanes: int | None) -> IRValue:
-        return vec.load((emitter().core.ub + self.position).pointer, carrier(self.dtype), lanes)
+        return vec.load(self.address, carrier(self.dtype), lanes)
 
     def get(self, lanes: int | None) -> IRValue:
         if self.dtype not in FLOATS:
@@ -84,7 +90,7 @@ class Tile:
 
     def put_bits(self, bits: IRValue, count: Count | None = None) -> None:
         """Store the first `count` lanes, or all."""
-        address, lanes = (emitter().core.ub + self.position).pointer, bits.n
+        address, lanes = self.address, bits.n
         if count is None or lanes is None:
             return vec.store(address, bits)
         vec.branch(
@@ -104,7 +110,7 @@ class Tile:
         """The origin of an undefined byte among the first `count` elements, or 0."""
         m = emitter()
         return integer(
-            carrying.flaw_in(m.core, *words(self.word, count * self.size), m.site) if m.checks else 0
+            carrying.flaw_in(m.core, *words(self.word, count * self.size, m.site)) if m.checks else 0
         )
 
     def settle(self, count: Count, flaw: Count = 0) -> None:

@@ -10,6 +10,7 @@ from vreg.state.core import SCRATCH, Core, fail, owner, stamp
 from vreg.state.interrupts import spend
 
 TOO_MANY = 1 << 30  # more than the UB holds of anything; the product of two such numbers does not wrap
+PASS = trace.assume("high_level_step", 2, "one step of a high-level call on one register")
 
 
 def bounded(count: int) -> int:
@@ -39,9 +40,9 @@ def consume(core: Core, word: int, length: int, site: int) -> None:
 
 @native
 def charge(core: Core, passes: int, nbytes: int, site: int) -> None:
-    """The profile takes a call to last as long as `passes` copies of its data within the UB."""
+    """For the profile: the call does `passes` steps on each register of its data."""
     if nbytes:
-        trace.note(core, trace.COPY, V, site, passes, nbytes)
+        trace.work(core, V, site, PASS, passes * (nbytes + 255 >> 8))
         spend(core, 1 + (passes * nbytes >> 8))
 
 

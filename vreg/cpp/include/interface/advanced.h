@@ -119,12 +119,17 @@ void Broadcast(VREG_TENSOR dst, VREG_TENSOR src, const uint32_t*, const uint32_t
 
 #define VREG_BROADCAST(Name) \
     template <class T, int32_t dim, int32_t axis, bool isReuseSource = false> \
-    void Name(VREG_TENSOR dst, VREG_TENSOR src, const uint32_t dstShape[dim], const uint32_t srcShape[dim], \
-        VREG_SCRATCH = {}) \
+    void Name(VREG_TENSOR dst, VREG_TENSOR src, const uint32_t dstShape[dim], const uint32_t srcShape[dim]) \
     { \
         BroadcastTiling tiling; \
         GetBroadcastTilingInfo<T>(dim, dstShape, srcShape, false, tiling); \
         Broadcast<T>(dst, src, dstShape, srcShape, &tiling); \
+    } \
+    template <class T, int32_t dim, int32_t axis, bool isReuseSource = false> \
+    void Name(VREG_TENSOR dst, VREG_TENSOR src, const uint32_t dstShape[dim], const uint32_t srcShape[dim], \
+        VREG_SCRATCH) \
+    { \
+        Name<T, dim, axis>(dst, src, dstShape, srcShape); \
     }
 VREG_BROADCAST(Broadcast) VREG_BROADCAST(BroadCast)
 #undef VREG_BROADCAST
