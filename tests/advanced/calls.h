@@ -27,7 +27,7 @@ extern "C" __global__ __aicore__ void calls(GM_ADDR x, GM_ADDR y, uint32_t rank,
     GetBroadcastTilingInfo<float>(t.rank, t.shape, column, false, tiling);
     Broadcast<float>(out, work, t.shape, column, &tiling);
 
-    Erf<float, false, exact>(out[256], in, 256);
+    Erf<float, false, exact>(out[256], in);
     Power(out[256], out[256], 2.0f, workBuffer.Get<uint8_t>(), 256);
 
     t.norm.rLength = 64, t.norm.k2Rec = 1.0f / 64, t.norm.k2RRec = 1;

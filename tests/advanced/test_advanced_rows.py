@@ -162,3 +162,19 @@ def test_welford_then_normalize():
 
     x = normal(200)
     np.testing.assert_allclose(run(body, x), (x - x.mean()) / x.std(), atol=1e-5)
+
+
+def test_without_scratch_a_call_needs_room_above_the_buffers():
+    def body(dst, src, tmp):
+        vreg.Sort(dst, src, 4096)
+
+    x = normal(4096)
+    np.testing.assert_array_equal(run(body, x), np.sort(x))
+    with pytest.raises(vreg.OutOfBounds):
+        run(body, x, scratch=200 * 1024)
+
+
+def test_step_mode_gives_the_same_bits():
+    with vreg.options(step=True):
+        stepped = run(column_sums, normal(11, 16), 16)
+    np.testing.assert_array_equal(stepped, run(column_sums, normal(11, 16), 16))

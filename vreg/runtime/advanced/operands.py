@@ -4,9 +4,9 @@ from vreg.checks import carrying, definedness, ub_races
 from vreg.native.functions import fill, native
 from vreg.runtime import buffers, sync
 from vreg.state import trace
-from vreg.state.addresses import MARGIN, position_of, round_up
-from vreg.state.codes import Origin, Problem, Use, V
-from vreg.state.core import SCRATCH, Core, fail, owner, stamp
+from vreg.state.addresses import position_of
+from vreg.state.codes import Origin, Use, V
+from vreg.state.core import Core, owner, stamp
 from vreg.state.interrupts import spend
 
 TOO_MANY = 1 << 30  # more than the UB holds of anything; the product of two such numbers does not wrap
@@ -60,14 +60,9 @@ def spoil(core: Core, word: int, length: int, kept: int, kept_length: int, site:
 @native
 def spoil_stack(core: Core, length: int, site: int) -> None:
     """Overwrite scratch in the UB above all buffers."""
-    start, length = core.ub_top, round_up(bounded(length), 32)
     if length:
-        if start + length > core.ub_end:
-            fail(core, Problem.SCRATCH_OUTSIDE, site, start - MARGIN, length, core.launch.declared_size)
-        scratch = buffers.create(core, SCRATCH, start, start + length, site)
-        claim(core, buffers.pointer_to(scratch), length, 0, 1, 1, Use.V_WRITE, site)
-        if core.checks:
-            ub_races.retire(core, scratch)
+        word = buffers.borrow_stack(core, site)
+        spoil(core, word, length, word, 0, site)
 
 
 @native
