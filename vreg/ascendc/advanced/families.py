@@ -40,6 +40,6 @@ def variant(
     kept = [each for each in signature.parameters.values() if each.name not in fixed]
     vars(filled)["__signature__"] = signature.replace(parameters=kept)
     annotations = {**define.__annotations__, _NAME: Local, **kinds}
-    filled.__annotations__ = {each.name: annotations[each.name] for each in kept}
+    filled.__annotations__ = {each.name: annotations[each.name] for each in kept} | {"return": None}
     filled.__doc__ = doc or define.__doc__
     return long(filled)
