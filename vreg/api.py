@@ -2,6 +2,7 @@
 
 from vreg import Reg
 from vreg import dtypes as _dtypes
+from vreg.ascendc.advanced.maths import either_ceil as _ceil
 from vreg.ascendc.flags import Mutex, TQueSync
 from vreg.ascendc.helpers import (
     ONE_BLK_SIZE,
@@ -50,7 +51,7 @@ PIPE_MTE2, PIPE_MTE3 = Pipe.PIPE_MTE2, Pipe.PIPE_MTE3
 EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 = range(8)
 
 MicroAPI = Reg
-Ceil = DivCeil
+Ceil = _ceil  # type: ignore[assignment]
 VF_CALL = asc_vf_call
 
 # The element types that NumPy and ml_dtypes lack.

@@ -16,7 +16,7 @@ from vreg.state.core import Core, LaunchState
 
 # The `@native` functions of these packages are the library.
 for _package in (state, checks, runtime):
-    for _module in pkgutil.iter_modules(_package.__path__, f"{_package.__name__}."):
+    for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
         importlib.import_module(_module.name)
 
 # Stamps overflow at 2**63. A core that is this far on is replaced between launches.

@@ -26,6 +26,10 @@ ORIGINS = {
     Origin.HELD_TAIL: (
         "It is a tail that was left in an unaligned-store register. End the stream with Reg.StoreUnAlignPost."
     ),
+    Origin.SCRATCH: (
+        "A high-level call used it as scratch. Keep data out of its sharedTmpBuffer, "
+        "and do not read its source again if isReuseSource is set."
+    ),
     Origin.UNWRITTEN_GM: (
         "It was copied from GM that was never written. A workspace or a vreg.Out starts undefined."
     ),

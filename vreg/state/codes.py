@@ -39,6 +39,7 @@ class Origin(IntEnum):
     HELD_TAIL = auto()
     UNWRITTEN_GM = auto()
     VARIABLE = auto()
+    SCRATCH = auto()
 
 
 class Problem(IntEnum):
