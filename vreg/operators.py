@@ -165,6 +165,9 @@ class Operator:
     def name(self) -> str:
         return self.function.__name__
 
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
+
     def case_arguments(self, case: Case) -> Arguments:
         """The call's arguments for a case, with a `Tensor` for each array."""
         if self.arguments:

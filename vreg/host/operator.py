@@ -153,6 +153,10 @@ class HostOperator:
         """The variants that the folder builds for these dtypes. No tiling code is built or run."""
         return list(self._kernel.variants(combination).values()) or [Variant(0)]
 
+    def keys(self, combination: Combination) -> frozenset[int]:
+        """The keys of those variants. There are none if the kernel takes no notice of keys."""
+        return frozenset(self._kernel.variants(combination))
+
     def compile_plan(
         self, combination: Combination, variant: Variant, deterministic: bool = False
     ) -> CompilePlan:

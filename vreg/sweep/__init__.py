@@ -16,13 +16,12 @@ from vreg.operators import Case, Operator
 from vreg.sweep.catalog import find, name_in_sheets
 from vreg.sweep.edges import draw_cases, shrink
 from vreg.sweep.inputs import MEMORY_LIMIT
-from vreg.sweep.jobs import Job, Progress, Result, case_options, command, run_jobs
+from vreg.sweep.jobs import Job, Progress, Result, case_options, command, kind_of, run_jobs, with_shrunk_commands
 from vreg.sweep.sheet import BadRow, NotRun, SheetCase, Uncovered, read_sheet
 from vreg.sweep.trial import Verdict, check_bug
 
 __all__ = ["Result", "Verdict", "sweep_operator", "sweep_sheet"]
 
-MOST_SHRUNK = 5  # kinds of failure
 
 
 def sweep_sheet(
@@ -94,22 +93,14 @@ def sweep_operator(
         for case in draw_cases(found, cases, seed, fixed)
     ]
     results = run_jobs(jobs, executor, progress)
-    commands: dict[tuple[Any, ...], str] = {}
-    for i, (job, result) in enumerate(zip(jobs, results, strict=True)):
-        if result.verdict.failed:
-            if _kind(result) not in commands and len(commands) < MOST_SHRUNK:
-                commands[_kind(result)] = command(_smallest(job, result, executor))
-            results[i] = replace(result, command=commands.get(_kind(result)) or command(job))
-    return results
-
-
-def _kind(result: Result) -> tuple[Any, ...]:
-    return result.verdict, result.caught, result.place
+    return with_shrunk_commands(
+        results, lambda i: command(_smallest(jobs[i], results[i], executor)), lambda i: command(jobs[i])
+    )
 
 
 def _smallest(job: Job, failure: Result, executor: Executor | None) -> Job:
     def fails(case: Case) -> bool:
-        return _kind(run_jobs([replace(job, case=case)], executor)[0]) == _kind(failure)
+        return kind_of(run_jobs([replace(job, case=case)], executor)[0]) == kind_of(failure)
 
     assert isinstance(job.case, Case)
     return replace(job, case=shrink(find(job.operator), job.case, fails))

@@ -1,14 +1,12 @@
 """A case as a message that any worker can run, and its result as plain data."""
 
-import multiprocessing
 import shlex
-import signal
 import time
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,6 +19,23 @@ from vreg.sweep.catalog import find, spec_of
 from vreg.sweep.inputs import MEMORY_LIMIT, allocate, check_size, planned_bytes
 from vreg.sweep.literals import format_attribute
 from vreg.sweep.trial import Trial, Verdict, check_bug, run_trial
+from vreg.sweep.workers import WorkerLost, Workers
+
+MOST_SHRUNK = 5  # kinds of failure
+
+
+class Reach(NamedTuple):
+    """How far a case got into an operator folder's kernel.
+
+    built: the keys that the kernel has for the case's dtypes.
+    sizes: numbers in its tiling data that may be the lengths of tiles.
+    lines: for each line that has code in its variant, whether it ran. It is empty unless that was recorded.
+    """
+
+    key: int
+    built: frozenset[int]
+    sizes: tuple[int, ...]
+    lines: Mapping[tuple[str, int], bool]
 
 
 @dataclass(frozen=True)
@@ -29,7 +44,8 @@ class Result:
 
     command: a `vreg run` command that repeats a drawn case's failure, at its smallest.
     caught:  the class of the fault or warning that vreg reported, and `place` its file and line.
-    bad_row: the case is a sheet's row that could not be read.
+    bad_row: the case is a sheet's row that could not be read, or its folder lacks a header or a symbol.
+    operator, reach, is_compared: for an operator folder, its path, what ran, and whether a golden judged it.
     """
 
     case: str
@@ -40,14 +56,29 @@ class Result:
     place: str | None = None
     bad_row: bool = False
     seconds: float = field(default=0.0, compare=False)
+    operator: str | None = None
+    reach: Reach | None = None
+    is_compared: bool = True
+
+    @classmethod
+    def lost(cls, case: str, error: BaseException) -> "Result":
+        reason = str(error) if isinstance(error, WorkerLost) else f"a worker failed: {error!r}"
+        return cls(case, Verdict.FAULT, reason)
+
+
+class Task(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def run(self) -> Result: ...
 
 
 Progress = Callable[[int, int], None]
 BATCH = 1024  # jobs submitted at once
 
 
-def _settings() -> dict[str, Any]:
-    return {name: getattr(get_options(), name) for name in ("checks", "step", "threads", "chip")}
+def current_settings() -> dict[str, Any]:
+    return {name: getattr(get_options(), name) for name in ("checks", "step", "threads", "chip", "allow")}
 
 
 @dataclass(frozen=True)
@@ -61,7 +92,15 @@ class Job:
     seed: int = 0
     tolerances: tuple[Tolerance, ...] = ()
     memory_limit: int = MEMORY_LIMIT
-    settings: dict[str, Any] = field(default_factory=_settings)
+    settings: dict[str, Any] = field(default_factory=current_settings)
+
+    def run(self) -> Result:
+        start = time.perf_counter()
+        try:
+            trial = _try(self)
+        except Exception as error:
+            trial = Trial.stopped_by(error)
+        return result_of(self.name, trial, start)
 
 
 def chip_for(cores: int | None, chip: Chip) -> Chip:
@@ -72,15 +111,14 @@ def row_bytes(row: Row) -> int:
     return sum(tensor.nbytes for tensor in (*row.inputs, *row.outputs) if tensor)
 
 
-def run_job(job: Job) -> Result:
-    start = time.perf_counter()
-    try:
-        trial = _try(job)
-    except Exception as error:
-        trial = Trial.stopped_by(error)
+def run_task(task: Task) -> Result:
+    return task.run()
+
+
+def result_of(name: str, trial: Trial, start: float) -> Result:
     found = trial.error if isinstance(trial.error, Fault | HazardWarning) else None
     return Result(
-        job.name,
+        name,
         trial.verdict,
         trial.reason,
         caught=type(found).__name__ if found else None,
@@ -122,7 +160,7 @@ def _check_outputs(outputs: Sequence[np.ndarray], listed: Sequence[Tensor]) -> N
 
 
 def run_jobs(
-    jobs: Sequence[Job], executor: Executor | None, progress: Progress | None = None
+    jobs: Sequence[Task], executor: Executor | None, progress: Progress | None = None
 ) -> list[Result]:
     """The results in the jobs' order. Without an executor they are run here, one after another."""
     results: dict[int, Result] = {}
@@ -136,10 +174,10 @@ def run_jobs(
     return [results[number] for number in range(len(jobs))]
 
 
-def _finished(jobs: Sequence[Job], executor: Executor | None) -> Generator[tuple[int, Result], None, None]:
+def _finished(jobs: Sequence[Task], executor: Executor | None) -> Generator[tuple[int, Result], None, None]:
     """Each job's number and result, as it ends. Closing the generator cancels the jobs that still wait."""
     if executor is None:
-        yield from enumerate(map(run_job, jobs))
+        yield from enumerate(map(run_task, jobs))
         return
     for start in range(0, len(jobs), BATCH):
         futures = {_submit(executor, job): n for n, job in enumerate(jobs[start : start + BATCH], start)}
@@ -147,7 +185,7 @@ def _finished(jobs: Sequence[Job], executor: Executor | None) -> Generator[tuple
             for future in as_completed(futures):
                 number = futures[future]
                 if error := future.exception():
-                    yield number, Result(jobs[number].name, Verdict.FAULT, f"a worker failed: {error!r}")
+                    yield number, Result.lost(jobs[number].name, error)
                 else:
                     yield number, future.result()
         finally:
@@ -155,9 +193,9 @@ def _finished(jobs: Sequence[Job], executor: Executor | None) -> Generator[tuple
                 future.cancel()
 
 
-def _submit(executor: Executor, job: Job) -> Future[Result]:
+def _submit(executor: Executor, job: Task) -> Future[Result]:
     try:
-        return executor.submit(run_job, job)
+        return executor.submit(run_task, job)
     except BrokenExecutor as error:  # an earlier job ended its process
         future: Future[Result] = Future()
         future.set_exception(error)
@@ -165,11 +203,26 @@ def _submit(executor: Executor, job: Job) -> Future[Result]:
 
 
 def local_executor(workers: int) -> AbstractContextManager[Executor | None]:
-    """Worker processes on this host, or none if one is enough. Ctrl-C ends them without a word."""
-    if workers <= 1:
-        return nullcontext()
-    context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
+    """Worker processes on this host, or none if one is enough."""
+    return Workers(workers) if workers > 1 else nullcontext()
+
+
+def kind_of(result: Result) -> tuple[object, ...]:
+    return result.verdict, result.caught, result.place
+
+
+def with_shrunk_commands(
+    results: Sequence[Result], smallest: Callable[[int], str], unshrunk: Callable[[int], str]
+) -> list[Result]:
+    """Each failure gets the command of the smallest case of its kind. Both functions take a result's number."""
+    commands: dict[tuple[object, ...], str] = {}
+    marked = list(results)
+    for i, result in enumerate(results):
+        if result.verdict.failed:
+            if kind_of(result) not in commands and len(commands) < MOST_SHRUNK:
+                commands[kind_of(result)] = smallest(i)
+            marked[i] = replace(result, command=commands.get(kind_of(result)) or unshrunk(i))
+    return marked
 
 
 def case_options(case: Case) -> list[str]:
@@ -186,4 +239,5 @@ def command(job: Job) -> str:
     """The shell command that repeats a job whose case is a `Case`."""
     assert isinstance(job.case, Case)
     extra = (["--bug", job.bug] if job.bug else []) + ([] if job.settings["checks"] else ["--no-checks"])
+    extra += [word for fault in job.settings["allow"] for word in ("--allow", fault.__name__)]
     return shlex.join(["vreg", "run", spec_of(job.operator), *case_options(job.case), *extra])

@@ -1,17 +1,26 @@
 """Reading a test sheet in the format of the vendor's test kit (TTK)."""
 
 import csv
+import functools
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vreg.operators import Row, Tensor, Tolerance
 from vreg.sweep.literals import parse_dtype, parse_literal
 
 REQUIRED = ("op_name", "input_shapes", "input_dtypes")
+# The columns of older sheets, by the names that they have now.
+RENAMED = {
+    "stc_inputs": "input_shapes",
+    "stc_outputs": "output_shapes",
+    "stc_ori_inputs": "input_ori_shapes",
+    "stc_ori_outputs": "output_ori_shapes",
+    **{f"stc_input_{name}": f"input_{name}" for name in ("dtypes", "formats", "ori_formats")},
+}
 DELIMITERS = ",;\t"
 HEADER_LINES = 50  # the header is among the first so many lines
 THIS_CHIP = {"ascend950", "ascend910_95"}
@@ -20,6 +29,9 @@ SWITCH = {
     **dict.fromkeys(("", "1", "1.0", "true", "yes"), True),
     **dict.fromkeys(("0", "0.0", "false", "no"), False),
 }
+
+
+R = TypeVar("R", bound="RowReader")
 
 
 class SheetCase(NamedTuple):
@@ -47,11 +59,32 @@ class Uncovered(NotRun):
     """The row is valid, but asks for something that no operator here takes."""
 
 
+class NoCases(ValueError):
+    """The sheet has only a header."""
+
+
 def read_sheet(path: str | PathLike[str]) -> list[SheetCase | tuple[str, NotRun]]:
     """Each row as a case, or as its name and the reason not to run it.
 
     Raises ValueError if the file as a whole is not a sheet.
     """
+    rows: list[SheetCase | tuple[str, NotRun]] = []
+    for reader in read_rows(path, RowReader):
+        try:
+            rows.append(reader.case())
+        except NotRun as reason:
+            rows.append((reader.name, reason))
+    return rows
+
+
+def is_sheet(text: str) -> bool:
+    """Whether a file that begins so has the header of a sheet."""
+    lines = text.splitlines()[:HEADER_LINES]
+    return any({*_column_names(_split(line, each))} >= {*REQUIRED} for line in lines for each in DELIMITERS)
+
+
+def read_rows(path: str | PathLike[str], reader: type[R]) -> list[R]:
+    """A reader for each row. Raises ValueError if the file as a whole is not a sheet."""
     try:
         lines = io.StringIO(Path(path).read_text("utf-8-sig")).readlines()
     except OSError as error:
@@ -60,21 +93,23 @@ def read_sheet(path: str | PathLike[str]) -> list[SheetCase | tuple[str, NotRun]
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}, is not UTF-8 text; save the sheet as CSV UTF-8") from error
     start, delimiter, header = _find_header(path, lines)
-    rows: list[SheetCase | tuple[str, NotRun]] = []
-    for line, cells in _records(lines, start + 1, delimiter, len(header)):
-        if cells is None or (any(cells) and _column_names(cells) != header):
-            reader = _RowReader(line, header, cells)
-            try:
-                rows.append(reader.case())
-            except NotRun as reason:
-                rows.append((reader.name, reason))
+    rows = [
+        reader(line, header, cells)
+        for line, cells in _records(lines, start + 1, delimiter, len(header))
+        if cells is None or (any(cells) and not _is_header(cells, header))
+    ]
     if not rows:
-        raise ValueError(f"{path} has a header but no cases")
+        raise NoCases(f"{path} has a header but no cases")
     return rows
 
 
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    return _column_names(cells[:1]) == header[:1] and _column_names(cells) == header
+
+
 def _column_names(cells: list[str]) -> list[str]:
-    return ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
+    names = ["_".join(cell.lower().replace("-", " ").split()) for cell in cells]
+    return [name if RENAMED.get(name) in names else RENAMED.get(name, name) for name in names]
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -119,7 +154,11 @@ def _records(lines: list[str], at: int, delimiter: str, width: int) -> Iterator[
         at += used
 
 
-class _RowReader:
+# Most cells of a long sheet repeat. Readers share the values, and must not change them.
+_parsed = functools.lru_cache(maxsize=4096)(parse_literal)
+
+
+class RowReader:
     def __init__(self, line: int, header: list[str], cells: list[str] | None) -> None:
         self.line = line
         self.cells = dict(zip(header, cells or (), strict=False))
@@ -132,7 +171,7 @@ class _RowReader:
         try:
             if not text and default is None:
                 raise ValueError("the cell is empty")
-            value = parse_literal(text) if text else None
+            value = _parsed(text) if text else None
             return default if value is None and default is not None else convert(value)
         except ValueError as error:
             raise self.bad(column, str(error)) from None
@@ -140,7 +179,7 @@ class _RowReader:
     def bad(self, column: str, problem: str) -> BadRow:
         return BadRow(f"line {self.line}, column {column}: {problem}")
 
-    def case(self) -> SheetCase:
+    def check_row(self) -> None:
         if self.broken_quotes:
             raise BadRow(f"line {self.line}: a quoted cell is not closed, or is too long")
         if self.surplus:
@@ -149,17 +188,23 @@ class _RowReader:
         self.check_enabled()
         if not self.cells.get("op_name"):
             raise self.bad("op_name", "the cell is empty")
-        ranges = self.read("input_data_ranges", _number_groups, ((None, None),))
+
+    def check_drawn(self) -> None:
+        if self.cells.get("manual_input_binaries", "").strip("()[], ") not in ("", "None"):
+            raise Uncovered("its inputs come from manual_input_binaries; use vreg run --input")
+
+    def case(self) -> SheetCase:
+        self.check_row()
+        ranges = self.read("input_data_ranges", number_groups, ((None, None),))
         inputs = self.tensors("input", self.read("input_shapes", _shapes), ranges)
         # In place of shapes, a word such as ELEWISE may name the rule that gives them.
         shapes = self.read("output_shapes", lambda x: () if isinstance(x, str) else _shapes(x), ())
-        row = Row(inputs, self.tensors("output", shapes, ((),)), self.read("attributes", _attributes, {}))
+        row = Row(inputs, self.tensors("output", shapes, ((),)), self.read("attributes", attributes, {}))
         case = SheetCase(self.name, self.cells["op_name"], row, self.tolerances())
-        for layout in self.read("input_formats", _words, ()):
+        for layout in self.read("input_formats", words, ()):
             if re.search("FRACTAL|C0", layout or "", re.IGNORECASE):
                 raise Uncovered(f"the format {layout} is not a plain array")
-        if self.cells.get("manual_input_binaries", "").strip("()[], ") not in ("", "None"):
-            raise Uncovered("its inputs come from manual_input_binaries; use vreg run --input")
+        self.check_drawn()
         return case
 
     def check_enabled(self) -> None:
@@ -178,12 +223,12 @@ class _RowReader:
     ) -> tuple[Tensor | None, ...]:
         """One dtype serves all tensors, and the last range serves those after it."""
         column = f"{side}_dtypes"
-        names = self.read(column, _words) if shapes else ()
+        names = self.read(column, words) if shapes else ()
         if len(names) not in (1, len(shapes)):
             raise self.bad(column, f"{len(names)} dtypes for {len(shapes)} shapes")
         tensors: list[Tensor | None] = []
         for i, shape in enumerate(shapes):
-            name, limits = _nth(names, i), _nth(ranges, i)
+            name, limits = nth(names, i), nth(ranges, i)
             if shape is None:
                 tensors.append(None)
                 continue
@@ -204,54 +249,54 @@ class _RowReader:
         atols = self.read("absolute_precision", _absolute, (DEFAULT_ATOL,))
         pairs = self.read("precision_tolerances", _relative, ())
         return tuple(
-            Tolerance(_nth(pairs, i)[0], _nth(atols, i), 0, _nth(pairs, i)[1])
+            Tolerance(nth(pairs, i)[0], nth(atols, i), 0, nth(pairs, i)[1])
             for i in range(max(len(pairs), len(atols)) if pairs else 0)
         )
 
 
-def _nth(items: tuple[Any, ...], i: int) -> Any:
+def nth(items: Sequence[Any], i: int) -> Any:
     return items[min(i, len(items) - 1)]
 
 
-def _is_list(value: Any) -> bool:
+def is_list(value: Any) -> bool:
     return isinstance(value, tuple | list)
 
 
 def _flat(value: Any) -> list[Any]:
-    return [leaf for item in value for leaf in _flat(item)] if _is_list(value) else [value]
+    return [leaf for item in value for leaf in _flat(item)] if is_list(value) else [value]
 
 
 def _shapes(value: Any) -> tuple[Any, ...]:
-    if not _is_list(value):
+    if not is_list(value):
         raise ValueError(f"expected shapes such as ((4, 8), (8,)), not {value!r}")
     if value and all(isinstance(item, int) for item in value):  # ((4, 8)), with no comma after it
         value = (value,)
     for shape in value:
-        if _is_list(shape) and any(map(_is_list, shape)):
+        if is_list(shape) and any(map(is_list, shape)):
             raise Uncovered("it has a list of tensors")
-        if shape is not None and not (_is_list(shape) and all(type(n) is int and n >= 0 for n in shape)):
+        if shape is not None and not (is_list(shape) and all(type(n) is int and n >= 0 for n in shape)):
             raise ValueError(f"{shape!r} is not a shape of whole, non-negative numbers")
     return tuple(value)
 
 
-def _words(value: Any) -> tuple[str | None, ...]:
+def words(value: Any) -> tuple[str | None, ...]:
     words = _flat(value)
     if not all(word is None or isinstance(word, str) for word in words):
         raise ValueError(f"expected names, not {value!r}")
     return tuple(words)
 
 
-def _attributes(value: Any) -> dict[str, Any]:
+def attributes(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict) or not all(isinstance(name, str) for name in value):
         raise ValueError(f"expected a dictionary such as {{'axis': 1}}, not {value!r}")
     return value
 
 
-def _number_groups(value: Any) -> tuple[tuple[Any, ...], ...]:
+def number_groups(value: Any) -> tuple[tuple[Any, ...], ...]:
     """One tuple of numbers for each tensor."""
-    if not _is_list(value) or not all(x is None or isinstance(x, int | float) for x in _flat(value)):
+    if not is_list(value) or not all(x is None or isinstance(x, int | float) for x in _flat(value)):
         raise ValueError(f"expected pairs of numbers such as ((-1, 1),), not {value!r}")
-    groups = value if any(map(_is_list, value)) else (value,)
+    groups = value if any(map(is_list, value)) else (value,)
     return tuple(tuple(_flat(group)) for group in groups)
 
 
@@ -264,7 +309,7 @@ def _absolute(value: Any) -> tuple[float, ...]:
 
 def _relative(value: Any) -> tuple[tuple[float, ...], ...]:
     """Pairs of a relative tolerance and the share of elements that may exceed it."""
-    pairs = [group[:2] for group in _number_groups(value) if any(x is not None for x in group)]
+    pairs = [group[:2] for group in number_groups(value) if any(x is not None for x in group)]
     if any(len(pair) < 2 for pair in pairs):
         raise ValueError(f"expected pairs such as ((0.001, 0.001),), not {value!r}")
     return tuple(map(_absolute, pairs))

@@ -66,7 +66,7 @@ def run_trial(
     # The operator gets copies, so that one that works in place cannot change what the reference sees.
     given = {name: x.copy("K") if isinstance(x, np.ndarray) else x for name, x in arguments.items()}
     try:
-        with _hazards() as hazards:
+        with hazards_raised() as hazards:
             outputs = _arrays(operator.function, given | ({"bug": bug} if bug else {}))
     except Exception as error:
         return Trial.stopped_by(error)
@@ -86,7 +86,7 @@ def run_trial(
         comparisons.append(compare(output, wanted, _tolerance(operator, output, arguments, from_sheet)))
     hazard = hazards[0] if hazards else None
     wrong = [f"output {i}: {c.detail}" for i, c in enumerate(comparisons) if not c.matches]
-    reason = "\n".join(wrong + ([report(hazard)] if hazard else []))
+    reason = "\n".join([*wrong, *dict.fromkeys(map(report, hazards))])
     return Trial(Verdict.MISMATCH if wrong else Verdict.PASS, reason, hazard, outputs, comparisons)
 
 
@@ -109,7 +109,7 @@ def _tolerance(
 
 
 @contextmanager
-def _hazards() -> Iterator[list[Exception]]:
+def hazards_raised() -> Iterator[list[Exception]]:
     """Collect HazardWarnings. Only the main thread may: the warning filters belong to the whole process."""
     found: list[Exception] = []
     if threading.current_thread() is not threading.main_thread():

@@ -1,0 +1,128 @@
+"""A folder's golden and input function, found and called as TTK does."""
+
+import inspect
+import random
+import re
+import sys
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vreg.operators import named_by
+from vreg.sweep.catalog import describe
+
+REGISTERS = re.compile(rb"^(__golden__|__input__|__spec__)\s*[:=]", re.MULTILINE)
+GIVES_INPUTS = re.compile(rb"^__input__\b|\bcustomize_inputs\b", re.MULTILINE)
+GIVES_GOLDEN = re.compile(rb"^__(golden|spec)__\b", re.MULTILINE)
+
+
+class Assets(NamedTuple):
+    """`no_golden` and `no_inputs` are the errors of the files that may hold them, and cannot be imported."""
+
+    golden: Callable[..., Any] | None = None
+    inputs: Callable[..., Any] | None = None
+    tolerance: Mapping[str, Mapping[str, Any]] = {}
+    no_golden: BaseException | None = None
+    no_inputs: BaseException | None = None
+
+
+def missing_package(error: BaseException | None) -> str | None:
+    """The package whose absence caused the error, if any did."""
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError) and error.name:
+            return error.name.partition(".")[0]
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def trouble(what: str, error: BaseException) -> str:
+    package = missing_package(error)
+    return f"{what} needs the package {package}" if package else f"{what} raised {describe(error)}"
+
+
+def load_assets(folder: Path, op_names: Sequence[str]) -> Assets:
+    """What the files in tests/assets register for the first of these names that has anything."""
+    found = Assets()
+    for path in sorted(folder.glob("tests/assets/**/*.py")) or sorted(folder.glob("tests/**/assets/*.py")):
+        source = path.read_bytes()
+        if not REGISTERS.search(source.removeprefix(b"\xef\xbb\xbf")):
+            continue
+        try:
+            found = _registered(vars(_import(path, source)), op_names, found)
+        except (Exception, SystemExit) as error:
+            if GIVES_GOLDEN.search(source):
+                found = found._replace(no_golden=error)
+            if GIVES_INPUTS.search(source):
+                found = found._replace(no_inputs=error)
+    return found
+
+
+def _registered(names: dict[str, Any], op_names: Sequence[str], found: Assets) -> Assets:
+    def entry(table: object) -> Any:
+        listed = table if isinstance(table, dict) else {}
+        value = next((listed[name] for name in op_names if name in listed), None)
+        return names[value] if isinstance(value, str) else value
+
+    spec = entry(names["__spec__"])
+    golden, inputs = (entry(names.get(table, {}).get("kernel")) for table in ("__golden__", "__input__"))
+    return found._replace(
+        golden=getattr(spec, "golden", None) or golden or found.golden,
+        inputs=getattr(spec, "customize_inputs", None) or inputs or found.inputs,
+        tolerance=getattr(spec, "tolerance", None) or found.tolerance,
+    )
+
+
+def _import(path: Path, source: bytes) -> ModuleType:
+    """It may import the files beside it. Those are then forgotten, as other operators use the same names."""
+    module = ModuleType(f"{path.stem}_{zlib.crc32(bytes(path)):08x}")
+    module.__file__, before = str(path), set(sys.modules)
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    finally:
+        sys.path.remove(str(path.parent))
+        for sibling in {each.stem for each in path.parent.iterdir()} - before:
+            if str(getattr(sys.modules.get(sibling), "__file__", "")).startswith(str(path.parent)):
+                del sys.modules[sibling]
+    return module
+
+
+def seed_libraries(seed: int) -> None:
+    """Input functions draw from the global generators, and a case must be repeatable."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
+
+
+def call(
+    function: Callable[..., Any],
+    inputs: Sequence[Any],
+    keywords: Mapping[str, Any],
+    defaults: Mapping[str, Any],
+) -> list[Any]:
+    """Its results. It gets the keywords that it takes, and `defaults` for the others that it needs."""
+    parameters = inspect.signature(function).parameters
+    positional = [name for name, each in parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    given = list(inputs)
+    while given and given[-1] is None and (len(given) > len(positional) or positional[len(given) - 1] in keywords):
+        given.pop()
+    needed = {name: x for name, x in defaults.items() if name in parameters}
+    needed = {name: x for name, x in needed.items() if parameters[name].default is inspect.Parameter.empty}
+    named = named_by(function, {**needed, **keywords})
+    with np.errstate(all="ignore"):
+        result = function(*given, **{k: x for k, x in named.items() if k not in positional[: len(given)]})
+    return list(result) if isinstance(result, tuple | list) else [result]
+
+
+def as_array(value: Any) -> np.ndarray:
+    """A golden may give a number, or a tensor of the library that it computes with."""
+    array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+    if array.dtype.kind in "OSU":
+        raise TypeError(f"it must give arrays, not {value!r:.60}")
+    return array
