@@ -50,7 +50,9 @@ class Sheet(pytest.File):
             raise self.CollectError(str(error)) from error
         names = set()
         for number, row in enumerate(rows_of(self.path.resolve()), 1):
-            yield Row.from_parent(self, name=f"{row.name}-{number}" if row.name in names else row.name, row=row)
+            yield Row.from_parent(
+                self, name=f"{row.name}-{number}" if row.name in names else row.name, row=row
+            )
             names.add(row.name)
 
 

@@ -8,6 +8,7 @@ import click
 
 from vreg.cli.bench import bench
 from vreg.cli.bugs import bugs
+from vreg.cli.folders import test
 from vreg.cli.run import run
 from vreg.cli.sweep import sweep
 
@@ -26,7 +27,9 @@ class Commands(click.Group):
 
 
 @click.group(
-    cls=Commands, commands=[run, sweep, bugs, bench], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Commands,
+    commands=[test, run, sweep, bugs, bench],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="vreg-ascend", prog_name="vreg")
 def main() -> None:

@@ -97,6 +97,18 @@ def write_file(path: Path, write: Callable[[Any], Any]) -> None:
         raise BadInput(f"cannot write {path}: {error.strerror}") from error
 
 
+def _fault(text: str) -> str:
+    from vreg.settings import fault_named
+
+    return fault_named(text).__name__
+
+
+def allowed(names: Iterable[str]) -> list[Any]:
+    from vreg.settings import fault_named
+
+    return list(map(fault_named, names))
+
+
 WRITABLE = Parsed("file", _writable)
 
 dtype = click.option("--dtype", type=Parsed("dtype", _dtype), help="The first input's type, such as float16.")
@@ -109,6 +121,16 @@ seed = click.option("--seed", type=click.IntRange(0), metavar="N", default=0, he
 checks = click.option(
     "--checks/--no-checks", default=True, help="Without checks, only the chip's traps remain."
 )
+allow = click.option(
+    "--allow",
+    type=Parsed("fault", _fault),
+    multiple=True,
+    help="Warn of this fault, such as Race, and go on. Repeatable.",
+)
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Host cores to use.  [default: all]"
+)
+junit = click.option("--junit", type=WRITABLE, help="Also write a JUnit XML report.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 memory_limit = click.option(
     "--memory-limit",

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 import sys
 import textwrap
+from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
 from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 import vreg
-from vreg.cli import comparison, options
+from vreg.cli import comparison, folders, options
 from vreg.cli.output import print_json, say
 
 if TYPE_CHECKING:
@@ -43,15 +44,39 @@ def _read_input(text: str) -> tuple[str, Path, np.ndarray]:
     return name, Path(path).expanduser(), np.asarray(array).view(dtype)
 
 
+def _shapes(text: str) -> tuple[Any, ...]:
+    from vreg.sweep.literals import parse_literal
+
+    value = parse_literal(text)
+    if not isinstance(value, tuple | list) or any(isinstance(each, int) for each in value):
+        raise ValueError(f"expected a shape for each input, such as ((4,8),None,(8,)), not {text!r}")
+    return tuple(value)
+
+
+def _dtypes(text: str) -> tuple[str | None, ...]:
+    from vreg.folders.rows import sheet_dtype
+
+    return tuple(None if name.strip() == "None" else sheet_dtype(name) for name in text.split(","))
+
+
 @click.command()
-@click.argument("operator")
+@click.argument("operator", metavar="FOLDER|OPERATOR")
 @click.option(
     "--shape", type=options.Parsed("shape", options.parse_shape), help="The first input's: 65,16,33."
 )
 @options.dtype
+@click.option("--row", metavar="NAME|SHEET:LINE", help="The row of a folder's sheets to start from.")
+@click.option(
+    "--shapes", type=options.Parsed("shapes", _shapes), help="All of a folder's inputs': ((4,8),None,(8,))."
+)
+@click.option(
+    "--dtypes", type=options.Parsed("dtypes", _dtypes), help="All of a folder's inputs': float16,None,int32."
+)
 @options.attrs
 @options.cores
 @options.checks
+@options.allow
+@folders.build_options
 @options.bug
 @click.option(
     "--input",
@@ -92,17 +117,21 @@ def run(
     seed: int,
     memory_limit: int,
     as_json: bool,
+    allow: tuple[str, ...],
+    **folder_options: Any,
 ) -> None:
-    """Run an operator once, and compare it with NumPy.
+    """Run an operator once, and compare it with its reference.
+
+    FOLDER is an operator folder. It starts from the first row of its sheets, or from --row.
 
     OPERATOR is an installed name, such as arg_max_grad, or file.py:name. With no options it runs a small
     example, or with --bug that bug's smallest case.
 
     Exits with 0 on a match, 1 on a fault or a mismatch, and 2 on bad usage.
     """
-    from vreg.sweep.catalog import file_of, find
+    from vreg.sweep.catalog import file_of
     from vreg.sweep.jobs import chip_for
-    from vreg.sweep.trial import Verdict, check_bug, run_trial
+    from vreg.sweep.trial import Verdict
 
     saved_path, saved = against or (None, None)
     profiled |= saved is not None
@@ -113,22 +142,28 @@ def run(
     if len(files) < len(inputs):
         raise options.BadInput("--input gives one input two files")
     # What an operator prints must not get into the JSON.
-    with options.refusals(), redirect_stdout(sys.stderr if as_json else sys.stdout):
-        found = find(operator)
-        check_bug(found, bug)
-        case = _case(found, bug, shape, dtype, files)
-        case = replace(case, attrs={**case.attrs, **dict(attrs)}, cores=cores or case.cores, seed=seed)
-        chip = chip_for(case.cores, vreg.get_options().chip)
-        with vreg.options(chip=chip, checks=checks):
-            arguments = _arguments(found, case, files, memory_limit * options.MIB)
-            with vreg.profile() if profiled or trace else nullcontext() as profile:
-                trial = run_trial(found, arguments, bug)
+    is_folder = folders.is_folder(operator)
+    with (
+        (folders if is_folder else options).refusals(),
+        redirect_stdout(sys.stderr if as_json else sys.stdout),
+    ):
+        asked = _Asked(shape, dtype, dict(attrs), files, cores, seed, bug, memory_limit, allow)
+        if is_folder:
+            settings, start = _for_folder(operator, asked, folder_options)
+        else:
+            folders.refuse_folder_options(folder_options)
+            settings, start = _for_function(operator, asked)
+        chip = chip_for(settings.cores, vreg.get_options().chip)
+        with (
+            vreg.options(chip=chip, checks=checks, allow=options.allowed(settings.allow)),
+            vreg.profile() if profiled or trace else nullcontext() as profile,
+        ):
+            trial, summarise = start()
             if trial.verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED):
                 sources = "".join(f"\n  {name} is from {path}" for name, path, _ in inputs)
                 raise ValueError(trial.reason + sources)
-            tiling = _tiling(found, arguments, bug)
+            summary = summarise() | {"cores": chip.cores, "checks": checks, "bug": bug}
 
-    summary = _summary(found, arguments, tiling, trial) | {"cores": chip.cores, "checks": checks, "bug": bug}
     if profile and as_json:
         summary["profile"] = profile.as_dict()
     changes = comparison.compare(saved, profile.as_dict()) if profile and saved else None
@@ -143,6 +178,77 @@ def run(
         if profile and trace:
             options.write_file(trace, profile.write_trace)
     sys.exit(int(trial.verdict.failed))
+
+
+class _Asked(NamedTuple):
+    shape: tuple[int, ...] | None
+    dtype: Any
+    attrs: dict[str, Any]
+    files: dict[str, np.ndarray]
+    cores: int | None
+    seed: int
+    bug: str | None
+    memory_limit: int
+    allow: tuple[str, ...]
+
+
+class _Settings(NamedTuple):
+    cores: int | None
+    allow: tuple[str, ...]
+
+
+if TYPE_CHECKING:
+    Outcome = tuple[Trial, Callable[[], dict[str, Any]]]  # and a function that gives its summary
+
+
+def _for_function(spec: str, asked: _Asked) -> tuple[_Settings, Callable[[], Outcome]]:
+    from vreg.sweep.catalog import find
+    from vreg.sweep.trial import check_bug, run_trial
+
+    found, bug = find(spec), asked.bug
+    check_bug(found, bug)
+    case = _case(found, bug, asked.shape, asked.dtype, asked.files)
+    case = replace(
+        case, attrs={**case.attrs, **asked.attrs}, cores=asked.cores or case.cores, seed=asked.seed
+    )
+
+    def start() -> Outcome:
+        arguments = _arguments(found, case, asked.files, asked.memory_limit * options.MIB)
+        trial = run_trial(found, arguments, bug)
+        return trial, lambda: _summary(found.name, arguments, _tiling(found, arguments, bug), trial)
+
+    return _Settings(case.cores, asked.allow), start
+
+
+def _for_folder(target: str, asked: _Asked, given: dict[str, Any]) -> tuple[_Settings, Callable[[], Outcome]]:
+    from vreg.folders.attempt import Attempt
+    from vreg.folders.choosing import chosen_case, find_row
+    from vreg.folders.config import config_for
+    from vreg.folders.elements import sheet_name
+    from vreg.folders.folder import Folder
+
+    if asked.bug:
+        raise ValueError("--bug does not apply to a folder")
+    path = folders.one_folder(target)
+    setup = folders.setup_for(given, asked.allow, asked.memory_limit, asked.seed, asked.cores)
+    folder, row = Folder(path, config_for(path, setup.given)), find_row(path, given["row"], setup.limits)
+    files = {name: x.astype(x.dtype.newbyteorder("="), copy=False) for name, x in asked.files.items()}
+    first = asked.shape, None if asked.dtype is None else sheet_name(asked.dtype)
+    case = chosen_case(folder.definition, row, *first, given["shapes"], given["dtypes"], asked.attrs, files)
+    attempt = Attempt(folder, case, setup.limits)
+
+    def summary(trial: Trial) -> dict[str, Any]:
+        made = _summary(path.name, attempt.named_inputs(), attempt.tiling_facts(), trial)
+        return made | {
+            "attrs": {name: _plain(x) for name, x in case.attrs.items()},
+            "reference": "the golden",
+        }
+
+    def start() -> Outcome:
+        trial = attempt.run(asked.seed, setup.method, files)
+        return trial, partial(summary, trial)
+
+    return _Settings(asked.cores, folder.config.allow), start
 
 
 def _case(
@@ -210,7 +316,7 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _summary(operator: Operator, arguments: Arguments, tiling: Any, trial: Trial) -> dict[str, Any]:
+def _summary(operator: str, arguments: Arguments, tiling: Any, trial: Trial) -> dict[str, Any]:
     import numpy as np
 
     from vreg import dtypes
@@ -224,7 +330,7 @@ def _summary(operator: Operator, arguments: Arguments, tiling: Any, trial: Trial
         fields = {name: getattr(error, name, None) for name in ("errcode", "filename", "lineno", "core")}
         fault = {"class": type(error).__name__, **fields}
     return {
-        "operator": operator.name,
+        "operator": operator,
         "verdict": trial.verdict,
         "reason": trial.reason,
         "inputs": {name: tensor(x) for name, x in arguments.items() if isinstance(x, np.ndarray)},
@@ -252,7 +358,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
     say()
     for y in summary["outputs"]:
         if y["matches"]:
-            say(f"{y['dtype']}{y['shape']} matches NumPy: {y['detail']}", "pass")
+            reference = summary.get("reference", "NumPy")
+            outcome = f"matches {reference}" if y["elements"] or 0 in y["shape"] else "has no fault"
+            say(f"{y['dtype']}{y['shape']} {outcome}: {y['detail']}", "pass")
     if summary["reason"]:
         say(summary["reason"], "mismatch" if summary["verdict"] == "mismatch" else None)
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-import textwrap
-from collections import Counter
 from contextlib import redirect_stdout
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 import vreg
-from vreg.cli import options
-from vreg.cli.output import print_json, printable, progress_bar, say
+from vreg.cli import folders, options
+from vreg.cli.output import progress_bar
+from vreg.cli.results import exit_status, publish
 
 if TYPE_CHECKING:
     from vreg.sweep import Result
@@ -24,18 +23,17 @@ if TYPE_CHECKING:
 DRAWN_CASES = 200
 # Fewer than these are not worth starting a process for.
 CASES_PER_WORKER, ROWS_PER_WORKER = 25, 2
-NAMES_SHOWN = 3
 
 
 @click.command()
-@click.argument("target", metavar="SHEET.csv|OPERATOR")
+@click.argument("target", metavar="FOLDER|SHEET.csv|OPERATOR")
 @click.option("--operator", metavar="OPERATOR", help="For a sheet: run every row on this operator.")
 @click.option("--only", metavar="CASE", multiple=True, help="For a sheet: run just this case. Repeatable.")
 @click.option(
     "--cases",
     type=click.IntRange(1, 10**6),
     metavar="N",
-    help=f"For an operator: how many cases to draw.  [default: {DRAWN_CASES}]",
+    help=f"For a folder or an operator: how many cases to draw.  [default: {DRAWN_CASES}]",
 )
 @options.dtype
 @options.attrs
@@ -43,10 +41,13 @@ NAMES_SHOWN = 3
 @options.checks
 @options.bug
 @options.seed
-@click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help="Host cores to use.  [default: all]")
+@options.allow
+@folders.build_options
+@folders.many_options
+@options.jobs
 @options.memory_limit
 @options.as_json
-@click.option("--junit", type=options.WRITABLE, help="Also write a JUnit XML report.")
+@options.junit
 def sweep(
     target: str,
     operator: str | None,
@@ -62,8 +63,12 @@ def sweep(
     memory_limit: int,
     as_json: bool,
     junit: Path | None,
+    allow: tuple[str, ...],
+    **folder_options: Any,
 ) -> None:
     """Run a TTK test sheet, or an operator's edge shapes.
+
+    For an operator folder, the rows of its sheets are mutated. It needs neither a sheet nor a golden.
 
     For an operator (an installed name or file.py:name), the shapes, types, attributes and core counts are
     drawn, except those that an option fixes. A failure is shrunk to a small `vreg run` command.
@@ -75,6 +80,27 @@ def sweep(
     from vreg.sweep.catalog import file_of, find, installed
     from vreg.sweep.jobs import chip_for, local_executor
 
+    if folders.is_folder(target):
+        from vreg.folders.elements import sheet_name
+        from vreg.folders.mutation import sweep_folder
+
+        sheets, coverage = [each.resolve() for each in folder_options["sheets"]], folder_options["coverage"]
+        options.check_distinct([junit, coverage], sheets)
+        with folders.refusals(), redirect_stdout(sys.stderr):
+            _refuse("a folder", operator=operator, only=only, bug=bug)
+            folder, first = folders.one_folder(target), None if dtype is None else sheet_name(dtype)
+            draw = partial(
+                sweep_folder, cases=cases or DRAWN_CASES, dtype=first, attrs=dict(attrs), sheets=sheets
+            )
+            with (
+                folders.executor_for(folder_options, jobs, checks) as pool,
+                progress_bar(folder.name) as progress,
+            ):
+                setup = folders.setup_for(folder_options, allow, memory_limit, seed, cores)
+                results = draw(folder, setup, pool, progress=progress)
+        publish(results, folder.name, as_json, junit, coverage)
+        _finish(target, results, True)
+    folders.refuse_folder_options(folder_options)
     options.check_distinct([junit], [file_of(target) or Path(target), file_of(operator or "")])
     is_name = target in installed() or (target.isidentifier() and not os.path.exists(target))
     is_drawn = is_name or file_of(target)
@@ -93,24 +119,23 @@ def sweep(
             start = partial(sweep_sheet, operator=operator, only=only)
         chip = chip_for(cores, vreg.get_options().chip)
         with (
-            vreg.options(chip=chip, checks=checks, threads=host // max(workers, 1)),
+            vreg.options(
+                chip=chip, checks=checks, allow=options.allowed(allow), threads=host // max(workers, 1)
+            ),
             local_executor(workers) as executor,
             progress_bar(Path(target).name) as progress,
         ):
             results = start(target, executor, bug=bug, seed=seed, memory_limit=limit, progress=progress)
 
-    try:
-        if as_json:
-            print_json([_record(result) for result in results])
-        else:
-            _print_results(results)
-    finally:  # a closed pipe must not cost the file
-        if junit:
-            _write_junit(junit, target, results)
+    publish(results, Path(target).name, as_json, junit)
+    _finish(target, results, bool(is_drawn))
+
+
+def _finish(target: str, results: list[Result], is_drawn: bool) -> NoReturn:
     if is_drawn and all(result.verdict == "unsupported" for result in results):
-        raise options.BadInput(f"{target} takes none of the cases: {results[0].reason}")
-    failed = any(result.verdict.failed for result in results)
-    sys.exit(1 if failed else 2 if any(result.bad_row for result in results) else 0)
+        advice = "\nGive it a sheet with one row that it takes." * bool(results[0].operator)
+        raise options.BadInput(f"{target} takes none of the cases: {results[0].reason}{advice}")
+    sys.exit(exit_status(results))
 
 
 def _refuse(kind: str, **given: Any) -> None:
@@ -127,56 +152,3 @@ def _sheet_workers(path: str, only: tuple[str, ...], limit: int) -> int:
     rows = [row for row in read_sheet(path) if isinstance(row, SheetCase) and (not only or row.name in only)]
     sizes = sorted((size for row in rows if (size := row_bytes(row.row)) <= limit), reverse=True)
     return min(sum(total <= limit for total in accumulate(sizes)), len(sizes) // ROWS_PER_WORKER)
-
-
-def _explanation(result: Result) -> str:
-    return result.reason + (f"\nTo repeat a failure like it: {result.command}" if result.command else "")
-
-
-def _record(result: Result) -> dict[str, Any]:
-    return {"case": result.case, "verdict": result.verdict, "reason": _explanation(result)}
-
-
-def _print_results(results: list[Result]) -> None:
-    """Each distinct reason once, with the cases that share it; then the counts."""
-    from vreg.sweep import Verdict
-
-    groups: dict[tuple[str, str], list[Result]] = {}
-    for result in sorted(results, key=lambda result: result.verdict.failed):
-        if result.reason:
-            groups.setdefault((result.verdict, result.command or result.reason), []).append(result)
-    for first, *others in groups.values():
-        say(first.case, first.verdict)
-        say(textwrap.indent(_explanation(first), "    "))
-        if others:
-            names = "; ".join(result.case for result in others[:NAMES_SHOWN])
-            listed = "" if first.command else f": {names}{'; ...' * (len(others) > NAMES_SHOWN)}"
-            say(f"    Likewise {len(others)} more{listed}")
-        say()
-    counts = Counter(result.verdict for result in results)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict)
-    say(f"{len(results)} case{'s' * (len(results) > 1)}: {tally}")
-
-
-def _write_junit(path: Path, target: str, results: list[Result]) -> None:
-    from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
-
-    def tag(result: Result) -> str | None:
-        if result.verdict.failed:
-            return "failure"
-        return "error" if result.bad_row else None if result.verdict == "pass" else "skipped"
-
-    counts = Counter(map(tag, results))
-    totals = {"failures": counts["failure"], "errors": counts["error"], "skipped": counts["skipped"]}
-    suite_name = printable(Path(target).name)
-    root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=suite_name, tests=str(len(results)))
-    suite.attrib |= {name: str(count) for name, count in totals.items()}
-    for result in results:
-        names = {"classname": suite_name, "name": printable(result.case)}
-        case = SubElement(suite, "testcase", names, time=f"{result.seconds:.3f}")
-        if kind := tag(result):
-            text = printable(_explanation(result))
-            SubElement(case, kind, type=str(result.verdict), message=text.partition("\n")[0]).text = text
-    indent(root)
-    options.write_file(path, partial(ElementTree(root).write, encoding="utf-8", xml_declaration=True))

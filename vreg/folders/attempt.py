@@ -80,7 +80,10 @@ class Attempt:
                 if any(each is not None for each in made):
                     groups = tensors.grouped(self.case.inputs, made)
                     self.inputs = [
-                        [old if new is None else golden.as_array(new) for old, new in zip(members(x), y, strict=True)]
+                        [
+                            old if new is None else golden.as_array(new)
+                            for old, new in zip(members(x), y, strict=True)
+                        ]
                         for x, y in zip(self.inputs, groups, strict=True)
                     ]
             except (Exception, SystemExit) as error:
@@ -123,10 +126,19 @@ class Attempt:
         self.host_case = tensors.host_case(folder, case, self.inputs)
         self.plan = plan = folder.host.plan(self.host_case)
         memory = [
-            _like(operand, [elements.packed(x.copy(), spec.dtype) for spec, x in zip(members(operand), members(given), strict=True)])
+            _like(
+                operand,
+                [
+                    elements.packed(x.copy(), spec.dtype)
+                    for spec, x in zip(members(operand), members(given), strict=True)
+                ],
+            )
             for operand, given in zip(case.inputs, self.inputs, strict=True)
         ]
-        shapes = [list(map(self._room, members(x), wanted)) for x, wanted in zip(case.outputs, self.expected, strict=True)]
+        shapes = [
+            list(map(self._room, members(x), wanted))
+            for x, wanted in zip(case.outputs, self.expected, strict=True)
+        ]
         outputs, whole = [], []
         for i, (operand, parameter) in enumerate(zip(case.outputs, parameters, strict=True)):
             source = case.in_place[i] if i < len(case.in_place) else parameter.in_place
@@ -150,6 +162,21 @@ class Attempt:
             names = [spec.dtype for spec in members(operand)]
             results.append(_like(operand, list(map(_read, members(output), names, rooms))))
         return results
+
+    def named_inputs(self) -> dict[str, np.ndarray]:
+        pairs = zip(self.folder.definition.inputs, self.inputs, strict=False)
+        return {
+            parameter.name + f"[{k}]" * isinstance(given, list): array
+            for parameter, given in pairs
+            for k, array in enumerate(members(given))
+        }
+
+    def tiling_facts(self) -> dict[str, int] | None:
+        if self.plan is None:
+            return None
+        tiling = self.plan.tiling
+        sizes = {"workspace": self.plan.workspace_bytes, "bytes": len(tiling.data)}
+        return {"key": tiling.key, "blocks": tiling.blocks, **sizes}
 
     def _call(self, function: Any, inputs: Sequence[Any], **more: Any) -> list[Any]:
         defaults = {each.name: each.default for each in self.folder.definition.attributes}
@@ -191,7 +218,9 @@ class Attempt:
                 else:
                     got = actual.reshape(-1)[: wanted.size].reshape(wanted.shape)
                     from_sheet = tolerances[min(i, len(tolerances) - 1)] if tolerances else None
-                    result = judge(got, wanted, spec.dtype, declared.get(spec.dtype) or {}, from_sheet, method)
+                    result = judge(
+                        got, wanted, spec.dtype, declared.get(spec.dtype) or {}, from_sheet, method
+                    )
                 compared.append((name, result))
         return compared
 

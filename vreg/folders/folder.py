@@ -146,5 +146,7 @@ def computed_shape(words: np.ndarray, name: str, room: int) -> tuple[int, ...]:
     rank = int(words[0]) & RANK_MASK
     shape = tuple(map(int, words[1 : 1 + rank]))
     if rank >= SHAPE_WORDS or math.prod(shape) > room:
-        raise host.Crashed(f"the kernel gives {name} rank {rank} and shape {shape}, but it has {room} elements")
+        raise host.Crashed(
+            f"the kernel gives {name} rank {rank} and shape {shape}, but it has {room} elements"
+        )
     return shape

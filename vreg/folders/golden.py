@@ -110,7 +110,11 @@ def call(
     parameters = inspect.signature(function).parameters
     positional = [name for name, each in parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
     given = list(inputs)
-    while given and given[-1] is None and (len(given) > len(positional) or positional[len(given) - 1] in keywords):
+    while (
+        given
+        and given[-1] is None
+        and (len(given) > len(positional) or positional[len(given) - 1] in keywords)
+    ):
         given.pop()
     needed = {name: x for name, x in defaults.items() if name in parameters}
     needed = {name: x for name, x in needed.items() if parameters[name].default is inspect.Parameter.empty}

@@ -84,7 +84,9 @@ class Mutator:
             for shorter in shorter_lengths(length):
                 yield self._with_length(case, length, shorter)
         for axis, length in _axes(case):
-            for shorter in shorter_lengths(length) if len({a for a, n in _axes(case) if n == length}) > 1 else ():
+            for shorter in (
+                shorter_lengths(length) if len({a for a, n in _axes(case) if n == length}) > 1 else ()
+            ):
                 yield self._with_length(case, length, shorter, axis)
 
     def _generic(self) -> Iterator[FolderCase]:
@@ -136,7 +138,10 @@ class Mutator:
         return self._changed(case, shapes, attrs, case.dtypes, case.cores)
 
     def _dtypes(self, case: FolderCase, combination: Sequence[str]) -> tuple[str | None, ...]:
-        return tuple(new if old is not None else None for old, new in zip(case.dtypes, [*combination, *case.dtypes], strict=False))
+        return tuple(
+            new if old is not None else None
+            for old, new in zip(case.dtypes, [*combination, *case.dtypes], strict=False)
+        )
 
     def _changed(
         self,
@@ -212,14 +217,20 @@ def sweep_folder(
             return kind_of(run_jobs([replace(job, case=case)], executor)[0]) == kind
 
         is_slow = results[number].seconds == 0  # its worker was lost, and each try would wait as long
-        return replace(job, case=job.case if is_slow else minimised(job.case, mutator.smaller, fails)).command()
+        return replace(
+            job, case=job.case if is_slow else minimised(job.case, mutator.smaller, fails)
+        ).command()
 
     return with_shrunk_commands(results, smallest, lambda number: jobs[number].command())
 
 
-def check_attributes(definition: host.Definition, attrs: Mapping[str, Any], rows: Sequence[FolderCase]) -> None:
+def check_attributes(
+    definition: host.Definition, attrs: Mapping[str, Any], rows: Sequence[FolderCase]
+) -> None:
     """An attribute that the user gives is the operator's, or sets an input, or is one that a sheet has."""
     own = [each.name for each in definition.attributes]
     known = {*own, *(each.name for each in definition.inputs), *(name for row in rows for name in row.attrs)}
     if unknown := attrs.keys() - known:
-        raise ValueError(f"{definition.name} has no attribute {min(unknown)!r}; it has {', '.join(own) or 'none'}")
+        raise ValueError(
+            f"{definition.name} has no attribute {min(unknown)!r}; it has {', '.join(own) or 'none'}"
+        )

@@ -13,7 +13,13 @@ from vreg.sweep.literals import parse_dtype
 from vreg.sweep.sheet import BadRow, Disabled, NotRun, RowReader, Uncovered, is_list, nth
 
 OTHER_KINDS = ("aclnn", "geir", "e2e", "onnx")  # of TTK's sheets, which test more than a kernel
-SHORT_NAMES = {"fp16": "float16", "fp32": "float32", "fp64": "float64", "c32": "complex32", "c64": "complex64"}
+SHORT_NAMES = {
+    "fp16": "float16",
+    "fp32": "float32",
+    "fp64": "float64",
+    "c32": "complex32",
+    "c64": "complex64",
+}
 SHORT_NAMES |= {"float8_e8m0fnu": "float8_e8m0", "float4_e2m1fn": "float4_e2m1"}
 
 
@@ -65,7 +71,9 @@ def some_rows(rows: Sequence[FolderCase | Unrun], count: int, limits: Limits) ->
     fitting = [row for row in rows if isinstance(row, FolderCase) and limits.admit(row)]
     unread = [row for row in rows if isinstance(row, Unrun) and isinstance(row.reason, BadRow)]
     count = min(count, len(fitting) or len(rows))
-    return [*(fitting[i * len(fitting) // count] for i in range(count) if fitting), *unread] or [*rows[:count]]
+    return [*(fitting[i * len(fitting) // count] for i in range(count) if fitting), *unread] or [
+        *rows[:count]
+    ]
 
 
 @functools.cache

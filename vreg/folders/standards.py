@@ -14,6 +14,7 @@ from vreg.sweep.literals import parse_dtype
 
 SPELLINGS = {"mix_tolerance": "mixed", "isclose": "close", "binary_equal": "binary", "bin": "binary"}
 EIGHT_BITS = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
+REQUANT_SHARE = 0.001  # of 8-bit floats, that may be more than one step away
 MATCHED_SHARE, CAP_STEPS, WORST_RATIO = 0.99, 32, 10
 
 
@@ -48,16 +49,19 @@ def judge(
     is_narrow = dtype in (*EIGHT_BITS, *IN_EN_DTYPES)
     if is_narrow or not is_float(own) or method == "binary":
         is_near = method != "binary" and (dtype in EIGHT_BITS or standard == "quant")
+        share = declared.get("ptol", REQUANT_SHARE) if is_near and dtype in EIGHT_BITS else 0
         held = np.dtype(np.uint8) if own.names else own
         expected = converted(expected, dtype)
-        return compare(actual.view(held), expected.view(held), Tolerance(steps=int(is_near)))
+        return compare(actual.view(held), expected.view(held), Tolerance(steps=int(is_near), outliers=share))
     if method == "close" or "complex" in dtype:
         tolerance = from_sheet or Tolerance(figures.close, 1e-8, 0, figures.close)
         return compare(actual, converted(expected, dtype), tolerance)
     if expected.dtype == actual.dtype and _same_bits(actual, expected):
         return compare(actual, expected, Tolerance())
     if method == "stat_rel_err":
-        return _statistical(actual, expected, figures._replace(mean=declared.get("threshold") or figures.mean))
+        return _statistical(
+            actual, expected, figures._replace(mean=declared.get("threshold") or figures.mean)
+        )
     rtol, atol = declared.get("rtol", figures.rtol), declared.get("atol", figures.atol)
     return _mixed(actual, expected, figures._replace(rtol=rtol, atol=atol))
 
@@ -104,7 +108,9 @@ def _mixed(actual: np.ndarray, expected: np.ndarray, figures: Figures) -> Compar
     detail = f"{max(wrong, far):,} of {got.size:,} elements differ from the reference ({within})"
     detail += f", {far:,} by more than {figures.cap:g} and {CAP_STEPS} steps" if far else ""
     matches = not far and got.size - wrong >= MATCHED_SHARE * got.size
-    return Comparison(matches, got.size, max(wrong, far), f"{detail}; the first, {_example(actual, expected, first)}")
+    return Comparison(
+        matches, got.size, max(wrong, far), f"{detail}; the first, {_example(actual, expected, first)}"
+    )
 
 
 @np.errstate(all="ignore")
@@ -124,4 +130,9 @@ def _statistical(actual: np.ndarray, expected: np.ndarray, figures: Figures) -> 
         f"(stat_rel_err: below {figures.mean:.3g} and {WORST_RATIO * figures.mean:.3g})"
     )
     matches = mean < figures.mean and not wrong
-    return Comparison(matches, got.size, wrong, detail if matches else f"{detail}; the worst, {_example(actual, expected, at)}")
+    return Comparison(
+        matches,
+        got.size,
+        wrong,
+        detail if matches else f"{detail}; the worst, {_example(actual, expected, at)}",
+    )

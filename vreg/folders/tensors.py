@@ -29,7 +29,10 @@ def given_values(case: FolderCase, name: str) -> Any:
 def fitted(definition: host.Definition, case: FolderCase) -> FolderCase:
     """The case with an operand for each parameter, a tuple for each list, and every dtype."""
     for side, given, declared in zip(
-        ("inputs", "outputs"), (case.inputs, case.outputs), (definition.inputs, definition.outputs), strict=True
+        ("inputs", "outputs"),
+        (case.inputs, case.outputs),
+        (definition.inputs, definition.outputs),
+        strict=True,
     ):
         if any(given[len(declared) :]) and not (len(declared) == 1 and declared[0].kind == "dynamic"):
             raise host.BadCase(f"the case has {len(given)} {side}, but the definition has {len(declared)}")
@@ -40,7 +43,9 @@ def fitted(definition: host.Definition, case: FolderCase) -> FolderCase:
             spec = Spec(None)
         if isinstance(spec, Spec) and spec.shape is None:
             inputs[i] = replace(spec, shape=np.shape(values))
-    outputs = _padded(case.outputs, definition.outputs) if case.outputs else [Spec(None)] * len(definition.outputs)
+    outputs = (
+        _padded(case.outputs, definition.outputs) if case.outputs else [Spec(None)] * len(definition.outputs)
+    )
     operands = [*inputs, *outputs]
     closest = definition.closest([next((x.dtype or None for x in members(each)), None) for each in operands])
     longest = max((len(members(each)) for each in inputs), default=1)
@@ -131,7 +136,9 @@ def host_case(folder: Folder, case: FolderCase, inputs: Sequence[Any]) -> host.C
         for name in (ALIASES.get(each.name), each.name)
         if name in attrs
     }
-    return host.Case(operands, [mapped(tensor, each) for each in case.outputs], known, get_options().chip.cores)
+    return host.Case(
+        operands, [mapped(tensor, each) for each in case.outputs], known, get_options().chip.cores
+    )
 
 
 def grouped(outputs: Sequence[Operand], results: Sequence[Any]) -> list[list[Any]]:

@@ -16,12 +16,20 @@ from vreg.operators import Case, Operator
 from vreg.sweep.catalog import find, name_in_sheets
 from vreg.sweep.edges import draw_cases, shrink
 from vreg.sweep.inputs import MEMORY_LIMIT
-from vreg.sweep.jobs import Job, Progress, Result, case_options, command, kind_of, run_jobs, with_shrunk_commands
+from vreg.sweep.jobs import (
+    Job,
+    Progress,
+    Result,
+    case_options,
+    command,
+    kind_of,
+    run_jobs,
+    with_shrunk_commands,
+)
 from vreg.sweep.sheet import BadRow, NotRun, SheetCase, Uncovered, read_sheet
 from vreg.sweep.trial import Verdict, check_bug
 
 __all__ = ["Result", "Verdict", "sweep_operator", "sweep_sheet"]
-
 
 
 def sweep_sheet(

@@ -14,7 +14,9 @@ from multiprocessing.connection import Connection
 from time import monotonic
 from typing import Any, NamedTuple
 
-START = "import sys; sys.path[:] = sys.argv[2:]; from vreg.sweep.workers import serve; serve(int(sys.argv[1]))"
+START = (
+    "import sys; sys.path[:] = sys.argv[2:]; from vreg.sweep.workers import serve; serve(int(sys.argv[1]))"
+)
 
 _parent: Connection | None = None  # in a worker
 _own = threading.local()
