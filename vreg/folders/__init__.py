@@ -1,1 +1,1 @@
-"""Running an operator folder: its sheets, its golden, its tiling and its kernel. See docs/operator-folders.md."""
+"""Running an operator folder: its sheets, its golden, its tiling and its kernel."""

@@ -86,7 +86,7 @@ class Limits:
 
 
 def members(operand: T | Sequence[T] | None) -> Sequence[T]:
-    return () if operand is None else operand if isinstance(operand, tuple | list) else (operand,)  # type: ignore[return-value]
+    return () if operand is None else operand if isinstance(operand, tuple | list) else (operand,)
 
 
 def flat(operands: Iterable[Any]) -> list[Any]:
@@ -108,7 +108,7 @@ def blank_case(definition: Definition, shape: Shape = (4, 100)) -> FolderCase:
     """What an operator with no sheet starts from: each input that it needs, in its first dtypes."""
     first = definition.combinations[0]
     parameters = zip(definition.inputs, first.dtypes, first.formats, strict=False)
-    inputs = (None if each.kind == "optional" else Spec(shape, *kind) for each, *kind in parameters)
+    inputs = (None if each.kind == "optional" else Spec(shape, x, y) for each, x, y in parameters)
     return FolderCase("no sheet", tuple(inputs))
 
 

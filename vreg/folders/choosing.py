@@ -16,7 +16,7 @@ from vreg.operators import Shape
 
 
 def find_row(folder: Path, name: str | None, limits: Limits) -> FolderCase | None:
-    """By its name, or as SHEET:LINE with the sheet's path from the folder. By default, the first that fits."""
+    """By its name, or as SHEET:LINE with a path from the folder. By default, the first that fits."""
     place = re.fullmatch(r"(.+):(\d+)", name or "")
     if place and (folder / place[1]).is_file():
         rows = [row for row in rows_of(folder / place[1]) if getattr(row, "line", 0) == int(place[2])]
@@ -46,9 +46,7 @@ def chosen_case(
     base, names = row or blank_case(definition), [each.name for each in definition.inputs]
     check_attributes(definition, attrs, [base])
     if unknown := files.keys() - {each.name for each in definition.inputs if each.kind != "dynamic"}:
-        raise ValueError(
-            f"--input: {definition.name} has no input {min(unknown)!r} that is one tensor; it has {', '.join(names)}"
-        )
+        raise ValueError(f"--input: {min(unknown)!r} is not one tensor among the inputs {', '.join(names)}")
     if (shape is not None and shapes is not None) or (dtype and dtypes):
         raise ValueError("give --shape or --shapes, and --dtype or --dtypes, but not both")
     if names and names[0] in files:

@@ -65,6 +65,8 @@ def _registered(names: dict[str, Any], op_names: Sequence[str], found: Assets) -
     def entry(table: object) -> Any:
         listed = table if isinstance(table, dict) else {}
         value = next((listed[name] for name in op_names if name in listed), None)
+        if isinstance(value, str) and value not in names:
+            raise NameError(f"{names['__file__']} registers {value}, but does not define it")
         return names[value] if isinstance(value, str) else value
 
     spec = entry(names["__spec__"])

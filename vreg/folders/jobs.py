@@ -151,7 +151,7 @@ def check_folders(
     sheets: Sequence[Path] = (),
     progress: Progress | None = None,
 ) -> list[Result]:
-    """One result for each row of each folder's sheets, or for `rows` of them. `only` names the rows to run."""
+    """One result for each row of each folder's sheets, or for `rows` of them. `only` has rows' names."""
     planned: list[FolderJob | Result] = []
     for folder in folders:
         config, found = config_for(folder, setup.given), all_rows(folder, sheets)

@@ -18,7 +18,7 @@ def load_operator(
 ) -> Operator:
     """The operator in a folder. Call it with arrays in the definition's order, and attributes by name.
 
-    It runs the folder's own tiling and kernel, and returns new arrays. Its `reference` is the folder's golden.
+    It runs the folder's own tiling and kernel, and returns new arrays. Its `reference` is the golden.
     The nearest vreg.toml applies too.
 
     libraries:             source trees in which to look for headers and symbols that the folder lacks.

@@ -98,6 +98,13 @@ def _shapes(value: Any) -> tuple[Any, ...]:
     return tuple(value)
 
 
+def _origins(value: Any) -> tuple[Any, ...]:
+    """A word or a negative length leaves the original shapes open, and the shapes themselves then serve."""
+    if isinstance(value, str) or any(isinstance(n, int) and n < 0 for n in sheet.leaves(value)):
+        return ()
+    return _shapes(value)
+
+
 def _names(value: Any) -> Any:
     sheet.words(value)
     return value if is_list(value) else (value,)
@@ -166,7 +173,7 @@ class _Reader(RowReader):
         names = self.read(f"{side}_dtypes", _names, ())
         if len(names) > max(sum(counts), 1):
             raise self.bad(f"{side}_dtypes", f"{len(names)} dtypes for {sum(counts)} shapes")
-        origins = self.read(f"{side}_ori_shapes", lambda x: () if isinstance(x, str) else _shapes(x), ())
+        origins = self.read(f"{side}_ori_shapes", _origins, ())
         cells = zip(
             (shape for group in groups for shape in group),
             _spread(names, counts, _is_word),

@@ -71,10 +71,10 @@ def _same_bits(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _errors(actual: np.ndarray, expected: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
-    """A chunk's errors and the golden's magnitudes. A NaN or infinity that is not matched is infinitely far."""
+    """A chunk's errors and the golden's magnitudes. An unmatched NaN or infinity is infinitely far."""
     wide = np.float64 if actual.itemsize == 8 else np.float32
     a, b = (each[start : start + CHUNK].astype(wide, copy=False) for each in (actual, expected))
-    error, size = np.abs(a - b), np.abs(b)
+    error, size = np.abs(np.subtract(a, b)), np.abs(b)
     odd = np.flatnonzero(~np.isfinite(error))
     if odd.size:
         rounded = b[odd].astype(actual.dtype).astype(wide)  # a wider golden may overflow only here

@@ -22,7 +22,7 @@ class UnknownShapes(host.BadCase):
 
 def given_values(case: FolderCase, name: str) -> Any:
     """The attribute that sets the values of the input of this name, if any."""
-    names = (name, f"{name}_in__", ALIASES.get(name))
+    names = (name, f"{name}_in__", ALIASES.get(name, name))
     return next((case.attrs[each] for each in names if each in case.attrs), None)
 
 
@@ -67,7 +67,8 @@ def _padded(operands: Sequence[Operand], parameters: Sequence[host.Parameter]) -
 
 def drawn_inputs(definition: host.Definition, case: FolderCase, seed: int) -> list[Any]:
     """An array for each input, a list of them, or None."""
-    rng, inputs = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    inputs: list[Any] = []
     for parameter, operand in zip(definition.inputs, case.inputs, strict=True):
         values = given_values(case, parameter.name)
         if isinstance(operand, Spec) and values is not None:
@@ -133,7 +134,7 @@ def host_case(folder: Folder, case: FolderCase, inputs: Sequence[Any]) -> host.C
     known = {
         each.name: attrs[name]
         for each in folder.definition.attributes
-        for name in (ALIASES.get(each.name), each.name)
+        for name in (ALIASES.get(each.name, each.name), each.name)
         if name in attrs
     }
     return host.Case(

@@ -214,7 +214,7 @@ def kind_of(result: Result) -> tuple[object, ...]:
 def with_shrunk_commands(
     results: Sequence[Result], smallest: Callable[[int], str], unshrunk: Callable[[int], str]
 ) -> list[Result]:
-    """Each failure gets the command of the smallest case of its kind. Both functions take a result's number."""
+    """Each failure gets the command of the smallest case of its kind. The functions take its number."""
     commands: dict[tuple[object, ...], str] = {}
     marked = list(results)
     for i, result in enumerate(results):

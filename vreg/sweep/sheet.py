@@ -262,8 +262,8 @@ def is_list(value: Any) -> bool:
     return isinstance(value, tuple | list)
 
 
-def _flat(value: Any) -> list[Any]:
-    return [leaf for item in value for leaf in _flat(item)] if is_list(value) else [value]
+def leaves(value: Any) -> list[Any]:
+    return [leaf for item in value for leaf in leaves(item)] if is_list(value) else [value]
 
 
 def _shapes(value: Any) -> tuple[Any, ...]:
@@ -280,7 +280,7 @@ def _shapes(value: Any) -> tuple[Any, ...]:
 
 
 def words(value: Any) -> tuple[str | None, ...]:
-    words = _flat(value)
+    words = leaves(value)
     if not all(word is None or isinstance(word, str) for word in words):
         raise ValueError(f"expected names, not {value!r}")
     return tuple(words)
@@ -294,14 +294,14 @@ def attributes(value: Any) -> dict[str, Any]:
 
 def number_groups(value: Any) -> tuple[tuple[Any, ...], ...]:
     """One tuple of numbers for each tensor."""
-    if not is_list(value) or not all(x is None or isinstance(x, int | float) for x in _flat(value)):
+    if not is_list(value) or not all(x is None or isinstance(x, int | float) for x in leaves(value)):
         raise ValueError(f"expected pairs of numbers such as ((-1, 1),), not {value!r}")
     groups = value if any(map(is_list, value)) else (value,)
-    return tuple(tuple(_flat(group)) for group in groups)
+    return tuple(tuple(leaves(group)) for group in groups)
 
 
 def _absolute(value: Any) -> tuple[float, ...]:
-    limits = [DEFAULT_ATOL if x is None else x for x in _flat(value)] or [DEFAULT_ATOL]
+    limits = [DEFAULT_ATOL if x is None else x for x in leaves(value)] or [DEFAULT_ATOL]
     if not all(isinstance(x, int | float) and 0 <= x < 1e300 for x in limits):
         raise ValueError(f"a tolerance must be a finite number from 0 up, not {value!r}")
     return tuple(limits)
