@@ -131,6 +131,10 @@ def test_a_class_gives_the_golden_which_gets_only_what_it_takes(tmp_path):
     assert call(assets.golden, [2, 7, None], {"axis": 0, "testcase_name": ""}, {"scale": 3}) == [6, 7]
 
 
+def test_a_scalar_can_be_indexed_and_converted():
+    assert call(lambda x, y: (x[0], int(y)), [np.array(3), np.array([4])], {}, {}) == [3, 4]
+
+
 def test_a_golden_may_give_a_list_whole_or_by_tensor():
     one = Spec(())
     assert grouped([(one, one), one], [1, 2, 3]) == grouped([(one, one), one], [[1, 2], 3]) == [[1, 2], [3]]

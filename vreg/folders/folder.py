@@ -135,7 +135,10 @@ def kernel_arguments(
             shapes = np.zeros(((each.size or 0) // (8 * SHAPE_WORDS), SHAPE_WORDS), np.uint64)
             arguments.append(shapes)
         elif each.role == "workspace":
-            arguments.append(Workspace(plan.workspace_bytes))
+            # It points past the system's part, so it is not null even if it is empty.
+            arguments.append(
+                Workspace(plan.workspace_bytes) if plan.workspace_bytes else np.empty(0, np.uint8)
+            )
         else:
             arguments.append(PartlyDefined(plan.tiling_data, plan.tiling_unwritten))
     return arguments, shapes

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vreg.folders.cases import mapped
 from vreg.operators import named_by
 from vreg.sweep.catalog import describe
 
@@ -102,6 +103,25 @@ def seed_libraries(seed: int) -> None:
         sys.modules["torch"].manual_seed(seed)
 
 
+class _OneElement(np.ndarray):
+    """It converts to a number, as any array of one element does in the NumPy that TTK runs on."""
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+
+def _with_an_axis(value: Any) -> Any:
+    """TTK gives a scalar the shape (1,)."""
+    return np.atleast_1d(value) if isinstance(value, np.ndarray) else value
+
+
+def _convertible(value: Any) -> Any:
+    return value.view(_OneElement) if isinstance(value, np.ndarray) and value.size == 1 else value
+
+
 def call(
     function: Callable[..., Any],
     inputs: Sequence[Any],
@@ -111,7 +131,7 @@ def call(
     """Its results. It gets the keywords that it takes, and `defaults` for the others that it needs."""
     parameters = inspect.signature(function).parameters
     positional = [name for name, each in parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    given = list(inputs)
+    given = [mapped(_with_an_axis, each) for each in inputs]
     while (
         given
         and given[-1] is None
@@ -121,8 +141,14 @@ def call(
     needed = {name: x for name, x in defaults.items() if name in parameters}
     needed = {name: x for name, x in needed.items() if parameters[name].default is inspect.Parameter.empty}
     named = named_by(function, {**needed, **keywords})
+    named = {name: x for name, x in named.items() if name not in positional[: len(given)]}
     with np.errstate(all="ignore"):
-        result = function(*given, **{k: x for k, x in named.items() if k not in positional[: len(given)]})
+        try:
+            result = function(*given, **named)
+        except TypeError as error:
+            if "converted to Python scalars" not in str(error):
+                raise
+            result = function(*(mapped(_convertible, each) for each in given), **named)
     return list(result) if isinstance(result, tuple | list) else [result]
 
 

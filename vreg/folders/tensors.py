@@ -94,6 +94,10 @@ def with_arrays(case: FolderCase, inputs: Sequence[Any]) -> tuple[FolderCase, li
     for operand, given in zip(case.inputs, [*inputs, *[None] * len(case.inputs)], strict=False):
         pairs = list(zip(members(operand), members(given), strict=False))
         made = [elements.converted(array, spec.dtype) for spec, array in pairs]
+        made = [
+            x.reshape(()) if spec.shape == () and x.shape == (1,) else x
+            for (spec, _), x in zip(pairs, made, strict=True)
+        ]
         specs = [
             spec if spec.shape == array.shape else replace(spec, shape=array.shape, origin_shape=None)
             for (spec, _), array in zip(pairs, made, strict=True)
