@@ -31,7 +31,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    path = file_path.resolve() if file_path.suffix == ".csv" else Path()
+    path = file_path.resolve() if file_path.suffix.lower() == ".csv" else Path()
     for above in path.parents:
         if above.name == "tests" and is_operator(above.parent) and path in sheets_of(above.parent):
             return Sheet.from_parent(parent, path=file_path, folder=above.parent)

@@ -119,8 +119,8 @@ def test_a_sweep_finds_and_shrinks_a_bug_that_the_sheet_misses(folder):
 
 
 def test_an_empty_workspace_is_not_null_and_a_kernel_that_never_ends_is_a_fault(folder):
-    start = "    if (workspace == nullptr) return;\n    while (tilingData.rows == 1) AscendC::PipeBarrier<PIPE_V>();\n    AscendC::TPipe pipe;"
-    edit(folder / "op_kernel/arch35/row_norm.cpp", "    AscendC::TPipe pipe;", start)
+    start = "if (workspace == nullptr) return; while (tilingData.rows == 1) AscendC::PipeBarrier<PIPE_V>();"
+    edit(folder / "op_kernel/arch35/row_norm.cpp", "AscendC::TPipe", f"{start} AscendC::TPipe")
     assert cli("run", folder, "--shape", "2,2").exit_code == 0
     result = cli("test", folder, "--only", "row_norm_one_element", "--timeout", 3)
     assert result.exit_code == 1 and "had not ended after 3 s" in result.stdout

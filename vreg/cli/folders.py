@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -84,7 +85,7 @@ def is_folder(target: str) -> bool:
     """An installed operator's name comes first, unless the folder of that name is an operator's."""
     from vreg.sweep.catalog import installed
 
-    return Path(target).is_dir() and (target not in installed() or Path(target, "op_host").is_dir())
+    return os.path.isdir(target) and (target not in installed() or Path(target, "op_host").is_dir())
 
 
 def one_folder(target: str) -> Path:

@@ -42,7 +42,9 @@ def sheets_of(folder: Path) -> list[Path]:
         with path.open("rb") as file:
             return sheet.is_sheet(file.read(2**16).decode("utf-8-sig", "replace"))
 
-    return [path for path in sorted(folder.glob("tests/**/*.csv")) if path.is_file() and belongs(path)]
+    return [
+        path for path in sorted(folder.glob("tests/**/*.[cC][sS][vV]")) if path.is_file() and belongs(path)
+    ]
 
 
 def rows_of(path: Path) -> list[FolderCase | Unrun]:
