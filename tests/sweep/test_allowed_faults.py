@@ -105,3 +105,22 @@ def test_a_comment_on_a_reported_line_allows_its_own_class(run, source):
             run(6)
     finally:
         source.write_text(SOURCE)
+
+
+@vreg.vf
+def ReadsItsOwnStore(y, scratch, x):
+    first, second = vreg.Reg.RegTensor(np.float32), vreg.Reg.RegTensor(np.float32)
+    mask = vreg.Reg.CreateMask(np.float32)
+    vreg.Reg.LoadAlign(first, x)
+    vreg.Reg.StoreAlign(scratch, first, mask)
+    vreg.Reg.LoadAlign(second, scratch)  # vreg: allow(Race)
+    vreg.Reg.StoreAlign(y, second, mask)
+
+
+@pytest.mark.parametrize("step", [False, True])
+def test_a_comment_works_in_python_too(step):
+    x = np.arange(64, dtype=np.float32)
+    y = np.zeros_like(x)
+    with vreg.options(step=step), pytest.warns(vreg.HazardWarning, match="allowed Race") as caught:
+        ReadsItsOwnStore(vreg.Out(y), np.zeros_like(x), x)
+    assert len(caught) == 1 and (y == x).all()

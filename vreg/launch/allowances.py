@@ -38,8 +38,9 @@ def _allowed_on(line: Line) -> list[str]:
 def _may_go_on(address: int, launch: Any) -> bool:
     """Called by compiled code, on any thread, with the problem recorded in the core."""
     core: Any = ctype(Core).from_address(address)
-    scene = _Witness(core, launch)
     try:
+        launch.update_program()
+        scene = _Witness(core, launch)
         fault = reports.WRITERS[core.problem](scene, *core.details[:6])
         name = type(fault).__name__
         if type(fault) not in launch.options.allow and not any(name in _allowed_on(x) for x in scene.shown):
