@@ -39,6 +39,7 @@ from vreg.faults import (
     UninitializedRead,
     UnwrittenOutput,
 )
+from vreg.folders.loading import load_operator
 from vreg.isa.compute.counting import GetSpr
 from vreg.jit.arguments import Out, Workspace
 from vreg.jit.kernel import callee, kernel

@@ -65,6 +65,10 @@ class SyncFault(Fault):
     """Flags, queues, mutexes, SyncAll or atomic mode are misused."""
 
 
+# Those after which a core can often go on safely.
+ALLOWABLE = (OutOfBounds, Overflow, Race, SyncFault, UninitializedRead, UnwrittenOutput)
+
+
 class KernelError(Located):
     """The vendor's compiler would refuse this kernel, or it does not type-check."""
 

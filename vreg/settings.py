@@ -1,12 +1,13 @@
 """Settings for the calls inside a `with vreg.options(...)` block."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from vreg.chip import Chip
+from vreg.faults import ALLOWABLE, Fault
 
 HOST_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -17,8 +18,11 @@ class Options(NamedTuple):
     threads: int = HOST_CORES
     chip: Chip = Chip()
     profiles: tuple[Any, ...] = ()
+    allow: tuple[type[Fault], ...] = ()
+    marks: int = 0  # see `vreg.cpp.coverage`
 
 
+_ALLOWABLE_NAMES = ", ".join(each.__name__ for each in ALLOWABLE)
 _DEFAULTS = Options()
 _current = ContextVar("options", default=_DEFAULTS)
 
@@ -35,6 +39,7 @@ def options(
     step: bool | None = None,
     threads: int | None = None,
     chip: Chip | None = None,
+    allow: Iterable[type[Fault]] | None = None,
 ) -> Iterator[Options]:
     """Change settings for this thread, like `np.errstate`. Those left out stay as they are.
 
@@ -42,6 +47,7 @@ def options(
     step:    True runs kernels in the Python interpreter, for breakpoint() and print(register).
     threads: how many cores run at once on the host.
     chip:    the machine.
+    allow:   faults, such as vreg.Race, that become a HazardWarning wherever the run can go on safely.
     """
     if threads is not None and (not hasattr(threads, "__index__") or threads < 1):
         raise ValueError(f"threads must be a positive integer, not {threads!r}")
@@ -51,11 +57,34 @@ def options(
         if value not in (None, True, False):
             raise TypeError(f"{name} must be True or False, not {value!r}")
     given: dict[str, Any] = {"checks": checks, "step": step, "threads": threads, "chip": chip}
+    if allow is not None:
+        given["allow"] = (allow,) if isinstance(allow, type | str) else tuple(allow)
+        for fault in given["allow"]:
+            if fault not in ALLOWABLE:
+                raise ValueError(f"allow takes the classes {_ALLOWABLE_NAMES}, not {fault!r}")
     token = _current.set(
         get_options()._replace(**{name: value for name, value in given.items() if value is not None})
     )
     try:
         yield get_options()
+    finally:
+        _current.reset(token)
+
+
+def fault_named(name: str) -> type[Fault]:
+    """A class that `allow` takes."""
+    for fault in ALLOWABLE:
+        if fault.__name__ == name.removeprefix("vreg."):
+            return fault
+    raise ValueError(f"{name!r} is not a fault that can be allowed; those are {_ALLOWABLE_NAMES}")
+
+
+@contextmanager
+def marking(address: int) -> Iterator[None]:
+    """Say where the launches in the block mark the code that they run."""
+    token = _current.set(get_options()._replace(marks=address))
+    try:
+        yield
     finally:
         _current.reset(token)
 

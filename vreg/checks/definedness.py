@@ -8,7 +8,7 @@ from vreg.checks.bits import FULL, assign, blocks_of, clear_blocks, fill_words, 
 from vreg.native.functions import native
 from vreg.state.addresses import MAX_OWNERS, PLACE_BITS, POSITIONS, SITE_BITS
 from vreg.state.codes import Origin, Problem
-from vreg.state.core import Buffer, Core, fail, place
+from vreg.state.core import Buffer, Core, complain, place
 
 
 def origin(kind: int, where: int) -> int:
@@ -84,4 +84,4 @@ def origin_at(core: Core, buffer: Buffer, position: int, site: int) -> int:
 def require_defined(core: Core, buffer: Buffer, use: int, start: int, end: int, site: int) -> None:
     at = first_set(core.undefined, start, end)
     if at < end:
-        fail(core, Problem.UNDEFINED_IN_UB, site, use, buffer.tag, at, origin_at(core, buffer, at, 0))
+        complain(core, Problem.UNDEFINED_IN_UB, site, use, buffer.tag, at, origin_at(core, buffer, at, 0))

@@ -10,7 +10,7 @@ from vreg.native.functions import bit_count, native, splat
 from vreg.native.vec import IRValue
 from vreg.state.addresses import ARENA_MASK, index_of, position_of
 from vreg.state.codes import Caution, Origin, Problem, Use
-from vreg.state.core import Access, Core, fail, place, warn
+from vreg.state.core import Access, Core, complain, place, warn
 
 UNDEFINED, TAINTED = 0, 8  # where each sort's eight words are, among the sixteen of a register's flaws
 CAUSE_SHIFT = 32  # a cause is a suspect's number, plus 1, above the position of a byte
@@ -137,9 +137,9 @@ def use_tainted(core: Core, sources: int, site: int) -> None:
         cause = load.causes[bits.lowest(used if used.any() else tainted)]
         if cause:
             suspect, at = core.launch.charges[(cause >> CAUSE_SHIFT) - 1], cause & (1 << CAUSE_SHIFT) - 1
-            suspects.convict(core, suspect, where, shown(load), load.charged_tag, at, user)
+            return suspects.convict(core, suspect, where, shown(load), load.charged_tag, at, user)
     earlier, tag, at = load.foreign_store, load.foreign_tag, load.foreign_position
-    fail(core, Problem.HAZARD, where, shown(load), load.foreign_use, earlier, tag, at, user)
+    complain(core, Problem.HAZARD, where, shown(load), load.foreign_use, earlier, tag, at, user)
 
 
 def _only_warns(core: Core, likely: Access, sources: int) -> bool:
@@ -168,4 +168,4 @@ def use_flawed(core: Core, sources: int, must_be_defined: bool, site: int) -> No
     lanes = core.transfer.load(UNDEFINED, 8)
     if must_be_defined and lanes.any():
         why = lane_origin(core, culprit(core, sources, UNDEFINED), bits.lowest(lanes), 256, site)
-        fail(core, Problem.UNDEFINED_OPERAND, place(core, site), why)
+        complain(core, Problem.UNDEFINED_OPERAND, place(core, site), why)

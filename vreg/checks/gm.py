@@ -15,7 +15,7 @@ from vreg.native.functions import native, stack, trailing_zeros
 from vreg.native.structs import Ints
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
-from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, fail, warn
+from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, complain, warn
 
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE
@@ -118,7 +118,7 @@ def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, 
                 use == Use.S_ATOMIC or other == Use.S_ATOMIC or not auto_synced(core, use, other)
             ):
                 at, stop = max(first, span.start), min(first + length, span.end)
-                fail(core, Problem.GM_RACE, stamp & PLACE_MASK, use, other, span.stamp, at, stop)
+                complain(core, Problem.GM_RACE, stamp & PLACE_MASK, use, other, span.stamp, at, stop)
         record(core, use, first, first + length, stamp)
 
 
@@ -198,8 +198,9 @@ def check_span(core: Core, block: int, use: int, mine: Span, other: int, all_ran
         if not WRITES >> use & WRITES >> other & 1 or (all_ran and stores.differ(launch, at, stop)):
             core.block = block
             problem = Problem.NOT_WRITTEN_BACK if Use.DIRTY in (use, other) else Problem.CORE_RACE
-            fail(core, problem, where, use, other, theirs.stamp, at, stop)
-        warn(core, Caution.EQUAL_STORES, where, theirs.stamp & PLACE_MASK)
+            complain(core, problem, where, use, other, theirs.stamp, at, stop)
+        else:
+            warn(core, Caution.EQUAL_STORES, where, theirs.stamp & PLACE_MASK)
         at = stop
 
 
@@ -258,4 +259,4 @@ def require_written(core: Core, launch: LaunchState) -> None:
                 gap = written_until(core, gap_end, end, True)
             dropped = spans.find(launch.settled, Use.DROPPED, at, at + 1, -1)
             why = origin(Origin.ROUNDED_DOWN, dropped.stamp) if dropped.address else 0
-            fail(core, Problem.UNWRITTEN, 0, index, at, stop, missing, why)
+            complain(core, Problem.UNWRITTEN, 0, index, at, stop, missing, why)

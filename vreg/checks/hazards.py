@@ -35,7 +35,17 @@ from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.vec import IRValue
 from vreg.state.addresses import POSITIONS, position_of
 from vreg.state.codes import Caution, Problem, S, Use, V
-from vreg.state.core import MAX_ACCESSES, MAX_RECORDS, Access, Buffer, Core, fail, place, stamp, warn
+from vreg.state.core import (
+    MAX_ACCESSES,
+    MAX_RECORDS,
+    Access,
+    Buffer,
+    Core,
+    complain,
+    place,
+    stamp,
+    warn,
+)
 
 # The kinds of access that a barrier names.
 VEC_LOAD, VEC_STORE, SCALAR_LOAD, SCALAR_STORE = 1, 2, 4, 8
@@ -300,4 +310,4 @@ def _conflict(core: Core, store: Access, other: Access, ordered: int, start: int
         core, suspects.IN_FUNCTION, load, other.since, start, end, shown(store), False, where
     ):
         earlier = place(core, other.site)
-        fail(core, Problem.HAZARD, where, shown(store), shown(other), earlier, store.buffer.tag, start)
+        complain(core, Problem.HAZARD, where, shown(store), shown(other), earlier, store.buffer.tag, start)

@@ -13,7 +13,7 @@ of one width, pieces of one trip that overlap only in part. With float32 pieces 
 from vreg.native.functions import native
 from vreg.state.addresses import position_of
 from vreg.state.codes import Problem
-from vreg.state.core import Core, fail, owner, place
+from vreg.state.core import Core, complain, owner, place
 
 
 def is_legal(core: Core, word: int, length: int) -> bool:
@@ -35,4 +35,4 @@ def require_apart(
         last, gain = (dst_length - 1) // dst_step, dst_step - src_step
         overtakes = last > 0 and lead + max(gain, last * gain) > 0
         if overtakes or (gain == 0 and 0 < abs(lead) < dst_step):
-            fail(core, Problem.OVERLAP, place(core, site), dst, dst_length, src, src_length, overtakes)
+            complain(core, Problem.OVERLAP, place(core, site), dst, dst_length, src, src_length, overtakes)

@@ -24,7 +24,7 @@ from vreg.native.functions import extern, fill, native, trailing_zeros
 from vreg.native.structs import Array, Ints, Struct, Words, embedded, size_of
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Incoherence, Problem, Use
-from vreg.state.core import Core, SpanMap, fail
+from vreg.state.core import Core, SpanMap, complain
 
 LINE_BYTES = 64
 PAGE_LINES = (1 << CHUNK_BITS) // LINE_BYTES
@@ -78,7 +78,7 @@ def is_held(page: Page, index: int) -> bool:
 @native
 def report(core: Core, rule: int, site: int, use: int, line: Line, line_start: int, mask: int) -> None:
     first, last = first_run(mask)
-    fail(core, Problem.INCOHERENT, site, rule, use, line.address, line_start + first, line_start + last)
+    complain(core, Problem.INCOHERENT, site, rule, use, line.address, line_start + first, line_start + last)
 
 
 @native

@@ -12,7 +12,7 @@ vector functions for a conflict with a store.
 from vreg.native.functions import atomic, native
 from vreg.state.addresses import PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import MAX_SUSPECTS, Access, Core, Suspect, fail
+from vreg.state.core import MAX_SUSPECTS, Access, Core, Suspect, complain
 
 BETWEEN_PIPES, IN_FUNCTION = CLOCKS = 0, 1
 UNDECIDED = 2  # in place of a clock: the suspect names no load, and only asks for the second run
@@ -131,8 +131,8 @@ def check_use(core: Core, tag: int, start: int, end: int, stamp: int) -> None:
 def convict(core: Core, suspect: Suspect, load: int, use: int, tag: int, position: int, user: int) -> None:
     """The instruction at the place `user` uses the byte at `position`, which the place `load` loaded."""
     if suspect.load:
-        fail(core, Problem.HAZARD, suspect.place, suspect.use, use, load, tag, position, user)
+        return complain(core, Problem.HAZARD, suspect.place, suspect.use, use, load, tag, position, user)
     start, end = suspect.start, suspect.end
     if suspect.is_earlier:
-        fail(core, Problem.UB_RACE, load, Use.V_READ, suspect.use, suspect.place, tag, start, end)
-    fail(core, Problem.UB_RACE, suspect.place, suspect.use, Use.V_READ, load, tag, start, end)
+        return complain(core, Problem.UB_RACE, load, Use.V_READ, suspect.use, suspect.place, tag, start, end)
+    complain(core, Problem.UB_RACE, suspect.place, suspect.use, Use.V_READ, load, tag, start, end)

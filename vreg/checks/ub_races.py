@@ -15,7 +15,7 @@ from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
 from vreg.state.addresses import PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import SCATTERED, Buffer, Core, fail
+from vreg.state.core import SCATTERED, Buffer, Core, complain
 
 READS = (Use.V_READ, Use.MTE3_READ)
 WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)
@@ -68,7 +68,7 @@ def check_range(core: Core, buffer: Buffer, use: int, others: int, start: int, e
         while at < end:
             earlier, stop = stamp_at(stamps, at), end_of_stamp(stamps, at, end)
             if not _put_off(core, use, stamp, other, earlier, at, stop):
-                fail(core, Problem.UB_RACE, stamp & PLACE_MASK, use, other, earlier, buffer.tag, at, stop)
+                complain(core, Problem.UB_RACE, stamp & PLACE_MASK, use, other, earlier, buffer.tag, at, stop)
             at = first_later(stamps, stop, end, bound)
 
 

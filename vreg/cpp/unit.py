@@ -33,6 +33,7 @@ class Unit:
     def __init__(self, module: Module, digest: str, gaps: list[str]) -> None:
         self.module, self.digest, self.gaps = module, digest, gaps
         self.sources: Mapping[str, bytes] = {}
+        self.marks: dict[tuple[str, str], int] = {}  # by function and block: see `vreg.cpp.coverage`
         self.is_kernel = shaping.KERNEL in module.target
         self.is_vector_function = shaping.VECTOR_FUNCTION in module.target
         issued = {

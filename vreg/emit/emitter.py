@@ -25,7 +25,7 @@ from vreg.runtime import links
 from vreg.state import interrupts, trace
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
-from vreg.state.core import MAX_ACCESSES, MAX_REGISTERS, Access, Core, fail
+from vreg.state.core import MAX_ACCESSES, MAX_REGISTERS, Access, Core, complain, fail
 
 CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
 MANY_REGISTERS = -1, "registers"  # likewise
@@ -257,6 +257,15 @@ class Emitter(Context):
         """`throw`, with each `{}` of the message replaced by a run-time number."""
         self.errors.append((error, (message,)))
         self.fail(Problem.REPORTED, self.number_error(len(self.errors) - 1), *numbers)
+
+    def complain(self, problem: Problem, *details: Any) -> None:
+        """`fail`, but the code after it runs if the user allows the fault."""
+        complain(self.core, problem, self.core.caller | self.site, *details)
+
+    def protest(self, error: type[BaseException], message: str, *numbers: IRValue) -> None:
+        """`report`, likewise."""
+        self.errors.append((error, (message,)))
+        self.complain(Problem.REPORTED, self.number_error(len(self.errors) - 1), *numbers)
 
     def require(self, condition: IRValue, error: type[BaseException], message: str) -> None:
         self.rarely(~condition, lambda: self.throw(error, message))

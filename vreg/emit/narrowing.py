@@ -1,12 +1,10 @@
 """Counts, lengths and strides that must keep their value in a parameter's C type."""
 
-from contextlib import suppress
 from typing import Any
 
 from vreg.dtypes import I64, DType
 from vreg.emit.emitter import emitter
 from vreg.native import vec
-from vreg.native.lower import Diverged
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue
 from vreg.state.codes import Problem, Quantity
@@ -25,8 +23,7 @@ def narrowed(value: Any, dtype: DType, quantity: Quantity, matters: IRValue | bo
     changed = (given < -(2**31)) | (given >= 2**32) if either_sign else given != result
 
     def fault() -> None:
-        with suppress(Diverged):
-            m.fail(Problem.OVERFLOW, quantity, given, result, dtype.itemsize, dtype.kind == "i")
+        m.complain(Problem.OVERFLOW, quantity, given, result, dtype.itemsize, dtype.kind == "i")
 
     if not (isinstance(value, int) and 0 <= value < 1 << 8 * dtype.itemsize - 1):
         vec.aside(changed & matters, fault)

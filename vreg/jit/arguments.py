@@ -15,7 +15,7 @@ from vreg.jit.marshal import Composite, flatten
 from vreg.launch.tensor_table import HostTensor
 from vreg.native.values import Static
 from vreg.state.addresses import GM_TAG, MAX_TENSORS, word_for
-from vreg.state.core import MAX_BUFFERS, MUST_BE_WRITTEN, READ_ONLY, STARTS_UNDEFINED
+from vreg.state.core import MAX_BUFFERS, MUST_BE_WRITTEN, READ_ONLY, SHADOWED, STARTS_UNDEFINED
 
 MAX_WORKSPACE_BYTES = 2**36
 POISONED_BYTES = 2**22  # of a workspace. The rest is zero pages, which cost nothing until they are written
@@ -44,6 +44,14 @@ class Workspace:
     def __post_init__(self) -> None:
         if not hasattr(self.nbytes, "__index__") or not 0 <= self.nbytes <= MAX_WORKSPACE_BYTES:
             raise ValueError(f"a workspace has 0 to {MAX_WORKSPACE_BYTES} bytes, not {self.nbytes!r}")
+
+
+@dataclass(frozen=True)
+class PartlyDefined:
+    """Read-only bytes, such as tiling data. To C++ scalar code, those with a 1 in `undefined` are so."""
+
+    data: bytes
+    undefined: bytes
 
 
 ARRAYS = (np.ndarray, Out)
@@ -112,6 +120,11 @@ class Arguments:
             return self._add(
                 np.frombuffer(value if isinstance(value, bytes) else value.tobytes(), np.uint8), 0
             )
+        if isinstance(value, PartlyDefined):
+            both = value.data + value.undefined.replace(b"\1", b"\xff").ljust(len(value.data), b"\0")
+            shape = self._add(np.frombuffer(both, np.uint8, len(value.data)), 0)
+            self.tensors[-1].flags |= SHADOWED
+            return shape
         if isinstance(value, list) and self.space is Space.GM:
             return self._add_list(value)
         if isinstance(value, Workspace) and value.nbytes:

@@ -173,8 +173,8 @@ class Stepper:
             self.access_of((path, loaded.entry), needs),
         )
         self.words[: len(words) + 4] = [*header, *words]
+        launch.called = called
         if self.core.guarded(self.core.address, loaded.entry, ctypes.addressof(self.words)):
-            launch.called = called
             raise Stopped
         result = interpreted_value(needs.result, iter(self.words))
         if memory:
@@ -241,7 +241,7 @@ class StepLaunch(Launch):
         self.sites: list[Site] = [Site()]
         self.numbers: dict[Any, int] = {(): 0}
         self.subjects = {site.lines: site.subject for site in checked.sites if site.subject}
-        self.called = checked  # the call that stopped
+        self.called = checked  # the latest call
         self.images: dict[tuple[int, int], Program] = {}
         self.raised: dict[int, BaseException] = {}
 
@@ -260,10 +260,12 @@ class StepLaunch(Launch):
             self.images[loaded.entry, site] = loaded.program._replace(errors=image.errors, image=image)
         return self.images[loaded.entry, site]
 
-    def explain(self, core: CoreMemory) -> BaseException:
+    def update_program(self) -> None:
         self.program = self.program._replace(
             sites=tuple(self.sites), errors=self.called.errors, image=self.called.image
         )
+
+    def explain(self, core: CoreMemory) -> BaseException:
         cause = self.raised.pop(core.address, None)
         if cause and not isinstance(cause, Stopped):
             return cause

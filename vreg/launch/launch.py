@@ -12,7 +12,7 @@ from typing import Any
 
 from vreg import reports
 from vreg.faults import Race
-from vreg.launch import library, retrial, workers
+from vreg.launch import allowances, library, retrial, workers
 from vreg.launch.library import CoreMemory
 from vreg.launch.rendezvous import Rendezvous
 from vreg.launch.signals import Request, Signals, Stuck
@@ -41,6 +41,7 @@ class Launch:
         self.line, self.entry = line, entry
         self.faults: dict[int, BaseException] = {}
         self.hazards: set[int] = set()
+        self.allowed: dict[tuple[object, ...], Any] = {}
         self.race: BaseException | None = None
         self.meeting: Rendezvous[Request] | None = None
         self.recorder = self.workspace = 0
@@ -57,7 +58,11 @@ class Launch:
     def run_staged(self, core: CoreMemory) -> int:
         return core.run(blocks.run_direct)
 
+    def update_program(self) -> None:
+        """Make `program` describe the code that is running."""
+
     def explain(self, core: CoreMemory) -> BaseException:
+        self.update_program()
         return reports.explain(core.state, self)
 
     def _start(self, count: int, declared: int, auto_sync: bool, watched: int) -> CoreMemory:
@@ -78,6 +83,8 @@ class Launch:
             TENSOR.pack_into(core.launch.pages, at, tensor.address, tensor.size, tensor.flags, tensor.base)
         self.shared.link = self.program.image.address if self.program.image else 0
         self.shared.charges, self.shared.workspace = 0, self.workspace
+        self.shared.judge, self.shared.owner = allowances.JUDGE, id(self)
+        self.shared.marks = self.options.marks
         if self.charges is not None:
             self.shared.charges, self.shared.charge_count = self.charges.ctypes.data, len(self.charges)
         return self._attach(core)
@@ -85,6 +92,7 @@ class Launch:
     def _attach(self, core: CoreMemory) -> CoreMemory:
         state = core.state
         state.launch, state.warning_count, state.recorder = self.first.launch.address, 0, self.recorder
+        state.excused_count = 0
         state.interruptible = threading.get_ident() == threading.main_thread().ident
         return core
 
@@ -115,6 +123,8 @@ class Launch:
                 raise races.undecided(Scene(None, self), self.charges[0]) from error
         if self.hazards:
             reports.warn(self.hazards, self)
+        if self.allowed:
+            allowances.warn(self.allowed)
 
     def run_again(self, run: Callable[[], None]) -> None:
         run()

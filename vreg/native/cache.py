@@ -27,7 +27,7 @@ TRIM_EVERY = 2**24  # bytes written, on average
 DISK_BLOCK = 4096
 
 # The parts of the package that no cached code is made from, and those that the runtime library is not.
-NOT_COMPILED = frozenset({"cli", "kernels", "operators", "sweep"})
+NOT_COMPILED = frozenset({"cli", "folders", "kernels", "operators", "pytest_plugin", "sweep"})
 NOT_IN_LIBRARY = NOT_COMPILED | {
     *["Reg", "api", "ascendc", "calls", "cpp", "emit", "host", "isa", "jit", "reports", "simt", "timing"]
 }

@@ -17,7 +17,7 @@ from vreg.runtime import buffers, control, cores, outputs, sync, turns
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_MASK, round_up
 from vreg.state.codes import Problem, Use
-from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, fail
+from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, complain, fail
 from vreg.state.interrupts import FUEL
 
 
@@ -169,8 +169,8 @@ def require_defined(core: Core, index: int) -> None:
         if write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE):  # a stamp of an earlier call
             write = 0
             if core.launch.tensors[index].flags & MUST_BE_WRITTEN:
-                fail(core, Problem.UNWRITTEN, 0, index, at, stop, 0, why)
-        fail(core, Problem.UNDEFINED_IN_ARRAY, write & PLACE_MASK, index, at, why)
+                return complain(core, Problem.UNWRITTEN, 0, index, at, stop, 0, why)
+        complain(core, Problem.UNDEFINED_IN_ARRAY, write & PLACE_MASK, index, at, why)
 
 
 @native

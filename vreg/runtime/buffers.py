@@ -21,6 +21,7 @@ from vreg.state.core import (
     STACK,
     Buffer,
     Core,
+    complain,
     fail,
     owner,
     place,
@@ -49,7 +50,7 @@ def require_inside(core: Core, word: int, start: int, end: int, use: int, site: 
     require_in_ub(core, word, start, end, use, site)
     buffer = owner(core, word)
     if core.checks and (start < buffer.start or end > buffer.end):
-        fail(core, Problem.OUTSIDE_BUFFER, place(core, site), use, word, start, end)
+        complain(core, Problem.OUTSIDE_BUFFER, place(core, site), use, word, start, end)
     return buffer
 
 

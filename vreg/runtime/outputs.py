@@ -4,7 +4,7 @@ from vreg.checks import ub_races
 from vreg.checks.bits import FULL
 from vreg.checks.stamps import stamp_at
 from vreg.state.codes import Problem
-from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core, fail
+from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core, complain
 
 
 def written_bytes(core: Core, position: int) -> int:
@@ -30,5 +30,5 @@ def require_rewritten(core: Core, index: int) -> None:
             stop = at + 1
             while stop < buffer.end and not written_bytes(core, stop):
                 stop += 1
-            fail(core, Problem.UNWRITTEN, 0, index, at, stop, 0, 0)
+            return complain(core, Problem.UNWRITTEN, 0, index, at, stop, 0, 0)
         at += count

@@ -26,7 +26,17 @@ from vreg.state.addresses import (
     tag_of,
 )
 from vreg.state.codes import Origin, Problem, Use
-from vreg.state.core import PRIVATE_BYTES, WATCHED, Core, PrivateObject, fail, place, tensor_of
+from vreg.state.core import (
+    PRIVATE_BYTES,
+    SHADOWED,
+    WATCHED,
+    Core,
+    PrivateObject,
+    complain,
+    fail,
+    place,
+    tensor_of,
+)
 from vreg.state.interrupts import spend
 
 STAGING_BYTES = 64  # at the start, where a load from GM or the UB leaves its value
@@ -107,6 +117,8 @@ def fetch(core: Core, target: Bytes, word: int, nbytes: int, align: int, site: i
     if is_in_gm(word):
         tensor, start = tensor_of(core, word), position_of(word)
         if not tensor.flags & WATCHED and 0 <= start <= tensor.size - nbytes and not word & size - 1:
+            if tensor.flags & SHADOWED and core.checks:
+                copy(target + PRIVATE_BYTES, tensor.host + tensor.size + start, nbytes)
             return copy(target, tensor.host + start, nbytes)
     for done in range(0, nbytes, size):
         if is_in_gm(word):
@@ -120,6 +132,7 @@ def read(core: Core, word: int, nbytes: int, align: int, site: int) -> Bytes:
     """The host address of a value that has its shadow beside it."""
     if is_private(word):
         return reach(core, word, nbytes, False, site)
+    fill(core.private + PRIVATE_BYTES, 0, STAGING_BYTES)
     fetch(core, core.private, word, nbytes, align, site)
     return core.private
 
@@ -139,8 +152,8 @@ def write(core: Core, word: int, nbytes: int, align: int, bits: int, shadow: int
     for done in range(0, nbytes, size):
         is_undefined = core.checks != 0 and (shadow >> 8 * done) << 64 - 8 * size != 0
         if is_in_gm(word) and is_undefined:
-            fail(core, Problem.UNDEFINED_SCALAR, where, word + done)
-        elif is_in_gm(word):
+            complain(core, Problem.UNDEFINED_SCALAR, where, word + done)
+        if is_in_gm(word):
             scalar.write_gm(core, word + done, size, bits >> 8 * done, where, True)
         else:
             write_ub(core, word + MARGIN + done, size, bits >> 8 * done, is_undefined, site)

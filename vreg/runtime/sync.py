@@ -7,8 +7,8 @@ from vreg.runtime import control
 from vreg.runtime.buffers import release_all
 from vreg.state import trace
 from vreg.state.addresses import MARGIN
-from vreg.state.codes import MTE2, MTE3, PIPES, Misuse, V
-from vreg.state.core import EVENT_IDS, MUTEX_IDS, Buffer, Core, Flag, misuse
+from vreg.state.codes import MTE2, MTE3, PIPES, Misuse, Problem, V
+from vreg.state.core import EVENT_IDS, MUTEX_IDS, Buffer, Core, Flag, complain, misuse
 
 ALL_PIPES = 4
 
@@ -26,7 +26,7 @@ def set_flag(core: Core, event: int, number: int, site: int) -> None:
     if not raised.place:
         core.flags_up += 1
     elif core.checks:
-        misuse(core, Misuse.SET_TWICE, site, event, number, raised.place)
+        complain(core, Problem.SYNC, site, Misuse.SET_TWICE, event, number, raised.place)
     raised.place = site
     clocks.publish(core, event >> 2, raised.clock)
 
@@ -173,12 +173,19 @@ def require_idle(core: Core) -> None:
     """Fault on whatever a kernel leaves behind to upset the next one."""
     for index in range(16 * EVENT_IDS if core.flags_up else 0):
         if core.flags[index].place:
-            misuse(core, Misuse.SET_LEFT, core.flags[index].place, index // EVENT_IDS, index % EVENT_IDS)
+            complain(
+                core,
+                Problem.SYNC,
+                core.flags[index].place,
+                Misuse.SET_LEFT,
+                index // EVENT_IDS,
+                index % EVENT_IDS,
+            )
     for index in range(4 * MUTEX_IDS if core.mutexes_used else 0):
         if core.mutexes[index].place:
-            misuse(core, Misuse.LOCK_LEFT, core.mutexes[index].place, index // 4, index % 4)
+            complain(core, Problem.SYNC, core.mutexes[index].place, Misuse.LOCK_LEFT, index // 4, index % 4)
     if control.atomic_type(core.ctrl):
-        misuse(core, Misuse.ATOMIC_LEFT_ON, core.atomic_place)
+        complain(core, Problem.SYNC, core.atomic_place, Misuse.ATOMIC_LEFT_ON)
 
 
 @native

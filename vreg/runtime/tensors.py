@@ -3,7 +3,17 @@
 from vreg.checks import gm, scalar_cache
 from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem, Use
-from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, stamp, tensor_of
+from vreg.state.core import (
+    READ_ONLY,
+    STARTS_UNDEFINED,
+    WATCHED,
+    Core,
+    TensorState,
+    complain,
+    fail,
+    stamp,
+    tensor_of,
+)
 
 
 def reach(
@@ -37,4 +47,4 @@ def require_written(core: Core, tensor: TensorState, start: int, length: int, us
         end = tensor.base + start + length
         at = gm.written_until(core, tensor.base + start, end, True)
         if at < end:
-            fail(core, Problem.UNDEFINED_IN_GM, site, use, at)
+            complain(core, Problem.UNDEFINED_IN_GM, site, use, at)

@@ -209,7 +209,8 @@ def store(
         if active.any():
             start, end = position + bits.lowest(active), position + bits.highest(active) + 1
             require_inside(core, word, start, end, Use.V_WRITE, site)
-            is_plain = core.checks and not core.transfer.load(UNDEFINED, 16).any()
+            is_inside = buffer.start <= start and end <= buffer.end  # unless the user allows an overrun
+            is_plain = core.checks and is_inside and not core.transfer.load(UNDEFINED, 16).any()
             length = bits.prefix_length(active)
             if is_plain and length > 0 and hazards.extend_run(core, access, buffer, word, length):
                 access.run_size = addresses_in(buffer.end - access.start, nbytes, align)
@@ -221,7 +222,7 @@ def store(
     if not core.checks or not access.end:
         return
     own = bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
-    undefined = core.transfer.load(UNDEFINED, 8) & own
+    active, undefined = active & own, core.transfer.load(UNDEFINED, 8) & own
     if core.transfer.load(TAINTED, 8).any():
         flaws.use_tainted(core, sources, site)
     hazards.check_store(core, access, position, active, register_sets.union(core, sources, register))

@@ -80,6 +80,11 @@ class Problem(IntEnum):
     UNDEFINED_SCALAR = auto()
 
 
+# Sets of problems, as bits: those whose third number holds another place, and those whose first says which.
+TWO_PLACES = sum(1 << Problem[x] for x in ("UB_RACE", "GM_RACE", "CORE_RACE", "HAZARD", "NOT_WRITTEN_BACK"))
+NUMBERED = sum(1 << Problem[x] for x in ("SYNC", "UNWRITTEN", "UNDEFINED_IN_ARRAY", "REPORTED"))
+
+
 class Caution(IntEnum):
     """Why there is a HazardWarning."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-from vreg.native.functions import extern, native, unreachable
+from vreg.native.functions import call_address, extern, native, unreachable
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
 from vreg.state.addresses import (
     ARENA_MASK,
@@ -12,12 +12,13 @@ from vreg.state.addresses import (
     MAX_OWNERS,
     MAX_TENSORS,
     PLACE_BITS,
+    PLACE_MASK,
     POSITIONS,
     index_of,
     tag_of,
     tensor_number,
 )
-from vreg.state.codes import USES, Problem
+from vreg.state.codes import NUMBERED, TWO_PLACES, USES, Problem
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
 MAX_ACCESSES = 2048  # load and store sites in a vector function
@@ -34,6 +35,7 @@ SCRATCH = MAX_OWNERS - 1  # the buffer that InitGlobalMemory borrows
 EVENT_IDS = 8
 MUTEX_IDS = 28
 MAX_WARNINGS = 64
+MAX_EXCUSED = 256
 SCATTERED = -1
 RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
 
@@ -45,6 +47,7 @@ WATCHED = 1  # the kernel may write it, so its accesses are recorded
 STARTS_UNDEFINED = 2
 MUST_BE_WRITTEN = 4
 READ_ONLY = 8
+SHADOWED = 16  # its bytes are followed by as many more, with a 1 for each undefined bit
 
 
 class Clock(Struct):
@@ -296,6 +299,9 @@ class LaunchState(Struct):
     covers: Clocks  # for each block: see `vreg.launch.signals`
     workspace: int
     link: int  # of its program, if that calls routines
+    judge: int  # the function that says whether a fault is allowed, and `owner` its last argument
+    owner: int
+    marks: Ints  # see `vreg.cpp.coverage`
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
     suspect_count: int
@@ -364,6 +370,8 @@ class Core(Struct):
     problem: int
     problem_place: int
     details: Ints = embedded(8)
+    excused_count: int
+    excused: Ints = embedded(MAX_EXCUSED)  # the complaints that the launch has allowed
     warning_count: int
     warnings: Ints = embedded(MAX_WARNINGS)  # each is a `Caution` above another place above its place
 
@@ -478,6 +486,38 @@ def fail(
         core.details[index] = detail
     extern("_longjmp", core.jump, 1)
     unreachable()
+
+
+@native
+def complain(
+    core: Core,
+    problem: int,
+    where: int,
+    a: int = 0,
+    b: int = 0,
+    c: int = 0,
+    d: int = 0,
+    e: int = 0,
+    f: int = 0,
+) -> None:
+    """As `fail`, but it returns if the user allows the fault. The caller must then be safe to go on."""
+    other = 0  # what else tells one report at a place from another: the other place of a race, or a number
+    if TWO_PLACES >> problem & 1:
+        other = c
+    elif NUMBERED >> problem & 1:
+        other = a
+    key = (problem << PLACE_BITS | other & PLACE_MASK) << PLACE_BITS | where
+    for index in range(core.excused_count):
+        if core.excused[index] == key:
+            return
+    core.problem, core.problem_place = problem, where
+    for index, detail in enumerate((a, b, c, d, e, f)):
+        core.details[index] = detail
+    if not call_address(core.launch.judge, core, core.launch.owner):
+        fail(core, problem, where, a, b, c, d, e, f)
+    core.problem = Problem.NONE
+    core.excused[min(core.excused_count, MAX_EXCUSED - 1)] = key
+    core.excused_count = min(core.excused_count + 1, MAX_EXCUSED)
 
 
 @native

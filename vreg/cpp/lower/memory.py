@@ -55,7 +55,7 @@ def require_defined(m: Emitter, number: Number, how: str) -> None:
     if flag := number.is_undefined():
         names = " or ".join(f"`{each}`" for each in number.origins)
         message = f"an uninitialised value {how}" + f"; it comes from {names}" * bool(names)
-        m.rarely(Number(flag, 1).value, lambda: m.throw(UninitializedRead, message))
+        m.rarely(Number(flag, 1).value, lambda: m.protest(UninitializedRead, message))
 
 
 class Memory:

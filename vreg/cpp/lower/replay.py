@@ -158,6 +158,8 @@ class Replay:
             while label:
                 self.memory.in_loop = label in self.flow.in_loops
                 name, block = label, self.function.blocks[label]
+                if (mark := self.unit.marks.get((self.function.name, label))) is not None:
+                    self.m.core.launch.marks.store(mark, integer(1))
                 for operation in block:
                     frames = self.module.debug.frames(operation.location)
                     if frames is not self.shown and (frames or operation.opcode == "call"):

@@ -49,7 +49,7 @@ class Traps:
             type_ = f"{'u' * (extend == 'zext')}int{after.bits}_t"
             message = f"{{}} becomes {{}} as the {type_} that this call takes. Cast it if that is meant"
             self.m.rarely(
-                changed, lambda: self.m.report(Overflow, message, before.word("sext"), after.word(extend))
+                changed, lambda: self.m.protest(Overflow, message, before.word("sext"), after.word(extend))
             )
 
     def _check_division(self, passes: Operand | None) -> None:
@@ -61,7 +61,9 @@ class Traps:
         ):
             self._unless(passes, lambda: self.m.throw(ZeroDivisionError, "integer division by zero"))
         elif self.m.checks:
-            self._unless(passes, lambda: self.m.throw(Overflow, "the most negative integer is divided by -1"))
+            self._unless(
+                passes, lambda: self.m.protest(Overflow, "the most negative integer is divided by -1")
+            )
 
     def _outside_array(self, test: Operation | None, following: list[Operation]) -> None:
         if test is None or test.opcode != "icmp":
@@ -74,14 +76,16 @@ class Traps:
 
     def _wide_shift(self, test: Operation | None) -> None:
         if test is None or test.opcode != "icmp":
-            return self.m.throw(Overflow, "this shift is by the width of its type, or more")
+            return self.m.protest(Overflow, "this shift is by the width of its type, or more")
         count, most = (self.number(each).word("sext") for each in test.operands)
-        self.m.report(Overflow, "a shift by {} of an integer of {} bits is undefined in C++", count, most + 1)
+        self.m.protest(
+            Overflow, "a shift by {} of an integer of {} bits is undefined in C++", count, most + 1
+        )
 
     def _overflow(self, sign: str, test: Operation | None) -> None:
         while test and test.opcode != "call":
             test = self.definitions.get(test.operands[0].text)
         if test is None:
-            return self.m.throw(Overflow, "this arithmetic overflows its signed type")
+            return self.m.protest(Overflow, "this arithmetic overflows its signed type")
         x, y = map(self.number, test.operands)
-        self.m.report(Overflow, f"{{}} {sign} {{}} overflows int{x.bits}_t", x.word("sext"), y.word("sext"))
+        self.m.protest(Overflow, f"{{}} {sign} {{}} overflows int{x.bits}_t", x.word("sext"), y.word("sext"))
