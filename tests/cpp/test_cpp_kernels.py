@@ -68,7 +68,7 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
         tmp_path,
         """constexpr MatmulConfig CONFIG = GetNormalConfig();
         struct Op {
-            TCubeTiling cube;
+            CubeSettings cube;
             int value = 5;
             void Multiply(const MatmulShape& shape) {}
             int Run(int path) {
@@ -80,7 +80,7 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
         __global__ void k(__gm__ int* y, int path) { y[0] = Op().Run(path); }""",
     )
     assert first_of(kernel, 0) == 5
-    for path, name in ((1, "TCubeTiling"), (2, "GetNormalConfig")):
+    for path, name in ((1, "CubeSettings"), (2, "GetNormalConfig")):
         with pytest.raises(vreg.NotModelled, match=f"(?s)needs ({name}).*k.cpp:{8 + path}"):
             first_of(kernel, path)
 
@@ -88,10 +88,10 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
 def test_tiling_data_with_an_unknown_field_is_never_read_with_another_layout(tmp_path):
     kernel = load(
         tmp_path,
-        """struct Data { TCubeTiling cube; int rows; };
+        """struct Data { CubeSettings cube; int rows; };
         __global__ void k(__gm__ int* y) { y[0] = ((Data*)y)->rows; }""",
     )
-    with pytest.raises(vreg.NotModelled, match="TCubeTiling"):
+    with pytest.raises(vreg.NotModelled, match="CubeSettings"):
         first_of(kernel)
 
 
@@ -188,3 +188,18 @@ def test_endless_recursion_and_a_huge_variable_are_errors(tmp_path):
     for n in (10**9, 0):
         with pytest.raises((vreg.KernelError, vreg.NotModelled), match=r"nest more than|variables"):
             first_of(kernel, n)
+
+
+def test_a_kernel_may_be_named_abs_and_register_its_tiling_late(tmp_path):
+    kernel = load(
+        tmp_path,
+        """#include <stdlib.h>
+        struct Data { TypeFromId<DT_INT16>::type value; };
+        extern "C" __global__ __aicore__ void abs(__gm__ int* y, GM_ADDR tiling) {
+            GET_TILING_DATA(data, tiling);
+            REGISTER_TILING_DEFAULT(Data);
+            y[0] = -data.value;
+        }""",
+        "abs",
+    )
+    assert first_of(kernel, np.int16(-9).tobytes()) == 9

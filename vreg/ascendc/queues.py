@@ -105,9 +105,7 @@ def InitBuffer(position: TPosition, length: UInt32) -> int:
 @call(HIDDEN)
 def GetWithOffset(dtype: Type, buffer: Int64, count: UInt32, offset: UInt32) -> Local:
     m = emitter()
-    return Pointer(
-        buffers.part_of(m.outside("Get"), _word(buffer), offset, count * dtype.itemsize, m.site), dtype
-    )
+    return Pointer(buffers.part_of(m.core, _word(buffer), offset, count * dtype.itemsize, m.site), dtype)
 
 
 @call(HIDDEN)

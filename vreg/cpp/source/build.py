@@ -4,6 +4,7 @@ The file is compiled whole. If it has errors, a kernel's statements that need wh
 (`repair.py`); for any other function, only what it uses is compiled (`prune.py`).
 """
 
+import dataclasses
 import difflib
 import functools
 import hashlib
@@ -46,6 +47,7 @@ MAIN = """\
 #ifdef VREG_TILING_TYPE
 using VregTiling = VREG_TILING_TYPE;
 #endif
+{late_tiling}
 #include "{path}"
 #line 1 "<by name>"
 struct VregByName {{
@@ -106,7 +108,16 @@ def _support_digest() -> str:
     return cache.digest_of([(str(each), each.read_bytes()) for each in sorted(header.INCLUDE.rglob("*.h"))])
 
 
-def _main(request: Request) -> str:
+def _late_tiling(source: bytes) -> str:
+    """The vendor's build reads the tiling's type from the text, so a kernel may name it after its use."""
+    late = re.search(rb"GET_TILING_DATA\(.*\n\s*REGISTER_TILING_DEFAULT\(([\w:]+)\)", source, re.DOTALL)
+    if not late or source.count(b"REGISTER_TILING_DEFAULT") > 1:
+        return ""
+    unsaid = "#undef REGISTER_TILING_DEFAULT\n#define REGISTER_TILING_DEFAULT(type)"
+    return f"{unsaid}\n#define VregTiling {late[1].decode()}"
+
+
+def _main(request: Request, source: bytes) -> str:
     name, parameters = re.findall(r"(.*?)(?:\(([^()]*)\))?$", request.name.strip())[0]
     address = f"::vreg::Overload<{parameters}>::Of(&{name}, 0)" if parameters else f"&{name}"
     members = (
@@ -117,6 +128,7 @@ def _main(request: Request) -> str:
         stand_ins=header.INCLUDE / "stand_ins.h",
         user=USER,
         prelude=request.prelude,
+        late_tiling=_late_tiling(source),
         path=request.path,
         call=f"{name}(vreg_values...)",
         entry=ENTRY,
@@ -129,8 +141,10 @@ def _main(request: Request) -> str:
 class _Build:
     """clang reads copies of the files that the key was made from, so an edit meanwhile cannot go unseen."""
 
-    def __init__(self, request: Request, compiler: Clang, sources: Sources) -> None:
-        self.request, self.compiler, self.sources = request, compiler, sources
+    def __init__(
+        self, request: Request, compiler: Clang, sources: Sources, asked: Request | None = None
+    ) -> None:
+        self.request, self.compiler, self.sources, self.asked = request, compiler, sources, asked or request
         self.hidden = (*sources.borrowed, *compiler.system_dirs, str(header.INCLUDE), f"{VIRTUAL}/")
         missing = [name for (_, name), found in sources.detours.items() if found is None]
         self.diagnosis = Diagnosis(
@@ -141,6 +155,8 @@ class _Build:
         with self._workspace():
             whole = self.compiler.compile(self.main, [*self.options, *self._precompiled()])
             self._require_inputs(whole.errors, whole.warnings)
+            if renamed := self._with_another_name(whole.errors):
+                return renamed.unit()
             if not whole.errors:
                 return self._unit(whole.text, [])
             try:
@@ -148,12 +164,27 @@ class _Build:
             except Refused as refusal:
                 raise self.diagnosis.exception(refusal.error) from None
 
+    def _with_another_name(self, errors: list[Diagnostic]) -> "_Build | None":
+        """For a kernel that is named like a built-in function, such as `abs`."""
+        path, name = self.request.path, re.findall(r"\w*", self.request.name)[0]
+        if not any(re.search(rf"'{name}'|only in their return type|to 'Export'", x.message) for x in errors):
+            return None
+        defined = rb"(__global__[^;{}()]*\b" + os.fsencode(name) + rb")(\s*\()"
+        text, count = re.subn(defined, rb"\1_\2", self.sources.contents[path])
+        request = self.request._replace(name=self.request.name.replace(name, f"{name}_", 1))
+        sources = dataclasses.replace(self.sources, contents=self.sources.contents | {path: text})
+        return (
+            _Build(request, self.compiler, sources, self.request)
+            if count and self.asked == self.request
+            else None
+        )
+
     @contextmanager
     def _workspace(self) -> Iterator[None]:
         with tempfile.TemporaryDirectory(prefix="vreg-") as name:
             self.folder = folder = Path(name)
             self.main = folder / "main.cpp"
-            self.main.write_bytes(os.fsencode(_main(self.request)))
+            self.main.write_bytes(os.fsencode(_main(self.request, self.sources.contents[self.request.path])))
             roots = []
             for number, (path, text) in enumerate(self._virtual_files().items()):
                 (copy := folder / str(number)).write_bytes(text)

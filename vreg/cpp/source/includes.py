@@ -81,7 +81,7 @@ class Finder:
     def _elsewhere(self, includer: str, name: str) -> str | None:
         if relocated := next(filter(self.is_file, self._relocated(includer, name)), None):
             return relocated
-        if VENDORS.search(name) and not name.startswith("../"):
+        if VENDORS.search(name) and (not name.startswith("../") or name.endswith("/kernel_operator.h")):
             return ""
         return self._in_libraries(includer, name)
 

@@ -92,6 +92,34 @@
 #define FORMAT_NCL 47
 #define FORMAT_MAX 0xff
 
+template <int id>
+struct TypeFromId {
+    using type = void;
+};
+#define VREG_TYPE(id, Type) template <> struct TypeFromId<id> { using type = Type; };
+VREG_TYPE(DT_FLOAT, float)
+VREG_TYPE(DT_FLOAT16, half)
+VREG_TYPE(DT_BF16, bfloat16_t)
+VREG_TYPE(DT_DOUBLE, double)
+VREG_TYPE(DT_BOOL, bool)
+VREG_TYPE(DT_INT4, AscendC::int4b_t)
+VREG_TYPE(DT_COMPLEX32, complex32)
+VREG_TYPE(DT_COMPLEX64, complex64)
+VREG_TYPE(DT_HIFLOAT8, hifloat8_t)
+VREG_TYPE(DT_FLOAT8_E5M2, fp8_e5m2_t)
+VREG_TYPE(DT_FLOAT8_E4M3FN, fp8_e4m3fn_t)
+VREG_TYPE(DT_FLOAT8_E8M0, fp8_e8m0_t)
+VREG_TYPE(DT_FLOAT4_E2M1, fp4x2_e2m1_t)
+VREG_TYPE(DT_FLOAT4_E1M2, fp4x2_e1m2_t)
+VREG_TYPE(DT_INT8, int8_t)
+VREG_TYPE(DT_INT16, int16_t)
+VREG_TYPE(DT_INT32, int32_t)
+VREG_TYPE(DT_INT64, int64_t)
+VREG_TYPE(DT_UINT8, uint8_t)
+VREG_TYPE(DT_UINT16, uint16_t)
+VREG_TYPE(DT_UINT32, uint32_t)
+VREG_TYPE(DT_UINT64, uint64_t)
+
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
 #define KERNEL_TASK_TYPE(...)
 #define KERNEL_TASK_TYPE_DEFAULT(...)

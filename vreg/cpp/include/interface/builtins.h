@@ -44,6 +44,24 @@ constexpr int64_t bcnt1(uint64_t value) { return __builtin_popcountll(value); }
 constexpr int64_t bcnt0(uint64_t value) { return bcnt1(~value); }
 constexpr int64_t clz(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
 
+namespace AscendC {
+struct AscendCUtils {
+    static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
+    static constexpr int32_t GetC0Size() { return 32; }
+    static constexpr int32_t GetC0Count(int32_t itemBytes) { return 32 / itemBytes; }
+    template <class T, bool isSetMask = true>
+    static void SetMask(uint64_t high, uint64_t low)
+    {
+        if constexpr (isSetMask) SetVectorMask<T, MaskMode::NORMAL>(high, low);
+    }
+    template <class T, bool isSetMask = true>
+    static void SetMask(int32_t count)
+    {
+        if constexpr (isSetMask) SetVectorMask<T, MaskMode::NORMAL>(count);
+    }
+};
+}  // namespace AscendC
+
 namespace vreg {
 // A value that the core works out whenever it is read.
 template <int64_t (*read)()>
