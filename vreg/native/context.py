@@ -48,6 +48,7 @@ class Context:
     """What the compiled language leaves to its user. As it stands it suits trusted code: no checks."""
 
     has_user_code = False
+    is_hot = True  # whether the code should be quick to run, rather than quick to make
 
     def __init__(self) -> None:
         self.frames: list[Frame] = []
