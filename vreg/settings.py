@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from vreg.chip import Chip
 from vreg.faults import ALLOWABLE, Fault
 
 HOST_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+Tier = Literal["auto", "cold", "hot"]
 
 
 class Options(NamedTuple):
@@ -20,6 +21,7 @@ class Options(NamedTuple):
     profiles: tuple[Any, ...] = ()
     allow: tuple[type[Fault], ...] = ()
     marks: int = 0  # see `vreg.cpp.coverage`
+    tier: Tier = "auto"
 
 
 _ALLOWABLE_NAMES = ", ".join(each.__name__ for each in ALLOWABLE)
@@ -40,6 +42,7 @@ def options(
     threads: int | None = None,
     chip: Chip | None = None,
     allow: Iterable[type[Fault]] | None = None,
+    tier: Tier | None = None,
 ) -> Iterator[Options]:
     """Change settings for this thread, like `np.errstate`. Those left out stay as they are.
 
@@ -48,15 +51,19 @@ def options(
     threads: how many cores run at once on the host.
     chip:    the machine.
     allow:   faults, such as vreg.Race, that become a HazardWarning wherever the run can go on safely.
+    tier:    "auto" starts with code that is quick to make, and optimises what runs for long.
+             "cold" never optimises a kernel, and "hot" does so before its first call.
     """
     if threads is not None and (not hasattr(threads, "__index__") or threads < 1):
         raise ValueError(f"threads must be a positive integer, not {threads!r}")
     if chip is not None and not isinstance(chip, Chip):
         raise TypeError(f"chip must be a vreg.Chip, not {chip!r}")
+    if tier is not None and tier not in get_args(Tier):
+        raise ValueError(f"tier must be 'auto', 'cold' or 'hot', not {tier!r}")
     for name, value in (("checks", checks), ("step", step)):
         if value not in (None, True, False):
             raise TypeError(f"{name} must be True or False, not {value!r}")
-    given: dict[str, Any] = {"checks": checks, "step": step, "threads": threads, "chip": chip}
+    given: dict[str, Any] = {"checks": checks, "step": step, "threads": threads, "chip": chip, "tier": tier}
     if allow is not None:
         given["allow"] = (allow,) if isinstance(allow, type | str) else tuple(allow)
         for fault in given["allow"]:

@@ -153,7 +153,8 @@ class Dispatcher:
         mode = options.checks, bool(options.profiles), options.chip.ctrl == Chip.ctrl
 
         def make(call: str) -> Loaded:
-            loaded = program.load((call, mode), self.body(shapes, constants), lambda: ModuleEmitter(*mode))
-            return linking.linked(loaded, options.checks, bool(options.profiles))
+            body = self.body(shapes, constants)
+            loaded = program.load((call, mode), body, lambda: ModuleEmitter(*mode), options.tier)
+            return linking.linked(loaded, options.checks, bool(options.profiles), options.tier)
 
-        return self.variant(shapes, constants, mode, make)
+        return self.variant(shapes, constants, (mode, options.tier), make)

@@ -31,6 +31,7 @@ from vreg.native.context import Line
 from vreg.native.structs import Bytes, ctype
 from vreg.numerics.saturation import CTRL_BITS
 from vreg.runtime.links import Link
+from vreg.settings import Tier
 
 MAX_DEPTH = 64
 HEADER_WORDS = ctype(Link).callees.offset // 8
@@ -61,7 +62,11 @@ class RoutineEmitter(ModuleEmitter):
         return self.firsts[-1][bool(self.scope)] + sites.setdefault(site, len(sites))
 
     def number_error(self, index: int) -> Any:
-        return self.firsts[-1][2] + index
+        return self.firsts[-1][2] + super().number_error(index)
+
+    def follow(self, cold: Program) -> None:
+        super().follow(cold)
+        self.outer_sites.update(cold.extra)
 
 
 def _body(routine: Routine) -> program.Body:
@@ -90,8 +95,10 @@ class Image:
     failures: by the address of a core, why a routine that it called could not be compiled.
     """
 
-    def __init__(self, root: Program, checks: bool, traces: bool, sites: list[Site] | None = None) -> None:
-        self.checks, self.traces = checks, traces
+    def __init__(
+        self, root: Program, checks: bool, traces: bool, sites: list[Site] | None = None, tier: Tier = "auto"
+    ) -> None:
+        self.checks, self.traces, self.tier = checks, traces, tier
         self.sites, self.errors = list(root.sites) if sites is None else sites, list(root.errors)
         self.failures: dict[int, BaseException] = {}
         self.loaded: dict[tuple[Routine, bool], tuple[Loaded, int, int]] = {}
@@ -119,7 +126,9 @@ class Image:
     def _load(self, routine: Routine, usual_ctrl: bool, callers: tuple[Line, ...]) -> tuple[Loaded, int, int]:
         mode = self.checks, self.traces, usual_ctrl
         with program.called_from(callers):
-            loaded = program.load(("routine", routine, mode), _body(routine), lambda: RoutineEmitter(*mode))
+            loaded = program.load(
+                ("routine", routine, mode), _body(routine), lambda: RoutineEmitter(*mode), self.tier
+            )
         self.errors += loaded.program.errors
         return loaded, self._add(list(loaded.program.sites)), len(self.errors) - len(loaded.program.errors)
 
@@ -146,9 +155,9 @@ _CALLBACK: Callable[..., None] = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)(_
 _RESOLVER = ctypes.cast(_CALLBACK, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
 
 
-def linked(loaded: Loaded, checks: bool, traces: bool) -> Loaded:
+def linked(loaded: Loaded, checks: bool, traces: bool, tier: Tier) -> Loaded:
     """A program that is ready to call its routines, if it has any."""
     if not loaded.program.callees:
         return loaded
-    image = Image(loaded.program, checks, traces)
+    image = Image(loaded.program, checks, traces, tier=tier)
     return Loaded(loaded.program._replace(sites=image.sites, errors=image.errors, image=image), loaded.entry)

@@ -1,4 +1,12 @@
-"""Compiling an entry point, with all that it calls, into one piece of object code."""
+"""Compiling an entry point, with all that it calls, into one piece of object code.
+
+There are two tiers. Cold code is quick to make: it is not optimised, and its checks are calls. It counts
+its work (`vreg.native.heat`). When that is enough, the program is emitted again as hot code, and from then on
+the entry point and each vector function pass their calls to their hot twins, even in the middle of a launch.
+So both tiers must give the same numbers to sites, errors, callees, registers and access records.
+
+The hot code is cached under the name of the cold, and a later process starts with it.
+"""
 
 import contextvars
 import functools
@@ -16,7 +24,8 @@ from vreg.dtypes import I64
 from vreg.emit.emitter import Emitter, Routine, Site
 from vreg.faults import KernelError, Located, NotModelled
 from vreg.launch import library
-from vreg.native import cache, engine, vec
+from vreg.native import cache, engine, heat, vec
+from vreg.native.builder import Builder
 from vreg.native.context import Line
 from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
@@ -24,11 +33,13 @@ from vreg.native.reads import Reads, recording
 from vreg.native.structs import Ints
 from vreg.native.vec import IRValue
 from vreg.reports.source import source_line
+from vreg.settings import Tier
 from vreg.state.core import Core
 
 # What Python raises while a kernel's constants are evaluated, and what misuse of a value raises.
 USER_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
-ENTRY = "vreg.entry"  # stands for a program's name, which depends on what its compilation reads
+ENTRY = "vreg.entry"
+COLD_TRIP = 16  # the fuel that a trip of a cold loop takes, so that Ctrl-C waits no longer than in a hot one
 
 
 class Program(NamedTuple):
@@ -43,18 +54,40 @@ class Program(NamedTuple):
     extra: Any = None
     callees: tuple[Routine, ...] = ()
     image: Any = None  # the `linking.Image` that it runs in, if it has callees
+    public: tuple[str, ...] = ()  # the functions that hot code can take over from cold
+    is_portable: bool = True  # whether its name tells another process all that it was made from
 
 
 class ModuleEmitter(Emitter):
     """A machine that emits into one LLVM module, which has a function for each vector function."""
 
     has_user_code = True
+    is_hot = False
 
     def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
         super().__init__(checks, traces, usual_ctrl)
         self.module = ir.Module()
         self.vector_functions: dict[Any, ir.Function] = {}
         self.extra: Any = None
+        self.public = [ENTRY]
+
+    def follow(self, cold: Program) -> None:
+        """Take the numbers of the cold code that this is to replace."""
+        self.sites.update({site: number for number, site in enumerate(cold.sites)})
+        self.errors += cold.errors
+
+    def number_error(self, index: int) -> Any:
+        """Equal errors have one number, however often each tier emits them."""
+        cls, arguments = self.errors.pop(index)
+        error = _portable(cls), tuple(map(str, arguments))
+        if error not in self.errors:
+            self.errors.append(error)
+        return self.errors.index(error)
+
+    def repeat_loop(self, loop: Any) -> None:
+        if not self.is_hot:
+            self.core.set_field("fuel", self.core.fuel - (COLD_TRIP - 1))
+        super().repeat_loop(loop)
 
     @contextmanager
     def function(self, name: str, parameters: list[ir.Type]) -> Iterator[ir.Function]:
@@ -62,7 +95,7 @@ class ModuleEmitter(Emitter):
         function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [WORD, *parameters]), name)
         function.attributes.add("nounwind")
         outer, self.core = vars(self).get("core"), Core(IRValue(function.args[0], I64))
-        with vec.building(ir.IRBuilder(function.append_basic_block())):
+        with vec.building(Builder.starting(function)):
             with suppress(Diverged):
                 yield function
                 vec.builder().ret_void()
@@ -124,62 +157,107 @@ def _portable(error: type[BaseException]) -> type[BaseException]:
 
 
 def describe(name: str, m: ModuleEmitter, code: bytes = b"") -> Program:
-    errors = tuple((_portable(error), tuple(map(str, arguments))) for error, arguments in m.errors)
     return Program(
         name,
         code,
         tuple(m.sites),
-        errors,
+        tuple(m.errors),
         frozenset(m.written_tensors),
         m.calls_sync_all,
         m.extra,
         tuple(m.callees),
+        public=tuple(m.public),
     )
 
 
 @dataclass(frozen=True)
 class Loaded:
     program: Program
-    entry: int
+    entry: engine.Address
+
+
+class _Source(NamedTuple):
+    """What a program is compiled from."""
+
+    reads: Reads
+    body: Body
+    new_emitter: Callable[[], ModuleEmitter]
+
+    def compile(self, key: str, is_hot: bool, cold: Program | None = None) -> Program:
+        def new_emitter() -> ModuleEmitter:
+            m = self.new_emitter()
+            m.is_hot = is_hot
+            if cold:
+                m.follow(cold)
+            return m
+
+        m = emit(ENTRY, self.body, new_emitter)
+        name = f"vreg_{cache.digest_of(key, [each[1:] for each in self.reads.listed()])}"
+        text = str(m.module) if is_hot else heat.instrument(m.module, m.public, counts_calls=True)
+        return describe(name, m, engine.object_code(text, is_hot))
+
+    def find(self, key: str, is_hot: bool) -> Program:
+        """An entry holds a program and its reads. The first read that differs names the next entry to try."""
+        made: list[Program] = []
+
+        def make(key: str) -> tuple[bytes | None, Program | None]:
+            made.append(self.compile(key, is_hot))
+            try:
+                return pickle.dumps(self.reads.listed()), made[0]
+            except (pickle.PicklingError, AttributeError, TypeError):  # an operand that only this process has
+                made[0] = made[0]._replace(is_portable=False)
+                return None, None
+
+        while True:
+            stored, program = cache.cached(f"vreg_{key}", functools.partial(make, key))
+            if made or stored is None or program is None:
+                break
+            difference = self.reads.first_difference(pickle.loads(stored))
+            if difference is None:
+                return program
+            key = cache.digest_of(key, difference)
+        if not made:
+            make(key)
+        return made[0]
+
+    def load_hot_twin(self, cold: Program) -> engine.Address:
+        def make() -> bytes:
+            hot = self.reads.again(lambda: self.compile(cold.name, True, cold))
+            assert _numbered(hot) == _numbered(cold), "the tiers disagree, so this program stays cold"
+            return hot.code
+
+        code = cache.cached(f"{cold.name}_hot", make) if cold.is_portable else make()
+        library.load(is_hot=True)
+        return engine.load(code, ENTRY)
+
+
+def _numbered(program: Program) -> tuple[object, ...]:
+    lists = program.sites, program.errors, program.callees, program.extra or ()
+    return program.public, *map(len, lists)
 
 
 # A program stays loaded for as long as a variant of some function refers to it.
-_loaded: weakref.WeakValueDictionary[str, Loaded] = weakref.WeakValueDictionary()
+_loaded: weakref.WeakValueDictionary[tuple[str, Tier], Loaded] = weakref.WeakValueDictionary()
 
 
-def load(keys: tuple[Any, ...], body: Body, new_emitter: Callable[[], ModuleEmitter]) -> Loaded:
+def load(
+    keys: tuple[object, ...], body: Body, new_emitter: Callable[[], ModuleEmitter], tier: Tier = "auto"
+) -> Loaded:
     """The program that `keys` and the reads being recorded identify: from the cache, or newly compiled."""
     with engine.LOCK:
-        program = _find(cache.digest_of(*keys), recording.get() or Reads(), body, new_emitter)
-        loaded = _loaded.get(program.name)
+        source = _Source(recording.get() or Reads(), body, new_emitter)
+        program = source.find(cache.digest_of(*keys, tier == "hot"), tier == "hot")
+        loaded = _loaded.get((program.name, tier))
         if loaded is None:
-            contextvars.Context().run(library.load)  # its own compilation is no part of this one
-            loaded = _loaded[program.name] = Loaded(program, engine.load(program.code, program.name))
+            loaded = _loaded[program.name, tier] = Loaded(program, _enter(source, program, tier))
         return loaded
 
 
-def _find(key: str, reads: Reads, body: Body, new_emitter: Callable[[], ModuleEmitter]) -> Program:
-    """An entry holds a program and its reads. The first read that differs now names the next entry to try."""
-    made: list[Program] = []
-
-    def make(key: str) -> tuple[bytes | None, Program | None]:
-        m = emit(ENTRY, body, new_emitter)
-        name = f"vreg_{cache.digest_of(key, [each[1:] for each in reads.listed()])}"
-        source = str(m.module).replace(f'@"{ENTRY}"', f'@"{name}"')
-        made.append(describe(name, m, engine.emit_object(engine.optimize(source))))
-        try:
-            return pickle.dumps(reads.listed()), made[0]
-        except (pickle.PicklingError, AttributeError, TypeError):  # an operand that only this process has
-            return None, None
-
-    while True:
-        stored, program = cache.cached(f"vreg_{key}", functools.partial(make, key))
-        if made or stored is None or program is None:
-            break
-        difference = reads.first_difference(pickle.loads(stored))
-        if difference is None:
-            return program
-        key = cache.digest_of(key, difference)
-    if not made:
-        make(key)
-    return made[0]
+def _enter(source: _Source, program: Program, tier: Tier) -> engine.Address:
+    if tier == "auto" and cache.has(f"{program.name}_hot"):
+        return source.load_hot_twin(program)
+    library.load(is_hot=tier == "hot")
+    entry = engine.load(program.code, ENTRY)
+    if tier == "auto":
+        entry.lease.kept = heat.Gauge(entry, program.public, functools.partial(source.load_hot_twin, program))
+    return entry

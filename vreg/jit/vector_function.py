@@ -84,7 +84,7 @@ class VectorFunction(Dispatcher):
         layout = part_kinds(kind)
         name = m.module.get_unique_name("vf")
         with m.function(name, [vec.llvm_type(*part) for part in layout]) as function:
-            function.linkage = "internal"
+            m.public.append(name)
             function.attributes.add("noinline")
             words = (IRValue(word, *part) for word, part in zip(function.args[1:], layout, strict=True))
             with m.vector_function():

@@ -1,15 +1,17 @@
 """The runtime library in this process, and the memory of the cores that run on it."""
 
+import contextvars
 import ctypes
 import functools
 import importlib
 import mmap
 import pkgutil
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 from vreg import checks, runtime, state
-from vreg.native import cache, engine, functions
+from vreg.native import cache, engine, functions, heat
 from vreg.native.structs import ctype, size_of
 from vreg.runtime import blocks
 from vreg.state.core import Core, LaunchState
@@ -23,22 +25,46 @@ for _package in (state, checks, runtime):
 LAST_SAFE_TIME = 2**61
 
 
-def _compile() -> bytes:
-    return engine.emit_object(engine.optimize(functions.library()))
+class _Library:
+    """With an empty cache it starts cold, as programs do (`vreg.jit.program`), but both tiers have one IR."""
 
-
-@functools.cache
-def _guarded() -> Callable[[int, int, int], int]:
-    with engine.LOCK:
-        engine.load_library(cache.cached("runtime", _compile, cache.library_digest()), functions.REGISTRY)
+    def __init__(self, is_hot: bool) -> None:
+        self.symbols, self.gauge = list(functions.REGISTRY), None
+        self.source = b""  # the IR, compressed
+        if is_hot or cache.has("runtime", cache.library_digest()):
+            self._load_hot()
+        else:
+            code, self.source = cache.cached("runtime_cold", self._compile_cold, cache.library_digest())
+            self.gauge = heat.Gauge(engine.load_library(code, self.symbols), self.symbols, self._load_hot)
         address = engine.address_of(functions.symbol(blocks.guarded))
-    return ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(address)
+        self.guarded = ctypes.PYFUNCTYPE(*[ctypes.c_int64] * 4)(address)
+
+    def _compile_cold(self) -> tuple[bytes, bytes]:
+        module = functions.library()
+        source = zlib.compress(str(module).encode(), 1)
+        return engine.object_code(heat.instrument(module, self.symbols, counts_calls=False), False), source
+
+    def _compile_hot(self) -> bytes:
+        source = zlib.decompress(self.source).decode() if self.source else str(functions.library())
+        return engine.object_code(source, True)
+
+    def _load_hot(self) -> engine.Address:
+        code = cache.cached("runtime", self._compile_hot, cache.library_digest())
+        return engine.load_library(code, self.symbols)
 
 
-def load() -> None:
-    """Make the library's symbols known to code that is loaded later."""
+_loaded: list[_Library] = []
+
+
+def load(is_hot: bool = False) -> _Library:
+    """Make the library's symbols known to code that is loaded later. Hot code needs the hot library."""
     with engine.LOCK:
-        _guarded()
+        if not _loaded:  # its compilation is no part of any other
+            _loaded.append(contextvars.Context().run(_Library, is_hot))
+        library = _loaded[0]
+        if is_hot and library.gauge:
+            library.gauge.heat_up()
+        return library
 
 
 @functools.cache
@@ -62,8 +88,7 @@ class CoreMemory(Memory):
     def __init__(self) -> None:
         super().__init__(Core)
         self.launch = Memory(LaunchState)
-        load()
-        self.guarded = _guarded()
+        self.guarded = load().guarded
 
     def run(self, function: Callable[..., Any], argument: int = 0) -> int:
         """Run a `@native` function of a core and a number. Returns the problem that stopped it, if any."""

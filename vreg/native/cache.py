@@ -68,9 +68,18 @@ def digest_of(*keys: Any) -> str:
     return hashlib.sha256(repr((emulator_digest(), keys)).encode(errors="backslashreplace")).hexdigest()[:32]
 
 
+def _path(name: str, digest: str) -> Path:
+    return folder() / (digest or emulator_digest()) / name
+
+
+def has(name: str, digest: str = "") -> bool:
+    """Whether `cached` is likely to find this entry."""
+    return os.path.exists(_path(name, digest))  # noqa: PTH110 (it raises nothing)
+
+
 def cached(name: str, make: Callable[[], T], digest: str = "") -> T:
     """What `make()` gave when it was last called under this name and digest, by default the emulator's."""
-    path = folder() / (digest or emulator_digest()) / name
+    path = _path(name, digest)
     with contextlib.suppress(OSError):
         if data := _read(path):
             with contextlib.suppress(OSError):

@@ -3,7 +3,7 @@
 import functools
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import llvmlite.binding as llvm
 
@@ -41,18 +41,18 @@ def pass_builder() -> llvm.PassBuilder:
     return llvm.create_pass_builder(_machine(2), tuning)
 
 
-@LOCK
-def optimize(source: str, *linked: str) -> llvm.ModuleRef:
-    """The optimised module for the IR text `source`, with the modules `linked` linked in."""
+def _parse(source: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     allow_interrupt()
-    machine = _machine(2)
-    modules = [llvm.parse_assembly(text) for text in (source, *linked)]
-    for module in modules:
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module = modules[0]
-    for other in modules[1:]:
-        module.link_in(other)
+    module = llvm.parse_assembly(source)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
+    return module
+
+
+@LOCK
+def optimize(source: str) -> llvm.ModuleRef:
+    """The optimised module for the IR text `source`."""
+    module = _parse(source, _machine(2))
     passes = pass_builder()
     passes.getModulePassManager().run(module, passes)
     allow_interrupt()
@@ -62,6 +62,14 @@ def optimize(source: str, *linked: str) -> llvm.ModuleRef:
 @LOCK
 def emit_object(module: llvm.ModuleRef) -> bytes:
     return _machine(2).emit_object(module)
+
+
+@LOCK
+def object_code(source: str, is_hot: bool) -> bytes:
+    """Cold code is not optimised, and has LLVM's quick choice of instructions and registers."""
+    if is_hot:
+        return emit_object(optimize(source))
+    return _machine(0).emit_object(_parse(source, _machine(0)))
 
 
 def _link(code: bytes) -> llvm.ExecutionEngine:
@@ -77,14 +85,23 @@ def _link(code: bytes) -> llvm.ExecutionEngine:
 class _Lease:
     """An `int` cannot be watched by a weak reference, but its attribute can."""
 
+    def __init__(self, engine: llvm.ExecutionEngine) -> None:
+        self.engine = engine
+        self.kept: object = None  # lives as long as the code does
+
 
 class Address(int):
     """The address of loaded code, which stays loaded for as long as this very object lives."""
 
     lease: _Lease
 
+    @LOCK
+    def find(self, symbol: str) -> int:
+        """The address of another function or variable of the same object code, or 0."""
+        return self.lease.engine.get_global_value_address(symbol)
 
-_libraries: list[llvm.ExecutionEngine] = []
+
+_libraries: list[Address] = []
 _dropped: list[llvm.ExecutionEngine] = []
 
 
@@ -104,24 +121,25 @@ def _close_dropped() -> None:
 
 
 @LOCK
-def load(code: bytes, symbol: str) -> int:
+def load(code: bytes, symbol: str) -> Address:
     """Load object code, which may call the libraries' symbols. Returns the `Address` of `symbol`."""
     _close_dropped()
     engine = _link(code)
     address = Address(engine.get_function_address(symbol))
-    address.lease = _Lease()
+    address.lease = _Lease(engine)
     weakref.finalize(address.lease, _drop, engine).atexit = False
     return address
 
 
 @LOCK
-def load_library(code: bytes, symbols: Iterable[str]) -> None:
+def load_library(code: bytes, symbols: Sequence[str]) -> Address:
     """Load object code for the life of the process, and let later objects call its `symbols`."""
-    engine = _link(code)
-    _libraries.append(engine)
+    library = load(code, symbols[0])
+    _libraries.append(library)
     for symbol in symbols:
-        if address := engine.get_function_address(symbol):
+        if address := library.find(symbol):
             llvm.add_symbol(symbol, address)
+    return library
 
 
 @LOCK

@@ -9,6 +9,7 @@ from llvmlite import ir
 
 from vreg.dtypes import I32, I64, U8
 from vreg.native import vec
+from vreg.native.builder import Builder
 from vreg.native.context import Context, F, bind, direct
 from vreg.native.lower import Diverged, lower_call, until_typed
 from vreg.native.scalars import integer
@@ -66,18 +67,18 @@ def native(function: F) -> F:
     return cast(F, direct(call))
 
 
-def library() -> str:
+def library() -> ir.Module:
     """The IR of every `@native` function imported so far."""
     module = ir.Module()
     for function in REGISTRY.values():
         until_typed(Context, functools.partial(_define, module, function))
-    return str(module)
+    return module
 
 
 def _define(module: ir.Module, function: Callable[..., Any], context: Context) -> None:
     definition = _declare(module, function)
     definition.blocks.clear()  # an earlier attempt
-    b = ir.IRBuilder(definition.append_basic_block())
+    b = Builder.starting(definition)
     with vec.building(b):
         arguments = tuple(map(_typed, definition.args, _types(function)[0]))
         try:

@@ -9,6 +9,7 @@ from llvmlite import ir
 
 from vreg.faults import KernelError
 from vreg.native import vec
+from vreg.native.builder import Builder
 from vreg.native.context import compiling
 from vreg.native.values import (
     UNASSIGNED,
@@ -55,7 +56,7 @@ class Join:
         self.block = vec.builder().append_basic_block()
         self.made: list[MutableRef] = []
         self.shared = False
-        phis = ir.IRBuilder(self.block)
+        phis = Builder(self.block)
         self.phis = {
             name: [IRValue(phis.phi(vec.llvm_type(*part)), *part) for part in part_kinds(kind)]
             for name, kind in kinds.items()

@@ -4,6 +4,7 @@ An exception between two lines of llvmlite can free an object twice, and one ins
 half a module. A forked child inherits each lock, but not the thread that would release it.
 """
 
+import gc
 import importlib
 import logging  # noqa: F401 (Numba logs as it compiles, so a fork must take logging's lock after these)
 import os
@@ -61,12 +62,15 @@ def _resume(handler: Handler | None) -> None:
 class CompilerLock(ContextDecorator):
     """A reentrant lock. Ctrl-C waits until it is released, or until `allow_interrupt` is called.
 
+    The cycle collector waits too: it would walk the growing IR again and again, and find nothing to free.
+
     As a decorator it also covers the finalisers of the function's variables, which `with` does not.
     """
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._handlers: list[Handler | None] = []
+        self._was_collecting = False
 
     def acquire(self, blocking: bool = True) -> bool:
         handler = _postpone()
@@ -74,11 +78,16 @@ class CompilerLock(ContextDecorator):
             if not blocking or (handler and _postponed):
                 _resume(handler)
                 return blocking and self.acquire()
+        if not self._handlers:
+            self._was_collecting = gc.isenabled()
+            gc.disable()
         self._handlers.append(handler)
         return True
 
     def release(self) -> None:
         handler = self._handlers.pop()
+        if self._was_collecting and not self._handlers:
+            gc.enable()
         self._lock.release()
         _resume(handler)
 

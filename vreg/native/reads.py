@@ -129,6 +129,12 @@ class Reads:
         self._sort()
         return result
 
+    def again(self, action: Callable[[], T]) -> T:
+        """Run `action`, whose reads give what they gave the first time."""
+        context = contextvars.Context()
+        context.run(recording.set, self)
+        return context.run(action)
+
     def _sort(self) -> None:
         """Most reads give the very same object each time, which is far quicker to check than a text."""
         self.calls: list[Callable[[], object]] = []

@@ -19,10 +19,11 @@ from llvmlite import ir
 
 from vreg.dtypes import BOOL, F32, F64, I32, I64, DType, unsigned
 from vreg.native import engine
+from vreg.native.builder import POINTER as POINTER
+from vreg.native.builder import VOID, Instruction
 from vreg.native.lock import allow_interrupt
 
 Operand = Union["IRValue", int, float]
-POINTER = ir.PointerType()
 
 _builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
 
@@ -52,10 +53,19 @@ def llvm_type(dtype: DType, n: int | None = None) -> ir.Type:
     return ir.IntType(1 if dtype == BOOL else 8 * dtype.itemsize)
 
 
+def _pair(x: IRValue, y: Operand) -> Sequence[IRValue]:
+    """`match`, with its two common cases first."""
+    if type(y) is int:
+        return x, IRValue(_integer(y, x.dtype, x.n), x.dtype, x.n)
+    return (x, y) if isinstance(y, IRValue) and x.dtype is y.dtype and x.n == y.n else match(x, y)
+
+
 def _operator(signed: str, unsigned: str, floating: str = "") -> tuple[Callable[..., IRValue], ...]:
+    opcodes = {"i": signed, "f": floating}
+
     def forward(x: IRValue, y: Operand) -> IRValue:
-        x, y = match(x, y)
-        opcode = {"i": signed, "f": floating}.get(x.dtype.kind, unsigned)
+        x, y = _pair(x, y)
+        opcode = opcodes.get(x.dtype.kind, unsigned)
         if not opcode:
             raise TypeError(f"{signed or floating} does not take {x.dtype}")
         return IRValue(getattr(builder(), opcode)(x.ir, y.ir), x.dtype, x.n)
@@ -64,11 +74,11 @@ def _operator(signed: str, unsigned: str, floating: str = "") -> tuple[Callable[
 
 
 def _comparison(symbol: str) -> Callable[[IRValue, Any], IRValue]:
+    methods = {"i": "icmp_signed", "f": "fcmp_unordered" if symbol == "!=" else "fcmp_ordered"}
+
     def compare(x: IRValue, y: Any) -> IRValue:
-        x, y = match(x, y)
-        b = builder()
-        floating = b.fcmp_unordered if symbol == "!=" else b.fcmp_ordered
-        emit = {"i": b.icmp_signed, "f": floating}.get(x.dtype.kind, b.icmp_unsigned)
+        x, y = _pair(x, y)
+        emit = getattr(builder(), methods.get(x.dtype.kind, "icmp_unsigned"))
         return IRValue(emit(symbol, x.ir, y.ir), BOOL, x.n)
 
     return compare
@@ -133,6 +143,8 @@ class IRValue:
     def astype(self, dtype: DType) -> IRValue:
         """Each lane converted as in C."""
         old, new = self.dtype, dtype
+        if old is new:
+            return IRValue(self.ir, new, self.n)
         if new == BOOL and old != BOOL:
             return self != 0
         if old.kind == "f" and new.kind == "f":
@@ -209,14 +221,22 @@ def _literal(value: Any, dtype: DType) -> str:
     return str(int(value) & (1 if dtype == BOOL else (1 << 8 * dtype.itemsize) - 1))
 
 
+def _uniform(value: Any, dtype: DType, n: int | None) -> Text:
+    text = _literal(value, dtype)
+    return Text(llvm_type(dtype, n), text if n is None else f"splat ({llvm_type(dtype)} {text})")
+
+
+_integer = functools.lru_cache(maxsize=4096)(_uniform)
+
+
 def const(value: Any, dtype: DType, n: int | None = None) -> IRValue:
     """A constant: a scalar, a number in each of `n` lanes, or a sequence with one number a lane."""
-    lane = llvm_type(dtype)
-    if isinstance(value, Sequence | np.ndarray):
-        n = len(value)
-        text = f"<{', '.join(f'{lane} {_literal(each, dtype)}' for each in value)}>"
-    else:
-        text = _literal(value, dtype) if n is None else f"splat ({lane} {_literal(value, dtype)})"
+    if type(value) is int:
+        return IRValue(_integer(value, dtype, n), dtype, n)
+    if not isinstance(value, Sequence | np.ndarray):
+        return IRValue(_uniform(value, dtype, n), dtype, n)
+    lane, n = str(llvm_type(dtype)), len(value)
+    text = f"<{', '.join([f'{lane} {_literal(each, dtype)}' for each in value])}>"
     return IRValue(Text(llvm_type(dtype, n), text), dtype, n)
 
 
@@ -296,26 +316,31 @@ def opaque(x: IRValue) -> IRValue:
 
 def offset(address: ir.Value, nbytes: Operand) -> ir.Value:
     """`address + nbytes`."""
-    return builder().gep(address, [match(nbytes)[0].astype(I64).ir], source_etype=ir.IntType(8))
+    step = (nbytes.astype(I64) if isinstance(nbytes, IRValue) else const(nbytes, I64)).ir
+    text = f"getelementptr i8, ptr {address.get_reference()}, i64 {step.get_reference()}"
+    return Instruction(builder(), POINTER, "getelementptr", (address, step), text)
 
 
 def load(address: ir.Value, dtype: DType, n: int | None = None) -> IRValue:
     """A load from an address of any alignment. Bools are bytes in memory."""
     stored = unsigned(1) if dtype == BOOL else dtype
-    return IRValue(builder().load(address, align=1, typ=llvm_type(stored, n)), stored, n).astype(dtype)
+    type_ = llvm_type(stored, n)
+    text = f"load {type_}, ptr {address.get_reference()}, align 1"
+    return IRValue(Instruction(builder(), type_, "load", (address,), text), stored, n).astype(dtype)
 
 
 def store(address: ir.Value, value: IRValue) -> None:
     """A store to an address of any alignment."""
-    builder().store((value.astype(unsigned(1)) if value.dtype == BOOL else value).ir, address, align=1)
+    stored = (value.astype(unsigned(1)) if value.dtype == BOOL else value).ir
+    text = f"store {stored.type} {stored.get_reference()}, ptr {address.get_reference()}, align 1"
+    Instruction(builder(), VOID, "store", (stored, address), text)
 
 
 def scratch(nbytes: int) -> ir.Value:
     """Stack memory that lasts for the whole function."""
     entry = ir.IRBuilder()
     entry.position_at_start(builder().function.entry_basic_block)
-    slot = entry.alloca(ir.ArrayType(ir.IntType(8), nbytes))
-    slot.align, slot.type = 32, POINTER
+    slot = Instruction(entry, POINTER, "alloca", (), f"alloca [{nbytes} x i8], align 32")
     if builder().block is entry.block:
         builder().position_at_end(entry.block)
     return slot
