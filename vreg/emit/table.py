@@ -27,12 +27,13 @@ from vreg.dtypes import DType
 from vreg.emit import tracing
 from vreg.emit.costs import Costing
 from vreg.emit.emitter import emitter
-from vreg.emit.operands import Type, accepts, converted, spelling
+from vreg.emit.operands import Scalar, Type, accepts, converted, spelling
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.registers import Register, RegTensor
 from vreg.faults import KernelError
 from vreg.native.context import compiling, interpret
-from vreg.native.values import is_constant, is_number
+from vreg.native.descriptions import is_library
+from vreg.native.values import is_constant, is_number, lift
 
 TABLE: dict[str, Instruction] = {}
 SHOWN_FORMS = 3  # in an error
@@ -111,6 +112,15 @@ class Overload:
             if name in given or value is not None
             else None
             for name, value in bound.arguments.items()
+        }
+
+    def generalised(self, operands: dict[str, Any]) -> dict[str, Any]:
+        """With run-time scalars for constant ones, so that one piece of code serves all their values."""
+        return operands | {
+            name: lift(value)
+            for name, value in operands.items()
+            if self.annotations[name] is Scalar
+            and (type(value) is float or (type(value) is int and abs(value) < 2**63))
         }
 
     def distance(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> int:
@@ -235,7 +245,10 @@ class Instruction(Entry):
         overload.check(repr(self), operands)
         if overload.outside:
             return overload.define(**operands)
-        return tracing.emit(overload.family, overload.define, operands, overload.cost)
+        if emitter().is_hot or emitter().traces or not is_library(overload.define.__module__):
+            return tracing.emit(overload.family, overload.define, operands, overload.cost)
+        place = next(place for place, each in enumerate(self.overloads) if each is overload)
+        return emitter().call_shared(f"{self}.{place}", overload.define, overload.generalised(operands))
 
 
 def _described(value: Any) -> str:

@@ -4,14 +4,13 @@ import ctypes
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
 
 import numpy as np
 
 from vreg import dtypes
 from vreg.emit.pointer import Pointer, Space
 from vreg.jit import tensor_lists, views
-from vreg.jit.marshal import Composite, flatten
+from vreg.jit.marshal import Composite, Shape, flatten
 from vreg.launch.tensor_table import HostTensor
 from vreg.native.values import Static
 from vreg.state.addresses import GM_TAG, MAX_TENSORS, word_for
@@ -57,7 +56,7 @@ class PartlyDefined:
 ARRAYS = (np.ndarray, Out)
 TAGS = {Space.UB: 0, Space.GM: GM_TAG}
 MOST_ARRAYS = {Space.UB: MAX_BUFFERS, Space.GM: MAX_TENSORS}
-_pointer_shapes: dict[Any, Composite] = {}
+_pointer_shapes: dict[tuple[np.dtype, int], Composite] = {}
 
 
 class PointerShape(Composite):
@@ -88,14 +87,14 @@ def _address(array: np.ndarray) -> int:
     return ctypes.c_int64.from_address(id(array) + object.__basicsize__).value
 
 
-def _layout(array: np.ndarray) -> tuple[Any, ...]:
+def _layout(array: np.ndarray) -> tuple[object, ...]:
     return _address(array), array.shape, array.strides, array.dtype
 
 
 class Arguments:
     """`words` and `shapes` of the positional arguments, and the `tensors` among them, numbered from 1."""
 
-    def __init__(self, values: dict[str, Any], space: Space, poison: int, any_type: bool = False) -> None:
+    def __init__(self, values: dict[str, object], space: Space, poison: int, any_type: bool = False) -> None:
         """With `any_type`, an array of a type that the chip lacks is passed as bytes."""
         self.space, self.poison, self.any_type, self.tag = space, poison, any_type, TAGS[space]
         self.words: list[int] = []
@@ -105,13 +104,13 @@ class Arguments:
         self.null_workspaces: list[str] = []
         self.has_copies = self.has_views = self.has_lists = False
         self.snapshots: list[tuple[HostTensor, np.ndarray]] = []  # of the copies that may be written
-        shapes = []
+        shapes: list[Shape] = []
         for self.name, value in values.items():
             is_array = type(value) in ARRAYS
             shapes.append(self._other(value) if is_array else flatten(value, self.words, self._other))
         self.shapes = tuple(shapes)
 
-    def _other(self, value: Any) -> Any:
+    def _other(self, value: object) -> Shape:
         if isinstance(value, np.ndarray):
             return self._add(value, 0)
         if isinstance(value, Out):
@@ -171,7 +170,7 @@ class Arguments:
             raise TypeError(f"`{self.name}` is an array of Python objects")
         return _pointer_shape(self.name, dtypes.U8 if is_foreign else array.dtype, self.space, number)
 
-    def _add_list(self, items: list[Any]) -> Composite:
+    def _add_list(self, items: list[np.ndarray | Out]) -> Shape:
         """A tensor list is one read-only tensor: its description."""
         name, first = self.name, len(self.words)
         if not items or not all(isinstance(each, ARRAYS) for each in items):

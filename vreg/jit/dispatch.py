@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from vreg.chip import Chip
 from vreg.faults import KernelError
 from vreg.jit import linking, program
-from vreg.jit.marshal import compiled_value
+from vreg.jit.marshal import Shape, compiled_value
 from vreg.jit.program import Loaded, ModuleEmitter
 from vreg.launch.launch import Launch
 from vreg.launch.recorded import RecordedLaunch
@@ -26,7 +26,7 @@ from vreg.native.vec import IRValue
 from vreg.settings import Options
 
 T = TypeVar("T")
-Variants = dict[Any, tuple[Reads, Any]]
+Variants = dict[Hashable, tuple[Reads, Any]]
 MAX_VARIANTS = 1024  # of one function in memory; older ones come back from the disk cache
 
 
@@ -39,14 +39,14 @@ def launcher(options: Options) -> type[Launch]:
     return RecordedLaunch if options.profiles else Launch
 
 
-def constant_shape(value: Any) -> Any:
+def constant_shape(value: object) -> Hashable:
     """A hashable stand-in for a compile-time constant."""
     if isinstance(value, tuple):
         return type(value), *map(constant_shape, value)
     return Static(value)
 
 
-def refresh(variants: Variants, key: Any, roots: tuple[Any, ...], make: Callable[[str], T]) -> T:
+def refresh(variants: Variants, key: Hashable, roots: tuple[object, ...], make: Callable[[str], T]) -> T:
     """Keep `make(description of the roots)` under `key`, with all that it reads."""
     reads = Reads(*roots)
 
@@ -61,14 +61,14 @@ def refresh(variants: Variants, key: Any, roots: tuple[Any, ...], make: Callable
     return made
 
 
-def _constant(value: Any) -> Any:
+def _constant(value: object) -> object:
     return admit(value, exact=isinstance(value, np.uint64))
 
 
 class Dispatcher:
     """A function that Python can call. It is compiled once for each set of argument types and constants."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., object]) -> None:
         if not inspect.isfunction(function):
             raise TypeError(f"expected a function, not {function!r}")
         functools.update_wrapper(cast(Any, self), function)
@@ -90,13 +90,13 @@ class Dispatcher:
     def __reduce__(self) -> str:
         return self.function.__qualname__
 
-    def fingerprint(self) -> Any:
+    def fingerprint(self) -> object:
         """What the compile cache knows this function by."""
         return type(self).__name__, self.function
 
     def bind(
-        self, arguments: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        self, arguments: tuple[object, ...], keywords: dict[str, object]
+    ) -> tuple[dict[str, object], dict[str, object]]:
         """The run-time arguments and the compile-time constants, by name."""
         if len(arguments) == len(self.names) and not self.is_variadic:
             if not (keywords or self.constant_names):
@@ -115,17 +115,19 @@ class Dispatcher:
         bound.apply_defaults()
         return self._split(bound.arguments)
 
-    def _split(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _split(self, given: dict[str, object]) -> tuple[dict[str, object], dict[str, object]]:
         values = {name: given[name] for name in self.names}
         return values, {name: _constant(given[name]) for name in self.constant_names}
 
-    def positional(self, values: list[Any]) -> tuple[Any, ...]:
-        return (*values[:-1], *values[-1]) if self.is_variadic else tuple(values)
+    def positional(self, values: list[object]) -> tuple[object, ...]:
+        return (*values[:-1], *cast(tuple[object, ...], values[-1])) if self.is_variadic else tuple(values)
 
-    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_entry(
+        self, m: ModuleEmitter, arguments: tuple[object, ...], constants: dict[str, object]
+    ) -> None:
         raise NotImplementedError
 
-    def inline_body(self, arguments: tuple[Any, ...], constants: dict[str, Any], advice: str) -> None:
+    def inline_body(self, arguments: tuple[object, ...], constants: dict[str, object], advice: str) -> None:
         """Emit the function's own code, which may return nothing. `advice` says what to do instead."""
         if lower_call(self.function, arguments, constants) is not None:
             code = self.function.__code__
@@ -133,15 +135,19 @@ class Dispatcher:
             message = f"{code.co_name} returns a value, and {advice}"
             raise KernelError(f"{message}\n  {line.filename}:{line.lineno}", *line)
 
-    def body(self, shapes: tuple[Any, ...], constants: dict[str, Any]) -> program.Body:
+    def body(self, shapes: tuple[Shape, ...], constants: dict[str, object]) -> program.Body:
         def emit(m: ModuleEmitter, memory: Ints, words: Iterator[IRValue]) -> None:
             self.emit_entry(m, self.positional([compiled_value(shape, words) for shape in shapes]), constants)
 
         return emit
 
     def variant(
-        self, shapes: tuple[Any, ...], constants: dict[str, Any], mode: Any, make: Callable[[str], Any]
-    ) -> Any:
+        self,
+        shapes: tuple[Shape, ...],
+        constants: dict[str, object],
+        mode: Hashable,
+        make: Callable[[str], T],
+    ) -> T:
         """`make(description of the call)`, remembered for as long as all that it read stays the same."""
         key = shapes, constant_shape(tuple(constants.values())) if constants else None, mode
         found = self.variants.get(key)
@@ -149,7 +155,7 @@ class Dispatcher:
             return refresh(self.variants, key, (self, shapes, tuple(constants.values())), make)
         return found[1]
 
-    def compiled(self, shapes: tuple[Any, ...], constants: dict[str, Any], options: Options) -> Loaded:
+    def compiled(self, shapes: tuple[Shape, ...], constants: dict[str, object], options: Options) -> Loaded:
         mode = options.checks, bool(options.profiles), options.chip.ctrl == Chip.ctrl
 
         def make(call: str) -> Loaded:

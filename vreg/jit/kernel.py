@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, overload
+from typing import overload
 
 from vreg.chip import MAX_CORES
 from vreg.emit.pointer import Space
@@ -27,7 +27,7 @@ class Kernel(Dispatcher):
         super().__init__(function)
         self.auto_sync = auto_sync
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+    def __call__(self, *arguments: object, **keywords: object) -> None:
         name = self.function.__name__
         raise KernelError(f"{name} is a kernel. Launch it from Python with a core count: {name}[cores](...)")
 
@@ -43,7 +43,7 @@ class Kernel(Dispatcher):
             raise ValueError(f"a launch takes 1 to {MAX_CORES} cores, not {sizes[0]}")
         return functools.partial(self._launch, int(sizes[0]), int(sizes[1]) if len(sizes) == 2 else None)
 
-    def _launch(self, blocks: int, ub_bytes: int | None, /, *arguments: Any, **keywords: Any) -> None:
+    def _launch(self, blocks: int, ub_bytes: int | None, /, *arguments: object, **keywords: object) -> None:
         options = get_options()
         declared = options.chip.ub_size if ub_bytes is None else ub_bytes
         if not 0 <= declared <= options.chip.ub_size:
@@ -64,7 +64,9 @@ class Kernel(Dispatcher):
         finally:
             given.write_back()
 
-    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_entry(
+        self, m: ModuleEmitter, arguments: tuple[object, ...], constants: dict[str, object]
+    ) -> None:
         self.inline_body(arguments, constants, "a kernel cannot; write it to an array")
 
 
@@ -72,7 +74,9 @@ class Kernel(Dispatcher):
 def kernel(function: Callable[..., None], /) -> Kernel: ...
 @overload
 def kernel(*, auto_sync: bool = False) -> Callable[[Callable[..., None]], Kernel]: ...
-def kernel(function: Any = None, /, *, auto_sync: bool = False) -> Any:
+def kernel(
+    function: Callable[..., None] | None = None, /, *, auto_sync: bool = False
+) -> Kernel | Callable[..., Kernel]:
     """Make a kernel (`__global__`). Arrays are GM, and keyword-only parameters are compile-time constants.
 
     `auto_sync` models the compiler option that adds the flags round scalar accesses.

@@ -17,7 +17,6 @@ import ctypes
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from llvmlite import ir
 
@@ -45,7 +44,7 @@ class RoutineEmitter(ModuleEmitter):
         super().__init__(checks, traces, usual_ctrl)
         self.outer_sites: dict[Site, int] = {}
         self.extra = self.outer_sites
-        self.firsts: list[tuple[Any, Any, Any]] = []
+        self.firsts: list[tuple[int, int, int]] = []
 
     @contextmanager
     def function(self, name: str, parameters: list[ir.Type]) -> Iterator[ir.Function]:
@@ -57,11 +56,11 @@ class RoutineEmitter(ModuleEmitter):
             finally:
                 self.firsts.pop()
 
-    def number_site(self, site: Site) -> Any:
+    def number_site(self, site: Site) -> int:
         sites = self.sites if self.scope else self.outer_sites
         return self.firsts[-1][bool(self.scope)] + sites.setdefault(site, len(sites))
 
-    def number_error(self, index: int) -> Any:
+    def number_error(self, index: int) -> int:
         return self.firsts[-1][2] + super().number_error(index)
 
     def follow(self, cold: Program) -> None:

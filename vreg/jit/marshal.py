@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vreg import dtypes
-from vreg.dtypes import BOOL, F32, F64, I64, U64, carrier
+from vreg.dtypes import BOOL, F32, F64, I64, U64, DType, carrier
 from vreg.emit.storage import RegisterStorage
 from vreg.jit.wrapping import Int64
 from vreg.native.scalars import integer
@@ -29,11 +29,14 @@ class Word(int):
 
 class Composite(NamedTuple):
     cls: type
-    items: tuple[Any, ...]
+    items: tuple[Any, ...]  # shapes
 
 
 class RegisterShape(NamedTuple):
     holds: type
+
+
+Shape = type | DType | Static | Composite | RegisterShape
 
 
 def signed_word(value: int) -> int:
@@ -42,10 +45,10 @@ def signed_word(value: int) -> int:
     return value - (value >= 2**63) * 2**64
 
 
-def flatten(value: Any, words: list[int], other: Callable[[Any], Any] = Static) -> Any:
+def flatten(value: object, words: list[int], other: Callable[[object], Shape] = Static) -> Shape:
     """Append a value's words, and return its shape. `other` does that for what is not a number or a tuple."""
     cls = type(value)
-    if cls is int or cls is Word or cls is Int64:
+    if isinstance(value, int) and (cls is int or cls is Word or cls is Int64):
         words.append(value if -(2**63) <= value < 2**63 else signed_word(value))
         return int if value < 2**63 or cls is Word else U64
     if isinstance(value, float):
@@ -67,10 +70,10 @@ def flatten(value: Any, words: list[int], other: Callable[[Any], Any] = Static) 
     return other(value)
 
 
-def flatten_interpreted(value: Any, words: list[int]) -> Any:
+def flatten_interpreted(value: object, words: list[int]) -> Shape:
     """`flatten` for step mode, which also passes pointers, queues and registers."""
 
-    def other(item: Any) -> Any:
+    def other(item: object) -> Shape:
         if isinstance(item, RegisterStorage):
             words.extend((item.memory.address, item.bit))
             return RegisterShape(item.holds)
@@ -85,7 +88,7 @@ def flatten_interpreted(value: Any, words: list[int]) -> Any:
     return flatten(value, words, other)
 
 
-def compiled_value(shape: Any, words: Iterator[IRValue]) -> Any:
+def compiled_value(shape: Shape, words: Iterator[IRValue]) -> Any:
     """The value that compiled code receives."""
     if isinstance(shape, Static):
         return shape.value
@@ -100,7 +103,7 @@ def compiled_value(shape: Any, words: Iterator[IRValue]) -> Any:
     return word != 0 if shape is bool else word.view(F64) if shape is float else word
 
 
-def flatten_compiled(value: Any, words: list[IRValue]) -> Any:
+def flatten_compiled(value: object, words: list[IRValue]) -> Shape:
     """The shape of what compiled code returns to the interpreter."""
     if isinstance(value, RegisterStorage):
         words.extend((integer(value.memory.address), integer(value.bit)))
@@ -116,14 +119,15 @@ def flatten_compiled(value: Any, words: list[IRValue]) -> Any:
     if isinstance(value, IRValue):
         bits = value.view(dtypes.unsigned(value.dtype.itemsize)) if value.dtype.kind == "f" else value
         words.append(bits.astype(I64))
-        return {F32: F32, F64: float, BOOL: bool}.get(value.dtype, int)
+        shapes: dict[DType, Shape] = {F32: F32, F64: float, BOOL: bool}
+        return shapes.get(value.dtype, int)
     items = members(value)
     if items is None:
         return Static(value)
     return Composite(type(value), tuple(flatten_compiled(item, words) for item in items))
 
 
-def interpreted_value(shape: Any, words: Iterator[int], in_value: bool = False) -> Any:
+def interpreted_value(shape: Shape, words: Iterator[int], in_value: bool = False) -> Any:
     if isinstance(shape, Static):
         return shape.value
     if isinstance(shape, Composite):

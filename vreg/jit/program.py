@@ -1,9 +1,10 @@
 """Compiling an entry point, with all that it calls, into one piece of object code.
 
-There are two tiers. Cold code is quick to make: it is not optimised, and its checks are calls. It counts
-its work (`vreg.native.heat`). When that is enough, the program is emitted again as hot code, and from then on
-the entry point and each vector function pass their calls to their hot twins, even in the middle of a launch.
-So both tiers must give the same numbers to sites, errors, callees, registers and access records.
+There are two tiers. Cold code is quick to make: it is not optimised, and its instructions are calls
+(`vreg.jit.bodies`). It counts its work (`vreg.native.heat`). When that is enough, the program is emitted
+again as hot code. From then on the entry point and each vector function pass their calls to their hot twins,
+even in the middle of a launch. So both tiers must give the same numbers to sites, errors, callees and access
+records, and hot code can have none that cold code lacks.
 
 The hot code is cached under the name of the cold, and a later process starts with it.
 """
@@ -13,7 +14,7 @@ import functools
 import itertools
 import pickle
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,8 +24,9 @@ from llvmlite import ir
 from vreg.dtypes import I64
 from vreg.emit.emitter import Emitter, Routine, Site
 from vreg.faults import KernelError, Located, NotModelled
+from vreg.jit import bodies
 from vreg.launch import library
-from vreg.native import cache, engine, heat, vec
+from vreg.native import cache, engine, functions, heat, vec
 from vreg.native.builder import Builder
 from vreg.native.context import Line
 from vreg.native.functions import WORD
@@ -48,13 +50,15 @@ class Program(NamedTuple):
     name: str
     code: bytes
     sites: Sequence[Site]
-    errors: Sequence[tuple[type[BaseException], tuple[Any, ...]]]
+    errors: Sequence[tuple[type[BaseException], tuple[object, ...]]]
     written_tensors: frozenset[int]
     calls_sync_all: bool
     extra: Any = None
     callees: tuple[Routine, ...] = ()
     image: Any = None  # the `linking.Image` that it runs in, if it has callees
     public: tuple[str, ...] = ()  # the functions that hot code can take over from cold
+    shared: tuple[bodies.Body, ...] = ()  # the bodies that it calls
+    imports: tuple[str, ...] = ()  # from the runtime library
     is_portable: bool = True  # whether its name tells another process all that it was made from
 
 
@@ -67,16 +71,23 @@ class ModuleEmitter(Emitter):
     def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
         super().__init__(checks, traces, usual_ctrl)
         self.module = ir.Module()
-        self.vector_functions: dict[Any, ir.Function] = {}
+        self.vector_functions: dict[Hashable, ir.Function] = {}
         self.extra: Any = None
         self.public = [ENTRY]
+        self.bodies: dict[str, bodies.Body] | None = None  # None where all instructions are emitted in place
+
+    def call_shared(self, name: str, define: Callable[..., object], operands: dict[str, object]) -> object:
+        if self.bodies is not None:
+            with suppress(bodies.Unshared):
+                return bodies.call(self, name, define, operands, self.bodies)
+        return define(**operands)
 
     def follow(self, cold: Program) -> None:
         """Take the numbers of the cold code that this is to replace."""
         self.sites.update({site: number for number, site in enumerate(cold.sites)})
         self.errors += cold.errors
 
-    def number_error(self, index: int) -> Any:
+    def number_error(self, index: int) -> int:
         """Equal errors have one number, however often each tier emits them."""
         cls, arguments = self.errors.pop(index)
         error = _portable(cls), tuple(map(str, arguments))
@@ -84,7 +95,7 @@ class ModuleEmitter(Emitter):
             self.errors.append(error)
         return self.errors.index(error)
 
-    def repeat_loop(self, loop: Any) -> None:
+    def repeat_loop(self, loop: object) -> None:
         if not self.is_hot:
             self.core.set_field("fuel", self.core.fuel - (COLD_TRIP - 1))
         super().repeat_loop(loop)
@@ -167,6 +178,8 @@ def describe(name: str, m: ModuleEmitter, code: bytes = b"") -> Program:
         m.extra,
         tuple(m.callees),
         public=tuple(m.public),
+        shared=tuple((m.bodies or {}).values()),
+        imports=functions.imports(m.module),
     )
 
 
@@ -186,7 +199,7 @@ class _Source(NamedTuple):
     def compile(self, key: str, is_hot: bool, cold: Program | None = None) -> Program:
         def new_emitter() -> ModuleEmitter:
             m = self.new_emitter()
-            m.is_hot = is_hot
+            m.is_hot, m.bodies = is_hot, None if is_hot else {}
             if cold:
                 m.follow(cold)
             return m
@@ -194,7 +207,7 @@ class _Source(NamedTuple):
         m = emit(ENTRY, self.body, new_emitter)
         name = f"vreg_{cache.digest_of(key, [each[1:] for each in self.reads.listed()])}"
         text = str(m.module) if is_hot else heat.instrument(m.module, m.public, counts_calls=True)
-        return describe(name, m, engine.object_code(text, is_hot))
+        return describe(name, m, engine.object_code(text, is_hot or not heat.fits_stack(m.module)))
 
     def find(self, key: str, is_hot: bool) -> Program:
         """An entry holds a program and its reads. The first read that differs names the next entry to try."""
@@ -220,14 +233,18 @@ class _Source(NamedTuple):
             make(key)
         return made[0]
 
+    def heat_up(self, cold: Program) -> engine.Address | None:
+        """Several variants may share the cold code, and the objects that this one read may have changed."""
+        return None if self.reads.objects and not self.reads.is_current() else self.load_hot_twin(cold)
+
     def load_hot_twin(self, cold: Program) -> engine.Address:
-        def make() -> bytes:
+        def make() -> tuple[bytes, tuple[str, ...]]:
             hot = self.reads.again(lambda: self.compile(cold.name, True, cold))
             assert _numbered(hot) == _numbered(cold), "the tiers disagree, so this program stays cold"
-            return hot.code
+            return hot.code, hot.imports
 
-        code = cache.cached(f"{cold.name}_hot", make) if cold.is_portable else make()
-        library.load(is_hot=True)
+        code, imports = cache.cached(f"{cold.name}_hot", make) if cold.is_portable else make()
+        library.load(imports, is_hot=True)
         return engine.load(code, ENTRY)
 
 
@@ -250,14 +267,18 @@ def load(
         loaded = _loaded.get((program.name, tier))
         if loaded is None:
             loaded = _loaded[program.name, tier] = Loaded(program, _enter(source, program, tier))
+        elif isinstance(gauge := loaded.entry.lease.kept, heat.Gauge):
+            gauge.load_hot = functools.partial(source.heat_up, program)
         return loaded
 
 
 def _enter(source: _Source, program: Program, tier: Tier) -> engine.Address:
     if tier == "auto" and cache.has(f"{program.name}_hot"):
         return source.load_hot_twin(program)
-    library.load(is_hot=tier == "hot")
+    library.load(itertools.chain(program.imports, *(each.imports for each in program.shared)), tier == "hot")
+    for each in program.shared:
+        engine.load_once(each.code, each.symbol)
     entry = engine.load(program.code, ENTRY)
     if tier == "auto":
-        entry.lease.kept = heat.Gauge(entry, program.public, functools.partial(source.load_hot_twin, program))
+        entry.lease.kept = heat.Gauge(entry, program.public, functools.partial(source.heat_up, program))
     return entry

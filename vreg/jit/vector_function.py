@@ -30,11 +30,11 @@ class VectorFunction(Dispatcher):
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
         self.call(arguments, keywords)
 
-    def labelled(self, values: dict[str, Any]) -> dict[str, Any]:
+    def labelled(self, values: dict[str, object]) -> dict[str, object]:
         """The arguments under the names that reports give them."""
         return values
 
-    def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    def call(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> None:
         m = compiling.get()
         if m is not None:
             values, constants = self.bind(arguments, keywords)
@@ -56,7 +56,9 @@ class VectorFunction(Dispatcher):
             launcher(options)(loaded.program, given, options, calling_line(3), loaded.entry).run_direct()
         given.write_back()
 
-    def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_entry(
+        self, m: ModuleEmitter, arguments: tuple[object, ...], constants: dict[str, object]
+    ) -> None:
         """Emit a call. Inside another vector function this one is just inlined."""
         name = self.function.__name__
         for keyword, value in constants.items():
@@ -77,10 +79,12 @@ class VectorFunction(Dispatcher):
         )
         vector.leave(m.core)
 
-    def emit_body(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
+    def emit_body(
+        self, m: ModuleEmitter, arguments: tuple[object, ...], constants: dict[str, object]
+    ) -> None:
         self.inline_body(arguments, constants, "a vector function cannot; store it in the UB")
 
-    def _define(self, m: ModuleEmitter, kind: Kind, constants: dict[str, Any]) -> ir.Function:
+    def _define(self, m: ModuleEmitter, kind: Kind, constants: dict[str, object]) -> ir.Function:
         layout = part_kinds(kind)
         name = m.module.get_unique_name("vf")
         with m.function(name, [vec.llvm_type(*part) for part in layout]) as function:
@@ -92,7 +96,7 @@ class VectorFunction(Dispatcher):
         return function
 
 
-def require_passable(name: str, argument: Any) -> None:
+def require_passable(name: str, argument: object) -> None:
     if isinstance(argument, tuple):
         for item in argument:
             require_passable(name, item)

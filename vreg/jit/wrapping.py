@@ -5,10 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 
-def _wrapped(value: Any) -> Any:
+def _int64(value: int) -> int:
+    return Int64((value + 2**63) % 2**64 - 2**63)
+
+
+def _wrapped(value: object) -> object:
     if isinstance(value, tuple):
         return tuple(map(_wrapped, value))
-    return Int64((value + 2**63) % 2**64 - 2**63) if type(value) is int else value
+    return _int64(value) if type(value) is int else value
 
 
 def _power(x: Any, y: Any) -> Any:
@@ -20,7 +24,7 @@ def _shift_left(x: Any, y: Any) -> Any:
 
 
 def _operator(function: Callable[[Any, Any], Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    def apply(*operands: Any) -> Any:
+    def apply(*operands: object) -> object:
         result = function(*(int(each) if type(each) is Int64 else each for each in operands))
         return _wrapped(result) if all(isinstance(each, int) for each in operands) else result
 
@@ -50,22 +54,22 @@ class Int64(int):
     __ne__ = _operator(operator.ne)[0]
     __hash__ = int.__hash__
 
-    def __pow__(self, exponent: Any) -> Any:  # type: ignore[override]
+    def __pow__(self, exponent: object) -> object:  # type: ignore[override]
         return exponent.__rpow__(self) if type(exponent) is Int64 else self._raised(exponent)
 
-    def __rpow__(self, base: Any) -> Any:  # type: ignore[override]
+    def __rpow__(self, base: object) -> object:  # type: ignore[override]
         if isinstance(base, int) and self < 0:  # compiled code has to know whether the result is a float
             raise ValueError("an integer to a negative power")
         return self._as_exponent(base)
 
-    def __neg__(self) -> Any:
-        return _wrapped(-int(self))
+    def __neg__(self) -> int:
+        return _int64(-int(self))
 
-    def __pos__(self) -> Any:
+    def __pos__(self) -> int:
         return self
 
-    def __abs__(self) -> Any:
-        return _wrapped(abs(int(self)))
+    def __abs__(self) -> int:
+        return _int64(abs(int(self)))
 
-    def __invert__(self) -> Any:
-        return _wrapped(~int(self))
+    def __invert__(self) -> int:
+        return _int64(~int(self))

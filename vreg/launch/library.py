@@ -1,4 +1,4 @@
-"""The runtime library in this process, and the memory of the cores that run on it."""
+"""The runtime library in this process, loaded in parts as code needs them; and the memory of cores."""
 
 import contextvars
 import ctypes
@@ -7,7 +7,7 @@ import importlib
 import mmap
 import pkgutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from vreg import checks, runtime, state
@@ -23,53 +23,63 @@ for _package in (state, checks, runtime):
 
 # Stamps overflow at 2**63. A core that is this far on is replaced between launches.
 LAST_SAFE_TIME = 2**61
+GUARDED = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
-class _Library:
-    """With an empty cache it starts cold, as programs do (`vreg.jit.program`), but both tiers have one IR."""
+class _Part:
+    """The `@native` functions of one module. Modules import each other in no circle, so neither do parts.
 
-    def __init__(self, is_hot: bool) -> None:
-        self.symbols, self.gauge = list(functions.REGISTRY), None
-        self.source = b""  # the IR, compressed
-        if is_hot or cache.has("runtime", cache.library_digest()):
+    With an empty cache a part starts cold, as programs do (`vreg.jit.program`), but both tiers have one IR.
+    """
+
+    def __init__(self, name: str, is_hot: bool) -> None:
+        self.name, self.gauge = name, None
+        self.symbols = [symbol for symbol, each in functions.REGISTRY.items() if each.__module__ == name]
+        self.source: tuple[bytes, tuple[str, ...]] | None = None  # the IR, compressed, and its imports
+        if is_hot or cache.has(name, cache.library_digest()):
             self._load_hot()
         else:
-            code, self.source = cache.cached("runtime_cold", self._compile_cold, cache.library_digest())
+            code, self.source = cache.cached(f"{name}.cold", self._compile_cold, cache.library_digest())
+            _load_parts(self.source[1], is_hot=False)
             self.gauge = heat.Gauge(engine.load_library(code, self.symbols), self.symbols, self._load_hot)
-        address = engine.address_of(functions.symbol(blocks.guarded))
-        self.guarded = ctypes.PYFUNCTYPE(*[ctypes.c_int64] * 4)(address)
 
-    def _compile_cold(self) -> tuple[bytes, bytes]:
-        module = functions.library()
-        source = zlib.compress(str(module).encode(), 1)
+    def _compile_cold(self) -> tuple[bytes, tuple[bytes, tuple[str, ...]]]:
+        module = functions.library(self.symbols)
+        source = zlib.compress(str(module).encode(), 1), functions.imports(module)
         return engine.object_code(heat.instrument(module, self.symbols, counts_calls=False), False), source
 
-    def _compile_hot(self) -> bytes:
-        source = zlib.decompress(self.source).decode() if self.source else str(functions.library())
-        return engine.object_code(source, True)
+    def _compile_hot(self) -> tuple[bytes, tuple[str, ...]]:
+        if self.source:
+            return engine.object_code(zlib.decompress(self.source[0]).decode(), True), self.source[1]
+        module = functions.library(self.symbols)
+        return engine.object_code(str(module), True), functions.imports(module)
 
     def _load_hot(self) -> engine.Address:
-        code = cache.cached("runtime", self._compile_hot, cache.library_digest())
+        code, imports = cache.cached(self.name, self._compile_hot, cache.library_digest())
+        _load_parts(imports, is_hot=True)
         return engine.load_library(code, self.symbols)
 
 
-_loaded: list[_Library] = []
+_parts: dict[str, _Part] = {}
 
 
-def load(is_hot: bool = False) -> _Library:
-    """Make the library's symbols known to code that is loaded later. Hot code needs the hot library."""
-    with engine.LOCK:
-        if not _loaded:  # its compilation is no part of any other
-            _loaded.append(contextvars.Context().run(_Library, is_hot))
-        library = _loaded[0]
-        if is_hot and library.gauge:
-            library.gauge.heat_up()
-        return library
+def _load_parts(symbols: Iterable[str], is_hot: bool) -> None:
+    for name in dict.fromkeys(functions.REGISTRY[symbol].__module__ for symbol in symbols):
+        if name not in _parts:
+            _parts[name] = _Part(name, is_hot)
+        elif is_hot and (gauge := _parts[name].gauge) and not gauge.hot:
+            gauge.heat_up()
+
+
+def load(symbols: Iterable[str] = (), is_hot: bool = False) -> None:
+    """Make these symbols known to code that is loaded later, and those that every launch needs."""
+    with engine.LOCK:  # their compilation is no part of any other
+        contextvars.Context().run(_load_parts, (functions.symbol(blocks.guarded), *symbols), is_hot)
 
 
 @functools.cache
 def address_of(function: Callable[..., Any]) -> int:
-    load()
+    load([functions.symbol(function)])
     return engine.address_of(functions.symbol(function))
 
 
@@ -88,7 +98,7 @@ class CoreMemory(Memory):
     def __init__(self) -> None:
         super().__init__(Core)
         self.launch = Memory(LaunchState)
-        self.guarded = load().guarded
+        self.guarded = GUARDED(address_of(blocks.guarded))
 
     def run(self, function: Callable[..., Any], argument: int = 0) -> int:
         """Run a `@native` function of a core and a number. Returns the problem that stopped it, if any."""

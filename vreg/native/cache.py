@@ -74,7 +74,7 @@ def _path(name: str, digest: str) -> Path:
 
 def has(name: str, digest: str = "") -> bool:
     """Whether `cached` is likely to find this entry."""
-    return os.path.exists(_path(name, digest))  # noqa: PTH110 (it raises nothing)
+    return os.path.exists(_path(name, digest))
 
 
 def cached(name: str, make: Callable[[], T], digest: str = "") -> T:

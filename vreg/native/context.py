@@ -71,6 +71,10 @@ class Context:
     def note_operation(self, function: object = None, right: object = None) -> None:
         """Called for each operator or branch that is left for run time."""
 
+    def call_shared(self, name: str, define: Callable[..., object], operands: dict[str, object]) -> object:
+        """Emit `define(**operands)`. Cold code may instead call a copy that is shared under `name`."""
+        return define(**operands)
+
     def enter_loop(self, unroll: int) -> Any:
         """Called before a loop. The result is passed to `repeat_loop`."""
 

@@ -72,11 +72,17 @@ def object_code(source: str, is_hot: bool) -> bytes:
     return _machine(0).emit_object(_parse(source, _machine(0)))
 
 
-def _link(code: bytes) -> llvm.ExecutionEngine:
-    """An engine frees its code only as a whole, so each object gets one of its own."""
+def _new_engine() -> llvm.ExecutionEngine:
     empty = llvm.parse_assembly("")
     engine = llvm.create_mcjit_compiler(empty, _new_machine(0))
     engine.remove_module(empty)  # or the engine would set up a code generator for it
+    return engine
+
+
+_lasting_engine = functools.cache(_new_engine)
+
+
+def _link(code: bytes, engine: llvm.ExecutionEngine) -> llvm.ExecutionEngine:
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
@@ -124,7 +130,7 @@ def _close_dropped() -> None:
 def load(code: bytes, symbol: str) -> Address:
     """Load object code, which may call the libraries' symbols. Returns the `Address` of `symbol`."""
     _close_dropped()
-    engine = _link(code)
+    engine = _link(code, _new_engine())  # an engine frees its code only as a whole
     address = Address(engine.get_function_address(symbol))
     address.lease = _Lease(engine)
     weakref.finalize(address.lease, _drop, engine).atexit = False
@@ -140,6 +146,13 @@ def load_library(code: bytes, symbols: Sequence[str]) -> Address:
         if address := library.find(symbol):
             llvm.add_symbol(symbol, address)
     return library
+
+
+@LOCK
+def load_once(code: bytes, symbol: str) -> None:
+    """A quicker `load_library` for one function, whose symbol no other code ever has."""
+    if not llvm.address_of_symbol(symbol):
+        llvm.add_symbol(symbol, _link(code, _lasting_engine()).get_function_address(symbol))
 
 
 @LOCK

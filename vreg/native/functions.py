@@ -2,7 +2,7 @@
 
 import functools
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, cast
 
 from llvmlite import ir
@@ -67,12 +67,17 @@ def native(function: F) -> F:
     return cast(F, direct(call))
 
 
-def library() -> ir.Module:
-    """The IR of every `@native` function imported so far."""
+def library(symbols: Iterable[str]) -> ir.Module:
+    """The IR of some `@native` functions."""
     module = ir.Module()
-    for function in REGISTRY.values():
-        until_typed(Context, functools.partial(_define, module, function))
+    for name in symbols:
+        until_typed(Context, functools.partial(_define, module, REGISTRY[name]))
     return module
+
+
+def imports(module: ir.Module) -> tuple[str, ...]:
+    """The `@native` functions that a module uses and does not define."""
+    return tuple(each.name for each in module.functions if each.name in REGISTRY and not each.blocks)
 
 
 def _define(module: ir.Module, function: Callable[..., Any], context: Context) -> None:

@@ -26,9 +26,11 @@ GAUGE = "vreg.gauge"
 LEFT, BUDGET, CALLBACK, SLOTS = range(4)  # the gauge's words
 # Code is hot once each of its instructions has run this often, on average. By then it has run for a
 # good part of the time that optimising it takes.
-HOT_RUNS = 8192
-SMALLEST_SIZE = 1000  # in instructions: compiling has a fixed cost too
+HOT_RUNS = 2**14
+SMALLEST_SIZE = 500  # in instructions: compiling has a fixed cost too
 NEVER = 2**62
+MAX_FRAME_BYTES = 2**21
+LoadHot = Callable[[], engine.Address | None]
 
 _SPEND = f"""
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
@@ -125,29 +127,43 @@ def instrument(module: ir.Module, public: Sequence[str], counts_calls: bool) -> 
     return f"{module}\n@{GAUGE} = global [{SLOTS + len(public)} x i64] [{words}]\n{_SPEND}"
 
 
+def fits_stack(module: ir.Module) -> bool:
+    """Unoptimised code may give each value a place of its own in its function's frame."""
+
+    def nbytes(each: ir.Instruction) -> int:
+        return 256 if each.opname == "alloca" or isinstance(each.type, ir.VectorType) else 8
+
+    frames = (
+        sum(nbytes(x) for block in each.blocks for x in block.instructions) for each in module.functions
+    )
+    return max(frames) <= MAX_FRAME_BYTES
+
+
 class Gauge:
     """Starts the count of loaded cold code, and must live as long as that does.
 
-    `load_hot` loads code with the same public functions.
+    `load_hot` loads code with the same public functions. If it gives None, it is asked again later.
     """
 
-    def __init__(self, cold: engine.Address, public: Sequence[str], load_hot: Callable[[], engine.Address]):
+    def __init__(self, cold: engine.Address, public: Sequence[str], load_hot: LoadHot) -> None:
         address = cold.find(GAUGE)
         self.public, self.load_hot = public, load_hot
         self.hot: engine.Address | None = None
         _gauges[address] = self
         self.words = (ctypes.c_int64 * (SLOTS + len(public))).from_address(address)
         self.words[CALLBACK] = _CALLBACK_ADDRESS
-        self.words[LEFT] = self.words[BUDGET] = self.words[BUDGET] * HOT_RUNS
+        self.words[LEFT] = self.words[BUDGET] = self.budget = self.words[BUDGET] * HOT_RUNS
 
     @engine.LOCK
     def heat_up(self) -> None:
         """If this raises, the code stays cold."""
         self.words[LEFT] = self.words[BUDGET] = NEVER
+        self.hot = self.hot or contextvars.Context().run(self.load_hot)
         if self.hot is None:
-            self.hot = contextvars.Context().run(self.load_hot)
-            for slot, name in enumerate(self.public, SLOTS):
-                self.words[slot] = self.hot.find(name)
+            self.words[LEFT] = self.words[BUDGET] = self.budget
+            return
+        for slot, name in enumerate(self.public, SLOTS):
+            self.words[slot] = self.hot.find(name)
 
 
 _gauges: weakref.WeakValueDictionary[int, Gauge] = weakref.WeakValueDictionary()
