@@ -54,12 +54,22 @@ class Number(NamedTuple):
     numpy: DType | None
 
 
-Shape = Static | Number | RegisterShape | Composite
+class Again(NamedTuple):
+    """A register that is already among the operands, at `place`."""
+
+    place: int
+
+
+Shape = Static | Number | Again | RegisterShape | Composite
 Leaf = IRValue | RegisterStorage
 
 
 class Unshared(Exception):
     """This form has no body."""
+
+
+def _registers(leaves: list[Leaf]) -> list[RegisterStorage]:
+    return [each for each in leaves if isinstance(each, RegisterStorage)]
 
 
 def _shape(value: object, leaves: list[Leaf]) -> Shape:
@@ -70,6 +80,8 @@ def _shape(value: object, leaves: list[Leaf]) -> Shape:
         leaves.append(value)
         return Number(value.dtype, value.numpy if isinstance(value, NumPyScalar) else None)
     if isinstance(value, RegisterStorage):
+        if value in (slots := _registers(leaves)):
+            return Again(slots.index(value))
         leaves.append(value)
         return RegisterShape(value.holds)
     if isinstance(value, Record | tuple):
@@ -78,7 +90,7 @@ def _shape(value: object, leaves: list[Leaf]) -> Shape:
     return Static(value)
 
 
-def _value(shape: Shape, leaf: Callable[[Number | RegisterShape], Leaf]) -> object:
+def _value(shape: Shape, leaf: Callable[[Number | Again | RegisterShape], Leaf]) -> object:
     if isinstance(shape, Static):
         return shape.value
     if isinstance(shape, Composite):
@@ -93,7 +105,7 @@ def _parameters(shape: Shape) -> Iterator[DType]:
     if isinstance(shape, Composite):
         for item in shape.items:
             yield from _parameters(item)
-    elif not isinstance(shape, Static):
+    elif isinstance(shape, Number | RegisterShape):
         yield from (shape.dtype,) if isinstance(shape, Number) else (I64, I64)
 
 
@@ -131,9 +143,11 @@ class BodyEmitter(Emitter):
         self.access_count += 1
         return Access(self.records + (self.access_count - 1) * size_of(Access))
 
-    def _leaf(self, words: Iterator[IRValue], shape: Number | RegisterShape) -> Leaf:
+    def _leaf(self, words: Iterator[IRValue], shape: Number | Again | RegisterShape) -> Leaf:
         if isinstance(shape, Number):
             return next(words)
+        if isinstance(shape, Again):
+            return self.slots[shape.place]
         memory, own, place = Bytes(next(words)), next(words), len(self.slots)
 
         def numbered() -> IRValue:
@@ -224,9 +238,9 @@ def call(
     body = _find(Form(name, tuple(operands), shape, m.checks, m.has_many_registers), define)
     if body is None:
         raise Unshared
-    slots = [each for each in leaves if isinstance(each, RegisterStorage)]
+    slots = _registers(leaves)
     written = [slots[place] for place in body.written]
-    if len(set(written)) < len(written) or any(slot.frozen for slot in written):
+    if any(slot.frozen for slot in written):
         raise Unshared
     for slot in written:
         slot.rewritten = True
@@ -242,7 +256,7 @@ def call(
     called[body.symbol] = body
     places = iter(range(body.result_count))
 
-    def returned(shape: Number | RegisterShape) -> IRValue:
+    def returned(shape: Number | Again | RegisterShape) -> IRValue:
         assert isinstance(shape, Number)
         return vec.load(vec.offset(results.pointer, next(places) * RESULT_BYTES), shape.dtype)
 
