@@ -1,10 +1,12 @@
-"""How long a user waits: for commands, for compilation, and for small calls."""
+"""How long a user waits: for commands, for compilation, and for small calls. Long waits are in processor time."""
 
 import itertools
 import os
+import resource
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -92,11 +94,17 @@ def python(*arguments: Any) -> str:
 
 def command_seconds(*arguments: str, rounds: int = 3) -> float:
     """With the cache as a first run leaves it."""
-    return best_of(lambda: python("-m", "vreg", *arguments), rounds=rounds)[0]
+    return best_of(lambda: python("-m", "vreg", *arguments), rounds=rounds, clock=processor_seconds)[0]
+
+
+def processor_seconds() -> float:
+    """Of this process and of those that it has waited for, such as clang. A busy host changes them little."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def seconds_once(run: Callable[[], Any]) -> float:
-    return timeit.timeit(run, "gc.enable()", number=1)
+    return timeit.timeit(run, "gc.enable()", processor_seconds, number=1)
 
 
 def new_python_function(loops: int, path: Path) -> Callable[..., None]:
@@ -120,12 +128,16 @@ def first_results() -> Iterator[Row]:
     with empty_cache() as folder:
         for language, new in (("Python", new_python_function), ("C++", new_cpp_function)):
             sizes = (1, 10, 100)
-            times = best_of(*(partial(first_call, new, loops) for loops in sizes), rounds=3)
+            times = best_of(
+                *(partial(first_call, new, loops) for loops in sizes), rounds=3, clock=processor_seconds
+            )
             for loops, seconds in zip(sizes, times, strict=True):
                 sites = loops * SITES_IN_LOOP
                 yield Row(f"first result, {sites} sites of {language}", seconds * 1e3 / sites, "ms a site")
         with vreg.options(tier="hot"):
-            (seconds,) = best_of(partial(first_call, new_python_function, 10), rounds=3)
+            (seconds,) = best_of(
+                partial(first_call, new_python_function, 10), rounds=3, clock=processor_seconds
+            )
         yield Row("first result, 100 sites of Python, hot at once", seconds * 10, "ms a site")
 
 

@@ -77,6 +77,12 @@ def emit(routine: Routine, mode: Mode) -> ModuleEmitter:
     return program.emit("routine", _body(routine), lambda: RoutineEmitter(*mode))
 
 
+def prepare(routine: Routine) -> Program:
+    """Compile a routine into the cache, as its first call will want it under the default options."""
+    mode = True, False, True
+    return program.find(("routine", routine, mode), _body(routine), lambda: RoutineEmitter(*mode))
+
+
 class _Node:
     """A link, and what is needed to fill its slots."""
 

@@ -257,6 +257,12 @@ def _numbered(program: Program) -> tuple[object, ...]:
 _loaded: weakref.WeakValueDictionary[tuple[str, Tier], Loaded] = weakref.WeakValueDictionary()
 
 
+@engine.LOCK
+def find(keys: tuple[object, ...], body: Body, new_emitter: Callable[[], ModuleEmitter]) -> Program:
+    """The cold program that `keys` alone identify, without loading it."""
+    return _Source(Reads(), body, new_emitter).find(cache.digest_of(*keys, False), is_hot=False)
+
+
 def load(
     keys: tuple[object, ...], body: Body, new_emitter: Callable[[], ModuleEmitter], tier: Tier = "auto"
 ) -> Loaded:
