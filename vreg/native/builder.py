@@ -1,7 +1,7 @@
 """llvmlite's IR builder, with quicker forms of the common instructions.
 
 llvmlite checks each instruction's types, finds it a unique name, and prints it through several layers. Here
-an instruction is given its line of text when it is made, and LLVM's parser checks the types.
+an instruction is given the pattern of its line when it is made, and LLVM's parser checks the types.
 """
 
 from __future__ import annotations
@@ -18,11 +18,11 @@ _numbers = itertools.count()
 
 
 class Instruction(ir.Instruction):
-    """`text` follows the `=`. It already names the `operands`, so they cannot be replaced."""
+    """`text` follows the `=`. It has a `%s` for the name of each of the `operands`."""
 
     def __init__(self, b: ir.IRBuilder, type_: ir.Type, opname: str, operands: Sequence[ir.Value], text: str):
         self.parent, self.type, self.opname = b._block, type_, opname
-        self.operands, self.text = operands, text
+        self.operands, self.text = list(operands), text
         self.reference = "" if type_ is VOID else f"%v{next(_numbers)}"
         b._block.instructions.insert(b._anchor, self)
         b._anchor += 1
@@ -31,7 +31,9 @@ class Instruction(ir.Instruction):
         return self.reference
 
     def __str__(self) -> str:
-        return f"{self.reference} = {self.text}" if self.reference else self.text
+        names = tuple([each.get_reference() for each in self.operands])
+        text = self.text % names if names else self.text
+        return f"{self.reference} = {text}" if self.reference else text
 
 
 class Call(Instruction):
@@ -68,14 +70,14 @@ class Block(ir.Block):
 
 
 def _typed(value: ir.Value) -> str:
-    return f"{value.type} {value.get_reference()}"
+    return f"{value.type} %s"
 
 
 def _binary(opname: str) -> Callable[..., ir.Value]:
     def emit(
         b: ir.IRBuilder, x: ir.Value, y: ir.Value, name: str = "", flags: Sequence[str] = ()
     ) -> ir.Value:
-        text = f"{opname} {' '.join(flags)} {x.type} {x.get_reference()}, {y.get_reference()}"
+        text = f"{opname} {' '.join(flags)} {x.type} %s, %s"
         return Instruction(b, x.type, opname, (x, y), text)
 
     return emit
@@ -85,7 +87,7 @@ def _cast(opname: str) -> Callable[..., ir.Value]:
     def emit(b: ir.IRBuilder, x: ir.Value, type_: ir.Type, name: str = "") -> ir.Value:
         if x.type is type_ or (old := str(x.type)) == (new := str(type_)):
             return x
-        return Instruction(b, type_, opname, (x,), f"{opname} {old} {x.get_reference()} to {new}")
+        return Instruction(b, type_, opname, (x,), f"{opname} {old} %s to {new}")
 
     return emit
 
@@ -94,7 +96,7 @@ def _comparison(prefix: str) -> Callable[..., ir.Value]:
     def emit(b: ir.IRBuilder, symbol: str, x: ir.Value, y: ir.Value, name: str = "") -> ir.Value:
         predicate = PREDICATES[symbol] if symbol in ("==", "!=") else prefix + PREDICATES[symbol]
         type_ = ir.VectorType(BIT, x.type.count) if isinstance(x.type, ir.VectorType) else BIT
-        return Instruction(b, type_, "icmp", (x, y), f"icmp {predicate} {_typed(x)}, {y.get_reference()}")
+        return Instruction(b, type_, "icmp", (x, y), f"icmp {predicate} {x.type} %s, %s")
 
     return emit
 
@@ -142,7 +144,7 @@ class Builder(ir.IRBuilder):
         ):
             return super().call(callee, arguments, **details)
         returns = VOID if isinstance(callee.ftype.return_type, ir.VoidType) else callee.ftype.return_type
-        text = f"call {returns} {callee.get_reference()}({', '.join(map(_typed, arguments))})"
+        text = f"call {returns} %s({', '.join(map(_typed, arguments))})"
         made = Call(self, returns, "call", (callee, *arguments), text)
         made.callee = callee
         return made

@@ -317,7 +317,7 @@ def opaque(x: IRValue) -> IRValue:
 def offset(address: ir.Value, nbytes: Operand) -> ir.Value:
     """`address + nbytes`."""
     step = (nbytes.astype(I64) if isinstance(nbytes, IRValue) else const(nbytes, I64)).ir
-    text = f"getelementptr i8, ptr {address.get_reference()}, i64 {step.get_reference()}"
+    text = "getelementptr i8, ptr %s, i64 %s"
     return Instruction(builder(), POINTER, "getelementptr", (address, step), text)
 
 
@@ -325,14 +325,14 @@ def load(address: ir.Value, dtype: DType, n: int | None = None) -> IRValue:
     """A load from an address of any alignment. Bools are bytes in memory."""
     stored = unsigned(1) if dtype == BOOL else dtype
     type_ = llvm_type(stored, n)
-    text = f"load {type_}, ptr {address.get_reference()}, align 1"
+    text = f"load {type_}, ptr %s, align 1"
     return IRValue(Instruction(builder(), type_, "load", (address,), text), stored, n).astype(dtype)
 
 
 def store(address: ir.Value, value: IRValue) -> None:
     """A store to an address of any alignment."""
     stored = (value.astype(unsigned(1)) if value.dtype == BOOL else value).ir
-    text = f"store {stored.type} {stored.get_reference()}, ptr {address.get_reference()}, align 1"
+    text = f"store {stored.type} %s, ptr %s, align 1"
     Instruction(builder(), VOID, "store", (stored, address), text)
 
 
