@@ -1,4 +1,4 @@
-"""How long a user waits: for commands, for compilation, and for small calls. Long waits are in processor time."""
+"""How long a user waits: for commands and compilation (in processor time), and for small calls."""
 
 import itertools
 import os
