@@ -7,6 +7,8 @@ import click
 from rich.console import Console
 from rich.table import Table
 
+import vreg
+
 PARTS = ("vector_functions", "peers", "arg_max_grad", "operators", "waiting", "scaling", "profiling")
 
 
@@ -20,7 +22,8 @@ def main(parts: tuple[str, ...]) -> None:
     console = Console(markup=False, width=160)
     for part in parts or PARTS:
         module = importlib.import_module(f"bench.{part}")
-        rows = list(module.rows())
+        with vreg.options(tier="auto" if part == "waiting" else "hot"):
+            rows = list(module.rows())
         table = Table(box=None)
         for name, value in rows[0]._asdict().items():
             table.add_column(name.replace("_", " "), justify="right" if isinstance(value, float) else "left")

@@ -4,6 +4,7 @@ import sys
 from functools import partial
 
 import numpy as np
+import pytest
 from checks import patterns, upstream_order
 from checks.cases import cases_in
 from checks.mutants import survivors
@@ -38,6 +39,7 @@ IN_OPERATORS = {
 }
 
 
+@pytest.mark.usefixtures("each_tier")
 def test_test_kernels(monkeypatch):
     modules = [patterns, upstream_order]
     runs = [(vreg.Chip(), each.check_repaired) for each in cases_in(*modules).values()]

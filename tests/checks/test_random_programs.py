@@ -28,6 +28,8 @@ ACCESSES = (
     + [op for op in Op if Op.ATOMIC_OUT <= op <= Op.WRITE_PAST_CACHE]
 )
 
+pytestmark = pytest.mark.usefixtures("each_tier")
+
 PREPARE = [Step(Op.FILL, 4, n=32), Step(Op.BARRIER)]
 MTE3_S, V_S = (EVENTS.index(vreg.HardEvent[name]) for name in ("MTE3_S", "V_S"))
 # Steps that publish the copies to GM so far, and steps that make the scalar pipe wait for those.

@@ -21,6 +21,8 @@ BARRIERS = (
     *((STORE, GET), (STORE, SET), (LOAD, SET), (ALL, SCALARS)),
     *((SET, LOAD), (SET, STORE), (GET, STORE), (SCALARS, ALL)),
 )
+
+pytestmark = pytest.mark.usefixtures("each_tier")
 KINDS = {ALL: {LOAD, STORE}, SCALARS: {GET, SET}}
 ELEMENTS, LANES = 512, 64  # the elements are in two buffers, so that sites move between them
 HALF, SCALAR = ELEMENTS // 2, "scalar"

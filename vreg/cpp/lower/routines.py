@@ -56,7 +56,7 @@ def rehearse(unit: Unit, entry: str) -> None:
     def emit_all() -> None:
         waiting: list[Routine] = [FunctionRoutine(unit.digest, entry)]
         for routine in waiting:  # it grows meanwhile
-            callees = linking.emit(routine, (False, False, False)).callees
+            callees = linking.prepare(routine).callees
             waiting += [
                 x for x in dict.fromkeys(callees) if isinstance(x, FunctionRoutine) and x not in waiting
             ]
