@@ -1,0 +1,314 @@
+"""Races and undefined reads of SIMT threads: among themselves, between cores, and against earlier pipes.
+
+Cores run their SIMT functions one after another, so a token's time alone says whose it is:
+
+    ... earlier phases | other cores | this core, before its last barrier | this interval
+                   phase_start    core_start                        interval_start
+
+A token of another core, or of another thread in this interval, is a *rival*. An access that meets one in
+its own plane leaves it there with MANY, and puts its own token in the plane's twin.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vreg.checks import bits, clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races
+from vreg.checks.simt_shadow import event_of, first_index, length_of, plane_of, token_for
+from vreg.dtypes import BOOL, U32
+from vreg.native.context import direct
+from vreg.native.functions import c_int, extern, native, splat, trailing_zeros
+from vreg.native.scalars import integer
+from vreg.native.structs import Words
+from vreg.native.vec import IRValue, const, where
+from vreg.state.addresses import PLACE_BITS, PLACE_MASK
+from vreg.state.codes import Problem, Use
+from vreg.state.core import Core, fail, owner, place
+from vreg.state.simt import (
+    ATOMICS,
+    EVENT_SHIFT,
+    LANES,
+    MANY,
+    OTHERS,
+    READS,
+    WRITES,
+    Kind,
+    Shadow,
+    Threads,
+    Trouble,
+    View,
+)
+
+THREAD, WHO = MANY - 1, 2 * MANY - 1  # masks of a token
+LOOK_AHEAD = 1 << 16  # bytes, for a range that is defined
+PIPE_USES = (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC)
+
+
+def use_of(kind: int) -> int:
+    return Use.V_READ if kind & 3 == READS else Use.V_WRITE
+
+
+def since_of(simt: Threads, shadow: Shadow) -> int:
+    """No earlier token is a rival."""
+    return simt.interval_start if shadow.in_ub else simt.phase_start
+
+
+def defined_since(simt: Threads, shadow: Shadow) -> int:
+    return simt.call_start if shadow.in_ub else simt.launch_start
+
+
+def is_rival(simt: Threads, token: int, since: int, thread: int) -> bool:
+    return token >= since and (
+        token < simt.core_start or (token >= simt.interval_start and token & WHO != thread)
+    )
+
+
+# Verdicts
+
+
+@native
+def is_published(simt: Threads, token: int, thread: int) -> bool:
+    """Whether a fence followed that access, and `thread` has since read a flag."""
+    access, until = event_of(simt, token), max(simt.acquired[thread], simt.core_acquired)
+    for number in range((token >> EVENT_SHIFT) + 1, until >> EVENT_SHIFT):
+        event = simt.events[number]
+        if event.block != access.block:
+            return False
+        if event.kind == Kind.FENCE:
+            is_own = event.lanes >> LANES == token & THREAD & -LANES and event.lanes >> (token & 31) & 1 != 0
+            if is_own or event.interval > access.interval:
+                return True
+    return False
+
+
+def is_harmless(simt: Threads, view: View, token: int, mine: int, offset: int, size: int) -> bool:
+    earlier, later = event_of(simt, token), event_of(simt, mine)
+    if earlier.kind & 3 == WRITES and later.kind & 3 == WRITES:
+        if (earlier.stamp ^ later.stamp) & PLACE_MASK == 0:
+            return True
+        if not c_int(extern("memcmp", view.host + offset, simt.values + (mine & 31) * size, size)):
+            return True
+    elif Kind.FLAG in (earlier.kind, later.kind) and Kind.READ not in (earlier.kind, later.kind):
+        return True
+    return is_published(simt, token, mine & THREAD)
+
+
+@native
+def judge(core: Core, view: View, plane: int, index: int, mine: int, offset: int, size: int) -> None:
+    """The access with the token `mine`, at `offset`, has met a rival."""
+    simt, shadow, thread = core.launch.simt, view.shadow, mine & THREAD
+    for turn in range(1 + (Words(shadow.planes[plane])[index] & MANY != 0)):
+        token = Words(shadow.planes[plane + OTHERS * turn])[index] & ~MANY
+        if is_rival(simt, token, 0, thread) and not is_harmless(simt, view, token, mine, offset, size):
+            earlier, later = event_of(simt, token), event_of(simt, mine)
+            core.simt_thread = thread + 1
+            fail(
+                core,
+                Problem.SIMT,
+                later.stamp & PLACE_MASK,
+                Trouble.RACE,
+                later.kind << 3 | earlier.kind,
+                (earlier.block << 11 | token & THREAD) << PLACE_BITS | earlier.stamp & PLACE_MASK,
+                view.origin,
+                offset,
+                size,
+            )
+
+
+@native
+def require_defined(core: Core, view: View, offset: int, size: int, site: int, thread: int) -> None:
+    """For bytes that no thread wrote. What is learned here saves the next reads this call."""
+    start = view.shadow.start + view.lead
+    end = start + min(offset + LOOK_AHEAD, view.size)
+    core.simt_thread = thread + 1
+    if view.shadow.in_ub:
+        buffer, at = owner(core, view.origin), start + offset
+        definedness.require_defined(core, buffer, Use.V_READ, at, at + size, site)
+        stop = bits.first_set(core.undefined, at, end) - start
+    else:
+        stop = gm.written_until(core, start + offset, end, True) - start
+        if stop < offset + size:
+            fail(core, Problem.UNDEFINED_IN_GM, place(core, site), Use.V_READ, start + stop)
+    if offset <= view.known_end and stop >= view.known_start:
+        offset, stop = min(offset, view.known_start), max(stop, view.known_end)
+    view.known_start, view.known_end = offset, stop
+
+
+# Other pipes
+
+
+@native
+def is_contested(core: Core, start: int, end: int) -> bool:
+    for other in PIPE_USES:
+        bound = gm.horizon(core, Use.V_WRITE, other)
+        if core.gm_latest[other] > bound and spans.find(core.gm, other, start, end, bound).address:
+            return True
+    for address in range(start & -(1 << spans.CHUNK_BITS), end, 1 << spans.CHUNK_BITS):
+        if core.last_cache_page and scalar_cache.page_at(core, address).address:
+            return True
+    return False
+
+
+@native
+def check_pipes(core: Core, kind: int, start: int, end: int, site: int, thread: int) -> None:
+    use, others = use_of(kind), gm.simt_rivals(kind & 3)
+    core.simt_thread = thread + 1
+    for other in PIPE_USES:
+        bound = gm.horizon(core, use, other)
+        if others >> other & 1 and core.gm_latest[other] > bound:
+            span = spans.find(core.gm, other, start, end, bound)
+            if span.address and not clocks.auto_synced(core, use, other):
+                at, stop = max(start, span.start), min(end, span.end)
+                fail(core, Problem.GM_RACE, place(core, site), use, other, span.stamp, at, stop)
+    if core.last_cache_page:
+        scalar_cache.pass_by(core, use, start, end, place(core, site))
+
+
+@native
+def leave_buffer(core: Core, view: View) -> None:
+    """At the function's end, show the other pipes what its threads did to a buffer."""
+    simt, shadow, buffer = core.launch.simt, view.shadow, owner(core, view.origin)
+    length = length_of(shadow)
+    for plane in range(OTHERS):
+        tokens, index = Words(shadow.planes[plane]), 0 if shadow.planes[plane] else length
+        while (index := first_index(tokens, index, length, simt.call_start, True)) < length:
+            stop = first_index(tokens, index, length, simt.call_start, False)
+            start, nbytes = shadow.start + (index << shadow.shift), (stop - index) << shadow.shift
+            core.simt_thread = (tokens[index] & THREAD) + 1
+            when = event_of(simt, tokens[index]).stamp
+            ub_races.touch(core, buffer, use_of(plane), start, nbytes, 0, 1, when)
+            if plane != READS:
+                definedness.define(core, buffer, start, start + nbytes)
+            index = stop
+
+
+# A warp's access
+
+
+@direct
+def _lanes(mask: Any) -> IRValue:
+    return integer(mask).astype(U32).view(BOOL)
+
+
+@direct
+def _mask(lanes: IRValue) -> Any:
+    return integer(lanes.view(U32, scalar=True))
+
+
+@direct
+def _each(number: Any) -> IRValue:
+    return splat(number, U32, LANES)
+
+
+@direct
+def _tokens_from(first: Any) -> IRValue:
+    return _each(first) + const(range(LANES), U32)
+
+
+@direct
+def _rivals(simt: Threads, tokens: IRValue, since: Any, mine: IRValue) -> Any:
+    """`is_rival` for each lane."""
+    is_others = (tokens >= _each(simt.interval_start)) & ((tokens ^ mine) & WHO != 0)
+    return _mask((tokens >= _each(since)) & ((tokens < _each(simt.core_start)) | is_others))
+
+
+@direct
+def _put(plane: Words, index: Any, mask: Any, tokens: IRValue) -> None:
+    plane.store(index, where(_lanes(mask), tokens, plane.load(index, LANES)))
+
+
+def note_run(core: Core, view: View, mask: int, first: int, kind: int, start: int, size: int) -> bool:
+    """Lanes on consecutive elements from the offset `start`. Returns False if they need a closer look."""
+    simt, shadow, plane = core.launch.simt, view.shadow, kind & 3
+    index, since, mine = (view.lead + start) >> shadow.shift, since_of(simt, shadow), _tokens_from(first)
+    own = plane_of(core, shadow, plane)
+    for other in (READS, WRITES, ATOMICS):
+        if other != plane and WRITES in (other, plane) and shadow.planes[other]:
+            if mask & _rivals(simt, Words(shadow.planes[other]).load(index, LANES), since, mine):
+                return False
+    if plane != WRITES and (start < view.known_start or min(start + LANES * size, view.size) > view.known_end):
+        if not shadow.planes[WRITES]:
+            return False
+        if mask & _mask(Words(shadow.planes[WRITES]).load(index, LANES) < _each(defined_since(simt, shadow))):
+            return False
+    old = own.load(index, LANES)
+    rivals = mask & _rivals(simt, old, since, mine)
+    if rivals:
+        if plane == WRITES:
+            return False
+        is_second = (old < _each(simt.core_start)) | ((old ^ mine) & _each(THREAD) != _each(0))
+        _put(plane_of(core, shadow, plane + OTHERS), index, rivals & _mask(is_second), mine)
+        _put(own, index, mask, where(_lanes(rivals), old | _each(MANY), mine))
+    else:
+        _put(own, index, mask, mine)
+    return True
+
+
+def leave_token(core: Core, shadow: Shadow, plane: int, own: Words, index: int, mine: int) -> None:
+    """The element has a rival."""
+    old = own[index]
+    own[index] = old | MANY
+    if old < core.launch.simt.core_start or (old ^ mine) & THREAD:
+        plane_of(core, shadow, plane + OTHERS)[index] = mine
+
+
+@native
+def note_element(core: Core, view: View, mine: int, kind: int, offset: int, size: int, site: int) -> None:
+    """One thread's access, in full."""
+    simt, shadow, plane, thread = core.launch.simt, view.shadow, kind & 3, mine & THREAD
+    since, own, at = since_of(simt, shadow), plane_of(core, shadow, plane), view.lead + offset
+    if view.is_contested:
+        check_pipes(core, kind, shadow.start + at, shadow.start + at + size, site, thread)
+    for index in range(at >> shadow.shift, (at + size) >> shadow.shift):
+        for other in (READS, WRITES, ATOMICS):
+            tokens = Words(shadow.planes[other])
+            if WRITES in (other, plane) and tokens.address and is_rival(simt, tokens[index], since, thread):
+                judge(core, view, other, index, mine, offset, size)
+        if plane != WRITES and (offset < view.known_start or offset + size > view.known_end):
+            if not shadow.planes[WRITES] or Words(shadow.planes[WRITES])[index] < defined_since(simt, shadow):
+                if kind == Kind.EXCHANGE:  # it defines the element, as a flag would
+                    flag = token_for(core, simt, site, Kind.FLAG) + (mine & 31)
+                    plane_of(core, shadow, WRITES)[index] = flag
+                else:
+                    part = (index << shadow.shift) - view.lead
+                    require_defined(core, view, part, 1 << shadow.shift, site, thread)
+        if is_rival(simt, own[index], since, thread):
+            leave_token(core, shadow, plane, own, index, mine)
+        else:
+            own[index] = mine
+
+
+@native
+def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: int, site: int) -> None:
+    simt, shadow, plane = core.launch.simt, view.shadow, kind & 3
+    own, since, shift = plane_of(core, shadow, plane), since_of(simt, shadow), shadow.shift
+    base, words = view.origin - view.lead, simt.words
+    if plane == WRITES:
+        is_alone = not (shadow.planes[READS] | shadow.planes[ATOMICS])
+    else:
+        is_alone = not shadow.planes[WRITES] and view.known_end - view.known_start == view.size
+    is_alone = is_alone and size == 1 << shift and not view.is_contested
+    while mask:
+        lane = trailing_zeros(mask)
+        mask &= mask - 1
+        index = (words[lane] - base) >> shift
+        if is_alone and not is_rival(simt, own[index], since, (first & THREAD) + lane):
+            own[index] = first + lane
+        elif is_alone and plane != WRITES:
+            leave_token(core, shadow, plane, own, index, first + lane)
+        else:
+            note_element(core, view, first + lane, kind, words[lane] - view.origin, size, site)
+
+
+def prepare(core: Core, view: View, size: int, align: int) -> None:
+    shift = trailing_zeros(size | align | view.lead)
+    if shift < view.shadow.shift:
+        simt_shadow.refine(core, view.shadow, shift)
+
+
+@native
+def acquire(simt: Threads, mask: int) -> None:
+    """These lanes read what may be a flag."""
+    while mask:
+        simt.acquired[simt.first_thread + trailing_zeros(mask)] = simt.now
+        mask &= mask - 1

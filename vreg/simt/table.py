@@ -1,0 +1,34 @@
+"""SIMT calls in the table of vendor calls. Most have two names: `Simt::AtomicAdd` and C's `asc_atomic_add`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from vreg.ascendc.table import CALLS, Call
+
+SIMT = "AscendC::Simt"
+C_NAMES = "vreg::simt"  # the header opens it to all code, so its names cannot clash with those of <cmath>
+
+
+class SimtCall(Call):
+    __doc__ = Call.__dict__["__doc__"]
+
+    def __repr__(self) -> str:
+        return f"Simt.{self.__name__}"
+
+
+def enter(define: Callable[..., Any], cpp: str | tuple[str, ...], *names: str, **details: Any) -> None:
+    """A name that starts with a capital is in `Simt`, and any other is one of C's."""
+    for name in names:
+        namespace = SIMT if name[0].isupper() else C_NAMES
+        entry = CALLS.setdefault((namespace, name), SimtCall(name, namespace))
+        entry.overload(cpp=cpp, **details)(define)
+
+
+def simt_call(
+    cpp: str | tuple[str, ...], *aliases: str, **details: Any
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def add(define: Callable[..., Any]) -> Callable[..., Any]:
+        enter(define, cpp, define.__name__, *aliases, **details)
+        return define
+
+    return add
