@@ -226,7 +226,9 @@ def note_run(core: Core, view: View, mask: int, first: int, kind: int, start: in
         if other != plane and WRITES in (other, plane) and shadow.planes[other]:
             if mask & _rivals(simt, Words(shadow.planes[other]).load(index, LANES), since, mine):
                 return False
-    if plane != WRITES and (start < view.known_start or min(start + LANES * size, view.size) > view.known_end):
+    if plane != WRITES and (
+        start < view.known_start or min(start + LANES * size, view.size) > view.known_end
+    ):
         if not shadow.planes[WRITES]:
             return False
         if mask & _mask(Words(shadow.planes[WRITES]).load(index, LANES) < _each(defined_since(simt, shadow))):

@@ -28,7 +28,9 @@ def _race(scene: Scene, kinds: int, other: int, origin: int, offset: int, size: 
     both, places = (kinds & 7, kinds >> 3), (other & PLACE_MASK, scene.place)
     rows = [(who, ACTIONS[kind & 3], at) for who, kind, at in zip(names, both, places, strict=True)]
     headline = f"{names[0]} and {names[1]} access the same bytes of {name} in no order"
-    return scene.fault(Race, headline, rows, _advice({*both}, is_one_core), extent=span(offset, offset + size))
+    return scene.fault(
+        Race, headline, rows, _advice({*both}, is_one_core), extent=span(offset, offset + size)
+    )
 
 
 def _error(scene: Scene, cls: type[KernelError | NotModelled], headline: str, note: str) -> Exception:

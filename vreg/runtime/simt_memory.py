@@ -177,6 +177,7 @@ def scattered(core: Core, mask: int, site: int, size: int, align: int, kind: int
     if simt.local_count and plane == READS:
         fill(simt.flaws, 0, 8 * LANES)
     if plane == ATOMICS:
+        simt.accesses += 1
         note_poll(core, simt, mask, simt.words[trailing_zeros(mask)], site)
     while mask:
         lane = trailing_zeros(mask)
@@ -194,7 +195,9 @@ def scattered(core: Core, mask: int, site: int, size: int, align: int, kind: int
             flags = lanes & simt.fenced[simt.first_thread // LANES] if plane == WRITES else 0
             for part, each in ((lanes & ~flags, kind), (flags, Kind.FLAG)):
                 if part:
-                    simt_races.note_lanes(core, view, part, token_for(core, simt, site, each), each, size, site)
+                    simt_races.note_lanes(
+                        core, view, part, token_for(core, simt, site, each), each, size, site
+                    )
         move_lanes(simt, view, lanes, size, plane)
         mask &= ~lanes
     return simt.values
@@ -203,6 +206,7 @@ def scattered(core: Core, mask: int, site: int, size: int, align: int, kind: int
 def consecutive(core: Core, mask: int, site: int, size: int, align: int, kind: int) -> Bytes:
     """A read or a write, with a short cut for lanes on consecutive elements."""
     simt, lane = core.launch.simt, trailing_zeros(mask)
+    simt.accesses += 1
     word = simt.words[lane]
     if mask & ~_consecutive(simt.words, word - lane * size, size) or is_private(word) or align != size:
         return scattered(core, mask, site, size, align, kind)
@@ -253,6 +257,7 @@ def load_one(core: Core, mask: int, site: int, size: int, align: int, kind: int,
     if is_private(word):
         core.simt_thread = simt.first_thread + lane + 1
         return private.reach(core, word, size, False, site)
+    simt.accesses += 1
     view = view_of(core, simt, word)
     offset = word - view.origin
     if word < view.origin or offset > view.size - size or word & align - 1:

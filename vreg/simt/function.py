@@ -51,7 +51,7 @@ class GridKernel(Kernel):
         return "grid", self.target
 
     def bind(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
-        values, constants = super().bind(arguments[1:], keywords)
+        values, constants = self.target.bind(arguments[1:], keywords)
         return {"<sizes>": arguments[0], **values}, constants
 
     def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
@@ -141,5 +141,3 @@ def VF_CALL(function: SimtFunction, threads: Any, /, *arguments: Any, **constant
         name = function.__name__ if inspect.isfunction(function) else function
         raise KernelError(f"Simt.VF_CALL takes a @vreg.simt_vf function, not {name}")
     function(threads, *arguments, **constants)
-
-

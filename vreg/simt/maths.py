@@ -53,7 +53,10 @@ def _sqrt(x: IRValue) -> IRValue:
 
 
 def _length(*sides: IRValue) -> IRValue:
-    return vec.call("sqrt", sum((x.astype(F64) * x.astype(F64) for x in sides[1:]), sides[0].astype(F64) * sides[0].astype(F64)))
+    return vec.call(
+        "sqrt",
+        sum((x.astype(F64) * x.astype(F64) for x in sides[1:]), sides[0].astype(F64) * sides[0].astype(F64)),
+    )
 
 
 def _erfcx(x: IRValue) -> IRValue:
@@ -65,7 +68,10 @@ def _erfcx(x: IRValue) -> IRValue:
 HOSTS = "sin cos tan asin acos atan cosh sinh asinh acosh atanh cbrt erf erfc tgamma lgamma logb j0 j1 y0 y1"
 # By `Simt` name: the number of operands, the formula, and the names in C.
 FUNCTIONS: dict[str, tuple[int, Formula, str]] = {
-    **{name.title(): (1, _host(name), f"{name}f" + f" h{name}" * (name in ("sin", "cos"))) for name in HOSTS.split()},
+    **{
+        name.title(): (1, _host(name), f"{name}f" + f" h{name}" * (name in ("sin", "cos")))
+        for name in HOSTS.split()
+    },
     **{name.title(): (1, _llvm(name), f"{name}f h{name}") for name in ("floor", "ceil", "trunc", "rint")},
     "Round": (1, _llvm("round"), "roundf"),
     "NearbyInt": (1, _llvm("rint"), "nearbyintf"),
@@ -95,7 +101,11 @@ FUNCTIONS: dict[str, tuple[int, Formula, str]] = {
     "Fdim": (2, lambda x, y: where(x <= y, 0, x - y), "fdimf"),
     "Hypot": (2, _host("hypot"), "hypotf"),
     "Rhypot": (2, lambda x, y: 1 / _host("hypot")(x, y), "rhypotf"),
-    "Ldexp": (2, lambda x, n: x.astype(F64) * _host("exp2")(vec.call("maxnum", vec.minimum(n, 400), -400)), "ldexpf scalbnf"),
+    "Ldexp": (
+        2,
+        lambda x, n: x.astype(F64) * _host("exp2")(vec.call("maxnum", vec.minimum(n, 400), -400)),
+        "ldexpf scalbnf",
+    ),
     "Norm3d": (3, _length, "norm3df"),
     "Rnorm3d": (3, lambda *sides: 1 / _length(*sides), "rnorm3df"),
     "Fma": (3, lambda x, y, z: maths.fma(x, y, z, F32), "fmaf __hfma __fma"),
@@ -116,7 +126,12 @@ def _enter(name: str, count: int, formula: Formula, others: str) -> None:
     function.__annotations__ = {**dict.fromkeys([*names, "return"], Scalar), "dtype": Type}
     function.__doc__ = f"C's `{others.split()[0]}`."
     rest = "".join(f", vreg::Exactly<T> {each}" for each in names[1:])
-    enter(function, f"T <T>(T x{rest})", name, *(x for x in others.split() if x[0] == "h" and x != "hypotf" or x == "__hfma"))
+    enter(
+        function,
+        f"T <T>(T x{rest})",
+        name,
+        *(x for x in others.split() if (x[0] == "h" and x != "hypotf") or x == "__hfma"),
+    )
     floats = [x for x in others.split() if x[-1] == "f" or x == "__fma"]
     enter(function, f"float <T = float>({', '.join(f'float {each}' for each in names)})", *floats)
 

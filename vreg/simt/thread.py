@@ -169,5 +169,3 @@ def run_block(
         simt_warps.declare_locals(core, table, len(thread.locals) // 2, thread.stack_bytes)
     vec.builder().call(_as_warps(m.module, function), [each.ir for each in (integer(core.address), *passed)])
     simt_warps.end(core)
-
-

@@ -60,7 +60,11 @@ class Uniformity:
                 colours |= {(label, target): colour for target in flow.successors(label)}
         for loop in flow.around(start):
             exits, again = flow.exits(loop), colours.get((loop.latch, loop.head))
-            if loop != left and loop.head not in self._left and any(colours.get(x, again) != again for x in exits):
+            if (
+                loop != left
+                and loop.head not in self._left
+                and any(colours.get(x, again) != again for x in exits)
+            ):
                 self._left.add(loop.head)
                 self._joins.update(target for _, target in exits)
                 self._diverge(loop.latch, exits, loop)

@@ -13,10 +13,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from vreg.faults import KernelError, NotModelled
+from vreg.native.functions import symbol
 from vreg.native.structs import ctype
 from vreg.native.syntax import Function, Operand, Operation
 from vreg.runtime import private, simt_warps
-from vreg.native.functions import symbol
 from vreg.simt import lanes, primitives
 from vreg.simt.flow import Flow, Loop, marker
 from vreg.simt.text import Text, Value, lanes_of, size_of
@@ -46,7 +46,9 @@ class Warps:
         self.function, self.flow, self.t = function, Flow(function), Text()
         self.facts = Uniformity(self.flow, [each.text for each in function.parameters])
         self.values: dict[str, lanes.Result] = {}  # of the block that is being written
-        self.invariants: dict[str, lanes.Result] = {x.text: Value(x.text, x.type) for x in function.parameters}
+        self.invariants: dict[str, lanes.Result] = {
+            x.text: Value(x.text, x.type) for x in function.parameters
+        }
         self.invariants[function.parameters[0].text] = Value("%core", "i64")
         self.slots: dict[Key, list[Slot]] = {}
         self.resumes: list[str] = []
@@ -184,7 +186,9 @@ class Warps:
             return self._result(operation, self._blame(t.mask))
         if any(each.varies for each in operands):
             return t.each_lane(callee, operation.type, operands)
-        return Value(t.let(f"call {operation.type} {callee}({', '.join(map(str, operands))})"), operation.type)
+        return Value(
+            t.let(f"call {operation.type} {callee}({', '.join(map(str, operands))})"), operation.type
+        )
 
     def _blame(self, mask: str) -> str:
         """Name the first of these lanes in the fault that follows."""
@@ -226,10 +230,14 @@ class Warps:
         is_first = target in flow.loops or (source == min(flow.sources[target], key=flow.rank.__getitem__))
         for phi in flow.phis(target):
             arriving = self._parts(self._read(phi, source)[0])
-            if source == getattr(flow.loops.get(target), "latch", None) and phi in self.watched.get(target, ()):
+            if source == getattr(flow.loops.get(target), "latch", None) and phi in self.watched.get(
+                target, ()
+            ):
                 self._note_change(arriving[0], self._parts(Operand(phi.type, phi.result))[0], mask)
             for slot, new in zip(self.slots["phi", phi.result], arriving, strict=True):
-                self._store(slot, new if is_first and not is_loop_exit else t.blend(mask, new, self._load(slot)))
+                self._store(
+                    slot, new if is_first and not is_loop_exit else t.blend(mask, new, self._load(slot))
+                )
         (slot,) = self.slots["mask", target]
         self._store(slot, Value(t.let(f"or {self._load(slot)}, {mask}"), "i32"))
 
@@ -253,7 +261,9 @@ class Warps:
                 self._clear(slot)
         (slot,) = self.slots["mask", label]
         t.mask = self._load(slot).text
-        arrived = {x.result: tuple(map(self._load, self.slots["phi", x.result])) for x in self.flow.phis(label)}
+        arrived = {
+            x.result: tuple(map(self._load, self.slots["phi", x.result])) for x in self.flow.phis(label)
+        }
         for held in (each for name in arrived for each in self.slots["phi", name]):
             self._clear(held)
         with t.when(t.any(t.mask)):
@@ -282,7 +292,7 @@ class Warps:
         with t.when(t.any(self._load(self.slots["mask", loop.head][0]).text)):
             if loop.head in self.yielding:
                 again = t.field("again")
-                t.do(f"store i64 {t.let(f'or i64 %bit, ' + t.let(f'load i64, ptr {again}'))}, ptr {again}")
+                t.do(f"store i64 {t.let('or i64 %bit, ' + t.let(f'load i64, ptr {again}'))}, ptr {again}")
                 if loop.head not in self.watched:
                     t.do(f"store i64 1, ptr {t.field('progress')}")
                 return self._pause(head)

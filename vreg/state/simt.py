@@ -117,6 +117,7 @@ class Threads(Struct):
     poll: int  # the place of the last volatile read or atomic
     polled: int  # and its word
     count: int
+    accesses: int  # by whole warps, in this call
     shape: Ints = embedded(3)
     local_table: Words  # the start and the size of each of a thread's variables
     local_count: int

@@ -13,6 +13,7 @@ from vreg.cpp.lower.flow import ELSEWHERE, Flow
 from vreg.cpp.lower.memory import Memory, Variable, from_words, require_defined
 from vreg.cpp.lower.numbers import Number, Word, joined
 from vreg.cpp.lower.replay import Replay
+from vreg.cpp.lower.static_arrays import static_array
 from vreg.cpp.unit import Unit
 from vreg.dtypes import F32, unsigned
 from vreg.emit.emitter import Emitter, Routine
@@ -90,7 +91,9 @@ class ThreadMemory(Memory):
     def store(self, address: Operand, pointer: Number, value: Number, align: int) -> None:
         word, nbytes = self._checked(pointer), (value.bits + 7) // 8
         for at, size, unit in _pieces(nbytes, align):
-            self._write(address, word + at, unit, value.resized(8 * nbytes).piece(8 * at, 8 * size), size == 8)
+            self._write(
+                address, word + at, unit, value.resized(8 * nbytes).piece(8 * at, 8 * size), size == 8
+            )
 
     def _in_pieces(self, nbytes: Number, words: Sequence[Word], each: Callable[[Word, int], None]) -> None:
         """Words of four bytes where the addresses allow, or else single bytes."""
@@ -180,7 +183,7 @@ def run_threads(
     entry_words: Sequence[IRValue] = (),
 ) -> None:
     """Run a block of the function `name`. Its arguments count as defined."""
-    arrays = {each: unit.static_array(m, each) for each in unit.module.static_arrays}
+    arrays = {each: static_array(m, unit.module, each) for each in unit.module.static_arrays}
     pieces = [[piece.word() for piece in each.pieces()] for each in arguments]
 
     def body(thread: Thread, words: list[IRValue]) -> None:
@@ -198,7 +201,9 @@ def run_threads(
 def emit_block(m: Emitter, unit: Unit, name: str, routine: Callable[[str], Routine], memory: Bytes) -> None:
     """The routine for `vreg::Block` in include/interface/simt.h, whose first parameters are the block's shape."""
     layout = unit.module.layout
-    arguments = from_words(memory, [layout.bits(x.type) for x in unit.module.function(name).parameters], m.checks)
+    arguments = from_words(
+        memory, [layout.bits(x.type) for x in unit.module.function(name).parameters], m.checks
+    )
     for each in arguments[:3]:
         require_defined(m, each, "is used as a number of threads")
     run_threads(m, unit, name, routine, [each.word() for each in arguments[:3]], None, arguments)
