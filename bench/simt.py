@@ -219,7 +219,7 @@ def measure(name: str, n: int, blocks: int) -> tuple[float, float]:
         lambda: launch(x, index, y if name == "histogram" else vreg.Out(y), len(x), width),
         lambda: case.plain(x, index, expected, width, blocks),
     )
-    seconds = best_of(*runs, rounds=40 if n < 10**6 else 5)
+    seconds = best_of(*runs, rounds=40 if n < 10**6 else 7, clock=time.process_time)
     assert np.array_equal(y, expected), name
     return seconds[0] / len(x) * 1e9, seconds[1] / len(x) * 1e9
 

@@ -14,8 +14,8 @@ from __future__ import annotations
 from typing import Any
 
 from vreg.checks import bits, clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races
-from vreg.checks.simt_shadow import event_of, first_index, length_of, plane_of, token_for
-from vreg.dtypes import BOOL, U32
+from vreg.checks.simt_shadow import event_of, first_index, plane_of, token_for
+from vreg.dtypes import BOOL, I64, U32
 from vreg.native.context import direct
 from vreg.native.functions import c_int, extern, native, splat, trailing_zeros
 from vreg.native.scalars import integer
@@ -25,7 +25,9 @@ from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Problem, Use
 from vreg.state.core import Core, fail, owner, place
 from vreg.state.simt import (
+    ALL_LANES,
     ATOMICS,
+    EACH_LANE,
     EVENT_SHIFT,
     LANES,
     MANY,
@@ -168,9 +170,12 @@ def check_pipes(core: Core, kind: int, start: int, end: int, site: int, thread: 
 def leave_buffer(core: Core, view: View) -> None:
     """At the function's end, show the other pipes what its threads did to a buffer."""
     simt, shadow, buffer = core.launch.simt, view.shadow, owner(core, view.origin)
-    length = length_of(shadow)
+    first, length = (
+        view.lead >> shadow.shift,
+        (view.lead + view.size + (1 << shadow.shift) - 1) >> shadow.shift,
+    )
     for plane in range(OTHERS):
-        tokens, index = Words(shadow.planes[plane]), 0 if shadow.planes[plane] else length
+        tokens, index = Words(shadow.planes[plane]), first if shadow.planes[plane] else length
         while (index := first_index(tokens, index, length, simt.call_start, True)) < length:
             stop = first_index(tokens, index, length, simt.call_start, False)
             start, nbytes = shadow.start + (index << shadow.shift), (stop - index) << shadow.shift
@@ -266,6 +271,10 @@ def note_element(core: Core, view: View, mine: int, kind: int, offset: int, size
             tokens = Words(shadow.planes[other])
             if WRITES in (other, plane) and tokens.address and is_rival(simt, tokens[index], since, thread):
                 judge(core, view, other, index, mine, offset, size)
+        if is_rival(simt, own[index], since, thread):
+            leave_token(core, shadow, plane, own, index, mine)
+        else:
+            own[index] = mine
         if plane != WRITES and (offset < view.known_start or offset + size > view.known_end):
             if not shadow.planes[WRITES] or Words(shadow.planes[WRITES])[index] < defined_since(simt, shadow):
                 if kind == Kind.EXCHANGE:  # it defines the element, as a flag would
@@ -274,32 +283,46 @@ def note_element(core: Core, view: View, mine: int, kind: int, offset: int, size
                 else:
                     part = (index << shadow.shift) - view.lead
                     require_defined(core, view, part, 1 << shadow.shift, site, thread)
-        if is_rival(simt, own[index], since, thread):
-            leave_token(core, shadow, plane, own, index, mine)
-        else:
-            own[index] = mine
+
+
+@direct
+def _put_indices(simt: Threads, base: Any, shift: Any) -> None:
+    indices = simt.words.load(0, LANES) - splat(base, I64, LANES) >> splat(shift, I64, LANES)
+    simt.elements.store(0, indices)
 
 
 @native
 def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: int, site: int) -> None:
+    """Where no other plane matters, most elements are new in this phase, or have two tokens already."""
     simt, shadow, plane = core.launch.simt, view.shadow, kind & 3
-    own, since, shift = plane_of(core, shadow, plane), since_of(simt, shadow), shadow.shift
-    base, words = view.origin - view.lead, simt.words
+    own, since, elements = plane_of(core, shadow, plane), since_of(simt, shadow), simt.elements
     if plane == WRITES:
         is_alone = not (shadow.planes[READS] | shadow.planes[ATOMICS])
     else:
         is_alone = not shadow.planes[WRITES] and view.known_end - view.known_start == view.size
-    is_alone = is_alone and size == 1 << shift and not view.is_contested
+    if is_alone and size == 1 << shadow.shift and not view.is_contested:
+        _put_indices(simt, view.origin - view.lead, shadow.shift)
+        twin, interval_start = Words(shadow.planes[plane + OTHERS]), simt.interval_start
+        if plane != WRITES and twin.address and mask == ALL_LANES:
+            oldest = interval_start
+            for lane in EACH_LANE:
+                oldest = min(oldest, twin[elements[lane]])
+            if oldest == interval_start:
+                return
+        while mask:
+            lane = trailing_zeros(mask)
+            index = elements[lane]
+            if own[index] < since or not is_rival(simt, own[index], since, (first & THREAD) + lane):
+                own[index] = first + lane
+            elif plane != WRITES:
+                leave_token(core, shadow, plane, own, index, first + lane)
+            else:
+                break
+            mask &= mask - 1
     while mask:
         lane = trailing_zeros(mask)
+        note_element(core, view, first + lane, kind, simt.words[lane] - view.origin, size, site)
         mask &= mask - 1
-        index = (words[lane] - base) >> shift
-        if is_alone and not is_rival(simt, own[index], since, (first & THREAD) + lane):
-            own[index] = first + lane
-        elif is_alone and plane != WRITES:
-            leave_token(core, shadow, plane, own, index, first + lane)
-        else:
-            note_element(core, view, first + lane, kind, words[lane] - view.origin, size, site)
 
 
 def prepare(core: Core, view: View, size: int, align: int) -> None:

@@ -35,6 +35,7 @@ from vreg.state.simt import (
 
 STEP = 1 << EVENT_SHIFT
 SPARE_WORDS = 1 << 24  # of the planes that outlive a launch
+HUGE_PAGE, MADV_HUGEPAGE = 1 << 21, 14  # Linux's; other systems refuse the advice
 UNSET = 4  # the shift of a shadow that has no plane yet
 
 
@@ -43,7 +44,8 @@ class Plane(Struct):
 
     next: int
     capacity: int
-    before: Words = embedded(LANES + 12)
+    memory: int  # as it was allocated. The plane starts on a cache line of the host
+    before: Words = embedded(LANES + 10)
     tokens: Words = embedded(0)
 
 
@@ -80,8 +82,11 @@ def new_plane(core: Core, in_ub: bool, length: int) -> Words:
     while plane.address and not length <= plane.capacity <= 2 * length:
         before, plane = plane, Plane(plane.next)
     if not plane.address:
-        plane = Plane(allocated(core, extern("calloc", size_of(Plane) + 4 * (length + LANES), 1)))
-        plane.capacity = length
+        memory = allocated(core, extern("calloc", size_of(Plane) + 4 * (length + LANES) + 64, 1))
+        plane = Plane(memory + 63 & -64)
+        if 4 * length >= 2 * HUGE_PAGE:  # scattered accesses would otherwise miss the host's TLB each time
+            extern("madvise", (plane.address + HUGE_PAGE) & -HUGE_PAGE, 4 * length - HUGE_PAGE, MADV_HUGEPAGE)
+        plane.capacity, plane.memory = length, memory
     elif before.address:
         before.next = plane.next
     else:
@@ -115,7 +120,7 @@ def refine(core: Core, shadow: Shadow, shift: int) -> None:
     lock(simt)
     for number in range(2 * OTHERS):
         if shadow.planes[number] and not shadow.in_ub:
-            extern("free", plane_at(shadow.planes[number]))
+            extern("free", plane_at(shadow.planes[number]).memory)
         shadow.planes[number] = Shadow(made).planes[number]
     shadow.shift = shift
     unlock(simt)
@@ -165,7 +170,7 @@ def free_spares(simt: Threads, most_words: int) -> None:
             most_words -= plane.capacity + 1024
             plane.next, simt.spare_planes = simt.spare_planes, plane.address
         else:
-            extern("free", plane)
+            extern("free", plane.memory)
         plane = following
 
 
@@ -305,6 +310,13 @@ def find(core: Core, plane: int, start: int, end: int, block: int, after: int) -
     It is of the core `block`, with a stamp above `after`. If that is negative, it is of any other core.
     """
     simt = core.launch.simt
+    lock(simt)
+    token = _find(simt, plane, start, end, block, after)
+    unlock(simt)
+    return token
+
+
+def _find(simt: Threads, plane: int, start: int, end: int, block: int, after: int) -> int:
     shadow = shadow_at(simt, start)
     if not shadow.address or not shadow.planes[plane]:
         return 0

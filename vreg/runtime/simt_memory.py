@@ -6,12 +6,12 @@ from typing import Any
 
 from vreg.checks import bits, simt_races, simt_shadow
 from vreg.checks.simt_shadow import token_for
-from vreg.dtypes import I64, U32, U64
+from vreg.dtypes import BOOL, I64, U32, U64
 from vreg.native.context import direct
 from vreg.native.functions import copy, fill, leading_zeros, native, splat, trailing_zeros
 from vreg.native.scalars import integer
-from vreg.native.structs import Bytes, Ints
-from vreg.native.vec import const
+from vreg.native.structs import Bytes, Ints, Words
+from vreg.native.vec import concat, const, where
 from vreg.runtime import buffers, private
 from vreg.state.addresses import (
     MARGIN,
@@ -66,8 +66,13 @@ def bind(core: Core, view: View, word: int) -> None:
     view.origin, view.host = word_for(tag, start - MARGIN), core.ub + start
     view.size = view.writable = end - start if tag else 0
     if core.checks and view.size:
-        view.shadow = simt.ub_shadows[index_of(word)]
-        simt_shadow.reset(view.shadow, start, end - start, True)
+        view.shadow = simt.ub_shadows[0 if buffer.overlaps else index_of(word)]
+        if not buffer.overlaps:
+            simt_shadow.reset(view.shadow, start, end - start, True)
+        elif simt.overlap_call != simt.call:
+            simt_shadow.reset(view.shadow, MARGIN, core.ub_end - MARGIN, True)
+            simt.overlap_call = simt.call
+        view.lead = start - view.shadow.start
         view.known_start, view.known_end = 0, bits.first_set(core.undefined, start, end) - start
         simt.bound[simt.bound_count] = view.address
         simt.bound_count += 1
@@ -149,9 +154,31 @@ def reach_private(core: Core, mask: int, site: int, size: int, kind: int) -> int
     return others
 
 
+@direct
+def _put_hosts(host: Bytes, words: Ints, hosts: Ints, mask: Any) -> None:
+    moved = words.load(0, LANES) + splat(host.address, I64, LANES)
+    hosts.store(0, where(integer(mask).astype(U32).view(BOOL), moved, hosts.load(0, LANES)))
+
+
+@direct
+def _gather(host: Bytes, words: Ints, values: Bytes) -> None:
+    """Through registers, as the host stalls on a wide load of what narrow stores have just written."""
+    pieces = []
+    for start in range(0, LANES, 4):
+        piece = const(0, U32, 4)
+        for lane in range(4):
+            piece = piece.insert(lane, Words((host + words[start + lane]).address).load(0, None))
+        pieces.append(piece)
+    values.store(0, concat(*pieces))
+
+
 def move_lanes(simt: Threads, view: View, mask: int, size: int, plane: int) -> None:
     """An atomic gets each lane's host address in place of a value. Of two stores, the higher lane's stays."""
     host, words, values = view.host + -view.origin, simt.words, simt.values
+    if plane == ATOMICS:
+        return _put_hosts(host, words, Ints(values.address), mask)
+    if mask == ALL_LANES and size == 4 and plane == READS:
+        return _gather(host, words, values)
     for each in SIZES:
         while size == each and plane == READS and mask:
             copy(values + trailing_zeros(mask) * each, host + words[trailing_zeros(mask)], each)
@@ -159,9 +186,6 @@ def move_lanes(simt: Threads, view: View, mask: int, size: int, plane: int) -> N
         while size == each and plane == WRITES and mask:
             copy(host + words[trailing_zeros(mask)], values + trailing_zeros(mask) * each, each)
             mask &= mask - 1
-    while mask:
-        Ints(values.address)[trailing_zeros(mask)] = (host + words[trailing_zeros(mask)]).address
-        mask &= mask - 1
 
 
 def note_poll(core: Core, simt: Threads, mask: int, word: int, site: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from vreg.ascendc.table import CALLS, Call
+from vreg.dtypes import ELEMENTS
 
 SIMT = "AscendC::Simt"
 C_NAMES = "vreg::simt"  # the header opens it to all code, so its names cannot clash with those of <cmath>
@@ -18,6 +19,7 @@ class SimtCall(Call):
 
 def enter(define: Callable[..., Any], cpp: str | tuple[str, ...], *names: str, **details: Any) -> None:
     """A name that starts with a capital is in `Simt`, and any other is one of C's."""
+    details = {"dtypes": (*ELEMENTS, None)} | details  # None where the operands give the type
     for name in names:
         namespace = SIMT if name[0].isupper() else C_NAMES
         entry = CALLS.setdefault((namespace, name), SimtCall(name, namespace))

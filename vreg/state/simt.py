@@ -18,6 +18,7 @@ from vreg.state.addresses import MAX_OBJECTS, MAX_OWNERS, MAX_TENSORS, SITE_BITS
 
 LANES = 32
 ALL_LANES = (1 << LANES) - 1
+EACH_LANE = tuple(range(LANES))  # a loop over it is unrolled
 MAX_THREADS, USUAL_BOUND = 2048, 1024
 MAX_WARPS = MAX_THREADS // LANES
 MANY, EVENT_SHIFT = MAX_THREADS, 12
@@ -103,6 +104,7 @@ class Views(Array[View]):
 class Threads(Struct):
     # The operands and results of the running access. Values lie end to end, whatever their size.
     words: Ints = embedded(2 * LANES)
+    elements: Ints = embedded(2 * LANES)  # their indices in a shadow
     values: Bytes = embedded(16 * LANES)
     flaws: Bytes = embedded(16 * LANES)  # the undefined bits of values in threads' own variables
 
@@ -138,6 +140,7 @@ class Threads(Struct):
     shadow_count: int
     bound_count: int
     ub_top: int
+    overlap_call: int  # the last call in which buffers that overlap shared shadow 0
     spare_planes: int  # a list, kept for later launches
 
     resume: Words = embedded(MAX_WARPS)  # where each warp goes on
