@@ -55,10 +55,7 @@ def publish(y, flag, bug):
 
 @vreg.simt_vf
 def rotate(y, bug):
-    if bug:
-        value = y.GetValue(me() + 1 & 31)
-    else:
-        value = Simt.asc_shfl(y.GetValue(me()), me() + 1)
+    value = y.GetValue(me() + 1 & 31) if bug else Simt.asc_shfl(y.GetValue(me()), me() + 1)
     y.SetValue(me(), value)
 
 

@@ -228,9 +228,9 @@ def note_run(core: Core, view: View, mask: int, first: int, kind: int, start: in
     index, since, mine = (view.lead + start) >> shadow.shift, since_of(simt, shadow), _tokens_from(first)
     own = plane_of(core, shadow, plane)
     for other in (READS, WRITES, ATOMICS):
-        if other != plane and WRITES in (other, plane) and shadow.planes[other]:
-            if mask & _rivals(simt, Words(shadow.planes[other]).load(index, LANES), since, mine):
-                return False
+        tokens, conflicts = Words(shadow.planes[other]), other != plane and WRITES in (other, plane)
+        if conflicts and tokens.address and mask & _rivals(simt, tokens.load(index, LANES), since, mine):
+            return False
     if plane != WRITES and (
         start < view.known_start or min(start + LANES * size, view.size) > view.known_end
     ):
@@ -275,14 +275,15 @@ def note_element(core: Core, view: View, mine: int, kind: int, offset: int, size
             leave_token(core, shadow, plane, own, index, mine)
         else:
             own[index] = mine
-        if plane != WRITES and (offset < view.known_start or offset + size > view.known_end):
-            if not shadow.planes[WRITES] or Words(shadow.planes[WRITES])[index] < defined_since(simt, shadow):
-                if kind == Kind.EXCHANGE:  # it defines the element, as a flag would
-                    flag = token_for(core, simt, site, Kind.FLAG) + (mine & 31)
-                    plane_of(core, shadow, WRITES)[index] = flag
-                else:
-                    part = (index << shadow.shift) - view.lead
-                    require_defined(core, view, part, 1 << shadow.shift, site, thread)
+        written = Words(shadow.planes[WRITES])
+        is_known = view.known_start <= offset and offset + size <= view.known_end
+        if is_known or (written.address and written[index] >= defined_since(simt, shadow)):
+            continue
+        if kind == Kind.EXCHANGE:  # it defines the element, as the store of a flag would
+            flag = token_for(core, simt, site, Kind.FLAG) + (mine & 31)
+            plane_of(core, shadow, WRITES)[index] = flag
+        else:
+            require_defined(core, view, (index << shadow.shift) - view.lead, 1 << shadow.shift, site, thread)
 
 
 @direct

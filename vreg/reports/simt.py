@@ -54,8 +54,8 @@ def _hang(scene: Scene, looping: int, waiting: int, word: int, barrier: int, _: 
     rows = [("loop", "", scene.place), *[("barrier", "", barrier)] * bool(waiting)]
     count = (waiting % 2**64).bit_count()
     blocked = f"{plural(count, 'other warp')} wait{'s' * (count == 1)} at the barrier. " * bool(waiting)
-    note = f"{blocked}No thread that can run changes what it reads. A lane that has left a loop waits for its warp."
-    return scene.fault(SyncFault, headline, rows, note)
+    note = "No thread that can run changes what it reads. A lane that has left a loop waits for its warp."
+    return scene.fault(SyncFault, headline, rows, blocked + note)
 
 
 def _callers_variable(scene: Scene, kind: int, *_: int) -> Fault:

@@ -1,4 +1,4 @@
-"""A thread's atomic operations on GM and the UB. Each returns the old value. Lanes take their turns in order."""
+"""SIMT atomics. They work on GM and the UB, and the lanes of a warp take their turns in order."""
 
 from collections.abc import Callable
 from typing import Any

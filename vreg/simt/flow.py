@@ -34,6 +34,7 @@ class Flow:
             if block[-1].opcode == "unreachable" and not any(map(marker, block))
         }
         self.blocks = {label: self._guarded(label, block) for label, block in function.blocks.items()}
+        self.order: list[str] = []
         self.entry = next(iter(self.blocks))
         self._find_sources()
         self._join_chains()

@@ -1,6 +1,6 @@
 """The SIMT maths library, on float32. A 16-bit float is widened, and its result rounded.
 
-Exp, Log and Sqrt are the vector pipe's. The functions that the vendor builds from them by a plain formula have
+Exp, Log and Sqrt are the vector pipe's. Functions that the vendor builds from them by a plain formula have
 that formula here, and its loss near zero. The others are the host's in float64, rounded once.
 """
 
@@ -248,7 +248,7 @@ def MulHi(dtype: Type, x: Scalar, y: Scalar) -> Scalar:
 
 @simt_call("T <T>(T dividend, T magic, T shift)", dtypes=(U32, U64))
 def UintDiv(dtype: Type, dividend: Scalar, magic: Scalar, shift: Scalar) -> Scalar:
-    """`(MulHi(dividend, magic) + dividend) >> shift`, where the sum wraps: a division by a prepared divisor."""
+    """`(MulHi(dividend, magic) + dividend) >> shift`, where the sum wraps: a prepared division."""
     x, factor, count = (element_bits(each, dtype) for each in (dividend, magic, shift))
     return scalar_of(_high_half(x, factor) + x >> (count & 8 * dtype.itemsize - 1), dtype)
 

@@ -1,4 +1,4 @@
-"""SIMT calls in the table of vendor calls. Most have two names: `Simt::AtomicAdd` and C's `asc_atomic_add`."""
+"""SIMT calls in the table of calls. Most have two names: `Simt::AtomicAdd` and C's `asc_atomic_add`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +23,7 @@ def enter(define: Callable[..., Any], cpp: str | tuple[str, ...], *names: str, *
     for name in names:
         namespace = SIMT if name[0].isupper() else C_NAMES
         entry = CALLS.setdefault((namespace, name), SimtCall(name, namespace))
-        entry.overload(cpp=cpp, **details)(define)
+        entry.overload(family=names[0], cpp=cpp, **details)(define)
 
 
 def simt_call(

@@ -1,4 +1,4 @@
-"""Where a thread is, and what it does with others: barriers, fences, votes, shuffles and reductions."""
+"""SIMT threads: indices, barriers, fences, votes, shuffles and reductions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -172,6 +172,10 @@ SHUFFLES: dict[tuple[str, str], tuple[Source, str]] = {
 }
 
 
+def _builtin(name: str) -> str:
+    return name.replace("asc_", "__")
+
+
 def _enter_shuffle(names: tuple[str, str], source: Source, meaning: str) -> None:
     def shuffle(var: Scalar, other: Scalar, width: Scalar = LANES, *, dtype: Type = None) -> Scalar:  # type: ignore[assignment]
         dtype, group = type_of(dtype, var), integer(width)
@@ -182,7 +186,7 @@ def _enter_shuffle(names: tuple[str, str], source: Source, meaning: str) -> None
         return scalar_of(mark("shuffle", bits.dtype, bits, lane).view(carrier(dtype)), dtype)
 
     shuffle.__doc__ = f"{meaning} An inactive lane gives an undefined value."
-    enter(shuffle, "T <T>(T var, int64_t other, int32_t width = 32)", *names)
+    enter(shuffle, "T <T>(T var, int64_t other, int32_t width = 32)", *names, _builtin(names[1]))
 
 
 def _enter_reduction(operation: str) -> None:

@@ -146,7 +146,7 @@ class Warps:
             parts = type_.strip("{ }").split(", ")
             is_empty = text in ("undef", "poison", "zeroinitializer")
             if len(parts) > 1 and not is_empty:
-                return tuple(Value(*each.split(" ")[::-1]) for each in text.strip("{ }").split(", "))
+                return tuple(Value(x.split()[1], x.split()[0]) for x in text.strip("{ }").split(", "))
             return tuple(Value("zeroinitializer" if is_empty else text, each) for each in parts)
         found = self.values.get(text) or self.invariants.get(text)
         if found is None:

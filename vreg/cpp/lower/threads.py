@@ -28,7 +28,7 @@ from vreg.simt.threads import SHUFFLES
 from vreg.state.addresses import PRIVATE_TAG, TAG_SHIFT
 
 MOST_ALIGNMENT = 16  # that of the widest short vector
-SHUFFLE_NAMES = {name for names in SHUFFLES for name in names}
+SHUFFLE_NAMES = {names[0] for names in SHUFFLES}
 # What clang makes of the functions that <cmath> declares.
 LIBRARY = {
     spelling: formula
@@ -131,7 +131,7 @@ class ThreadCalls(Calls):
     def issue(self, number: Operand) -> None:
         """A shuffle may pass on an undefined value. Its undefined bits go through it too."""
         self.flaws: str | None = None
-        if forms()[int(number.text)].name in SHUFFLE_NAMES and self.m.checks:
+        if forms()[int(number.text)].overload.family in SHUFFLE_NAMES and self.m.checks:
             (operands,), words, results = self._groups, self._words, self._result_types
             if not isinstance(operands[0], int):
                 flaws, words[0] = Number(words[0].shadow or "0", 64), words[0]._replace(shadow=None)
@@ -199,7 +199,7 @@ def run_threads(
 
 
 def emit_block(m: Emitter, unit: Unit, name: str, routine: Callable[[str], Routine], memory: Bytes) -> None:
-    """The routine for `vreg::Block` in include/interface/simt.h, whose first parameters are the block's shape."""
+    """The routine for `vreg::Block` of simt.h, whose first parameters are the block's shape."""
     layout = unit.module.layout
     arguments = from_words(
         memory, [layout.bits(x.type) for x in unit.module.function(name).parameters], m.checks

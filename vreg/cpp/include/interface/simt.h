@@ -190,6 +190,7 @@ template <class T>
 void asc_stwt(T* address, Exactly<T> value) { *address = value; }
 inline void asc_dcci_single(const volatile void*) {}
 inline void asc_dcci_entire(const volatile void*) {}
+inline void __builtin_cce_dcci(const volatile void*, int, int = 0) {}
 inline void asc_nop() {}
 
 }  // namespace vreg::simt
