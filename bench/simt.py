@@ -257,7 +257,7 @@ def simulate(name: str) -> float:
 def main() -> None:
     print(f"{'ns an element':16}" + "".join(f"{n:>12,}   plain  ratio" for n, _ in SIZES) + "   simulator")
     ratios = []
-    with vreg.options(threads=1):
+    with vreg.options(threads=1, tier="hot"):
         for name in CASES:
             times = [measure(name, *size) for size in SIZES]
             ratios.append([ours / plain for ours, plain in times])

@@ -1,6 +1,5 @@
 """What is a fault among SIMT threads, and what is not."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -74,8 +73,6 @@ def test_saved_report_and_repaired_twin(name, threads):
         with pytest.raises(cls) as raised:
             launch(1)
         assert launch(0) == result
-    if os.environ.get("SAVE"):
-        (SAVED / f"{name}.txt").write_text(f"vreg.{cls.__name__}: {raised.value}\n")
     assert f"vreg.{cls.__name__}: {raised.value}\n" == (SAVED / f"{name}.txt").read_text(encoding="utf-8")
 
 

@@ -23,7 +23,7 @@ from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const, where
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import Core, fail, owner, place
+from vreg.state.core import Core, complain, owner, place
 from vreg.state.simt import (
     ALL_LANES,
     ATOMICS,
@@ -104,7 +104,7 @@ def judge(core: Core, view: View, plane: int, index: int, mine: int, offset: int
         if is_rival(simt, token, 0, thread) and not is_harmless(simt, view, token, mine, offset, size):
             earlier, later = event_of(simt, token), event_of(simt, mine)
             core.simt_thread = thread + 1
-            fail(
+            complain(
                 core,
                 Problem.SIMT,
                 later.stamp & PLACE_MASK,
@@ -130,7 +130,8 @@ def require_defined(core: Core, view: View, offset: int, size: int, site: int, t
     else:
         stop = gm.written_until(core, start + offset, end, True) - start
         if stop < offset + size:
-            fail(core, Problem.UNDEFINED_IN_GM, place(core, site), Use.V_READ, start + stop)
+            complain(core, Problem.UNDEFINED_IN_GM, place(core, site), Use.V_READ, start + stop)
+    stop = max(stop, offset + size)  # the user may have allowed the fault
     if offset <= view.known_end and stop >= view.known_start:
         offset, stop = min(offset, view.known_start), max(stop, view.known_end)
     view.known_start, view.known_end = offset, stop
@@ -161,7 +162,7 @@ def check_pipes(core: Core, kind: int, start: int, end: int, site: int, thread: 
             span = spans.find(core.gm, other, start, end, bound)
             if span.address and not clocks.auto_synced(core, use, other):
                 at, stop = max(start, span.start), min(end, span.end)
-                fail(core, Problem.GM_RACE, place(core, site), use, other, span.stamp, at, stop)
+                complain(core, Problem.GM_RACE, place(core, site), use, other, span.stamp, at, stop)
     if core.last_cache_page:
         scalar_cache.pass_by(core, use, start, end, place(core, site))
 

@@ -4,13 +4,16 @@ A branch to a block that only reports a fault becomes a `guard` operation, and s
 A barrier ends its block.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from vreg.faults import NotModelled
+from vreg.native.functions import symbol
 from vreg.native.syntax import Function, Operation
+from vreg.state.core import complain, fail
 
 MARKER = "@simt."
+FAIL, COMPLAIN = (f"@{symbol(each)}" for each in (fail, complain))
 
 
 def marker(operation: Operation) -> str:
@@ -33,6 +36,7 @@ class Flow:
             for label, block in list(function.blocks.items())[1:]
             if block[-1].opcode == "unreachable" and not any(map(marker, block))
         }
+        self._find_complaints(function)
         self.blocks = {label: self._guarded(label, block) for label, block in function.blocks.items()}
         self.order: list[str] = []
         self.entry = next(iter(self.blocks))
@@ -43,12 +47,32 @@ class Flow:
         self.order = self._arranged(self.order, None)
         self.rank = {label: rank for rank, label in enumerate(self.order)}
 
+    def _find_complaints(self, function: Function) -> None:
+        """A fault that the user may allow goes on where its branch would have gone."""
+        jumps = Counter(target for block in function.blocks.values() for target in block[-1].labels)
+        self._detours: set[str] = set()
+        for labels in (block[-1].labels for block in function.blocks.values()):
+            for target, other in (labels, labels[::-1]) if len(labels) == 2 else ():
+                block = function.blocks[target]
+                is_plain = jumps[target] == 1 and block[-1].labels == (other,) and not any(map(marker, block))
+                if is_plain and any(each.detail == COMPLAIN for each in block):
+                    self.faults[target] = block
+                    self._detours.add(target)
+
+    def _without_detours(self, phi: Operation) -> Operation:
+        kept = [i for i, label in enumerate(phi.labels) if label not in self._detours]
+        return phi._replace(
+            operands=tuple(phi.operands[i] for i in kept), labels=tuple(phi.labels[i] for i in kept)
+        )
+
     def _guarded(self, label: str, block: list[Operation]) -> list[Operation]:
+        block = [self._without_detours(each) if each.opcode == "phi" else each for each in block]
         last = block[-1]
         doomed = [each for each in last.labels if each in self.faults]
+        doomed = [each for each in doomed if each in self._detours] or doomed
         if len(last.labels) != 2 or len(doomed) != 1:
             return list(block)
-        taken = last.labels[0] in self.faults
+        taken = last.labels[0] == doomed[0]
         guard = Operation("", "guard", "void", last.operands, str(taken), (doomed[0], label))
         return [*block[:-1], guard, Operation("", "br", labels=(last.labels[taken],))]
 

@@ -73,6 +73,11 @@ def reach(t: Text, type_: str, _: str, word: Value, site: Value, size: Value, ki
     return _take(t, hosts, Value("", type_, True))
 
 
+def reached(t: Text, type_: str, _: str, address: Value) -> None:
+    """For the record of which code has run."""
+    t.do(f"store i64 1, ptr {t.let(f'inttoptr {address} to ptr')}")
+
+
 def barrier(t: Text, type_: str, _: str, site: Value) -> None:
     t.native(simt_warps.arrive, t.mask_word(), site.text)
 

@@ -6,7 +6,6 @@ threads, is a call of a *marker*, `simt.<kind>`. `vreg.simt.warps` then rewrites
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -124,8 +123,7 @@ def _as_warps(module: ir.Module, function: ir.Function) -> ir.Function:
         for name, each in module.globals.items()
         if each is not function
     ]
-    source = re.sub(r", !prof !\d+", "", "\n".join([*declared, str(function)]))
-    tidied = _tidied(source)
+    tidied = _tidied("\n".join([*declared, str(function)]))
     warps = Warps(read_function(tidied[tidied.index("define ") :]))
     function.__class__ = _Written
     assert isinstance(function, _Written)
@@ -154,6 +152,8 @@ def run_block(
     row = core.block.quotient(across)  # type: ignore[attr-defined]
     block = core.block - row * across, row.remainder(down), row.quotient(down)
     passed = [*map(integer, (*shape, *block, across, down, deep)), *arguments]
+    tier, m.has_threads = (m.is_hot, m.bodies), True
+    m.is_hot, m.bodies = True, None
     with m.function(m.module.get_unique_name("block"), [each.ir.type for each in passed]) as function:
         given = [IRValue(word, x.dtype) for word, x in zip(function.args[1:], passed, strict=True)]
         thread = Thread(m, given[:3], given[3:6], given[6:9])
@@ -161,6 +161,7 @@ def run_block(
             assert m.scope
             m.scope.thread = thread
             body(thread, given[9:])
+    m.is_hot, m.bodies = tier
     if m.guessed_wrong:  # it is emitted again
         return
     simt_warps.begin(core, *passed[:3], thread.bound, m.site)  # type: ignore[arg-type, call-arg]

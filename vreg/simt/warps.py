@@ -18,14 +18,14 @@ from vreg.native.structs import ctype
 from vreg.native.syntax import Function, Operand, Operation
 from vreg.runtime import private, simt_warps
 from vreg.simt import lanes, primitives
-from vreg.simt.flow import Flow, Loop, marker
+from vreg.simt.flow import COMPLAIN, FAIL, Flow, Loop, marker
 from vreg.simt.text import Text, Value, lanes_of, size_of
 from vreg.simt.uniformity import Uniformity
 from vreg.state import interrupts
-from vreg.state.core import Core, LaunchState, fail
+from vreg.state.core import Core, LaunchState
 from vreg.state.simt import LANES, MAX_FRAME_BYTES, Kind
 
-HARMLESS_NATIVES = tuple(f"@{symbol(each)}" for each in (fail, private.at_address))
+HARMLESS_NATIVES = FAIL, COMPLAIN, f"@{symbol(private.at_address)}"
 Key = tuple[str, str]  # "value", "phi" or "mask", and a name
 
 
@@ -182,7 +182,7 @@ class Warps:
             raise KernelError("this function makes a call that a SIMT function cannot make")
         if operation.opcode != "call" or callee.startswith("@llvm."):
             return lanes.compute(t, operation, operands)
-        if callee == HARMLESS_NATIVES[0] and not lane:
+        if callee in (FAIL, COMPLAIN) and not lane:
             return self._result(operation, self._blame(t.mask))
         if any(each.varies for each in operands):
             return t.each_lane(callee, operation.type, operands)
@@ -209,14 +209,15 @@ class Warps:
     def _guard(self, guard: Operation) -> None:
         t, (target, source), outer = self.t, guard.labels, dict(self.values)
         failing = self._taking(self._parts(guard.operands[0])[0], guard.detail == "True")
-        with t.when(t.any(failing)):
+        with t.when(t.any(failing), is_rare=True):
             lane = self._blame(failing)
             for each in self.flow.faults[target][:-1]:
                 if each.opcode == "phi":
                     each = each._replace(opcode="copy", operands=self._read(each, source))
                 if result := self._result(each, lane):
                     self.values[each.result] = result
-            t.do("unreachable")
+            if self.flow.faults[target][-1].opcode == "unreachable":
+                t.do("unreachable")
         self.values = outer
 
     # Control flow

@@ -75,7 +75,7 @@ class ThreadMemory(Memory):
             is_shared = (word >> TAG_SHIFT) & -PRIVATE_TAG != PRIVATE_TAG
             message = "an uninitialised value is stored in GM or the UB"
             is_undefined = ~flaws == 0 if is_copy else flaws != 0
-            m.rarely(is_undefined & is_shared, lambda: m.throw(UninitializedRead, message))
+            m.rarely(is_undefined & is_shared, lambda: m.protest(UninitializedRead, message))
         if self._tracks(address):
             mark("taint", None, flaws)
         self.thread.store(word, align, value.value)
@@ -152,6 +152,9 @@ class ThreadReplay(Replay):
     def execute(self, operation: Operation) -> None:
         self.memory.is_volatile = operation.opcode == "load" and operation.detail == "volatile"
         super().execute(operation)
+
+    def note_reached(self, number: int) -> None:
+        mark("reached", None, (self.m.core.launch.marks + number).address)
 
     def static_array(self, name: str) -> Number:
         return Number.of(self.memory.thread.shared[name])
