@@ -10,8 +10,8 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from vreg import Reg, calls, dtypes, enums
-from vreg.ascendc.table import CALLS, HIDDEN, PUBLIC
+from vreg import Reg, Simt, calls, dtypes, enums  # noqa: F401 (`Simt` fills the table)
+from vreg.ascendc.table import CALLS, HIDDEN
 from vreg.emit.operands import Global, Items, Local, Scalar, Type, note_of
 from vreg.emit.pointer import Pointer
 from vreg.emit.registers import RegTensor
@@ -183,7 +183,7 @@ def calls_page() -> str:
     for (namespace, name), entry in sorted(CALLS.items()):
         for each in entry.overloads if namespace != HIDDEN else ():
             title = (sys.modules[each.define.__module__].__doc__ or "").splitlines()[0]
-            prefix = namespace.removeprefix(PUBLIC).replace("::", ".").lstrip(".")
+            prefix = repr(entry).rpartition(".")[0]
             text = " ".join((inspect.getdoc(each.define) or "").split())
             text = text if each.family == name else f"Another name of `{each.family}`."
             signature = f"{prefix}{'.' * bool(prefix)}{each.spelled(name)}"

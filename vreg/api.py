@@ -1,6 +1,6 @@
 """The public names of `vreg`."""
 
-from vreg import Reg
+from vreg import Reg, Simt
 from vreg import dtypes as _dtypes
 from vreg.ascendc.advanced.maths import either_ceil as _ceil
 from vreg.ascendc.flags import Mutex, TQueSync
@@ -45,6 +45,7 @@ from vreg.jit.arguments import Out, Workspace
 from vreg.jit.kernel import callee, kernel
 from vreg.jit.vector_function import vf
 from vreg.settings import get_options, options
+from vreg.simt.function import simt_vf
 from vreg.timing import profile
 
 PIPE_S, PIPE_V, PIPE_ALL = Pipe.PIPE_S, Pipe.PIPE_V, Pipe.PIPE_ALL

@@ -7,12 +7,13 @@ the verdict does not depend on how the host's threads ran. Tensors that a kernel
 not watched. Two cores' stores to one byte are only a warning if `vreg.checks.stores` saw one value.
 """
 
-from vreg.checks import clocks, spans, stores
+from vreg.checks import clocks, simt_shadow, spans, stores
 from vreg.checks.clocks import auto_synced
 from vreg.checks.definedness import origin
 from vreg.checks.spans import Chunk, Span
 from vreg.native.functions import native, stack, trailing_zeros
 from vreg.native.structs import Ints
+from vreg.state import simt
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
 from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, complain, warn
@@ -39,6 +40,28 @@ def rivals(use: int) -> int:
     if use == Use.DIRTY:
         return READS | WRITES | ATOMICS
     return WRITES | ATOMICS if use == Use.CACHE_LINE else 0
+
+
+def simt_rivals(plane: int) -> int:
+    """`rivals`, for the accesses in one plane of a SIMT shadow."""
+    return rivals(
+        Use.MTE2_READ if plane == simt.READS else WRITTEN if plane == simt.WRITES else Use.MTE3_ATOMIC
+    )
+
+
+@native
+def check_threads(core: Core, use: int, start: int, end: int, block: int, after: int, where: int) -> None:
+    """Compare an access with those of SIMT threads: see `simt_shadow.find`."""
+    threads = core.launch.simt
+    for plane in range(simt.OTHERS):
+        token = (
+            simt_shadow.find(core, plane, start, end, block, after) if simt_rivals(plane) >> use & 1 else 0
+        )
+        if token and (after < 0 or not auto_synced(core, use, Use.V_WRITE)):
+            event, other = simt_shadow.event_of(threads, token), Use.V_WRITE if plane else Use.V_READ
+            theirs, core.block = event.block << PLACE_BITS | event.stamp & PLACE_MASK, block
+            problem = Problem.CORE_RACE if after < 0 else Problem.GM_RACE
+            complain(core, problem, where, use, other, theirs, threads.words[0], threads.words[1])
 
 
 def horizon(core: Core, use: int, earlier_use: int) -> int:
@@ -119,6 +142,8 @@ def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, 
             ):
                 at, stop = max(first, span.start), min(first + length, span.end)
                 complain(core, Problem.GM_RACE, stamp & PLACE_MASK, use, other, span.stamp, at, stop)
+        if core.gm_latest[Use.V_WRITE] > (after := horizon(core, use, Use.V_WRITE)):
+            check_threads(core, use, first, first + length, core.block, after, stamp & PLACE_MASK)
         record(core, use, first, first + length, stamp)
 
 
@@ -135,6 +160,10 @@ def written_until(core: Core, start: int, end: int, written: bool) -> int:
                 at = span.end
             elif span.address:
                 stop = max(span.start, at)
+        if core.launch.simt.shadow_count and written:
+            at = simt_shadow.written_until(core.launch.simt, at, end, True)
+        elif core.launch.simt.shadow_count:
+            stop = simt_shadow.written_until(core.launch.simt, at, stop, False)
         if at == before:
             break
     return min(at, end) if written else stop
@@ -208,6 +237,9 @@ def check_block(core: Core, launch: LaunchState, block: int, all_ran: bool) -> N
     chunk = Chunk(launch.exports[block])
     while chunk.address:
         use = chunk.slot % USES
+        for index in range(chunk.count if launch.simt.shadow_count else 0):
+            span = chunk.spans[index]
+            check_threads(core, use, span.start, span.end, block, -1, span.stamp & PLACE_MASK)
         others = rivals(use)
         while others:
             other = trailing_zeros(others)
@@ -241,6 +273,7 @@ def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
             has_writes |= carry_over(launch, block)
     if not has_writes:
         stores.forget(launch)
+    simt_shadow.end_phase(launch.simt)
 
 
 @native

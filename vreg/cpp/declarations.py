@@ -22,15 +22,15 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
-from vreg import Reg, calls, dtypes  # noqa: F401 (`calls` fills its table)
+from vreg import Reg, Simt, calls, dtypes  # noqa: F401 (`Simt` and `calls` fill their table)
 from vreg.ascendc.table import CALLS, OPTIONS
-from vreg.cpp.ir.syntax import split
 from vreg.dtypes import F64, VENDOR_NAMES
 from vreg.emit.operands import Global, Items, Local, Scalar, Type, choices_of, integer_type, note_of
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.registers import Register, RegTensor
 from vreg.emit.table import TABLE, Entry, Instruction, Overload
 from vreg.enums import RegTrait
+from vreg.native.syntax import split
 from vreg.native.vec import IRValue
 
 # The header names things by their places in these lists, and in `option_types()` and `forms()`.

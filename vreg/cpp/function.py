@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import keyword
 import re
@@ -15,6 +16,7 @@ import numpy as np
 from vreg.cpp.arguments import entry_words, fields
 from vreg.cpp.lower.replay import stand_in
 from vreg.cpp.lower.routines import FunctionRoutine, emit_entry, rehearse
+from vreg.cpp.lower.static_arrays import static_bytes
 from vreg.cpp.source import build
 from vreg.cpp.source.build import FIRST_MEMBER, Request
 from vreg.cpp.unit import Unit
@@ -25,6 +27,7 @@ from vreg.jit.kernel import Kernel
 from vreg.jit.program import ModuleEmitter
 from vreg.jit.vector_function import VectorFunction, require_passable
 from vreg.native.structs import Ints
+from vreg.simt.function import GridKernel
 
 
 class Default(Enum):
@@ -65,7 +68,9 @@ class EntryPoints:
         function.__signature__ = self.signature
         return function
 
-    def emit_call(self, m: Emitter, arguments: tuple[Any, ...], space: Space) -> None:
+    def emit_call(
+        self, m: Emitter, arguments: tuple[Any, ...], space: Space, sizes: tuple[Any, ...] = ()
+    ) -> None:
         count = len(self.parameters)
         named = enumerate(zip((each.name for each in self.parameters), arguments, strict=False))
         given = {number: pair for number, pair in named if pair[1] is not Default.OF_CPP}
@@ -73,14 +78,16 @@ class EntryPoints:
             raise KernelError(f"{self.request.name}: as in C++, only the last arguments can be left out")
         entry = self.by_count[len(given)]
         given |= enumerate(zip(self.request.members, arguments[count:], strict=True), FIRST_MEMBER)
-        words = entry_words(m, self.unit.leaves(entry), given, space)
+        words = entry_words(m, self.unit.leaves(entry), given, space) + list(sizes)
         if m.scope is not None:
             return emit_entry(m, self.unit, entry, words)
         memory = m.allocate(8 * len(words) + 8)
         for index, word in enumerate(words):
             Ints(memory.address).store(index, word)
         m.calls_sync_all |= self.unit.waits_for_cores
-        m.call_routine(FunctionRoutine(self.unit.digest, entry), memory, not self.unit.is_vector_function)
+        m.call_routine(
+            FunctionRoutine(self.unit.digest, entry, bool(sizes)), memory, not self.unit.is_vector_function
+        )
 
 
 class CppFunction(VectorFunction):
@@ -156,6 +163,20 @@ class CppKernel(Kernel):
 
     def __repr__(self) -> str:
         return f"<C++ kernel {self.request.name} of {self.request.path}>"
+
+    def __getitem__(self, shape: Any) -> Callable[..., None]:
+        """A pure SIMT kernel takes `[grid, block]` or `[grid, block, ub_bytes]`."""
+        has_dim3 = isinstance(shape, tuple) and any(isinstance(each, tuple) for each in shape)
+        if not (has_dim3 or self.entries.unit.is_pure_simt):
+            return super().__getitem__(shape)
+        return self.grid_kernel.launcher(shape, static_bytes(self.entries.unit.module))
+
+    @functools.cached_property
+    def grid_kernel(self) -> GridKernel:
+        return GridKernel(self, self.function, is_untyped=True)
+
+    def emit_threads(self, m: Emitter, block: Any, grid: Any, arguments: tuple[Any, ...], _: Any) -> None:
+        self.entries.emit_call(m, arguments, Space.GM, (*block, *grid))
 
     def emit_entry(self, m: ModuleEmitter, arguments: tuple[Any, ...], constants: dict[str, Any]) -> None:
         self.entries.emit_call(m, arguments, Space.GM)

@@ -9,9 +9,9 @@ from vreg.cpp.declarations import ELEMENTS, forms
 from vreg.cpp.ir import shaping
 from vreg.cpp.ir.debug import CallFrame
 from vreg.cpp.ir.module import Module
-from vreg.cpp.ir.syntax import LOCAL, readable, source_name, split
 from vreg.dtypes import DType
 from vreg.faults import NotModelled
+from vreg.native.syntax import LOCAL, readable, source_name, split
 
 FIRST_ARGUMENT = re.compile(rb"\w*\s*(?:<[^()]*>)?\s*\(\s*(?:this->)?\*?([\w.>\[\]-]+)\s*[,)]")
 
@@ -42,6 +42,8 @@ class Unit:
             for each in re.findall(r"@vreg_issue\(i32 \D*(\d+)", text)
         }
         self.waits_for_cores = any(forms()[number].overload.waits_for_cores for number in issued)
+        names_threads = any(forms()[number].name in ("GetThreadIdx", "GetThreadNum") for number in issued)
+        self.is_pure_simt = names_threads and not module.blocks_of_threads
 
     def leaves(self, function: str) -> list[Leaf]:
         found = re.findall(rf"({LOCAL}) = call [^@\n]*@vreg_argument\((.*)\)", self.module.texts[function])

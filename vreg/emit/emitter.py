@@ -80,6 +80,7 @@ class VectorScope:
     accesses: int = 0
     identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
     forwarded: list[Forwarded] = field(default_factory=list)
+    thread: Any = None  # in a SIMT function, a `vreg.simt.thread.Thread`
 
 
 class Emitter(Context):
@@ -146,7 +147,7 @@ class Emitter(Context):
             self.note_ctrl_change()
 
     def inside(self, what: str) -> VectorScope:
-        if self.scope is None:
+        if self.scope is None or self.scope.thread:
             raise KernelError(f"{what} can only be used inside a vector function (@vreg.vf)")
         return self.scope
 
@@ -226,12 +227,14 @@ class Emitter(Context):
             type(slots[0]).settle(slots)
 
     def enter_loop(self, unroll: int) -> Any:
-        if not self.traces or self.scope is None or self.touched is not None:
+        if not self.traces or self.scope is None or self.scope.thread or self.touched is not None:
             return None
         trace.append(self.core, trace.LOOP_ENTER, 0, 0, self.loops_seen)
         return min(unroll, 2**15), self.loops_seen
 
     def repeat_loop(self, loop: Any) -> None:
+        if self.scope and self.scope.thread:  # the whole warp spends the fuel
+            return
         if loop:
             trace.append(self.core, trace.LOOP_NEXT, 0, *loop)
         self.core.set_field("fuel", fuel := self.core.fuel - 1)

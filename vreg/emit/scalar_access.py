@@ -22,6 +22,8 @@ def _scalar_register(pointer: Address) -> Any:
 
 
 def read(m: Emitter, pointer: Address) -> Any:
+    if m.scope and m.scope.thread:
+        return m.scope.thread.read(pointer)
     size, dtype = pointer.itemsize, pointer.dtype
     if m.scope:
         value = access.load(pointer, size, size, _scalar_register(pointer))
@@ -44,6 +46,8 @@ def write_gm(m: Emitter, pointer: Address, value: Any, cached: bool) -> None:
 
 
 def write(m: Emitter, pointer: Address, value: Any) -> None:
+    if m.scope and m.scope.thread:
+        return m.scope.thread.write(pointer, value)
     if pointer.space is Space.GM and not m.scope:
         return write_gm(m, pointer, value, cached=True)
     size, bits = pointer.itemsize, element_bits(value, pointer.dtype)

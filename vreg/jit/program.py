@@ -67,6 +67,7 @@ class ModuleEmitter(Emitter):
 
     has_user_code = True
     is_hot = False
+    has_threads = False  # whether it has SIMT code, whose wide vectors are always optimised
 
     def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
         super().__init__(checks, traces, usual_ctrl)
@@ -207,7 +208,9 @@ class _Source(NamedTuple):
         m = emit(ENTRY, self.body, new_emitter)
         name = f"vreg_{cache.digest_of(key, [each[1:] for each in self.reads.listed()])}"
         text = str(m.module) if is_hot else heat.instrument(m.module, m.public, counts_calls=True)
-        return describe(name, m, engine.object_code(text, is_hot or not heat.fits_stack(m.module)))
+        return describe(
+            name, m, engine.object_code(text, is_hot or m.has_threads or not heat.fits_stack(m.module))
+        )
 
     def find(self, key: str, is_hot: bool) -> Program:
         """An entry holds a program and its reads. The first read that differs names the next entry to try."""

@@ -29,7 +29,21 @@ DISK_BLOCK = 4096
 # The parts of the package that no cached code is made from, and those that the runtime library is not.
 NOT_COMPILED = frozenset({"cli", "folders", "kernels", "operators", "pytest_plugin", "sweep"})
 NOT_IN_LIBRARY = NOT_COMPILED | {
-    *["Reg", "api", "ascendc", "calls", "cpp", "emit", "host", "isa", "jit", "reports", "simt", "timing"]
+    *[
+        "Reg",
+        "Simt",
+        "api",
+        "ascendc",
+        "calls",
+        "cpp",
+        "emit",
+        "host",
+        "isa",
+        "jit",
+        "reports",
+        "simt",
+        "timing",
+    ]
 }
 
 

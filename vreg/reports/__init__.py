@@ -12,6 +12,7 @@ from vreg.reports import (
     operands,
     races,
     scalar_cache,
+    simt,
     synchronisation,
     undefined,
     variables,
@@ -49,6 +50,7 @@ WRITERS: dict[int, Any] = {
     **operands.WRITERS,
     **races.WRITERS,
     **scalar_cache.WRITERS,
+    **simt.WRITERS,
     **undefined.WRITERS,
 }
 

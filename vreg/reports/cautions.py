@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from vreg.reports import races
+from vreg.reports import races, simt
 from vreg.reports.scene import Scene
 from vreg.state.codes import Caution
 
@@ -34,4 +34,5 @@ WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.UNALIGNED_BASE: _unaligned_base,
     Caution.EQUAL_STORES: _equal_stores,
     Caution.PATCHED_STORE: races.patched_store,
+    Caution.DIFFERENT_BARRIERS: simt.different_barriers,
 }

@@ -82,7 +82,8 @@ class Scene:
     ) -> Fault:
         """The fault is located at `place`, by default where it was noticed."""
         prefix = "" if errcode is None else f"errcode {errcode}, "
-        title = f"{prefix}{headline} (core {self.core.block}{', ' * bool(extent)}{extent})"
+        thread = f", thread {self.core.simt_thread - 1}" * bool(self.core.simt_thread)
+        title = f"{prefix}{headline} (core {self.core.block}{thread}{', ' * bool(extent)}{extent})"
         text = "\n".join([title, *self.rows(*rows), *filter(None, notes)])
         return cls(text, *self.lines(place or self.place)[0], core=self.core.block, errcode=errcode)
 

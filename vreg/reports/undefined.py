@@ -67,9 +67,12 @@ def in_array(scene: Scene, index: int, position: int, origin: int, *_: int) -> F
     )
 
 
+READERS: dict[int, str] = {Use.S_READ: "a scalar read of", Use.V_READ: "a thread reads"}
+
+
 def in_gm(scene: Scene, use: int, address: int, *_: int) -> Fault:
     tensor = scene.tensor_at(address)
-    action = "a scalar read of" if use == Use.S_READ else "an atomic update of"
+    action = READERS.get(use, "an atomic update of")
     return scene.fault(
         UninitializedRead,
         f"{action} bytes of `{tensor.name}` that were never written",

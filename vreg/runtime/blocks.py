@@ -7,6 +7,7 @@ from vreg.checks import (
     gm,
     hazards,
     scalar_cache,
+    simt_shadow,
     spans,
     stores,
     suspects,
@@ -66,6 +67,7 @@ def end(core: Core, unused: int) -> None:
 def abandon(core: Core, unused: int) -> None:
     """Tidy up after a fault, and hand over the block's GM accesses so far."""
     hazards.finish(core, False)
+    core.simt_thread = 0
     cores.end_phase(core, False)
     scalar_cache.discard(core)
 
@@ -74,7 +76,7 @@ def abandon(core: Core, unused: int) -> None:
 def run_blocks(core: Core, unused: int) -> None:
     """Take the launch's blocks in order until none is left."""
     launch = core.launch
-    while True:
+    while launch.simt.runner in (0, core.address):  # SIMT code runs in turn, so one thread is enough
         block = atomic("add", launch, "next_block", 1)
         if block > atomic("or", launch, "last_block", 0):
             return
@@ -121,6 +123,7 @@ def clean_up(core: Core, unused: int) -> None:
     spans.discard(spans.detach(launch.phase))
     spans.discard(spans.detach(launch.settled))
     stores.discard(launch)
+    simt_shadow.end_launch(launch.simt)
 
 
 @native

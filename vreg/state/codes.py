@@ -78,10 +78,13 @@ class Problem(IntEnum):
     OUTSIDE_OBJECT = auto()
     STACK_FULL = auto()
     UNDEFINED_SCALAR = auto()
+    SIMT = auto()
 
 
 # Sets of problems, as bits: those whose third number holds another place, and those whose first says which.
-TWO_PLACES = sum(1 << Problem[x] for x in ("UB_RACE", "GM_RACE", "CORE_RACE", "HAZARD", "NOT_WRITTEN_BACK"))
+TWO_PLACES = sum(
+    1 << Problem[x] for x in ("UB_RACE", "GM_RACE", "CORE_RACE", "HAZARD", "NOT_WRITTEN_BACK", "SIMT")
+)
 NUMBERED = sum(1 << Problem[x] for x in ("SYNC", "UNWRITTEN", "UNDEFINED_IN_ARRAY", "REPORTED"))
 
 
@@ -92,6 +95,7 @@ class Caution(IntEnum):
     UNALIGNED_BASE = auto()  # at a Gather or Scatter whose base is on an element but not on a block
     EQUAL_STORES = auto()  # at the higher core's store; the other place is the lower core's
     PATCHED_STORE = auto()  # at the later store; the other place is the earlier one
+    DIFFERENT_BARRIERS = auto()  # of SIMT threads
 
 
 class Quantity(IntEnum):

@@ -19,6 +19,7 @@ from vreg.state.addresses import (
     tensor_number,
 )
 from vreg.state.codes import NUMBERED, TWO_PLACES, USES, Problem
+from vreg.state.simt import Threads
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
 MAX_ACCESSES = 2048  # load and store sites in a vector function
@@ -306,6 +307,7 @@ class LaunchState(Struct):
     charge_count: int
     suspect_count: int
     suspects: Suspects = embedded(MAX_SUSPECTS)
+    simt: Threads = embedded()
 
 
 class Flag(Struct):
@@ -369,6 +371,7 @@ class Core(Struct):
 
     problem: int
     problem_place: int
+    simt_thread: int  # the SIMT thread that has the problem, plus one; or 0
     details: Ints = embedded(8)
     excused_count: int
     excused: Ints = embedded(MAX_EXCUSED)  # the complaints that the launch has allowed

@@ -28,8 +28,8 @@
 #define __simd_callee__
 #define __no_simd_vf_fusion__
 #define __forceinline__ inline
-#define __launch_bounds__(...)
-#define LAUNCH_BOUND(...)
+#define __launch_bounds__(threads) __attribute__((annotate("bound", int(threads))))
+#define LAUNCH_BOUND __launch_bounds__
 // Overloads tell the UB from other memory. GM and the stack are told apart at run time.
 #define __ubuf__ __attribute__((address_space(6)))
 #define __local_mem__ __ubuf__

@@ -4,8 +4,8 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 
-from vreg.cpp.ir.syntax import Operand, Operation, split, typed
 from vreg.faults import NotModelled
+from vreg.native.syntax import Operand, Operation, split, typed
 
 SIZES = {"half": 2, "bfloat": 2, "float": 4, "double": 8, "ptr": 8, "ubptr": 8, "x86_fp80": 16, "fp128": 16}
 SEQUENCE = re.compile(r"[\[<](\d+) x (.*)[\]>]")

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from vreg.cpp.ir import shaping
 from vreg.cpp.ir.debug import DebugInfo
 from vreg.cpp.ir.layout import Layout
-from vreg.cpp.ir.syntax import (
+from vreg.native.syntax import (
     GLOBAL,
     PROMISES,
+    UB_SPACE,
     Function,
     Operand,
     read_expression,
@@ -39,6 +40,8 @@ class Module:
         self.target = (
             heads.get(named[1], "") if named else ""
         )  # the parameters and attributes of that function
+        self.blocks_of_threads = {name for name in self.texts if shaping.SIMT in heads.get(name, "")}
+        self.static_arrays: dict[str, int] = {}  # the bytes of each array in the UB; 0 for the dynamic one
         self.variables: dict[str, Variable] = {}
         self.constructors: list[str] = []
         for name, rest in re.findall(rf"^({GLOBAL}) = (.*)$", text, re.MULTILINE):
@@ -57,6 +60,9 @@ class Module:
         text = PROMISES.sub("", simplified(self.layout.shortened(text))) if ' c"' not in text else text
         kind, rest = re.findall(r"\b(global|constant) (.*)", text)[0]
         value = typed(split(self.layout.shortened(rest))[0])
+        if f"addrspace({UB_SPACE}) {kind}" in text:  # its object holds the pointer to its buffer
+            self.static_arrays[name] = self.layout.size(value.type) if value.text else 0
+            kind, value = "global", Operand("i64", "0")
         self.variables[name] = Variable(
             len(self.variables), value if value.text else None, kind == "constant"
         )

@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
+from vreg.cpp.ir.bounds import with_bounds
 from vreg.cpp.ir.layout import Layout
-from vreg.cpp.ir.syntax import GLOBAL, LOCAL, simplified
 from vreg.native import engine
+from vreg.native.syntax import GLOBAL, LOCAL, simplified
 
 DEFINITION = re.compile(rf"^define [^\n]*?({GLOBAL})\(([^\n]*)\{{\n(.*?)^\}}", re.MULTILINE | re.DOTALL)
 CALL = re.compile(rf"call [^\n@]*({GLOBAL})\(")
-ENTRY, KERNEL, VECTOR_FUNCTION = (f'section "vreg,{name}"' for name in ("entry", "kernel", "vf"))
+ENTRY, KERNEL, VECTOR_FUNCTION, SIMT = (f'section "vreg,{x}"' for x in ("entry", "kernel", "vf", "simt"))
 REGISTER_TYPE = re.compile(r"AscendC::Reg::(RegTensor|MaskReg|UnalignReg|AddrReg)\b")
 # Registers have no address, so a function that is given one must be inlined. These are mangled names, and
 # the alignment of an object that holds a register.
@@ -45,7 +46,7 @@ class _Outline(NamedTuple):
 
 def shape(code: str, target: str) -> str:
     """The module with only its entry points and its routines left. `target` is what the entries call."""
-    layout = Layout(code)
+    layout, code = Layout(code), with_bounds(code)
     code = DEFINITION.sub(
         lambda each: _bracket(each[0], each[2], _mark_narrowed(_mark_undefined(each[3], layout))), code
     )
@@ -131,7 +132,7 @@ def _routines(outlines: dict[str, _Outline], target: str) -> set[str]:
         opens_scope = VECTOR_FUNCTION in head or any("4vreg5ScopeC" in each for each in callees)
         opens_scope = opens_scope and "4vreg5ScopeC" not in name
         is_long = not has_registers and weight * max(calls[name] - 1, 1) >= LONG
-        if (
+        if SIMT in head or (
             (opens_scope or is_long)
             and name != target
             and ENTRY not in head

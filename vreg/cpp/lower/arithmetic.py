@@ -9,11 +9,11 @@ import re
 from collections.abc import Sequence
 
 from vreg.cpp.ir.layout import Layout
-from vreg.cpp.ir.syntax import Operand, Operation, unsupported
 from vreg.cpp.lower.numbers import Number, either, emit, origins_of, spoiled, text_of, value_of
 from vreg.dtypes import BF16, F16, F32, F64, DType
 from vreg.faults import NotModelled
 from vreg.native import vec
+from vreg.native.syntax import Operand, Operation, unsupported
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits
 from vreg.numerics.formats import widen
@@ -56,7 +56,7 @@ def _defined_result(operation: Operation, operands: Sequence[Number], layout: La
         raise NotModelled(f"vreg does not model `{opcode}` on numbers of more than 64 bits")
     if opcode in ("sdiv", "udiv", "srem", "urem"):
         return _divide(opcode, x, y)
-    if opcode in ("fadd", "fsub", "fmul", "fdiv", "fneg", "fcmp"):
+    if opcode in ("fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fcmp"):
         first, *others = (_real(each, operation.operands[0].type) for each in operands)
         result = emit(
             ", ".join(

@@ -12,7 +12,6 @@ from enum import Enum
 from typing import NamedTuple
 
 from vreg.cpp.declarations import ELEMENTS, REGISTERS, SPACES, Form, forms, option_types
-from vreg.cpp.ir.syntax import Operand
 from vreg.cpp.lower.flow import Flow
 from vreg.cpp.lower.memory import pointer_from, require_defined, word_of
 from vreg.cpp.lower.numbers import Number
@@ -27,6 +26,7 @@ from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Ints
+from vreg.native.syntax import Operand
 from vreg.native.values import assemble
 from vreg.native.vec import IRValue, const
 from vreg.numerics.elements import element_bits, scalar_of

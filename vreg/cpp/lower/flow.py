@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from vreg.cpp.ir.layout import Layout
-from vreg.cpp.ir.syntax import Function, Operation
+from vreg.native.syntax import Function, Operation
 
 ELSEWHERE = "elsewhere"  # anything but the function's own variables
 ARGUMENT = "argument"  # an array or a UB pointer that vreg passes in

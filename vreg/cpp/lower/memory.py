@@ -10,7 +10,6 @@ import numpy as np
 
 from vreg.cpp.ir.layout import Layout
 from vreg.cpp.ir.shaping import REGISTER_TYPE
-from vreg.cpp.ir.syntax import Function, Operand, source_name
 from vreg.cpp.lower.flow import ARGUMENT, Flow
 from vreg.cpp.lower.numbers import Number, Verbatim, Word, emit, joined
 from vreg.dtypes import I64, U32, DType, unsigned
@@ -20,6 +19,7 @@ from vreg.faults import KernelError, NotModelled, UninitializedRead
 from vreg.native import vec
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Words
+from vreg.native.syntax import Function, Operand, source_name
 from vreg.native.vec import IRValue, const
 from vreg.runtime import private
 from vreg.state.addresses import BIAS, MARGIN, TAG_SHIFT, private_word

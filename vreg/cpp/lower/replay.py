@@ -11,7 +11,6 @@ from typing import NamedTuple
 from llvmlite import ir
 
 from vreg.cpp.ir.debug import CallFrame
-from vreg.cpp.ir.syntax import Operand, Operation, read_expression, readable, source_name, unsupported
 from vreg.cpp.lower import arithmetic
 from vreg.cpp.lower.calls import Calls
 from vreg.cpp.lower.flow import Flow
@@ -19,6 +18,7 @@ from vreg.cpp.lower.memory import Memory, from_words, require_defined, room_for_
 from vreg.cpp.lower.numbers import Number, Verbatim, emit, origins_of, spoiled
 from vreg.cpp.lower.registers import Registers
 from vreg.cpp.lower.scalar_time import ScalarCosts
+from vreg.cpp.lower.static_arrays import static_array
 from vreg.cpp.lower.traps import Traps
 from vreg.cpp.unit import Unit
 from vreg.emit.emitter import Emitter, Routine, VectorScope
@@ -26,8 +26,9 @@ from vreg.faults import KernelError, NotModelled
 from vreg.native import context, vec
 from vreg.native.lower import Diverged
 from vreg.native.scalars import integer
+from vreg.native.syntax import Operand, Operation, read_expression, readable, source_name, unsupported
 from vreg.native.vec import IRValue
-from vreg.runtime import vector
+from vreg.runtime import simt_warps, vector
 
 HINTS = (
     "@llvm.lifetime",
@@ -61,6 +62,8 @@ class Edge(NamedTuple):
 class Replay:
     """`routine` names another of the unit's functions. `entry_words` are the arguments of an entry point."""
 
+    memory_type, calls_type = Memory, Calls
+
     def __init__(
         self,
         m: Emitter,
@@ -77,11 +80,11 @@ class Replay:
         self.values: dict[str, Number] = {}
         self.pairs: dict[str, tuple[Number, Number]] = {}  # the results of arithmetic with overflow
         self.flow = Flow(self.function, self.layout)
-        self.memory = Memory(m, self.function, self.flow, self.layout)
+        self.memory = self.memory_type(m, self.function, self.flow, self.layout)
         self.costs = ScalarCosts(self.flow) if m.traces else None
         self.traps = Traps(m, self.flow, self.number)
         self.registers = Registers(self.flow, self.memory.variables)
-        self.calls = Calls(m, self.number, self.flow, self.traps, self.registers)
+        self.calls = self.calls_type(m, self.number, self.flow, self.traps, self.registers)
         self.arguments = dict(zip((each.name for each in unit.leaves(name)), entry_words, strict=True))
         self.edges: dict[str, list[Edge]] = defaultdict(list)
         self.phis: dict[str, list[tuple[Verbatim, Verbatim | None]]] = {}
@@ -159,7 +162,7 @@ class Replay:
                 self.memory.in_loop = label in self.flow.in_loops
                 name, block = label, self.function.blocks[label]
                 if (mark := self.unit.marks.get((self.function.name, label))) is not None:
-                    self.m.core.launch.marks.store(mark, integer(1))
+                    self.note_reached(mark)
                 for operation in block:
                     frames = self.module.debug.frames(operation.location)
                     if frames is not self.shown and (frames or operation.opcode == "call"):
@@ -264,12 +267,20 @@ class Replay:
             return result.resized(self.layout.bits(type_)).with_piece(result.bits, wrapped)
         if text.endswith(")") and text.partition(" ")[0] != "splat":
             return self.evaluate(read_expression(text))
+        if text in self.module.static_arrays:
+            return self.static_array(text)
         if text.startswith("@"):
             self.unit.require_usable(text)
         bits = self.layout.bits(type_)
         if text.startswith("%"):  # made on a path that ends in a fault, as this one must then do
             return Number("0", bits)
         return Number(str(int.from_bytes(self.module.bytes_of(operand), "little") % (1 << bits)), bits)
+
+    def note_reached(self, mark: int) -> None:
+        self.m.core.launch.marks.store(mark, integer(1))
+
+    def static_array(self, name: str) -> Number:
+        return Number.of(static_array(self.m, self.module, name))
 
     def execute(self, operation: Operation) -> None:
         opcode, operands, value = operation.opcode, operation.operands, None
@@ -330,6 +341,10 @@ class Replay:
             return Number("205", 8, "255" if m.checks else None, (source_name(call.result),))
         if callee.startswith("@vreg_narrowed_"):
             return self.number(call.operands[0]).resized(self.layout.bits(call.type))
+        if callee == "@vreg_reachable":
+            return simt_warps.require_reachable(m.core, self.number(call.operands[0]).word(), m.site)
+        if callee == "@vreg_simt_bound":
+            return None
         if callee == "@vreg_argument":
             return Number.of(self.arguments[call.result])
         if callee == "@vreg_lacks":
@@ -365,7 +380,7 @@ class Replay:
         callers = (*self.callers, self.function.name)
         if callee in callers or len(callers) > MAX_NESTING:
             raise KernelError(f"{readable(callee)} is recursive, and a vector function cannot be")
-        return Replay(self.m, self.unit, callee, self.routine, callers).run(arguments)
+        return type(self)(self.m, self.unit, callee, self.routine, callers).run(arguments)
 
     def call_routine(self, callee: str, returns: str, arguments: list[Number]) -> Number | None:
         m, widths = self.m, [] if returns == "void" else [self.layout.bits(returns)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from vreg.cpp.lower.memory import from_words, to_words
 from vreg.cpp.lower.replay import Replay
+from vreg.cpp.lower.threads import emit_block, run_threads
 from vreg.cpp.unit import LOADED, Unit
 from vreg.dtypes import U8, U32
 from vreg.emit.emitter import Emitter, Routine
@@ -23,19 +24,25 @@ class FunctionRoutine(NamedTuple):
 
     digest: str
     name: str
+    is_grid: bool = False  # the entry of a pure SIMT kernel, whose words end with its block and its grid
 
     def emit(self, m: Emitter, memory: Bytes) -> None:
         unit = LOADED[self.digest]
         if self.name in unit.module.entries:
-            words = [Ints(memory.address).load(i, None) for i in range(len(unit.leaves(self.name)))]
-            return emit_entry(m, unit, self.name, words)
+            count = len(unit.leaves(self.name))
+            words = [Ints(memory.address).load(i, None) for i in range(count + 6 * self.is_grid)]
+            return emit_entry(m, unit, self.name, words[:count], words[count:])
+        if self.name in unit.module.blocks_of_threads:
+            return emit_block(m, unit, self.name, functools.partial(FunctionRoutine, self.digest), memory)
         replay = Replay(m, unit, self.name, functools.partial(FunctionRoutine, self.digest))
         widths = [replay.layout.bits(each.type) for each in replay.function.parameters]
         result = replay.run(from_words(memory, widths, m.checks))
         to_words(memory, [result] if result else [], m.checks)
 
 
-def emit_entry(m: Emitter, unit: Unit, name: str, words: Sequence[IRValue]) -> None:
+def emit_entry(
+    m: Emitter, unit: Unit, name: str, words: Sequence[IRValue], launch: Sequence[IRValue] = ()
+) -> None:
     """Give the unit's global variables their first values, and call the user's function."""
     data, sizes = bytearray(), []
     for _, value, is_constant in unit.module.variables.values():
@@ -47,6 +54,8 @@ def emit_entry(m: Emitter, unit: Unit, name: str, words: Sequence[IRValue]) -> N
     routine = functools.partial(FunctionRoutine, unit.digest)
     for constructor in unit.module.constructors:
         Replay(m, unit, constructor, routine).run()
+    if launch:
+        return run_threads(m, unit, name, routine, launch[:3], launch[3:], entry_words=words)
     Replay(m, unit, name, routine, entry_words=words).run()
 
 

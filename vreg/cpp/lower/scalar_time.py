@@ -1,9 +1,9 @@
 """Which of a C++ function's operations take the scalar unit's time."""
 
-from vreg.cpp.ir.syntax import ARITHMETIC, Operation
 from vreg.cpp.lower import arithmetic
 from vreg.cpp.lower.flow import Flow
 from vreg.emit.scalar_time import DIVISION, OPERATION, VARIABLE
+from vreg.native.syntax import ARITHMETIC, Operation
 
 DIVISIONS = {"sdiv", "udiv", "srem", "urem", "fdiv", "frem"}
 CONVERSIONS = {"fpext", "fptrunc", "sitofp", "uitofp", "fptosi", "fptoui"}

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from vreg.cpp.ir.syntax import Operand, Operation, source_name
 from vreg.cpp.lower.flow import Flow
 from vreg.cpp.lower.numbers import Number, emit
 from vreg.emit.emitter import Emitter
 from vreg.faults import KernelError, OutOfBounds, Overflow
+from vreg.native.syntax import Operand, Operation, source_name
 
 # clang's numbers for its checks.
 DIVISION, MISSING_RETURN, ARRAY_BOUNDS, SHIFT = 3, 11, 18, 20

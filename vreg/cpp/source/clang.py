@@ -24,7 +24,7 @@ SECONDS = 120
 LANGUAGE = (
     *("-std=c++17", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-O1", "-fno-access-control"),
     *("-ftemplate-depth=2048", "-fconstexpr-steps=16000000", "-fbracket-depth=1024"),
-    *("-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno", "-fno-finite-loops"),
+    *("-fdeclspec", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno", "-fno-finite-loops"),
     *(
         "-fno-delete-null-pointer-checks",
         "-fno-threadsafe-statics",
