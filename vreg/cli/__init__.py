@@ -9,11 +9,17 @@ import click
 from vreg.cli.bench import bench
 from vreg.cli.bugs import bugs
 from vreg.cli.folders import test
+from vreg.cli.program import is_program, program
 from vreg.cli.run import run
 from vreg.cli.sweep import sweep
 
 
 class Commands(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """`run` has other options for a program than for an operator."""
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, program if command is run and is_program(rest) else command, rest
+
     def main(self, *arguments: Any, **keywords: Any) -> Any:
         """Text that the terminal cannot encode is escaped, and a full disk is an error like any other."""
         if isinstance(sys.stdout, io.TextIOWrapper):

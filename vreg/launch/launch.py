@@ -12,7 +12,7 @@ from typing import Any
 
 from vreg import reports
 from vreg.faults import Race
-from vreg.launch import allowances, library, retrial, workers
+from vreg.launch import allowances, histories, library, retrial, workers
 from vreg.launch.library import CoreMemory
 from vreg.launch.rendezvous import Rendezvous
 from vreg.launch.signals import Request, Signals, Stuck
@@ -163,11 +163,13 @@ class Launch:
         self.meeting = None
         try:
             self._require(core, blocks.prepare)
+            histories.recall(tensors, partial(self._require, core))
             if self.program.calls_sync_all and count <= self.options.chip.cores:
                 self._run_together(count)
             else:
                 self._run_in_turn(count)
             self._judge(core)
+            histories.settle(tensors, partial(self._require, core))
         finally:
             core.run(blocks.clean_up)
             self._release(core)

@@ -40,7 +40,7 @@ class Inputs:
 
     def __init__(self, written: list[Any]) -> None:
         self.written = [tensor for tensor in written if tensor.address and not tensor.flags & READ_ONLY]
-        kept = [each for each in self.written if not each.flags & STARTS_UNDEFINED]
+        kept = [each for each in self.written if not each.flags & STARTS_UNDEFINED or each.history]
         self.saved = _copies(each for each in kept if each.size <= SAVED_BYTES) if kept else []
 
     @contextmanager
@@ -49,7 +49,7 @@ class Inputs:
         results = _copies(
             each
             for each in self.written
-            if each.flags & (STARTS_UNDEFINED | MUST_BE_WRITTEN) != STARTS_UNDEFINED
+            if each.flags & (STARTS_UNDEFINED | MUST_BE_WRITTEN) != STARTS_UNDEFINED or each.history
         )
         _restore(self.saved)
         try:

@@ -6,8 +6,18 @@ from typing import Any
 import numpy as np
 
 from vreg.checks.spans import CHUNK_BITS
+from vreg.native.context import Line
 from vreg.state.addresses import MARGIN, round_up
 from vreg.state.core import MUST_BE_WRITTEN, WATCHED
+
+
+@dataclass(slots=True)
+class History:
+    """What lasts from one launch to the next. Ranges of bytes are the rows (start, end) of an array."""
+
+    written: np.ndarray  # before this launch
+    settled: np.ndarray  # once it has ended
+    freed: Line | None = None
 
 
 @dataclass(slots=True)
@@ -21,6 +31,7 @@ class HostTensor:
     size: int
     flags: int
     base: int = 0
+    history: History | None = None  # of a program's device memory
 
 
 def lay_out_ub(tensors: list[HostTensor], ub_size: int) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from vreg.chip import REGISTER_BYTES
 from vreg.faults import AlignmentFault, Fault, OutOfBounds
-from vreg.reports.scene import Scene, access_row, an_access, plural, span
+from vreg.reports.scene import Scene, access_row, an_access, plural, short, span
 from vreg.runtime import control, copies
 from vreg.state.addresses import FAR, GM_TAG, MARGIN, PRIVATE_TAG, index_of, position_of, tag_of
 from vreg.state.codes import MTE2, MTE3, Limit, Problem, S, Use, V
@@ -104,6 +104,9 @@ def outside_tensor(scene: Scene, use: int, word: int, start: int, end: int, *_: 
         return scene.fault(
             OutOfBounds, f"{an_access(use)} goes through a null pointer", rows, note, errcode=errcode
         )
+    if tensor.history and (freed := tensor.history.freed):
+        note = f"It was freed at {short(freed)}."
+        return scene.fault(OutOfBounds, f"{an_access(use)} of `{tensor.name}` after aclrtFree", rows, note)
     headline, size = f"{an_access(use)} leaves the GM tensor `{tensor.name}`", tensor.size
     if start >= FAR // 2:
         return scene.fault(OutOfBounds, headline, rows, WILD_ADVICE, errcode=errcode)

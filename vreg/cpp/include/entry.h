@@ -42,11 +42,24 @@ T Struct(int parameter, Fields... fields)
     }
 }
 
+// A program's host code sends each argument as it lies in memory, padded to whole words.
+template <size_t... index>
+struct Words {
+    uint64_t words[sizeof...(index)];
+    static Words Given(int parameter) { return {{(void(index), Leaf<uint64_t>(parameter))...}}; }
+};
+template <class T>
+constexpr bool isWords = false;
+template <size_t... index>
+constexpr bool isWords<Words<index...>> = true;
+
 template <class T>
 T Argument(int parameter)
 {
     if constexpr (isLeaf<T>) {
         return Leaf<T>(parameter);
+    } else if constexpr (isWords<T>) {
+        return T::Given(parameter);
     } else {
         static_assert(std::is_aggregate_v<T>, "vreg can pass only pointers, scalars and plain structs of them");
         return Struct<T>(parameter);
@@ -140,6 +153,31 @@ void Export(ByName byName, Members, Result (*)(Parameters...))
     if constexpr (sizeof...(Parameters) > 0) {
         Shorter(byName, static_cast<void (*)()>(nullptr), static_cast<void (*)(Parameters...)>(nullptr));
     }
+}
+
+template <size_t... index>
+Words<index...> WordsFor(std::index_sequence<index...>);
+template <class T>
+using WordsOf = decltype(WordsFor(std::make_index_sequence<(sizeof(T) + 7) / 8>()));
+
+template <class T, class Given>
+T FromWords(const Given& given)
+{
+    if constexpr (std::is_pointer_v<T>) {
+        return (T)given.words[0];
+    } else if constexpr (CodeOf<T>() >= 0) {
+        return FromWord<T>(given.words[0]);
+    } else {
+        Unmade<T> unmade;
+        __builtin_memcpy((void*)&unmade, &given, sizeof(T));
+        return unmade.object;
+    }
+}
+
+template <auto function, class ByName, class Members, class... Parameters>
+void ExportWords(ByName, Members, void (*)(Parameters...))
+{
+    Entry<WordsOf<Parameters>...>([](auto&... given) { function(FromWords<Parameters>(given)...); });
 }
 
 // A call through a pointer to a member would not be inlined, so this takes the pointer apart.

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from vreg.cpp import header
 from vreg.cpp.ir.module import Module
-from vreg.cpp.source import clang, repair
+from vreg.cpp.source import clang, repair, sides
 from vreg.cpp.source.clang import Clang, Diagnostic
 from vreg.cpp.source.diagnosis import Diagnosis
 from vreg.cpp.source.includes import Finder, Sources
@@ -60,7 +60,7 @@ struct VregMembers {{
     void operator()(Object& vreg_object, Call call) const {{ {members} call(); }}
 }};
 extern "C" {{ auto vreg_target = {address}; }}
-void vreg_export() {{ ::vreg::Export<{address}>({by_name}, VregMembers{{}}, {address}); }}
+void vreg_export() {{ ::vreg::{export}<{address}>({by_name}, VregMembers{{}}, {address}); }}
 """
 VENDOR_DIRECTIVE = re.compile(r"using\s+namespace\s+(::)?AscendC\b")
 FIRST_MEMBER = 1000  # the number of the first data member among an entry point's parameters
@@ -70,6 +70,7 @@ class Request(NamedTuple):
     """prelude:   C++ text that goes before the file.
     members:   the data members that the caller gives values to.
     is_built:  whether `defines` are those of a real build, in which a macro that is absent is meant to be.
+    is_program: whether the file has host code too. The kernel then takes its arguments' bytes, as words.
     """
 
     path: str
@@ -81,6 +82,7 @@ class Request(NamedTuple):
     prelude: str = ""
     members: tuple[str, ...] = ()
     is_built: bool = False
+    is_program: bool = False
 
 
 def load(request: Request) -> Unit:
@@ -127,8 +129,9 @@ def _main(request: Request, source: bytes) -> str:
     return MAIN.format(
         stand_ins=header.INCLUDE / "stand_ins.h",
         user=USER,
-        prelude=request.prelude,
         late_tiling=_late_tiling(source),
+        prelude=sides.DEVICE_PRELUDE * request.is_program + request.prelude,
+        export="ExportWords" if request.is_program else "Export",
         path=request.path,
         call=f"{name}(vreg_values...)",
         entry=ENTRY,
@@ -153,6 +156,8 @@ class _Build:
 
     def unit(self) -> Unit:
         with self._workspace():
+            if self.request.is_program:
+                return self._of_program()
             whole = self.compiler.compile(self.main, [*self.options, *self._precompiled()])
             self._require_inputs(whole.errors, whole.warnings)
             if renamed := self._with_another_name(whole.errors):
@@ -202,9 +207,12 @@ class _Build:
     def _virtual_files(self) -> dict[str, bytes]:
         text = cache.cached(cache.digest_of("header text", _support_digest()), header.kernel_operator)
         files = {HEADER: os.fsencode(text), **self.sources.contents}
+        is_program = self.request.is_program
+        files |= {f"{VIRTUAL}/found/{name}": b"" for name in sides.HOSTS_ASSERT * is_program}
         for (folder, name), found in self.sources.detours.items():
             text = f'#include "{found}"\n' if found else ""
-            if found is None and not self.request.skip_includes:
+            is_optional = self.request.skip_includes or (is_program and sides.HOST_HEADERS.fullmatch(name))
+            if found is None and not is_optional:
                 text = f"#error {MISSING}{name}\n"
             files.setdefault(
                 os.path.normpath(os.path.join(folder or f"{VIRTUAL}/found", name)), os.fsencode(text)
@@ -247,6 +255,24 @@ class _Build:
         for error in expanded.errors:
             raise Refused(Error(error.message, Line(error.filename, error.lineno), [], None))
         return expanded.text.decode("latin-1")
+
+    def _of_program(self) -> Unit:
+        """A kernel, without the host code around it."""
+        path, (_, precompiled, *unchecked) = self.folder / "kernel.ii", self._precompiled()
+        expanded = self.compiler.preprocess(self.main, [*self.options, "-imacros", HEADER])
+        self._require_inputs(expanded.errors, [])
+        text = sides.device_side(Outline(expanded.text.decode("latin-1")), self.compiler.system_dirs)
+        path.write_bytes(text.encode("latin-1"))
+        first = ["-Xclang", "-include-pch", "-Xclang", precompiled, *unchecked]
+        whole = self.compiler.compile(path, [*first, *(x for y in self.overlay for x in ("-Xclang", y))])
+        if not (expanded.errors or whole.errors):
+            return self._unit(whole.text, [])
+        try:
+            text = sides.device_side(Outline(self._expanded()))
+            self.diagnosis.uses_vendor_namespace = bool(VENDOR_DIRECTIVE.search(text, text.index(f'"{USER}"')))
+            return self._unit(*repair.compile_kernel(text, self.compiler, path, self.diagnosis))
+        except Refused as refusal:
+            raise self.diagnosis.exception(refusal.error) from None
 
     def _in_part(self) -> Unit:
         text = self._expanded()

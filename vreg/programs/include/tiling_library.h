@@ -1,0 +1,4 @@
+// The host tiling library, which programs share with operator folders.
+#pragma once
+#pragma GCC system_header
+#include "framework.h"
