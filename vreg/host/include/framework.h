@@ -37,6 +37,7 @@
 #include "op_def.h"
 #include "tiling_data.h"
 #include "template_keys.h"
+#include "library_tilings.h"
 #include "scratch_sizes.h"
 #include "support.h"
 

@@ -1,37 +1,6 @@
 // The tiling functions of the high-level library, with the sizes that it asks for on the Ascend 950.
 #pragma once
 
-namespace optiling {
-BEGIN_TILING_DATA_DEF(LayerNormSeparateTiling)
-    TILING_DATA_FIELD_DEF(uint32_t, aLength)
-    TILING_DATA_FIELD_DEF(uint32_t, rLength)
-    TILING_DATA_FIELD_DEF(uint32_t, halfAddRepeatTimes)
-    TILING_DATA_FIELD_DEF(uint32_t, rHeadLength)
-    TILING_DATA_FIELD_DEF(float, k2Rec)
-    TILING_DATA_FIELD_DEF(float, k2RRec)
-    TILING_DATA_FIELD_DEF(uint32_t, inputXSize)
-    TILING_DATA_FIELD_DEF(uint32_t, meanVarSize)
-    TILING_DATA_FIELD_DEF(uint32_t, numberOfTmpBuf)
-    TILING_DATA_FIELD_DEF(uint32_t, varianceTmpTensorPos)
-    TILING_DATA_FIELD_DEF(uint32_t, varianceTmpTensorSize)
-    TILING_DATA_FIELD_DEF(uint32_t, tmpBufSize)
-    TILING_DATA_FIELD_DEF(uint32_t, oneTmpSize)
-    TILING_DATA_FIELD_DEF(uint32_t, firstTmpStartPos)
-    TILING_DATA_FIELD_DEF(uint32_t, secondTmpStartPos)
-    TILING_DATA_FIELD_DEF(uint32_t, thirdTmpStartPos)
-    TILING_DATA_FIELD_DEF(uint32_t, loopRound)
-    TILING_DATA_FIELD_DEF(uint32_t, inputRoundSize)
-    TILING_DATA_FIELD_DEF(uint32_t, inputTailSize)
-    TILING_DATA_FIELD_DEF(uint32_t, inputTailPos)
-    TILING_DATA_FIELD_DEF(uint32_t, meanVarRoundSize)
-    TILING_DATA_FIELD_DEF(uint32_t, meanVarTailSize)
-    TILING_DATA_FIELD_DEF(uint32_t, meanVarTailPos)
-    TILING_DATA_FIELD_DEF(uint32_t, arCurLength)
-    TILING_DATA_FIELD_DEF(uint32_t, aCurLength)
-    TILING_DATA_FIELD_DEF(float, rValueBack)
-END_TILING_DATA_DEF
-}  // namespace optiling
-
 namespace AscendC {
 using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
@@ -60,6 +29,7 @@ struct TopKConfig {
     void Get##Name##TmpBufferFactorSize(uint32_t width, uint32_t& copies, uint32_t& extra);
 VREG_ELEMENTWISE(Exp) VREG_ELEMENTWISE(Fmod) VREG_ELEMENTWISE(Log) VREG_ELEMENTWISE(Log2)
 VREG_ELEMENTWISE(Log10) VREG_ELEMENTWISE(Sign) VREG_ELEMENTWISE(Trunc)
+VREG_ELEMENTWISE(Acosh) VREG_ELEMENTWISE(Axpy) VREG_ELEMENTWISE(Ceil) VREG_ELEMENTWISE(Frac) VREG_ELEMENTWISE(Xor)
 #undef VREG_ELEMENTWISE
 
 #define VREG_REDUCTION(Name) \
@@ -81,9 +51,33 @@ bool GetTopKMaxMinTmpSize(int32_t inner, int32_t outer, int32_t k, bool reuse, b
 uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t width);
 uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t width);
 
+void GetSigmoidMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool, VREG_SIZES);
+void GetClampMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool, VREG_SIZES);
+void GetRintMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape&, uint32_t, bool, VREG_SIZES);
+void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, VREG_SIZES);
+void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, VREG_SIZES);
+uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t);
+uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t);
+void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t width, VREG_SIZES);
+void GetSumMaxMinTmpSize(uint32_t count, uint32_t width, bool, VREG_SIZES);
+void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool last_axis, bool, VREG_SIZES);
+
+uint32_t GetSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool);
+uint32_t GetSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t width, bool);
+void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t width, uint32_t scratch, optiling::SoftMaxTiling&);
+void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t width, uint32_t scratch, tiling::SoftMaxTiling&);
+
+bool GetTopKMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, int32_t inner, int32_t outer, bool,
+    bool has_indices, TopKMode mode, bool, uint32_t, VREG_SIZES);
+bool TopKTilingFunc(const platform_ascendc::PlatformAscendC&, int32_t inner, int32_t outer, int32_t k, uint32_t width,
+    bool has_indices, TopKMode mode, bool, optiling::TopkTiling&);
+bool TopKTilingFunc(const platform_ascendc::PlatformAscendC&, int32_t inner, int32_t outer, int32_t k, uint32_t width,
+    bool has_indices, TopKMode mode, bool, tiling::TopkTiling&);
+
 void GetNormalizeMaxMinTmpSize(const ge::Shape&, uint32_t, uint32_t, bool, bool, bool, VREG_SIZES);
 void GetWelfordUpdateMaxMinTmpSize(const ge::Shape&, uint32_t, uint32_t, bool, bool, VREG_SIZES);
 void GetWelfordFinalizeMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool, VREG_SIZES);
 void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool, bool rstd, bool, VREG_SIZES);
 void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, bool, optiling::LayerNormSeparateTiling&);
+void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, bool, tiling::LayerNormSeparateTiling&);
 }  // namespace AscendC
