@@ -1,6 +1,8 @@
 """The device as a running program sees it: the answers to the requests of runtime/runtime.cpp."""
 
+import math
 import os
+import re
 import socket
 import struct
 from collections.abc import Callable, Sequence
@@ -125,7 +127,8 @@ class Device:
         shape, before = Shape(sizes[:3], sizes[3:6] if has_threads else None, ub_bytes), self._microseconds()
         self.kernels[key].launch(shape, arguments, self.memory, self.line)
         time = self._microseconds() - before if self.profile else None
-        self.launches.append(Launched(key[1], *self.line, sizes[0] * sizes[1] * sizes[2], time))
+        name = re.sub(r"\([^()]*\)$", "", key[1])
+        self.launches.append(Launched(name, *self.line, math.prod(shape.blocks), time))
         self._reply()
 
     def _microseconds(self) -> float:

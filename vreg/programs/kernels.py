@@ -1,5 +1,6 @@
 """A program's kernels, which take their arguments as words and may reach all of device memory."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -26,12 +27,17 @@ class Shape(NamedTuple):
 
 
 def kernel_name(local: str) -> str:
-    """From the name of a pointer to a type in a kernel's stub, such as `add<8u>(float*)::VregHere*`."""
+    """From the name of a pointer to a type in a kernel's stub, such as `add<8u>(float*)::VregHere*`.
+
+    The parameters stay unless it is a template, since another function may have the same name.
+    """
     name, depth = local.replace("(anonymous namespace)::", "").rpartition("::")[0], 0
     for at in reversed(range(len(name)) if name.endswith(")") else ()):
         depth += {")": 1, "(": -1}.get(name[at], 0)
         if not depth:
-            return re.sub(r"^void ", "", name[:at])
+            own = re.sub(r"^vreg_program::Shape const&(, )?", "", name[at + 1 : -1])
+            is_plain = own and "(" not in own and not name[:at].endswith(">")
+            return re.sub(r"^void ", "", name[:at]) + f"({own})" * bool(is_plain)
     return name
 
 
@@ -40,7 +46,7 @@ class ProgramKernel(CppKernel):
         super().__init__(request, auto_sync=True)  # the vendor's default for a program
 
     def launch(self, shape: Shape, arguments: list[bytes], memory: Memory, line: Line) -> None:
-        options, blocks = get_options(), int(np.prod(shape.blocks, dtype=object))
+        options, blocks = get_options(), math.prod(shape.blocks)
         if not 1 <= blocks <= MAX_CORES:
             raise _refusal(f"a launch takes 1 to {MAX_CORES} blocks, not {blocks}", line)
         if shape.ub_bytes > options.chip.ub_size:

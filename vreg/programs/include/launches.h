@@ -37,6 +37,7 @@ struct Shape {
     Place place;
     dim3 blocks, threads;
     uint64_t hasThreads, ubBytes;
+    void* stream;
 };
 
 struct Site {
@@ -50,8 +51,8 @@ struct Site {
         else return uint64_t(given);
     }
     template <class Size = int>
-    Shape operator()(dim3 blocks, Size ub = 0, void* stream = nullptr) const { return {place, blocks, {}, 0, Bytes(ub)}; }
-    Shape operator()(dim3 blocks, dim3 threads, uint64_t ub, void* stream) const { return {place, blocks, threads, 1, ub}; }
+    Shape operator()(dim3 blocks, Size ub = 0, void* stream = nullptr) const { return {place, blocks, {}, 0, Bytes(ub), stream}; }
+    Shape operator()(dim3 blocks, dim3 threads, uint64_t ub, void* stream) const { return {place, blocks, threads, 1, ub, stream}; }
 };
 
 struct Argument {

@@ -2,3 +2,6 @@
 #pragma once
 #pragma GCC system_header
 #include "framework.h"
+
+using AscendC::tiling::LayerNormSeparateTiling, AscendC::tiling::RmsNormTiling, AscendC::tiling::SoftMaxTiling;
+using AscendC::tiling::TopkTiling;

@@ -7,7 +7,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include <initializer_list>
+#include <functional>
+#include <string>
+#include <vector>
 
 #include "program.h"
 #include "acl.h"
@@ -58,16 +60,38 @@ private:
     }
 };
 
-aclError Handle(void** handle)
+struct Handle;
+
+// Work that was captured, in the order in which it was issued.
+struct Model {
+    std::vector<std::function<void()>> work;
+    std::vector<Handle*> members;
+};
+
+// A stream, an event or a context.
+struct Handle {
+    Model* capture = nullptr;
+    int64_t nanoseconds = 0;  // of an event: the modelled time of all launches before it
+
+    void Join(Model* model)
+    {
+        if ((capture = model)) model->members.push_back(this);
+    }
+};
+
+Model* CaptureOf(void* handle) { return handle ? ((Handle*)handle)->capture : nullptr; }
+
+aclError Issue(aclrtStream stream, std::function<void()> work)
 {
-    if (!handle) return ACL_ERROR_INVALID_PARAM;
-    *handle = calloc(1, sizeof(uint64_t));
+    if (Model* model = CaptureOf(stream)) model->work.push_back(work);
+    else work();
     return ACL_SUCCESS;
 }
 
+template <class T>
 aclError Drop(void* handle)
 {
-    free(handle);
+    delete (T*)handle;
     return handle ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
 }
 
@@ -100,17 +124,21 @@ uint16_t Narrow(double value, int fractionBits)
 
 void Send(const Shape& shape, int unit, const char* name, const Argument* arguments, size_t count)
 {
-    char* readable = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
-    const dim3 &b = shape.blocks, &t = shape.threads;
-    Request request(
-        LAUNCH, {shape.place.file, shape.place.line, readable ? readable : name},
-        {uint64_t(unit), count, shape.ubBytes, shape.hasThreads, b.x, b.y, b.z, t.x, t.y, t.z});
+    std::string bytes;
     for (size_t i = 0; i < count; ++i) {
-        request.Write(&arguments[i].size, sizeof(uint64_t));
-        request.Write(arguments[i].address, arguments[i].size);
+        bytes.append((const char*)&arguments[i].size, sizeof(uint64_t));
+        bytes.append((const char*)arguments[i].address, arguments[i].size);
     }
-    request.Reply();
-    free(readable);
+    Issue(shape.stream, [=] {
+        char* readable = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
+        const dim3 &b = shape.blocks, &t = shape.threads;
+        Request request(
+            LAUNCH, {shape.place.file, shape.place.line, readable ? readable : name},
+            {uint64_t(unit), count, shape.ubBytes, shape.hasThreads, b.x, b.y, b.z, t.x, t.y, t.z});
+        request.Write(bytes.data(), bytes.size());
+        request.Reply();
+        free(readable);
+    });
 }
 }  // namespace vreg_program
 
@@ -128,23 +156,24 @@ aclError aclrtFreeAt(Place place, void* address)
     return address ? Request(FREE, place, {uint64_t(address)}).Reply() : ACL_ERROR_INVALID_PARAM;
 }
 
-aclError aclrtMemcpyAt(Place place, void* to, size_t room, const void* from, size_t count, aclrtMemcpyKind kind, aclrtStream)
+aclError aclrtMemcpyAt(
+    Place place, void* to, size_t room, const void* from, size_t count, aclrtMemcpyKind kind, aclrtStream stream)
 {
-    if (!count) return ACL_SUCCESS;
-    Request request(COPY, place, {uint64_t(to), room, uint64_t(from), count, uint64_t(kind)});
-    request.Reply();
-    if (!OnDevice(from) && !OnDevice(to)) memmove(to, from, count);
-    else if (!OnDevice(from)) request.Write(from, count);
-    else if (!OnDevice(to)) request.Read(to, count);
-    return ACL_SUCCESS;
+    return !count ? ACL_SUCCESS : Issue(stream, [=] {
+        Request request(COPY, place, {uint64_t(to), room, uint64_t(from), count, uint64_t(kind)});
+        request.Reply();
+        if (!OnDevice(from) && !OnDevice(to)) memmove(to, from, count);
+        else if (!OnDevice(from)) request.Write(from, count);
+        else if (!OnDevice(to)) request.Read(to, count);
+    });
 }
 
-aclError aclrtMemsetAt(Place place, void* to, size_t room, int32_t value, size_t count, aclrtStream)
+aclError aclrtMemsetAt(Place place, void* to, size_t room, int32_t value, size_t count, aclrtStream stream)
 {
-    if (!count) return ACL_SUCCESS;
-    Request(FILL, place, {uint64_t(to), room, uint8_t(value), count}).Reply();
-    if (!OnDevice(to)) memset(to, value, count);
-    return ACL_SUCCESS;
+    return !count ? ACL_SUCCESS : Issue(stream, [=] {
+        Request(FILL, place, {uint64_t(to), room, uint8_t(value), count}).Reply();
+        if (!OnDevice(to)) memset(to, value, count);
+    });
 }
 
 aclError aclrtMallocHost(void** address, size_t size)
@@ -158,14 +187,50 @@ aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attribute, int64_t* value)
     return Give(value, Setting("VREG_PROGRAM_CORES") / (attribute == ACL_DEV_ATTR_VECTOR_CORE_NUM ? 1 : 2));
 }
 
-// An event holds the modelled time of all launches before it, in nanoseconds.
-aclError aclrtRecordEvent(aclrtEvent event, aclrtStream) { return Give((uint64_t*)event, Request(CLOCK, {}, {0}).Reply()); }
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream)
+{
+    if (!event) return ACL_ERROR_INVALID_PARAM;
+    ((Handle*)event)->Join(CaptureOf(stream));
+    ((Handle*)event)->nanoseconds = Request(CLOCK, {}, {0}).Reply();
+    return ACL_SUCCESS;
+}
+
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
+{
+    if (stream && CaptureOf(event)) ((Handle*)stream)->Join(CaptureOf(event));
+    return ACL_SUCCESS;
+}
 
 aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end)
 {
-    return start && end ? Give(milliseconds, (*(int64_t*)end - *(int64_t*)start) / 1e6) : ACL_ERROR_INVALID_PARAM;
+    if (!start || !end) return ACL_ERROR_INVALID_PARAM;
+    return Give(milliseconds, (((Handle*)end)->nanoseconds - ((Handle*)start)->nanoseconds) / 1e6);
 }
 
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode)
+{
+    if (!stream || CaptureOf(stream)) return ACL_ERROR_INVALID_PARAM;
+    ((Handle*)stream)->Join(new Model);
+    return ACL_SUCCESS;
+}
+
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* model)
+{
+    Model* captured = CaptureOf(stream);
+    if (!captured) return ACL_ERROR_INVALID_PARAM;
+    for (Handle* each : captured->members) each->capture = nullptr;
+    return Give(model, captured);
+}
+
+aclError aclmdlRIExecuteAsync(aclmdlRI model, aclrtStream stream)
+{
+    if (!model) return ACL_ERROR_INVALID_PARAM;
+    for (auto& work : ((Model*)model)->work) Issue(stream, work);
+    return ACL_SUCCESS;
+}
+
+aclError aclmdlRIDebugJsonPrint(aclmdlRI, const char*, uint32_t) { return ACL_ERROR_FEATURE_UNSUPPORTED; }
+aclError aclmdlRIDestroy(aclmdlRI model) { return Drop<Model>(model); }
 aclError aclInit(const char*) { return ACL_SUCCESS; }
 aclError aclFinalize() { return ACL_SUCCESS; }
 aclError aclrtSetDevice(int32_t device) { return device ? ACL_ERROR_RT_INVALID_DEVICEID : ACL_SUCCESS; }
@@ -174,23 +239,22 @@ aclError aclrtGetDevice(int32_t* device) { return Give(device, 0); }
 aclError aclrtGetDeviceCount(uint32_t* count) { return Give(count, 1); }
 aclError aclrtGetRunMode(aclrtRunMode* mode) { return Give(mode, ACL_HOST); }
 const char* aclrtGetSocName() { return "Ascend950PR_9589"; }
-aclError aclrtCreateContext(aclrtContext* context, int32_t) { return Handle(context); }
+aclError aclrtCreateContext(aclrtContext* context, int32_t) { return Give(context, new Handle); }
 aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
-aclError aclrtDestroyContext(aclrtContext context) { return Drop(context); }
-aclError aclrtCreateStream(aclrtStream* stream) { return Handle(stream); }
-aclError aclrtDestroyStream(aclrtStream stream) { return Drop(stream); }
+aclError aclrtDestroyContext(aclrtContext context) { return Drop<Handle>(context); }
+aclError aclrtCreateStream(aclrtStream* stream) { return Give(stream, new Handle); }
+aclError aclrtDestroyStream(aclrtStream stream) { return Drop<Handle>(stream); }
 aclError aclrtSynchronizeStream(aclrtStream) { return ACL_SUCCESS; }
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t) { return ACL_SUCCESS; }
 aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
-aclError aclrtCreateEvent(aclrtEvent* event) { return Handle(event); }
-aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return Handle(event); }
-aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return Handle(event); }
-aclError aclrtDestroyEvent(aclrtEvent event) { return Drop(event); }
+aclError aclrtCreateEvent(aclrtEvent* event) { return Give(event, new Handle); }
+aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return Give(event, new Handle); }
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return Give(event, new Handle); }
+aclError aclrtDestroyEvent(aclrtEvent event) { return Drop<Handle>(event); }
 aclError aclrtSynchronizeEvent(aclrtEvent) { return ACL_SUCCESS; }
-aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
 const char* aclGetRecentErrMsg() { return nullptr; }
 aclError aclrtGetLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
 aclError aclrtPeekAtLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
 float aclFloat16ToFloat(aclFloat16 value) { return Widen(value, 10); }
 aclFloat16 aclFloatToFloat16(float value) { return Narrow(value, 10); }
-aclError aclrtFreeHost(void* address) { return Drop(address); }
+aclError aclrtFreeHost(void* address) { return free(address), address ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM; }
