@@ -224,5 +224,5 @@ def CopyFractals() -> None:
 
 
 @call(HIDDEN)
-def CopySlices() -> None:
-    lacks("copies by SliceInfo")
+def PadWithFirstElement() -> None:
+    lacks("padding a burst with its own first element")

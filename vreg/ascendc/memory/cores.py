@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from vreg.ascendc.operands import lacks, pipe_code
-from vreg.ascendc.table import call, option
+from vreg.ascendc.table import HIDDEN, call, option
 from vreg.emit.emitter import emitter
 from vreg.emit.operands import Global, Int32, Local, UInt16
 from vreg.enums import Pipe
@@ -88,3 +88,20 @@ def IBWait(slots: Global, scratch: Local, blockIdx: Int32, eventID: Int32, *, is
     """Drain the pipes, wait until that slot is full, and empty it."""
     _require_vector_cores("IBWait", isAIVOnly)
     cores.use_slot(_core("IBWait"), Stop.TAKE, slots.word, scratch.word, blockIdx, eventID, emitter().site)
+
+
+@call(HIDDEN, waits_for_cores=True)
+def PassToken(workspace: Global, index: Int32, pipe: Pipe) -> None:
+    """Once a pipe has done its work so far, and the last such token is taken, leave one for another core."""
+    _use_token(Stop.PUT, workspace, index, pipe)
+
+
+@call(HIDDEN, waits_for_cores=True)
+def TakeToken(workspace: Global, index: Int32, pipe: Pipe) -> None:
+    _use_token(Stop.TAKE, workspace, index, pipe)
+
+
+def _use_token(kind: Stop, workspace: Global, index: Int32, pipe: Pipe) -> None:
+    """A token's key is odd, so it is no slot of IBSet."""
+    key = workspace.word + 2 * index | 1
+    cores.stop(_core("a wait for other cores"), kind, key, pipe_code(pipe), S, emitter().site)

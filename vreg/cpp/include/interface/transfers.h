@@ -66,6 +66,7 @@ struct Nz2NdParamsFull {
     uint16_t dstNdMatrixStride = 1;
 };
 
+constexpr int32_t K_MAX_DIM = 8;
 struct SliceInfo {
     uint32_t startIndex = 0, endIndex = 31, stride = 0, burstLen = 32, shapeValue = 0;
 };
@@ -80,8 +81,39 @@ void DataCopyPad(const LocalTensor<T>&, const LocalTensor<T>&, const Params&, co
 {
     vreg::calls::CopyFractals();
 }
+
+// Axis 0 is the innermost. Along it go bursts of `burstLen` blocks, with gaps of `stride` elements; along the
+// others go single rows. The source's slice decides how much is copied.
 template <class To, class From>
-void DataCopy(const To&, const From&, const SliceInfo[], const SliceInfo[], uint32_t = 1) { vreg::calls::CopySlices(); }
+void DataCopy(const To& dst, const From& src, const SliceInfo to[], const SliceInfo from[], uint32_t dimValue = 1)
+{
+    using T = typename To::PrimType;
+    auto steps = [](const SliceInfo& slice, uint32_t length) {
+        return (slice.endIndex - slice.startIndex + 1 + slice.stride) / (length + slice.stride);
+    };
+    auto offset = [&](const auto& tensor, const SliceInfo slices[], uint32_t row) {
+        uint32_t at = slices[0].startIndex, pitch = 1;
+        for (uint32_t axis = 1; axis < dimValue; ++axis) {
+            const SliceInfo& slice = slices[axis];
+            pitch *= from[0].shapeValue ? slices[axis - 1].shapeValue : tensor.GetShapeInfo().shape[axis - 1];
+            at += pitch * (slice.startIndex + row % steps(slice, 1) * (1 + slice.stride));
+            row /= steps(slice, 1);
+        }
+        return at;
+    };
+    uint32_t rows = 1, bytes = 32 * from[0].burstLen, bursts = steps(from[0], bytes / sizeof(T));
+    for (uint32_t axis = 1; axis < dimValue; ++axis) rows *= steps(from[axis], 1);
+    const uint32_t srcGap = from[0].stride * sizeof(T), dstGap = to[0].stride * sizeof(T);
+    for (uint32_t row = 0; row < rows; ++row) {
+        auto target = dst[offset(dst, to, row)];
+        auto source = src[offset(src, from, row)];
+        if constexpr (std::is_same_v<To, LocalTensor<T>>) {
+            DataCopyPad(target, source, DataCopyExtParams(bursts, bytes, srcGap, dstGap / 32, 0), DataCopyPadExtParams<T>());
+        } else {
+            DataCopyPad(target, source, DataCopyExtParams(bursts, bytes, srcGap / 32, dstGap, 0));
+        }
+    }
+}
 
 template <pipe_t source, pipe_t target>
 class TQueSync {
