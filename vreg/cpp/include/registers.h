@@ -46,6 +46,9 @@ struct RegTensor {
         if constexpr (REG_NUM == 2) vreg_declare(0, reg + 1);
     }
     RegTensor(const RegTensor& other) : RegTensor() { *this = other; }
+    // A cast between vector types keeps the bits.
+    template <class Other, class = std::enable_if_t<!std::is_same_v<Other, T> && REG_NUM == 1>>
+    explicit RegTensor(const RegTensor<Other>& other) : RegTensor() { reg[0] = other.reg[0]; }
     RegTensor& operator=(const RegTensor& other)
     {
         reg[0] = other.reg[0];

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from vreg.cpp.ir import shaping
+from vreg.cpp.ir import shaping, trips
 from vreg.cpp.ir.debug import DebugInfo
 from vreg.cpp.ir.layout import Layout
 from vreg.native.syntax import (
@@ -69,7 +69,10 @@ class Module:
 
     def function(self, name: str) -> Function:
         if name not in self._functions:
-            self._functions[name] = read_function(self.layout.shortened(self.texts[name]))
+            function = read_function(self.layout.shortened(self.texts[name]))
+            self._functions[name] = (
+                trips.count_trips(function) if trips.TRIPS in self.texts[name] else function
+            )
         return self._functions[name]
 
     def address_of(self, text: str) -> int:

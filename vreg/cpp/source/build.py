@@ -269,7 +269,9 @@ class _Build:
             return self._unit(whole.text, [])
         try:
             text = sides.device_side(Outline(self._expanded()))
-            self.diagnosis.uses_vendor_namespace = bool(VENDOR_DIRECTIVE.search(text, text.index(f'"{USER}"')))
+            self.diagnosis.uses_vendor_namespace = bool(
+                VENDOR_DIRECTIVE.search(text, text.index(f'"{USER}"'))
+            )
             return self._unit(*repair.compile_kernel(text, self.compiler, path, self.diagnosis))
         except Refused as refusal:
             raise self.diagnosis.exception(refusal.error) from None

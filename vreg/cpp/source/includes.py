@@ -4,7 +4,7 @@ An include is looked for, in this order:
 
 1. as C++ says: beside the file that includes it, in `include_dirs`, and among the standard headers;
 2. where operator repositories keep it, if it climbs with `../` as the files of installed operators do;
-3. among the vendor's headers, whose contents vreg's own header has;
+3. among the vendor's headers, whose contents vreg's own header has (those of the C interface are in a second one);
 4. in the trees of `libraries`, as the end of a path.
 
 Conditions are not evaluated, so one that is missing matters only if clang reaches it.
@@ -27,6 +27,7 @@ VENDORS = re.compile(
     r"|^(basic_api|adv_api|simt_api|c_api|micro_api|lib|utils/(std|debug|base))/"
     r"|(^|/)tiling/template_argument\.h$"
 )
+C_INTERFACE = str(Path(__file__).parents[1] / "include" / "c_api.h")
 MAX_CLIMB = 8
 UNLIKELY_FOLDERS = {"test", "tests", "ut", "st", "examples", "experimental", "stub", "build", "op_host"}
 HEADER_SUFFIXES = (".h", ".hpp", ".hh", ".inc", ".cpp", ".cc", ".asc", ".cuh", ".def")
@@ -82,7 +83,7 @@ class Finder:
         if relocated := next(filter(self.is_file, self._relocated(includer, name)), None):
             return relocated
         if VENDORS.search(name) and (not name.startswith("../") or name.endswith("/kernel_operator.h")):
-            return ""
+            return C_INTERFACE if name.startswith("c_api/") else ""
         return self._in_libraries(includer, name)
 
     def _relocated(self, includer: str, name: str) -> Iterator[str]:

@@ -1,13 +1,22 @@
 // The raw builtins of the vendor's compiler that operators call, as the interface spells them.
 #pragma once
 
-enum vreg_pattern { PAT_ALL };
+template <AscendC::Reg::MaskPattern>
+struct vreg_pattern {};
+#define VREG_MASK_PATTERN(name) constexpr vreg_pattern<AscendC::Reg::MaskPattern::name> PAT_##name;
+VREG_MASK_PATTERN(ALL) VREG_MASK_PATTERN(ALLF) VREG_MASK_PATTERN(H) VREG_MASK_PATTERN(Q) VREG_MASK_PATTERN(M3)
+VREG_MASK_PATTERN(M4) VREG_MASK_PATTERN(VL1) VREG_MASK_PATTERN(VL2) VREG_MASK_PATTERN(VL3) VREG_MASK_PATTERN(VL4)
+VREG_MASK_PATTERN(VL8) VREG_MASK_PATTERN(VL16) VREG_MASK_PATTERN(VL32) VREG_MASK_PATTERN(VL64) VREG_MASK_PATTERN(VL128)
 enum vreg_update { POST_UPDATE };
 enum vreg_barrier { VST_VLD, VLD_VST, VST_VST, VV_ALL };
 enum vreg_merging { MODE_ZEROING, MODE_MERGING };
 
 #define VREG_MASK_BUILTINS(bits)                                                                         \
-    inline vector_bool pset_b##bits(vreg_pattern) { return AscendC::Reg::CreateMask<uint##bits##_t>(); } \
+    template <auto pattern>                                                                              \
+    vector_bool pset_b##bits(vreg_pattern<pattern>)                                                      \
+    {                                                                                                    \
+        return AscendC::Reg::CreateMask<uint##bits##_t, pattern>();                                      \
+    }                                                                                                    \
     inline vector_bool plt_b##bits(uint32_t& count, vreg_update)                                         \
     {                                                                                                    \
         return AscendC::Reg::UpdateMask<uint##bits##_t>(count);                                          \
