@@ -34,8 +34,7 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-# A command takes these as **folder_options, and passes them to `setup_for`.
-build_options = _together(
+search_options = _together(
     click.option("-I", "include_dirs", metavar="DIR", multiple=True, help="An include folder. Repeatable."),
     click.option("-D", "defines", metavar="NAME=VALUE", multiple=True, help="A macro. Repeatable."),
     click.option(
@@ -45,6 +44,10 @@ build_options = _together(
         multiple=True,
         help="A source tree with headers and symbols that a folder lacks. Repeatable.",
     ),
+)
+# A command takes these as **folder_options, and passes them to `setup_for`.
+build_options = _together(
+    search_options,
     click.option(
         "--compare", type=click.Choice(METHODS), help="How to compare floats with a folder's golden."
     ),

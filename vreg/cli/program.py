@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING
 import click
 
 import vreg
-from vreg.cli import comparison, options
+from vreg.cli import comparison, folders, options
 from vreg.cli.output import print_json, printable, say
 
 if TYPE_CHECKING:
     from vreg.programs import Outcome
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def is_program(words: Sequence[str]) -> bool:
@@ -31,17 +30,10 @@ def is_program(words: Sequence[str]) -> bool:
 @click.argument("source", metavar="PROGRAM.asc", type=FILE)
 @click.argument("arguments", metavar="[-- ARGUMENTS]", nargs=-1)
 @click.option("--source", "others", type=FILE, multiple=True, help="Another source file. Repeatable.")
-@click.option("-I", "include_dirs", type=FOLDER, multiple=True, help="An include folder. Repeatable.")
-@click.option("-D", "defines", metavar="NAME=VALUE", multiple=True, help="A macro. Repeatable.")
-@click.option(
-    "--library",
-    "libraries",
-    type=FOLDER,
-    multiple=True,
-    help="A source tree with missing headers. Repeatable.",
-)
+@folders.search_options
 @options.cores
 @options.checks
+@options.allow
 @click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
 @click.option(
     "--against",
@@ -56,11 +48,12 @@ def program(
     source: Path,
     arguments: tuple[str, ...],
     others: tuple[Path, ...],
-    include_dirs: tuple[Path, ...],
+    include_dirs: tuple[str, ...],
     defines: tuple[str, ...],
-    libraries: tuple[Path, ...],
+    libraries: tuple[str, ...],
     cores: int | None,
     checks: bool,
+    allow: tuple[str, ...],
     profiled: bool,
     against: tuple[Path, comparison.Saved] | None,
     trace: Path | None,
@@ -71,14 +64,18 @@ def program(
     Exits with 0 if main returns 0; with 1 on a fault, a crash or another status; and with 2 if the program
     does not build or needs what vreg lacks.
     """
-    from vreg.host import HostError
+    from vreg.folders.config import checked, config_for
     from vreg.programs import Program, run_program
     from vreg.sweep.jobs import chip_for
 
     saved_path, saved = against or (None, None)
     profiled |= saved is not None
     options.check_distinct([trace], [source, *others, saved_path])
-    macros = {name: value if equals else None for name, equals, value in (x.partition("=") for x in defines)}
+    with options.refusals():
+        config = config_for(source.parent, checked(include_dirs, defines, libraries, allow))
+    macros = dict(each.split("=", 1) for each in config.defines)
+    built = Program([source, *others], config.include_dirs, macros, config.libraries)
+    chip = chip_for(cores, vreg.get_options().chip)
     hazards: list[str] = []
 
     def show(message: Warning | str, *_: object) -> None:
@@ -87,18 +84,14 @@ def program(
             _tell("warning", hazards[-1])
 
     with (
-        options.refusals(),
+        folders.refusals(),
         warnings.catch_warnings(action="always", category=vreg.HazardWarning),
         redirect_stdout(sys.stderr if as_json else sys.stdout),  # the program must not print into the JSON
-        vreg.options(chip=chip_for(cores, vreg.get_options().chip), checks=checks),
+        vreg.options(chip=chip, checks=checks, allow=options.allowed(config.allow)),
         vreg.profile() if profiled or trace else nullcontext() as profile,
     ):
         warnings.showwarning = show  # type: ignore[assignment]
-        try:
-            built = Program([source, *others], include_dirs, macros, libraries)
-            outcome = run_program(built, arguments, stdout=2 if as_json else None)
-        except HostError as error:
-            raise options.BadInput(str(error)) from error
+        outcome = run_program(built, arguments, stdout=2 if as_json else None)
 
     verdict = _verdict(outcome)
     changes = comparison.compare(saved, profile.as_dict()) if profile and saved else None

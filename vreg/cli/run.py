@@ -60,7 +60,7 @@ def _dtypes(text: str) -> tuple[str | None, ...]:
 
 
 @click.command()
-@click.argument("operator", metavar="FOLDER|OPERATOR")
+@click.argument("operator", metavar="FOLDER|PROGRAM.asc|OPERATOR")
 @click.option(
     "--shape", type=options.Parsed("shape", options.parse_shape), help="The first input's: 65,16,33."
 )
@@ -123,6 +123,8 @@ def run(
     """Run an operator once, and compare it with its reference.
 
     FOLDER is an operator folder. It starts from the first row of its sheets, or from --row.
+
+    PROGRAM.asc is a program with its own main. It has other options: see `vreg run PROGRAM.asc --help`.
 
     OPERATOR is an installed name, such as arg_max_grad, or file.py:name. With no options it runs a small
     example, or with --bug that bug's smallest case.

@@ -30,7 +30,7 @@ class _Witness(Scene):
         return super().rows(*rows)
 
 
-def _allowed_on(line: Line) -> list[str]:
+def allowed_on(line: Line) -> list[str]:
     found = COMMENT.search(source_line(*line))
     return re.findall(r"\w+", found[1]) if found else []
 
@@ -43,7 +43,7 @@ def _may_go_on(address: int, launch: Any) -> bool:
         scene = _Witness(core, launch)
         fault = reports.WRITERS[core.problem](scene, *core.details[:6])
         name = type(fault).__name__
-        if type(fault) not in launch.options.allow and not any(name in _allowed_on(x) for x in scene.shown):
+        if type(fault) not in launch.options.allow and not any(name in allowed_on(x) for x in scene.shown):
             return False
     except BaseException:  # ctypes would print it and return any number; the launch explains it again
         return False

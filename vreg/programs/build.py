@@ -15,12 +15,11 @@ from vreg.host.build import Builder
 from vreg.host.errors import BuildError, Missing
 from vreg.host.operator import STAND_INS, TOOLKIT
 from vreg.host.store import Store
-from vreg.host.trees import Includes, Trees
+from vreg.host.trees import Trees
 from vreg.programs.host_side import host_side
 
 OWN = [*Path(__file__).with_name("include").glob("*.h"), *Path(__file__).with_name("runtime").glob("*.cpp")]
 RUNTIME_HEADERS = re.compile(r"acl/acl(_base|_rt)?\.h")
-NOTHING = Includes({}, {}, frozenset(), frozenset())
 
 
 def _stand_in(name: str) -> str | None:
@@ -65,7 +64,7 @@ class ProgramBuilder(Builder):
 
     def _object(self, source: Path) -> Path:
         if source.parent == self.folder:
-            return self._compile(source, NOTHING, {}, ["-c"], ".o")
+            return self._compile(source, self.includes(source), {}, ["-c"], ".o")
         includes = self.includes(source)
         files = {name: _stand_in(name) for name in includes.provided}
         found = includes.found | {name: str(self.folder / file) for name, file in files.items() if file}

@@ -1,4 +1,4 @@
-"""A program's preprocessed text for the host's compiler. Each kernel becomes a stub that asks for a launch."""
+"""A program's preprocessed text for the host's compiler. A kernel becomes a stub that asks for a launch."""
 
 import re
 

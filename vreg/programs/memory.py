@@ -16,7 +16,7 @@ from vreg.native.context import Line
 from vreg.reports.scene import plural, short, span
 from vreg.reports.source import source_line
 from vreg.state.addresses import GM_TAG, MAX_TENSORS, position_of, tensor_number, word_for
-from vreg.state.core import STARTS_UNDEFINED
+from vreg.state.core import PADDED, STARTS_UNDEFINED
 
 MAX_BYTES = 2**36
 POISONED_BYTES = 2**22  # of an allocation. The rest is zero pages, which cost nothing until they are written
@@ -55,7 +55,7 @@ class Allocation:
     def tensor(self) -> HostTensor:
         data, history = self.data, self.history
         history.settled = history.written
-        flags = STARTS_UNDEFINED * bool(len(gaps(history.written, 0, len(data))))
+        flags = PADDED | STARTS_UNDEFINED * bool(len(gaps(history.written, 0, len(data))))
         return HostTensor(self.name, data, data, data.ctypes.data, len(data), flags, history=history)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from vreg.cpp.loading import define
+from vreg.cpp.loading import StrPath, define
 from vreg.cpp.source.build import Request
 from vreg.faults import Located
 from vreg.host.child import ending
@@ -24,10 +24,10 @@ from vreg.settings import get_options
 class Program:
     """One of the `sources` has `main`. The other fields are those of `vreg.load_cpp`."""
 
-    sources: Sequence[Path]
-    include_dirs: Sequence[Path] = ()
+    sources: Sequence[StrPath]
+    include_dirs: Sequence[StrPath] = ()
     defines: Mapping[str, object] = field(default_factory=dict)
-    libraries: Sequence[Path] = ()
+    libraries: Sequence[StrPath] = ()
 
 
 class Outcome(NamedTuple):
@@ -42,7 +42,7 @@ def run_program(program: Program, arguments: Sequence[str] = (), stdout: int | N
     """Runs it in the present folder, under the options and profiles in force. `stdout` is a descriptor for
     the host code's output. Raises BuildError if that code does not build."""
     sources, include_dirs, libraries = (
-        [each.resolve() for each in dict.fromkeys(paths)]
+        [Path(each).resolve() for each in dict.fromkeys(paths)]
         for paths in (program.sources, program.include_dirs, program.libraries)
     )
     defines = {name: 1 if value is None else value for name, value in program.defines.items()}

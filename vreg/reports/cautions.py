@@ -29,10 +29,22 @@ def _equal_stores(scene: Scene, place: int, other: int) -> str:
     )
 
 
+def _padding(scene: Scene, place: int, _: int) -> str:
+    return "\n".join(
+        [
+            "a block that is copied to GM ends in undefined bytes",
+            *scene.rows(("write", "MTE3", place)),
+            "That is harmless if they are padding, which nothing reads. "
+            "To be safe, copy the exact length with DataCopyPad.",
+        ]
+    )
+
+
 WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.SAME_REGISTER: lambda scene, load, store: races.same_register_hazard(scene, store, load),
     Caution.UNALIGNED_BASE: _unaligned_base,
     Caution.EQUAL_STORES: _equal_stores,
+    Caution.PADDING: _padding,
     Caution.PATCHED_STORE: races.patched_store,
     Caution.DIFFERENT_BARRIERS: simt.different_barriers,
 }

@@ -12,8 +12,9 @@ from vreg.native.vec import IRValue
 from vreg.runtime import buffers, control, sync, tensors
 from vreg.state import trace
 from vreg.state.addresses import FAR, MARGIN, position_of, round_up
-from vreg.state.codes import MTE2, MTE3, Limit, Origin, Problem, Use, V
+from vreg.state.codes import MTE2, MTE3, Caution, Limit, Origin, Problem, Use, V
 from vreg.state.core import (
+    PADDED,
     SCRATCH,
     STARTS_UNDEFINED,
     WATCHED,
@@ -25,6 +26,7 @@ from vreg.state.core import (
     owner,
     stamp,
     tensor_of,
+    warn,
 )
 from vreg.state.interrupts import spend
 
@@ -256,6 +258,12 @@ def copy_out(
         bursts_out(core, target + to_offset, ub + from_offset, bursts, site)
 
 
+def ends_in_padding(core: Core, position: int) -> bool:
+    """Whether a block starts with defined bytes, and has only undefined ones after them."""
+    defined = ~core.undefined[position >> 5] & bits.FULL
+    return position & 31 == 0 and 0 < defined < bits.FULL and defined & defined + 1 == 0
+
+
 def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
     kind = control.atomic_type(core.ctrl)
     start, use = position_of(ub), Use.MTE3_ATOMIC if kind else Use.MTE3_WRITE
@@ -265,7 +273,9 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
     if core.checks:
         for row in range(b.rows):
             first = start + row * b.ub_pitch
-            if b.length > 32 or first & 31 or core.undefined[first >> 5] << 32 - b.length & bits.FULL:
+            if tensor.flags & PADDED and b.length == 32 and ends_in_padding(core, first):
+                warn(core, Caution.PADDING, site, 0)
+            elif b.length > 32 or first & 31 or core.undefined[first >> 5] << 32 - b.length & bits.FULL:
                 definedness.require_defined(core, buffer, use, first, first + b.length, site)
     trace.note(core, trace.COPY, MTE3, site, b.rows, b.length)
     if kind:

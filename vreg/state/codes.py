@@ -96,6 +96,7 @@ class Caution(IntEnum):
     EQUAL_STORES = auto()  # at the higher core's store; the other place is the lower core's
     PATCHED_STORE = auto()  # at the later store; the other place is the earlier one
     DIFFERENT_BARRIERS = auto()  # of SIMT threads
+    PADDING = auto()  # at a copy of one block to GM, whose last bytes are undefined
 
 
 class Quantity(IntEnum):

@@ -49,6 +49,7 @@ STARTS_UNDEFINED = 2
 MUST_BE_WRITTEN = 4
 READ_ONLY = 8
 SHADOWED = 16  # its bytes are followed by as many more, with a 1 for each undefined bit
+PADDED = 32  # a program's device memory, to which a result may be copied with the rest of its block
 
 
 class Clock(Struct):

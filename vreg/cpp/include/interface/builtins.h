@@ -55,6 +55,7 @@ constexpr int64_t clz(uint64_t value) { return value ? __builtin_clzll(value) : 
 
 namespace AscendC {
 struct AscendCUtils {
+    static void SetOverflow(uint64_t keepsInfinity) { SetCtrlSpr<48, 48>(keepsInfinity == 1); }
     static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
     static constexpr int32_t GetC0Size() { return 32; }
     static constexpr int32_t GetC0Count(int32_t itemBytes) { return 32 / itemBytes; }
