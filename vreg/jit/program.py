@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from vreg.dtypes import I64
+from vreg.emit import printing
 from vreg.emit.emitter import Emitter, Routine, Site
 from vreg.faults import KernelError, Located, NotModelled
 from vreg.jit import bodies
@@ -33,6 +34,7 @@ from vreg.native.functions import WORD
 from vreg.native.lower import Diverged, until_typed
 from vreg.native.reads import Reads, recording
 from vreg.native.structs import Ints
+from vreg.native.texts import Text
 from vreg.native.vec import IRValue
 from vreg.reports.source import source_line
 from vreg.settings import Tier
@@ -100,6 +102,16 @@ class ModuleEmitter(Emitter):
         if not self.is_hot:
             self.core.set_field("fuel", self.core.fuel - (COLD_TRIP - 1))
         super().repeat_loop(loop)
+
+    def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        if function is not print:
+            raise KernelError(f"{function.__name__}() works in step mode: `with vreg.options(step=True):`")
+        printing.python_print(arguments, keywords)
+
+    def throw(self, error: type[BaseException], *arguments: Any) -> None:
+        if arguments and isinstance(arguments[0], Text):
+            printing.show(arguments[0], error)
+        super().throw(error, *arguments)
 
     @contextmanager
     def function(self, name: str, parameters: list[ir.Type]) -> Iterator[ir.Function]:

@@ -27,6 +27,7 @@ from vreg.jit.dispatch import Dispatcher, Variants, constant_shape, refresh
 from vreg.jit.linking import Image
 from vreg.jit.marshal import compiled_value, flatten_compiled, flatten_interpreted, interpreted_value
 from vreg.jit.program import Loaded, ModuleEmitter, Program
+from vreg.launch import logs
 from vreg.launch.launch import Launch
 from vreg.launch.library import CoreMemory
 from vreg.native import vec
@@ -174,7 +175,10 @@ class Stepper:
         )
         self.words[: len(words) + 4] = [*header, *words]
         launch.called = called
-        if self.core.guarded(self.core.address, loaded.entry, ctypes.addressof(self.words)):
+        problem = self.core.guarded(self.core.address, loaded.entry, ctypes.addressof(self.words))
+        if self.core.state.log:
+            logs.write(logs.take(self.core.state.log), called.errors, launch.shared.blocks)
+        if problem:
             raise Stopped
         result = interpreted_value(needs.result, iter(self.words))
         if memory:

@@ -1,6 +1,7 @@
 """Numba's translation of bytecode into blocks, adapted. Importing this module imports Numba."""
 
 from collections import Counter
+from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
@@ -12,6 +13,7 @@ from vreg.faults import KernelError
 class _Interpreter(interpreter.Interpreter):
     def blocks_of(self, code: bytecode.ByteCode) -> dict[int, Any]:
         """Numba's `interpret`, without its dominators, which take quadratic memory, and its rewrites."""
+        self.strings = dict(_disguise_strings(code))
         flow = byteflow.Flow(code)
         flow.run()
         order = [byteflow.AdaptCFBlock(info, label) for label, info in sorted(flow.block_infos.items())]
@@ -51,8 +53,26 @@ class _Interpreter(interpreter.Interpreter):
     def op_MAP_ADD(self, inst: Any, target: str, key: str, value: str, **unused: str) -> None:
         self._grow("add_keyword", target, key=key, value=value)
 
+    def op_BUILD_TUPLE(self, inst: Any, items: list[str], res: str) -> None:
+        operation, conversion = self.strings.get(inst.offset, ("build_tuple", ""))
+        self.store(ir.Expr(operation, self.loc, items=list(map(self.get, items)), conversion=conversion), res)
+
     def op_LIST_TO_TUPLE(self, inst: Any, const_list: str, res: str) -> None:
         self.store(ir.Expr("list_to_tuple", self.loc, value=self.get(const_list)), res)
+
+
+def _disguise_strings(code: bytecode.ByteCode) -> Iterator[tuple[int, tuple[str, str]]]:
+    """Numba knows only the plainest f-strings. Each of their steps uses the stack as BUILD_TUPLE does."""
+    for offset, inst in code.table.items():
+        if inst.opname == "BUILD_STRING":
+            yield offset, ("build_string", "")
+        elif inst.opname in ("FORMAT_VALUE", "CONVERT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC"):
+            flags = inst.arg if inst.opname.endswith("VALUE") else 4 * inst.opname.endswith("SPEC")
+            yield offset, ("format", ("", "s", "r", "a")[flags & 3])
+            inst.arg = 1 + (flags >> 2)
+        else:
+            continue
+        inst.opname = "BUILD_TUPLE"
 
 
 def _keep_shared_temporaries(block: Any) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from vreg.dtypes import F64, U64, element
 from vreg.faults import KernelError, Located, NotModelled
-from vreg.native import objects, scalars, sequences, typed
+from vreg.native import objects, scalars, sequences, texts, typed
 from vreg.native.context import compiling
 from vreg.native.descriptions import is_library
 from vreg.native.objects import Listed
@@ -139,6 +139,8 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         return _builtin(function, sequences.FUNCTIONS[function], arguments, keywords)
     if inspect.isclass(function):
         if issubclass(function, BaseException):
+            if len(arguments) == 1 and not is_constant(arguments):
+                return texts.Raised(function, texts.formatted(arguments[0], "s"))
             return _fold(
                 function, tuple(each if is_constant(each) else "..." for each in arguments), keywords
             )
@@ -155,8 +157,8 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
         return _builtin(function, scalars.FUNCTIONS[function], arguments, keywords)
     elif inspect.isclass(function) and issubclass(function, np.generic) and len(arguments) == 1:
         return _scalar(np.dtype(function), arguments[0])
-    elif function is str:
-        return "..."  # a run-time value in an assertion's message
+    elif function in (str, repr) and len(arguments) == 1:
+        return texts.formatted(arguments[0], function.__name__[0])
     name = getattr(function, "__name__", type(function).__name__)
     if _is_pure(function, module, owner):
         hint = f"; use math.{name}" if getattr(math, name, None) in scalars.FUNCTIONS else ""

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vreg.faults import KernelError
-from vreg.native import calls, objects, scalars, sequences, vec
+from vreg.native import calls, objects, scalars, sequences, texts, vec
 from vreg.native.context import Context, F, Frame, bind, compiling, intrinsic
 from vreg.native.descriptions import is_library
 from vreg.native.graph import advanced_iterator, graph
@@ -187,6 +187,9 @@ class _Body:
     def do_Raise(self, statement: Any) -> None:
         error = self.read(statement.exception) if statement.exception else None
         error = calls.call(error, (), {}) if isinstance(error, type) else error
+        if isinstance(error, texts.Raised):
+            self.context.settle()
+            return self.context.throw(error.cls, error.message)
         if not isinstance(error, BaseException):
             raise KernelError("raise needs an exception")
         self.context.settle()
@@ -280,6 +283,13 @@ class _Body:
 
     def on_build_tuple(self, node: Any) -> Any:
         return tuple(map(self.read, node.items))
+
+    def on_format(self, node: Any) -> Any:
+        value, *spec = map(self.read, node.items)
+        return texts.formatted(value, node.conversion, *spec)
+
+    def on_build_string(self, node: Any) -> Any:
+        return texts.joined(map(self.read, node.items))
 
     def on_build_list(self, node: Any) -> Any:
         return Listed(map(self.read, node.items))

@@ -44,7 +44,7 @@
 #define ASCENDC_ASSERT(...)
 #define ASCENDC_DEBUG_ASSERT(...)
 #define ASSERT_MSG ascendc_assert
-#define ascendc_assert(condition, ...) ((condition) ? void() : __builtin_trap())
+#define ascendc_assert(condition, ...) (static_cast<bool>(condition) ? void() : ::vreg::Fail(#condition, ##__VA_ARGS__))
 #undef assert
 #define assert ascendc_assert
 #define KERNEL_LOG(...)
@@ -79,6 +79,9 @@ void vreg_expect(int type);
 void vreg_issue(int form);
 void vreg_take_register(int kind, void* target);
 uint64_t vreg_take();
+void vreg_show(int type, uint64_t bits);
+void vreg_show_pointer(int isText, uint64_t word);
+void vreg_say(int isAssertion);
 float vreg_widen(int type, uint8_t bits);
 uint8_t vreg_narrow(int type, float value);
 }

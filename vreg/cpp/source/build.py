@@ -38,6 +38,8 @@ MISSING = "vreg cannot find "
 OPEN_NAMESPACE = "namespace AscendC {} using namespace AscendC;\n"
 NEEDS_NAMESPACE = re.compile(r"did you mean (simply )?'AscendC::")
 ABSENT_MACRO = re.compile(r"'((?:ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR)' is not defined")
+# The vendor's compiler lets a pointer to the UB start as a string literal. Here it becomes a plain pointer.
+UB_STRING = re.compile(rb"\b__ubuf__(?=\s+(?:const\s+)?char\s*(?:const\s*)?\*[\w\s]+=\s*\")")
 MAIN = """\
 #ifdef VREG_STAND_INS
 #include "{stand_ins}"
@@ -206,7 +208,8 @@ class _Build:
 
     def _virtual_files(self) -> dict[str, bytes]:
         text = cache.cached(cache.digest_of("header text", _support_digest()), header.kernel_operator)
-        files = {HEADER: os.fsencode(text), **self.sources.contents}
+        files = {path: UB_STRING.sub(b" " * 8, code) for path, code in self.sources.contents.items()}
+        files[HEADER] = os.fsencode(text)
         is_program = self.request.is_program
         files |= {f"{VIRTUAL}/found/{name}": b"" for name in sides.HOSTS_ASSERT * is_program}
         for (folder, name), found in self.sources.detours.items():
