@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 
@@ -38,11 +39,17 @@ def load_cpp(
 ) -> CppFunction | CppKernel:
     """The C++ kernel or vector function `name`, such as "ns::Scale<float>", from the file at `path`.
 
+    A relative path is looked for in the current folder, and then beside the file that makes this call.
+
     include_dirs, defines: clang's -I and -D.
     auto_sync:     the compiler option that adds the flags around a kernel's scalar accesses.
     libraries:     source trees in which to look for includes that are not found otherwise.
     skip_includes: whether to pass over includes that are still missing.
     """
+    caller = sys._getframe(1).f_globals.get("__file__")
+    beside = os.path.join(os.path.dirname(caller), path) if caller else path
+    if not os.path.isfile(path) and os.path.isfile(beside):
+        path = beside
     with open(path, "rb"):  # for the error that Python gives
         pass
     if not re.fullmatch(r"\s*(::)?[^\W\d][^;{}#\\\"\n]*", name):

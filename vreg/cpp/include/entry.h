@@ -208,7 +208,7 @@ void Export(ByName, Members, Result (Class::*)(Parameters...) const)
     ExportMember<function, Members, Class, Result, Parameters...>();
 }
 
-// Picks one of several overloads by its parameters. A plain pointer also stands for one to the UB.
+// Among the parameters that pick an overload, a plain pointer also stands for one to the UB.
 template <class T>
 struct InUb {
     using type = T;
@@ -216,17 +216,5 @@ struct InUb {
 template <class T>
 struct InUb<T*> {
     using type = __ubuf__ typename Anywhere<T>::type*;
-};
-
-template <class... Parameters>
-struct Overload {
-    template <class Result>
-    static constexpr auto Of(Result (*function)(Parameters...), int) { return function; }
-    template <class Result, class Class>
-    static constexpr auto Of(Result (Class::*function)(Parameters...), int) { return function; }
-    template <class Result>
-    static constexpr auto Of(Result (*function)(typename InUb<Parameters>::type...), long) { return function; }
-    template <class Result, class Class>
-    static constexpr auto Of(Result (Class::*function)(typename InUb<Parameters>::type...), long) { return function; }
 };
 }  // namespace vreg

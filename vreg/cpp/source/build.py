@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from vreg.cpp import header
 from vreg.cpp.ir.module import Module
-from vreg.cpp.source import clang, repair, sides
+from vreg.cpp.source import clang, overloads, repair, sides
 from vreg.cpp.source.clang import Clang, Diagnostic
 from vreg.cpp.source.diagnosis import Diagnosis
 from vreg.cpp.source.includes import Finder, Sources
@@ -37,6 +37,7 @@ MISSING = "vreg cannot find "
 # Some headers count on the file that includes them to have said this.
 OPEN_NAMESPACE = "namespace AscendC {} using namespace AscendC;\n"
 NEEDS_NAMESPACE = re.compile(r"did you mean (simply )?'AscendC::")
+NOT_PICKED = re.compile(r"to '(Export|VregPick)'|'vreg_target' .*<overloaded function type>")
 ABSENT_MACRO = re.compile(r"'((?:ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR)' is not defined")
 # The vendor's compiler lets a pointer to the UB start as a string literal. Here it becomes a plain pointer.
 UB_STRING = re.compile(rb"\b__ubuf__(?=\s+(?:const\s+)?char\s*(?:const\s*)?\*[\w\s]+=\s*\")")
@@ -57,6 +58,7 @@ struct VregByName {{
     auto operator()(Values&... vreg_values) const -> decltype({call}) {{ return {call}; }}
 }};
 #line 1 "{entry}"
+{picker}
 struct VregMembers {{
     template <class Object, class Call>
     void operator()(Object& vreg_object, Call call) const {{ {members} call(); }}
@@ -122,8 +124,8 @@ def _late_tiling(source: bytes) -> str:
 
 
 def _main(request: Request, source: bytes) -> str:
-    name, parameters = re.findall(r"(.*?)(?:\(([^()]*)\))?$", request.name.strip())[0]
-    address = f"::vreg::Overload<{parameters}>::Of(&{name}, 0)" if parameters else f"&{name}"
+    name, parameters = overloads.parted(request.name)
+    address = f"&{name}" if parameters is None else f"VregOverload::VregPick(&{name}, 0)"
     members = (
         f"::vreg::Member<decltype(vreg_object.{each})> vreg_{i}(vreg_object.{each}, {i});"
         for i, each in enumerate(request.members, FIRST_MEMBER)
@@ -137,6 +139,7 @@ def _main(request: Request, source: bytes) -> str:
         path=request.path,
         call=f"{name}(vreg_values...)",
         entry=ENTRY,
+        picker="" if parameters is None else overloads.picker(parameters),
         members=" ".join(members),
         address=address,
         by_name="nullptr" if parameters else "VregByName{}",
@@ -169,6 +172,8 @@ class _Build:
             try:
                 return self._in_part()
             except Refused as refusal:
+                if NOT_PICKED.search(refusal.error.root().message):
+                    raise KernelError(overloads.advice(self.request.name, self.sources.contents)) from None
                 raise self.diagnosis.exception(refusal.error) from None
 
     def _with_another_name(self, errors: list[Diagnostic]) -> "_Build | None":

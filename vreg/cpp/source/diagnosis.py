@@ -27,10 +27,6 @@ ASSERTION = re.compile(r"static assertion failed due to requirement '.*': ")
 BUILD_MACRO = re.compile(r"(ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR")
 MACRO_EXAMPLES = {"ORIG": '"DT_FLOAT16"', "DTYPE": '"half"', "FORMAT": '"FORMAT_ND"', "TILING": "1"}
 MAX_NOTES = 4
-AMBIGUOUS = (
-    "the name does not pick out one function. Give every template argument, as in ns::Scale<float>; "
-    "for one of several overloads, add the parameters' types, as in ns::Fill(float*, uint32_t)."
-)
 
 
 @dataclass
@@ -57,8 +53,6 @@ class Diagnosis:
 
     def exception(self, error: Error) -> Located:
         needed_by, error = error, error.root()
-        if "to 'Export'" in error.message:
-            return KernelError(AMBIGUOUS)
         if (absent := UNKNOWN.match(error.message)) and BUILD_MACRO.fullmatch(absent[1]):
             return self.missing_macro(absent[1], error.line)
         own = error.line.filename not in self.files  # so the condition is vreg's, and no help
