@@ -1,6 +1,7 @@
 """The arguments of a launch or of a direct call: arrays become pointers, and numbers run-time values."""
 
 import ctypes
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -9,7 +10,7 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.emit.pointer import Pointer, Space
-from vreg.jit import tensor_lists, views
+from vreg.jit import dlpack, tensor_lists, views
 from vreg.jit.marshal import Composite, Shape, flatten
 from vreg.launch.tensor_table import HostTensor
 from vreg.native.values import Static
@@ -23,15 +24,45 @@ IN_A_DIRECT_CALL = (
 )
 
 
+def _array(value: object, taker: str) -> np.ndarray:
+    if isinstance(value, np.ndarray):
+        return value
+    if not isinstance(value, dlpack.Exporter):
+        raise TypeError(f"{taker} takes a NumPy array or an array with DLPack, not {type(value).__name__}")
+    return dlpack.view_of(value, f"the array of this {taker}")
+
+
 class Out:
-    """An output. Its old contents count as undefined, and a byte left unwritten is a fault."""
+    """An output. Its old contents count as undefined, and a byte left unwritten is a fault.
 
-    __slots__ = ("array",)
+    `padding` is an index of the elements that need no value, such as `np.s_[:, columns:]`.
+    """
 
-    def __init__(self, array: np.ndarray) -> None:
-        if not isinstance(array, np.ndarray):
-            raise TypeError(f"vreg.Out takes a NumPy array, not {type(array).__name__}")
-        self.array = array
+    __slots__ = ("array", "padding")
+
+    def __init__(self, array: np.ndarray | dlpack.Exporter, padding: object = None) -> None:
+        self.array = _array(array, "vreg.Out")
+        self.padding: np.ndarray | None = None  # a byte for each of the array's
+        if padding is not None:
+            marks = np.zeros(self.array.shape, np.uint8)
+            try:
+                marks[padding] = 1  # type: ignore[call-overload]
+            except IndexError as error:
+                raise IndexError(f"padding is an index into the output, like np.s_[:, 5:]: {error}") from None
+            self.padding = marks.repeat(self.array.itemsize)
+
+
+class At:
+    """A pointer to element `offset` of an array or an `Out`, counted row by row. It can reach all of it."""
+
+    __slots__ = ("offset", "whole")
+
+    def __init__(self, whole: np.ndarray | dlpack.Exporter | Out, offset: int) -> None:
+        self.whole = whole if isinstance(whole, Out) else _array(whole, "vreg.At")
+        array = self.whole.array if isinstance(self.whole, Out) else self.whole
+        if not 0 <= operator.index(offset) <= array.size:
+            raise IndexError(f"vreg.At takes an offset of 0 to {array.size} into this array, not {offset}")
+        self.offset = operator.index(offset) * array.itemsize  # in bytes
 
 
 @dataclass(frozen=True)
@@ -101,6 +132,7 @@ class Arguments:
         self.tensors: list[HostTensor] = []
         self.pointers: list[tuple[int, int]] = []  # a place in `words`, and the tensor's number
         self.numbers: dict[tuple[int, int], int] = {}
+        self.paddings: dict[int, np.ndarray] = {}  # by the tensor's number
         self.null_workspaces: list[str] = []
         self.has_copies = self.has_views = self.has_lists = False
         self.snapshots: list[tuple[HostTensor, np.ndarray]] = []  # of the copies that may be written
@@ -114,7 +146,14 @@ class Arguments:
         if isinstance(value, np.ndarray):
             return self._add(value, 0)
         if isinstance(value, Out):
-            return self._add(value.array, STARTS_UNDEFINED | MUST_BE_WRITTEN)
+            shape = self._add(value.array, STARTS_UNDEFINED | MUST_BE_WRITTEN)
+            if value.padding is not None:
+                self.paddings[self.pointers[-1][1]] = value.padding
+            return shape
+        if isinstance(value, At):
+            whole = self._other(value.whole)
+            self.words[-1] += value.offset
+            return whole
         if isinstance(value, bytes | np.void):
             return self._add(
                 np.frombuffer(value if isinstance(value, bytes) else value.tobytes(), np.uint8), 0
@@ -136,10 +175,12 @@ class Arguments:
             return _pointer_shape(self.name, dtypes.U8, self.space, 0)
         if value is None or isinstance(value, type | np.dtype | Enum | str) or callable(value):
             return Static(value)
+        if isinstance(value, dlpack.Exporter):
+            return self._add(dlpack.view_of(value, f"`{self.name}`"), 0)
         raise TypeError(
-            f"`{self.name}` is a {type(value).__name__}. Arguments are NumPy arrays, vreg.Out, "
-            "vreg.Workspace, bytes, lists of arrays, numbers, dtypes, enum members, None, "
-            "and tuples or NamedTuples of these."
+            f"`{self.name}` is a {type(value).__name__}. Arguments are NumPy arrays, arrays with DLPack, "
+            "vreg.Out, vreg.At, vreg.Workspace, bytes, lists of arrays, numbers, dtypes, enum members, "
+            "None, and tuples or NamedTuples of these."
         )
 
     def _add(self, original: np.ndarray, flags: int) -> Composite:
@@ -173,6 +214,7 @@ class Arguments:
     def _add_list(self, items: list[np.ndarray | Out]) -> Shape:
         """A tensor list is one read-only tensor: its description."""
         name, first = self.name, len(self.words)
+        items = [dlpack.as_array(each) if isinstance(each, dlpack.Exporter) else each for each in items]
         if not items or not all(isinstance(each, ARRAYS) for each in items):
             raise TypeError(f"`{name}` is a list, so it must hold one or more arrays or vreg.Outs")
         shapes = [(each.array if isinstance(each, Out) else each).shape for each in items]
