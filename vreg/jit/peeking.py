@@ -8,9 +8,8 @@ import numpy as np
 from vreg.emit import display
 from vreg.emit.pointer import Pointer
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.faults import KernelError
 from vreg.jit.step import Stepper
-from vreg.native.context import compiling, direct, interpreter
+from vreg.native.context import NeedsInterpreter, compiling, direct, interpreter
 from vreg.reports.formats import Lanes
 from vreg.reports.printed import span_at, span_lanes
 from vreg.runtime import printing
@@ -25,7 +24,7 @@ def peek(source: RegTensor | MaskReg | Pointer, count: int | None = None) -> Lan
     """
     stepper = interpreter.get()
     if compiling.get() is not None or not isinstance(stepper, Stepper):
-        raise KernelError(
+        raise NeedsInterpreter(
             "vreg.peek works in a kernel that runs in step mode: `with vreg.options(step=True):`"
         )
     if count is not None and operator.index(count) < 0:

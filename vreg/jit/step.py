@@ -1,7 +1,8 @@
 """Step mode: the user's Python runs in the interpreter, and each call into vreg is compiled by itself.
 
 The instructions and the checks are therefore the very ones that compiled kernels use. The kernel is
-first put through the compiler's front end, so that it is refused for the same reasons.
+first put through the compiler's front end, so that it is refused for the same reasons. That stops at Python
+which only the interpreter can run; the kernel then counts as writing every tensor, and as calling SyncAll.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ import numpy as np
 
 from vreg.emit.emitter import Site, is_library, register_set, require_accesses, require_site
 from vreg.emit.storage import RegisterStorage
-from vreg.faults import NotModelled
+from vreg.faults import KernelError, NotModelled
 from vreg.jit import program
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import Dispatcher, Variants, constant_shape, refresh
@@ -31,7 +32,7 @@ from vreg.launch import logs
 from vreg.launch.launch import Launch
 from vreg.launch.library import CoreMemory
 from vreg.native import vec
-from vreg.native.context import Line, interpreter
+from vreg.native.context import Line, NeedsInterpreter, interpreter
 from vreg.native.structs import Bytes, Ints
 from vreg.native.values import leaves, plain
 from vreg.native.vec import IRValue
@@ -325,7 +326,12 @@ def launch(
 
     def check(call: str) -> Program:
         body = function.body(given.shapes, constants)
-        return program.describe("step", program.emit("step", body, lambda: DryRun(False)))
+        try:
+            return program.describe("step", program.emit("step", body, lambda: DryRun(False)))
+        except KernelError as refusal:
+            if not isinstance(refusal.__context__, NeedsInterpreter):
+                raise
+        return Program("step", b"", (Site(),), (), frozenset(range(1, len(given.tensors) + 1)), True)
 
     words = iter(given.words)
     arguments = function.positional([interpreted_value(shape, words) for shape in given.shapes])

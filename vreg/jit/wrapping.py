@@ -33,7 +33,14 @@ def _operator(function: Callable[[Any, Any], Any]) -> tuple[Callable[..., Any], 
 
 class Int64(int):
     __slots__ = ()
-    __array_ufunc__ = None  # NumPy would take a subclass of int for an int64, and not for a Python integer
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **keywords: Any) -> Any:
+        """NumPy would take a subclass of int for an int64, and not for a Python integer."""
+        plain = [int(each) if type(each) is Int64 else each for each in operands]
+        is_operator = ufunc.__name__ == "power" and hasattr(plain[0], "dtype") and method == "__call__"
+        if is_operator and not keywords:  # a scalar's `**` may round otherwise than an array's
+            return plain[0] ** plain[1]
+        return getattr(ufunc, method)(*plain, **keywords)
 
     __add__, __radd__ = _operator(operator.add)
     __sub__, __rsub__ = _operator(operator.sub)

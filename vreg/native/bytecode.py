@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import bytecode, byteflow, errors, interpreter, ir
 
-from vreg.faults import KernelError
+from vreg.native.context import NeedsInterpreter
 
 
 class _Interpreter(interpreter.Interpreter):
@@ -88,7 +88,7 @@ def _keep_shared_temporaries(block: Any) -> None:
 def translate(code: CodeType) -> dict[int, Any]:
     """Blocks of Numba IR by label, in the order of the bytecode."""
     if code.co_exceptiontable:
-        raise KernelError(f"{code.co_name} uses try, with, yield or a comprehension; a kernel cannot")
+        raise NeedsInterpreter(f"{code.co_name} uses try, with, yield or a comprehension; a kernel cannot")
     # Globals and closure variables are looked up when lowering, so this stand-in needs none.
     cells = tuple(CellType(None) for _ in code.co_freevars)
     try:
@@ -96,4 +96,4 @@ def translate(code: CodeType) -> dict[int, Any]:
         return _Interpreter(identity).blocks_of(bytecode.ByteCode(identity))
     except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError, AssertionError) as error:
         cause = str(error).partition("\n")[0]
-        raise KernelError(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None
+        raise NeedsInterpreter(f"{code.co_name} uses Python that cannot be compiled: {cause}") from None

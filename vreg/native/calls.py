@@ -13,7 +13,7 @@ import numpy as np
 from vreg.dtypes import F64, U64, element
 from vreg.faults import KernelError, Located, NotModelled
 from vreg.native import objects, scalars, sequences, texts, typed
-from vreg.native.context import compiling
+from vreg.native.context import NeedsInterpreter, compiling
 from vreg.native.descriptions import is_library
 from vreg.native.objects import Listed
 from vreg.native.reads import contents, is_users, read, recorded, with_keywords
@@ -29,7 +29,7 @@ EMITTING_MODULES = ("vreg.native.", "vreg.dtypes")
 def admit(value: Any, exact: bool = False) -> Any:
     """A Python object as compiled code sees it."""
     if isinstance(value, np.ndarray):
-        raise KernelError("a kernel cannot make or capture a NumPy array; pass it as an argument")
+        raise NeedsInterpreter("a kernel cannot make or capture a NumPy array; pass it as an argument")
     return value if exact else plain(value)
 
 
@@ -50,7 +50,7 @@ def attribute(owner: Any, name: str) -> Any:
     if compiling.get().is_exact and is_number(owner) and not is_constant(owner):
         dtype = typed.numpy_type(owner)
         if dtype is None or name not in ("dtype", "itemsize"):
-            raise KernelError(f"a run-time number has no `{name}`")
+            raise NeedsInterpreter(f"a run-time number has no `{name}`")
         return dtype if name == "dtype" else dtype.itemsize
     try:
         if objects.has_own_class(owner):
@@ -108,8 +108,13 @@ def _builtin(function: Any, emit: Any, arguments: tuple[Any, ...], keywords: dic
     try:
         inspect.signature(emit).bind(*arguments, **keywords)
     except TypeError as error:
-        raise KernelError(f"{function.__name__}() in compiled code: {error}") from None
-    return emit(*arguments, **keywords)
+        raise NeedsInterpreter(f"{function.__name__}() in compiled code: {error}") from None
+    try:
+        return emit(*arguments, **keywords)
+    except KernelError as error:
+        if any(isinstance(each, Record) for each in arguments):
+            raise
+        raise NeedsInterpreter(str(error)) from None
 
 
 def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -162,8 +167,8 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) ->
     name = getattr(function, "__name__", type(function).__name__)
     if _is_pure(function, module, owner):
         hint = f"; use math.{name}" if getattr(math, name, None) in scalars.FUNCTIONS else ""
-        raise KernelError(f"{name}() takes only constants in compiled code{hint}")
-    raise KernelError(f"{name}() cannot be called in compiled code")
+        raise NeedsInterpreter(f"{name}() takes only constants in compiled code{hint}")
+    raise NeedsInterpreter(f"{name}() cannot be called in compiled code")
 
 
 def _is_emitter(function: Any) -> bool:

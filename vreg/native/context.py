@@ -27,6 +27,10 @@ from vreg.native.vec import IRValue
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class NeedsInterpreter(KernelError):
+    """Python that the compiler lacks, and that step mode runs."""
+
+
 class Line(NamedTuple):
     filename: str
     lineno: int

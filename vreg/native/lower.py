@@ -16,7 +16,7 @@ import numpy as np
 
 from vreg.faults import KernelError
 from vreg.native import calls, objects, scalars, sequences, texts, vec
-from vreg.native.context import Context, F, Frame, bind, compiling, intrinsic
+from vreg.native.context import Context, F, Frame, NeedsInterpreter, bind, compiling, intrinsic
 from vreg.native.descriptions import is_library
 from vreg.native.graph import advanced_iterator, graph
 from vreg.native.joins import Edge, LoopHead, merge
@@ -145,7 +145,7 @@ class _Body:
     def refuse(self, node: Any) -> None:
         what = getattr(node, "op", type(node).__name__)
         names = {"make_function": "a nested function or comprehension"}
-        raise KernelError(f"{names.get(what, what)} cannot be compiled")
+        raise NeedsInterpreter(f"{names.get(what, what)} cannot be compiled")
 
     def read(self, variable: Any) -> Any:
         value = self.frame.variables.get(variable.name, UNASSIGNED)
@@ -201,13 +201,15 @@ class _Body:
     def do_SetAttr(self, statement: Any) -> None:
         target = self.read(statement.target)
         if not (isinstance(target, Record) and hasattr(target, "set_field")):
-            raise KernelError(f"cannot assign to .{statement.attr}: values are immutable. Use _replace().")
+            raise NeedsInterpreter(
+                f"cannot assign to .{statement.attr}: values are immutable. Use _replace()."
+            )
         target.set_field(statement.attr, self.read(statement.value))
 
     def do_SetItem(self, statement: Any) -> None:
         target = self.read(statement.target)
         if not isinstance(target, Record):
-            raise KernelError("cannot assign to an item: tuples and lists are constant in compiled code")
+            raise NeedsInterpreter("cannot assign to an item: tuples and lists are constant in compiled code")
         target[self.read(statement.index)] = self.read(statement.value)  # type: ignore[index]
 
     def do_Assign(self, statement: Any) -> None:
@@ -216,7 +218,7 @@ class _Body:
         with np.errstate(all="ignore"):
             value = getattr(self, f"on_{sort}", self.refuse)(node)
         if isinstance(value, Keywords) and not name.startswith("$"):
-            raise KernelError("a dict cannot be compiled")
+            raise NeedsInterpreter("a dict cannot be compiled")
         self.frame.variables[name] = calls.admit(value, self.frame.is_exact)
         if sort == "getattr":
             self.spellings[name] = node.attr
@@ -265,12 +267,14 @@ class _Body:
     def on_inplace_binop(self, node: Any) -> Any:
         target = self.read(node.lhs)
         if isinstance(target, list | Listed | set | dict | Choices):
-            raise KernelError("a list, a set or a dict cannot change in compiled code; use a tuple")
+            raise NeedsInterpreter("a list, a set or a dict cannot change in compiled code; use a tuple")
         result = objects.special(node.fn.__name__, target, self.read(node.rhs))
         return self.binary(node.immutable_fn, node) if result is NotImplemented else result
 
     def binary(self, function: Any, node: Any) -> Any:
         right = self.read(node.rhs)
+        if function is operator.mod and isinstance(self.read(node.lhs), str) and not is_constant(right):
+            raise NeedsInterpreter("`%` formats only constants in compiled code; use an f-string")
         return self.noted(scalars.binary(function, self.read(node.lhs), right), function, right)
 
     def noted(self, result: Any, function: Any = None, right: Any = None) -> Any:
@@ -347,7 +351,7 @@ class _Body:
         if node.varkwarg:
             more = self.read(node.varkwarg)
             if not isinstance(more, Keywords):
-                raise KernelError("**keywords cannot be compiled")
+                raise NeedsInterpreter("**keywords cannot be compiled")
             keywords.update(more.pairs)
         self.frame.subject = self.spelling(node.args[0].name) if node.args else ""
         result = calls.call(function := self.read(node.func), arguments, keywords)

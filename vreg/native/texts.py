@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vreg.faults import KernelError
+from vreg.native.context import NeedsInterpreter
 from vreg.native.objects import Listed
 from vreg.native.reads import read
 from vreg.native.values import Record, is_constant
@@ -31,7 +32,7 @@ class Text(Record):
         return joined([other, self])
 
     def __eq__(self, other: object) -> bool:
-        raise KernelError(f"{self} can be printed, but not compared")
+        raise NeedsInterpreter(f"{self} can be printed, but not compared")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ def joined(items: Iterable[object], separator: str = "") -> Text | str:
 def formatted(value: Any, conversion: str = "", spec: object = "") -> Text | str:
     """What `f"{value!conversion:spec}"` gives."""
     if not isinstance(spec, str) or re.search(r"\d{4}", spec):
-        raise KernelError("the format of a value must be a constant, with a width below 1000")
+        raise NeedsInterpreter("the format of a value must be a constant, with a width below 1000")
     if isinstance(value, Text) and not spec and conversion in ("", "s"):
         return value
     if isinstance(value, tuple) and not spec and (isinstance(value, Listed) or not is_constant(value)):
