@@ -161,3 +161,15 @@ def test_a_source_from_elsewhere_does_not_replace_the_folders_code(tmp_path):
         IMPL_OP_OPTILING(Probe).Tiling([](gert::TilingContext*) { return ge::GRAPH_FAILED; });"""
     write(tmp_path, {"old/other.cpp": other})
     assert key_of(folder) == 11
+
+
+def test_the_chips_configuration_may_declare_parameters_of_its_own(tmp_path):
+    definition = """Input("x").DataType({ge::DT_FLOAT});
+        OpAICoreConfig config;
+        config.Input("bias").DataType({ge::DT_INT8});
+        config.Output("y").DataType({ge::DT_FLOAT16});
+        AICore().AddConfig("ascend950", config);"""
+    with HostOperator(probe(tmp_path, definition)) as operator:
+        found = operator.definition
+    assert [each.name for each in (*found.inputs, *found.outputs)] == ["x", "bias", "y"]
+    assert found.combinations[0].dtypes == ("float32", "int8", "float16")

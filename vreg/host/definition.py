@@ -64,10 +64,7 @@ class Definition:
 
 def read_definition(recorded: Recorded) -> Definition:
     chip = recorded["chips"].get(CHIP, {})
-    inputs, outputs = (
-        {name: each | chip.get(side, {}).get(name, {}) for name, each in recorded["common"][side].items()}
-        for side in ("inputs", "outputs")
-    )
+    inputs, outputs = (_merged(recorded["common"][x], chip.get(x, {})) for x in ("inputs", "outputs"))
     index = {name: i for i, name in enumerate(inputs)}
     return Definition(
         recorded["type"],
@@ -88,6 +85,11 @@ def read_definition(recorded: Recorded) -> Definition:
         chip.get("opFile.value"),
         chip.get("opInterface.value"),
     )
+
+
+def _merged(common: Recorded, own: Recorded) -> Recorded:
+    """The chip's configuration overrides the common parameters by name, and may add others after them."""
+    return {name: common.get(name, {}) | own.get(name, {}) for name in (*common, *own)}
 
 
 def _kind(settings: Recorded) -> Kind:
