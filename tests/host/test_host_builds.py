@@ -154,6 +154,12 @@ def test_a_value_after_a_selections_bracket_belongs_to_it():
     assert list(KernelText(text).variants([], [])) == [1, 3]
 
 
+def test_a_name_with_no_value_selects_nothing():
+    text = """ASCENDC_TPL_ARGS_DECL(Op, ASCENDC_TPL_BOOL_DECL(a, 0, 1));
+        ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(a, 1, NOWHERE)));"""
+    assert list(KernelText(text).variants([], [])) == [1]
+
+
 def test_a_source_from_elsewhere_does_not_replace_the_folders_code(tmp_path):
     before = "inline int Own() { return 1; } int Other();"
     folder = probe(tmp_path, tiling="context->SetTilingKey(Own() + Other());", before=before)

@@ -82,7 +82,7 @@ class KernelText:
                 if macro == "ASCENDC_TPL_TILING_STRUCT_SEL":
                     struct = ", ".join([name, *words])
                 elif name in declared:
-                    numbers = list(map(self._number, words))
+                    numbers = [self._number(each) for each in words if not self._is_unknown(each)]
                     chosen[name] = _expanded(numbers) if macro == "ASCENDC_TPL_UINT_SEL" else numbers
             choices, shift = [], 0
             for name, argument in declared.items():
@@ -96,6 +96,14 @@ class KernelText:
                 raise BuildError(f"an ASCENDC_TPL_ARGS_SEL selects more than {MOST_VARIANTS} variants")
             for choice in itertools.product(*choices):
                 yield Variant(sum(code for code, _ in choice), tuple(text for _, text in choice), struct)
+
+    def _is_unknown(self, word: str) -> bool:
+        """Whether it is a name with no value, which the vendor's build leaves out of a selection."""
+        try:
+            self._number(word)
+        except BuildError:
+            return word.isidentifier()
+        return False
 
     def _number(self, text: str, depth: int = 0) -> int:
         def value(node: ast.expr) -> int:
