@@ -59,3 +59,19 @@ __global__ void asserts(int limit, int form)
     if (form == 2) ASSERT_MSG(core < limit, "too high");
     if (form == 3 && core >= limit) Trap();
 }
+
+__simt_vf__ inline void Threads(__gm__ int* x, int limit)
+{
+    int value = x[threadIdx.x];
+    if (threadIdx.x % 16 == 1) {
+        printf("%d:%s:%.1f\n", threadIdx.x, value > 20 ? "high" : "low", value / 2.0f);
+    }
+    ascendc_assert(value < limit, "it is %d", value);
+    if (limit == 99) __trap();
+}
+
+__global__ void threads(__gm__ int* x, int limit)
+{
+    printf("before\n");
+    Simt::VF_CALL<Threads>(Simt::Dim3(40), x, limit);
+}

@@ -187,3 +187,31 @@ def test_no_format_fails_or_grows_large():
     for _ in range(5000):
         format_ = "".join(rng.choices(["%", "%", *"*.-#0lndscpfx{}(\0", "999999999"], k=8))
         assert len(formats.printf(format_, rng.choices(pool, k=rng.randrange(4)))) < 2500
+
+
+def test_each_active_thread_prints_in_cpp(capsys):
+    kernel, x = vreg.load_cpp(SOURCE, "threads"), np.arange(40, dtype=np.int32)
+    lines = "1:low:0.5\n17:low:8.5\n33:high:16.5\n"
+    kernel[2](x, 40)
+    assert capsys.readouterr().out == f"[AIV Block 0/2] before\n{lines}[AIV Block 1/2] before\n{lines}"
+    with pytest.raises(AssertionError, match="`value < limit` failed: it is 35\non core 0, thread 35"):
+        kernel[2](x, 35)
+    assert capsys.readouterr().out == f"[AIV Block 0/2] before\n{lines}"
+    with pytest.raises(vreg.Fault, match="Trap"):
+        kernel[1](x, 99)
+
+
+@vreg.simt_vf
+def count_down(limit):
+    me = vreg.Simt.GetThreadIdx()
+    for i in range(me):
+        print(f"{me}.{i}", end=" ")
+    if me == limit:
+        raise ValueError(f"thread {me} gives up")
+
+
+def test_each_active_thread_prints_in_python(capsys):
+    count_down[2, 3](3)
+    assert capsys.readouterr().out == "1.0 2.0 2.1 " * 2
+    with pytest.raises(ValueError, match=r"^thread 1 gives up"):
+        count_down[1, 3](1)

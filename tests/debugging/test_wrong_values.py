@@ -41,3 +41,16 @@ def test_the_last_writer_is_named(step):
 
 def test_an_element_that_nothing_wrote():
     assert reason((-1, 5)).endswith("\nNo core wrote that element.")
+
+
+def test_a_store_of_threads_is_named():
+    @vreg.simt_vf
+    def number(y):
+        y.SetValue(32 * vreg.Simt.GetBlockIdx() + vreg.Simt.GetThreadIdx(), vreg.Simt.GetBlockIdx())
+
+    def numbers():
+        number[2, 32](vreg.Out(y := np.empty(64, np.int32)))
+        return y
+
+    text = run_trial(Operator(numbers, lambda: np.zeros(64, np.int32)), {}).reason
+    assert "Core 1 wrote that element:" in text and "y.SetValue(32 *" in text

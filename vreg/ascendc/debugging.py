@@ -44,6 +44,8 @@ def ascendc_assert(condition: Any, *message: Any) -> None:
 
 
 def _dump(source: Pointer | RegTensor | MaskReg, desc: Any, count: Any, rank: Any = 0, *shape: Any) -> None:
+    if getattr(emitter().scope, "thread", None):
+        raise KernelError("a SIMT function cannot dump; use printf")
     message = printing.Message()
     elements = message.memory(source, count) if isinstance(source, Pointer) else message.lanes(source)
     numbers = map(message.integer, (getattr(source, "word", 0), desc, count, rank, *shape))

@@ -108,6 +108,8 @@ class Message:
             )
         m.errors.append((error or Warning, (json.dumps([is_labelled and m.scope is None, description]),)))
         number = m.number_error(len(m.errors) - 1)
+        if m.scope and m.scope.thread:
+            return m.scope.thread.say(number, words, span_count, error is not None)
         held, at = Ints.at(vec.scratch(8 * count + 8)), 0
         for each in words:
             held.store(at, each)

@@ -10,12 +10,13 @@ Each block has a log of its own, so what is kept does not depend on how the host
 from typing import NoReturn
 
 from vreg.checks import bits, gm, hazards, spans
-from vreg.native.functions import atomic, copy, extern, fill, native
+from vreg.native.functions import atomic, copy, extern, fill, native, stack
 from vreg.native.structs import Bytes, Ints, Struct, embedded, size_of
 from vreg.runtime import private
 from vreg.state.addresses import MARGIN, is_in_gm, is_private, position_of, round_up
 from vreg.state.codes import Problem, Use
 from vreg.state.core import MESSAGE_BYTES, STARTS_UNDEFINED, WATCHED, Core, fail, owner, tensor_of
+from vreg.state.simt import LANES
 
 LOG_BYTES = 1 << 20  # for each of the first blocks. The others share as much again as those have together
 FIRST_BLOCKS = 64
@@ -126,6 +127,21 @@ def stop(core: Core, number: int, words: Ints, count: int, span_count: int, plac
     """End in the error that has this message."""
     compose(core, number, words, count, span_count)
     fail(core, Problem.WITH_MESSAGE, place)
+
+
+@native
+def say_in_warp(core: Core, mask: int, first_thread: int, table: Ints, count: int) -> None:
+    """Each row has a word a lane: the number, the spans, a site to stop at or -1, then `count`."""
+    words = Ints(stack(8 * MAX_WORDS).address)
+    for lane in range(LANES):
+        if mask >> lane & 1:
+            number, span_count, site = table[lane], table[LANES + lane], table[2 * LANES + lane]
+            for index in range(count):
+                words[index] = table[(3 + index) * LANES + lane]
+            if site >= 0:
+                core.simt_thread = first_thread + lane + 1
+                stop(core, number, words, count, span_count, core.caller | site)
+            say(core, number, words, count, span_count)
 
 
 @native

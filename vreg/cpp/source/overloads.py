@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from vreg.cpp.ir.syntax import split
+from vreg.native.syntax import split
 
 ANY, REST = "_", "..."
 MAX_LISTED = 12

@@ -46,6 +46,9 @@ using AscendC::asc_dump, AscendC::asc_dump_gm, AscendC::asc_dump_reg, AscendC::a
 
 namespace AscendC {
 using ::printf, ::PRINTF;
+namespace Simt {
+using ::printf, ::PRINTF;
+}
 
 template <class Tensor, class Shape>
 void DumpTensor(const Tensor& tensor, int64_t desc, int64_t dumpSize, const Shape& info)
