@@ -215,3 +215,25 @@ def test_each_active_thread_prints_in_python(capsys):
     assert capsys.readouterr().out == "1.0 2.0 2.1 " * 2
     with pytest.raises(ValueError, match=r"^thread 1 gives up"):
         count_down[1, 3](1)
+
+
+def test_a_function_that_is_called_again_and_again_shows_the_same(capsys, each_tier):
+    @vreg.vf
+    def Show(data):
+        values = Reg.RegTensor(data.dtype)
+        Reg.LoadAlign(values, data + 64)
+        vreg.asc_dump(values, 1, 1)
+        Reg.Duplicate(values, 3)
+        Reg.StoreAlign(data, values, Reg.CreateMask(data.dtype))
+        vreg.asc_dump(data + 63, 2, 2)
+
+    @vreg.kernel
+    def repeat(count):
+        pipe, buffer = vreg.TPipe(), vreg.TBuf(vreg.TPosition.VECCALC)
+        pipe.InitBuffer(buffer, 512)
+        for _ in range(count):
+            Show(buffer.Get(np.int32))
+            vreg.PipeBarrier(vreg.PIPE_V)
+
+    repeat[1](20)
+    assert capsys.readouterr().out.splitlines()[1::2] == ["[undefined]", "[3, undefined]"] * 20

@@ -53,4 +53,4 @@ def test_a_store_of_threads_is_named():
         return y
 
     text = run_trial(Operator(numbers, lambda: np.zeros(64, np.int32)), {}).reason
-    assert "Core 1 wrote that element:" in text and "y.SetValue(32 *" in text
+    assert "Thread 0 of core 1 wrote that element:" in text and "y.SetValue(32 *" in text
