@@ -3,6 +3,7 @@
 from vreg import Reg, Simt
 from vreg import dtypes as _dtypes
 from vreg.ascendc.advanced.maths import either_ceil as _ceil
+from vreg.ascendc.debugging import ascendc_assert, printf
 from vreg.ascendc.flags import Mutex, TQueSync
 from vreg.ascendc.helpers import (
     ONE_BLK_SIZE,
@@ -41,8 +42,9 @@ from vreg.faults import (
 )
 from vreg.folders.loading import load_operator
 from vreg.isa.compute.counting import GetSpr
-from vreg.jit.arguments import Out, Workspace
+from vreg.jit.arguments import At, Out, Workspace
 from vreg.jit.kernel import callee, kernel
+from vreg.jit.peeking import peek
 from vreg.jit.vector_function import vf
 from vreg.settings import get_options, options
 from vreg.simt.function import simt_vf
@@ -54,6 +56,7 @@ EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVE
 
 MicroAPI = Reg
 Ceil = _ceil  # type: ignore[assignment]
+PRINTF = printf
 VF_CALL = asc_vf_call
 
 # The element types that NumPy and ml_dtypes lack.

@@ -20,6 +20,7 @@ class Options(NamedTuple):
     chip: Chip = Chip()
     profiles: tuple[Any, ...] = ()
     allow: tuple[type[Fault], ...] = ()
+    writers: Any = None  # a `vreg.launch.writers.Writers`
     marks: int = 0  # see `vreg.cpp.coverage`
     tier: Tier = "auto"
 
@@ -47,7 +48,7 @@ def options(
     """Change settings for this thread, like `np.errstate`. Those left out stay as they are.
 
     checks:  False leaves the chip's own traps, and the bounds that protect this process.
-    step:    True runs kernels in the Python interpreter, for breakpoint() and print(register).
+    step:    True runs kernels in the Python interpreter, for breakpoint() and vreg.peek().
     threads: how many cores run at once on the host.
     chip:    the machine.
     allow:   faults, such as vreg.Race, that become a HazardWarning wherever the run can go on safely.
@@ -90,6 +91,16 @@ def fault_named(name: str) -> type[Fault]:
 def marking(address: int) -> Iterator[None]:
     """Say where the launches in the block mark the code that they run."""
     token = _current.set(get_options()._replace(marks=address))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def noting(writers: object) -> Iterator[None]:
+    """Have the launches in the block tell `writers` what they write."""
+    token = _current.set(get_options()._replace(writers=writers))
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import inspect
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -178,12 +179,23 @@ IN_KERNELS = {
     gm_in_vector_function: "GM",
     scalar_barrier: "PIPE_V",
 }
+ONLY_COMPILED = (
+    *(numpy_function, captured_array, impure_call, rounded_to_digits),
+    *(keyword_of_builtin, changed_list, attribute_of_integer),
+)
 
 
 @pytest.mark.parametrize("step", [False, True], ids=["compiled", "step"])
 @pytest.mark.parametrize("function", [*IN_VECTOR_FUNCTIONS, *IN_KERNELS], ids=lambda f: f.__name__)
 def test_refusal_names_the_line_and_the_cause(function, step):
     call = vreg.kernel(function)[1] if function in IN_KERNELS else vreg.vf(function)
+    if step and function in ONLY_COMPILED:
+        with (
+            vreg.options(step=True),
+            pytest.raises(AttributeError) if function is attribute_of_integer else nullcontext(),
+        ):
+            call(np.zeros(64, np.float32), 1)
+        return
     lines, first = inspect.getsourcelines(function)
     cause = (IN_VECTOR_FUNCTIONS | IN_KERNELS)[function]
     with pytest.raises(vreg.KernelError, match=cause) as caught, vreg.options(step=step):

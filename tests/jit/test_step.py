@@ -33,7 +33,7 @@ def test_registers_print_and_a_breakpoint_sees_them(capsys, monkeypatch):
     assert seen == [f"RegTensor(float32) [2.5, 3.0{', 0.0' * 62}]"]
 
 
-def test_compiled_code_points_print_to_step_mode():
+def test_compiled_code_points_a_breakpoint_to_step_mode():
     with pytest.raises(vreg.KernelError, match="step=True"):
         shown(np.zeros(3, np.float32))
 

@@ -63,6 +63,7 @@ def test_a_mismatch_comes_with_a_command_that_repeats_it(folder):
     (record,) = json.loads(result.stdout)
     assert (result.exit_code, record["verdict"], record["operator"]) == (1, "mismatch", str(folder))
     detail, command = record["reason"].split("\nTo repeat a failure like it: ")
+    assert "wrote that element:\n  row_norm.h:" in detail and "DataCopyPad(" in detail
     again = cli(*shlex.split(command)[1:])
     assert again.exit_code == 1 and detail in again.stdout
 

@@ -267,7 +267,8 @@ def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
                 elif block + 1 < blocks or not is_last:
                     spans.insert(core, launch.phase, use, span.start, span.end, block << PLACE_BITS | where)
                 if (WRITES | ATOMICS) >> use & 1:
-                    spans.insert(core, launch.settled, WRITTEN, span.start, span.end, 0)
+                    writer = (block + 1 << PLACE_BITS | where) * launch.keeps_writers
+                    spans.insert(core, launch.settled, WRITTEN, span.start, span.end, writer)
             chunk = Chunk(chunk.next)
         if not is_last:
             has_writes |= carry_over(launch, block)

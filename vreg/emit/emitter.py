@@ -276,9 +276,6 @@ class Emitter(Context):
     def convert(self, value: Any, dtype: DType) -> Any:
         return static_cast(value, dtype if dtype == F64 else dtypes.element(dtype))
 
-    def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
-        raise KernelError(f"{function.__name__}() works in step mode: `with vreg.options(step=True):`")
-
 
 def emitter() -> Emitter:
     return compiling.get()

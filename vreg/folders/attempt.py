@@ -13,6 +13,8 @@ from vreg.folders import elements, golden, tensors
 from vreg.folders.cases import FolderCase, Limits, Spec, flat, mapped, members
 from vreg.folders.folder import Folder, Variant, computed_shape, kernel_arguments
 from vreg.folders.standards import judge
+from vreg.launch.writers import Writers
+from vreg.settings import noting
 from vreg.sweep.compare import Comparison
 from vreg.sweep.trial import Trial, Verdict, hazards_raised, report
 from vreg.sweep.workers import announce
@@ -43,7 +45,7 @@ class Attempt:
     ) -> Trial:
         """`files` replace inputs. A case that `is_drawn` may be illegal, and is so if its golden raises."""
         try:
-            with hazards_raised() as hazards:
+            with hazards_raised() as hazards, noting(writers := Writers()):
                 self.prepare(seed, files or {})
                 self.compute_golden()
                 if is_drawn and self.golden_error:
@@ -56,7 +58,11 @@ class Attempt:
             return Trial(Verdict.FAULT, golden.trouble("the golden", self.golden_error), None, arrays)
         announce("the comparison")
         compared = self._compare(outputs, method)
-        wrong = [f"{name}: {each.detail}" for name, each in compared if not each.matches]
+        wrong = [
+            f"{name}: {each.detail}{writers.explain(each.address)}"
+            for name, each in compared
+            if not each.matches
+        ]
         notes = [f"only checked for faults: {self.unchecked}"] if self.unchecked else []
         reason = "\n".join([*wrong, *notes, *dict.fromkeys(map(report, hazards))])
         verdict, comparisons = Verdict.MISMATCH if wrong else Verdict.PASS, [each for _, each in compared]

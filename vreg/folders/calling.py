@@ -15,6 +15,7 @@ from vreg.folders.folder import Folder
 from vreg.folders.standards import FIGURES
 from vreg.host.names import snake_case
 from vreg.jit.arguments import MAX_WORKSPACE_BYTES
+from vreg.jit.dlpack import as_array
 from vreg.operators import Case, Operator, Tolerance
 from vreg.settings import fault_named, get_options, options
 
@@ -40,7 +41,7 @@ def as_operator(folder: Folder) -> Operator:
     def begin(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Attempt:
         given = signature.bind(*arguments, **keywords).arguments
         arrays = [
-            mapped(np.asarray, x) if inputs[name].kind == "dynamic" or x is None else np.asarray(x)
+            mapped(as_array, x) if inputs[name].kind == "dynamic" or x is None else as_array(x)
             for name, x in ((name, given.get(name)) for name in inputs)
         ]
         specs = [mapped(lambda x: Spec(x.shape, elements.sheet_name(x.dtype)), each) for each in arrays]

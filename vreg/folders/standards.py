@@ -8,7 +8,7 @@ import numpy as np
 
 from vreg.folders.elements import IN_EN_DTYPES, converted
 from vreg.operators import Tolerance
-from vreg.sweep.compare import CHUNK, Comparison, compare
+from vreg.sweep.compare import CHUNK, Comparison, address_of, compare
 from vreg.sweep.inputs import is_float
 from vreg.sweep.literals import parse_dtype
 
@@ -109,7 +109,11 @@ def _mixed(actual: np.ndarray, expected: np.ndarray, figures: Figures) -> Compar
     detail += f", {far:,} by more than {figures.cap:g} and {CAP_STEPS} steps" if far else ""
     matches = not far and got.size - wrong >= MATCHED_SHARE * got.size
     return Comparison(
-        matches, got.size, max(wrong, far), f"{detail}; the first, {_example(actual, expected, first)}"
+        matches,
+        got.size,
+        max(wrong, far),
+        f"{detail}; the first, {_example(actual, expected, first)}",
+        address_of(actual, first),
     )
 
 
@@ -135,4 +139,5 @@ def _statistical(actual: np.ndarray, expected: np.ndarray, figures: Figures) -> 
         got.size,
         wrong,
         detail if matches else f"{detail}; the worst, {_example(actual, expected, at)}",
+        0 if matches else address_of(actual, at),
     )

@@ -12,7 +12,7 @@ from typing import Any
 
 from vreg import reports
 from vreg.faults import Race
-from vreg.launch import allowances, histories, library, retrial, workers
+from vreg.launch import allowances, histories, library, logs, retrial, workers
 from vreg.launch.library import CoreMemory
 from vreg.launch.rendezvous import Rendezvous
 from vreg.launch.signals import Request, Signals, Stuck
@@ -85,6 +85,11 @@ class Launch:
         self.shared.charges, self.shared.workspace = 0, self.workspace
         self.shared.judge, self.shared.owner = allowances.JUDGE, id(self)
         self.shared.marks = self.options.marks
+        self.shared.keeps_writers, self.shared.paddings = self.options.writers is not None, 0
+        if padded := self.arguments.paddings:
+            addresses = (padded[n].ctypes.data if n in padded else 0 for n in range(len(tensors) + 1))
+            self.paddings = array.array("q", addresses)
+            self.shared.paddings = self.paddings.buffer_info()[0]
         if self.charges is not None:
             self.shared.charges, self.shared.charge_count = self.charges.ctypes.data, len(self.charges)
         return self._attach(core)
@@ -102,7 +107,16 @@ class Launch:
             self.hazards.update(state.warnings[: state.warning_count])
         if core is self.first and self.shared.suspect_count:
             self.charges = retrial.take_suspects(self.shared)
+        if core is self.first and self.shared.last_log:
+            self._print(logs.take_all(core))
         library.return_core(core)
+
+    def _print(self, printed: list[logs.Printed]) -> None:
+        """Blocks above one that has a fault run only by chance, unless the blocks wait for each other."""
+        last = self.shared.last_block
+        for log in printed:
+            if self.meeting or last < 0 or log.block <= last:
+                logs.write(log, self.program.errors, self.shared.blocks)
 
     def _try(self, run: Callable[[], None], inputs: retrial.Inputs | None = None) -> None:
         """Run once, and again if that leaves suspects. The second run then has the verdict."""
@@ -170,6 +184,8 @@ class Launch:
                 self._run_in_turn(count)
             self._judge(core)
             histories.settle(tensors, partial(self._require, core))
+            if self.options.writers is not None:
+                self.options.writers.note(self)
         finally:
             core.run(blocks.clean_up)
             self._release(core)

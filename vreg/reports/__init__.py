@@ -5,11 +5,14 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from vreg.faults import Fault, HazardWarning, Located
 from vreg.reports import (
     bounds,
     cautions,
     operands,
+    printed,
     races,
     scalar_cache,
     simt,
@@ -27,19 +30,26 @@ def _reported(scene: Scene, index: int, *numbers: int) -> BaseException:
     return _error(scene, cls, (message.format(*numbers),))
 
 
+def _with_message(scene: Scene, *_: int) -> BaseException:
+    cls, _is_labelled, text = printed.described(np.array(scene.core.message), scene.launch.program.errors)
+    return _error(scene, cls, (text.rstrip("\n"),))
+
+
 def _error(scene: Scene, cls: type[BaseException], arguments: tuple[str, ...]) -> BaseException:
     if issubclass(cls, Fault):
         return scene.fault(cls, " ".join(arguments), [("", "", scene.place)])
     if issubclass(cls, Located):
         return cls("\n".join([*arguments, *scene.rows(("", "", scene.place))]), *scene.lines(scene.place)[0])
     error = cls(*arguments)
-    error.add_note("\n".join([f"on core {scene.core.block}, at", *scene.rows(("", "", scene.place))]))
+    thread = f", thread {scene.core.simt_thread - 1}" * bool(scene.core.simt_thread)
+    error.add_note("\n".join([f"on core {scene.core.block}{thread}, at", *scene.rows(("", "", scene.place))]))
     return error
 
 
 WRITERS: dict[int, Any] = {
     Problem.RAISED: lambda scene, index, *_: _error(scene, *scene.launch.program.errors[index]),
     Problem.REPORTED: _reported,
+    Problem.WITH_MESSAGE: _with_message,
     Problem.NOT_LINKED: lambda scene, *_: scene.launch.program.image.failures.pop(
         ctypes.addressof(scene.core)
     ),

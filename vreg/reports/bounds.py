@@ -71,7 +71,14 @@ def _outside(
         notes = [f"{scene.ub_address(tag, start)}. The access covers {span(first, last)} of its {size}."]
         if errcode and first >= 0:
             notes.append(f"The UB ends at {scene.core.ub_end - MARGIN:#x}.")
-        if first < 0 or first > 2**31:
+        if (
+            -REGISTER_BYTES <= first < 0
+            and not buffer.place
+            and buffer.kind == ALLOCATED
+            and not buffer.queue
+        ):
+            notes.append("To pass a pointer into the middle of an array, use vreg.At(array, offset).")
+        elif first < 0 or first > 2**31:
             notes.append(WILD_ADVICE)
         elif use == Use.V_READ and not errcode:
             notes.append("A gather reads wherever its active indices point. Check them and the mask.")

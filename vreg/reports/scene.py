@@ -28,7 +28,7 @@ def an_access(use: int) -> str:
 
 
 def span(start: int, end: int) -> str:
-    return f"byte {start}" if end - start == 1 else f"bytes {start}..{end - 1}"
+    return f"byte {start}" if end - start <= 1 else f"bytes {start}..{end - 1}"
 
 
 def plural(count: int, noun: str) -> str:

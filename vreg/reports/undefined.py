@@ -12,7 +12,8 @@ ORIGINS = {
         "It comes from bytes of {} that were never written. Fill them first, or mask those lanes off."
     ),
     Origin.PAST_BUFFER: (
-        "It was read past the end of {}. Mask those lanes off before they are stored or reduced."
+        "It was read past the end of {}, or before its start. "
+        "Mask those lanes off before they are stored or reduced."
     ),
     Origin.REGISTER: "It comes from a register or mask that was never written.",
     Origin.VARIABLE: "It was stored from a C++ variable that was never initialised.",

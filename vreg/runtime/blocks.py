@@ -14,7 +14,7 @@ from vreg.checks import (
     ub_races,
 )
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
-from vreg.runtime import buffers, control, cores, outputs, sync, turns
+from vreg.runtime import buffers, control, cores, outputs, padding, sync, turns
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_MASK, round_up
 from vreg.state.codes import Problem, Use
@@ -39,7 +39,7 @@ def begin(core: Core, block: int) -> None:
     core.block, core.checks, core.poison, core.ctrl = block, launch.checks, launch.poison, launch.ctrl
     core.ub_end, core.fuel, core.recorded = MARGIN + launch.ub_size, FUEL, 0
     core.ar = core.pad_is_set = core.squeezed = core.squeeze_place = 0
-    core.has_signalled = core.exported = core.nd_count = 0
+    core.has_signalled = core.log = core.exported = core.nd_count = 0
     core.workspace = launch.workspace
     core.compare_mask[0] = core.compare_mask[1] = core.last_sums[0] = core.last_sums[1] = 0
     core.deq_scale = core.merged_counts = 0
@@ -111,6 +111,8 @@ def prepare(core: Core, unused: int) -> None:
 
 @native
 def check_outputs(core: Core, unused: int) -> None:
+    if core.launch.paddings.address:
+        padding.settle(core)
     gm.require_written(core, core.launch)
 
 
@@ -140,6 +142,8 @@ def stage(core: Core, unused: int) -> None:
         if tensor.size and not tensor.flags & STARTS_UNDEFINED:
             copy(core.ub + tensor.base, tensor.host, tensor.size)
             definedness.define(core, buffer, buffer.start, buffer.end)
+        elif padding.marks_of(core, index).address:
+            padding.stage(core, index)
 
 
 @native
@@ -152,6 +156,8 @@ def unstage(core: Core, unused: int) -> None:
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]
         if core.checks and tensor.size:
+            if padding.marks_of(core, index).address:
+                padding.unstage(core, index)
             require_defined(core, index)
             outputs.require_rewritten(core, index)
         if c_int(extern("memcmp", core.ub + tensor.base, tensor.host, tensor.size)):

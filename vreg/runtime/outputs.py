@@ -3,6 +3,7 @@
 from vreg.checks import ub_races
 from vreg.checks.bits import FULL
 from vreg.checks.stamps import stamp_at
+from vreg.runtime.padding import is_padding
 from vreg.state.codes import Problem
 from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core, complain
 
@@ -25,10 +26,12 @@ def require_rewritten(core: Core, index: int) -> None:
         ub_races.flush(core, buffer, use)
     at = buffer.start
     while at < buffer.end:
-        count = written_bytes(core, at)
+        count = written_bytes(core, at) or int(is_padding(core, index, at - buffer.start))
         if not count:
             stop = at + 1
-            while stop < buffer.end and not written_bytes(core, stop):
+            while stop < buffer.end and not (
+                written_bytes(core, stop) or is_padding(core, index, stop - buffer.start)
+            ):
                 stop += 1
             return complain(core, Problem.UNWRITTEN, 0, index, at, stop, 0, 0)
         at += count

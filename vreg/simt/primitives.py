@@ -1,6 +1,6 @@
 """What each marker of `vreg.simt.thread` means for a warp. Each function has its marker's name."""
 
-from vreg.runtime import simt_memory, simt_warps
+from vreg.runtime import printing, simt_memory, simt_warps
 from vreg.simt.text import NUMBERS, Text, Value, lanes_of, size_of
 from vreg.state.simt import LANES, MAX_THREADS, Kind
 
@@ -76,6 +76,16 @@ def reach(t: Text, type_: str, _: str, word: Value, site: Value, size: Value, ki
 def reached(t: Text, type_: str, _: str, address: Value) -> None:
     """For the record of which code has run."""
     t.do(f"store i64 1, ptr {t.let(f'inttoptr {address} to ptr')}")
+
+
+def say(t: Text, type_: str, _: str, number: Value, span_count: Value, site: Value, *words: Value) -> None:
+    """Calls that differ only in these first three may have been merged, so they too have lanes."""
+    rows = number, span_count, site, *words
+    table = t.slot(f"[{len(rows)} x {lanes_of('i64')}]")
+    for row, each in enumerate(rows):
+        pointer = t.let(f"getelementptr i64, ptr {table}, i64 {row * LANES}")
+        t.do(f"store {t.wide(each)}, ptr {pointer}, align 8")
+    t.native(printing.say_in_warp, t.mask_word(), "%first", t.let(f"ptrtoint ptr {table} to i64"), len(words))
 
 
 def barrier(t: Text, type_: str, _: str, site: Value) -> None:

@@ -19,7 +19,7 @@ from vreg.emit.emitter import emitter
 from vreg.faults import KernelError, NotModelled
 from vreg.jit.program import ModuleEmitter
 from vreg.native import engine, vec
-from vreg.native.functions import WORD
+from vreg.native.functions import WORD, unreachable
 from vreg.native.scalars import integer
 from vreg.native.structs import Words
 from vreg.native.syntax import read_function
@@ -73,6 +73,12 @@ class Thread:
 
     def store(self, word: Any, align: int, bits: IRValue) -> None:
         mark("store", None, word, self.m.site, align, bits)
+
+    def say(self, number: Any, words: Sequence[IRValue], span_count: int, stops: bool) -> None:
+        """A message of `vreg.emit.printing`."""
+        mark("say", None, number, span_count, self.m.site if stops else -1, *words)
+        if stops:
+            unreachable()
 
     def read(self, pointer: Address, is_volatile: bool = False) -> Any:
         bits = self.load(word_of(pointer), pointer.itemsize, pointer.itemsize, is_volatile)

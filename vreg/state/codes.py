@@ -74,6 +74,7 @@ class Problem(IntEnum):
     INCOHERENT = auto()
     NOT_WRITTEN_BACK = auto()
     REPORTED = auto()  # as RAISED, with numbers for its message
+    WITH_MESSAGE = auto()  # as RAISED, with the text in `Core.message`
     NOT_LINKED = auto()
     OUTSIDE_OBJECT = auto()
     STACK_FULL = auto()

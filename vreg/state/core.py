@@ -37,6 +37,7 @@ EVENT_IDS = 8
 MUTEX_IDS = 28
 MAX_WARNINGS = 64
 MAX_EXCUSED = 256
+MESSAGE_BYTES = 1 << 20
 SCATTERED = -1
 RECORDS = 1 << 15  # of a profile, that a core holds at once; the last may run over by an index register
 
@@ -304,6 +305,9 @@ class LaunchState(Struct):
     judge: int  # the function that says whether a fault is allowed, and `owner` its last argument
     owner: int
     marks: Ints  # see `vreg.cpp.coverage`
+    paddings: Ints  # by tensor, or null: see `vreg.runtime.padding`
+    keeps_writers: int  # whether `settled` says who wrote: see `vreg.launch.writers`
+    last_log: int  # the head of the list of those of `vreg.runtime.printing`
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
     suspect_count: int
@@ -369,6 +373,7 @@ class Core(Struct):
     fuel: int
     recorder: int  # the function that takes the records of a profiled run, or 0
     recorded: int
+    log: int  # of what this block has printed, or 0
 
     problem: int
     problem_place: int
@@ -450,6 +455,7 @@ class Core(Struct):
     set_rows: Words = embedded(SET_ROWS * SET_WORDS)
     objects: PrivateObjects = embedded(1 << 16)  # by the top 16 bits of a word
     private: Bytes = embedded(2 * PRIVATE_BYTES + 16)  # then its shadow
+    message: Bytes = embedded(MESSAGE_BYTES)
     stamps: StampsByUse = embedded(8)
     records: Ints = embedded(2 * RECORDS + 64)
 

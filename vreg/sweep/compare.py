@@ -14,12 +14,22 @@ FP4_PAIRS = (dtypes.E2M1X2, dtypes.E1M2X2)
 
 
 class Comparison(NamedTuple):
-    """`wrong` of `elements` are outside the tolerance. `detail` says so in words."""
+    """`wrong` of `elements` are outside the tolerance. `detail` says so in words.
+
+    `address` is where the element that `detail` names lies in the host's memory.
+    """
 
     matches: bool
     elements: int
     wrong: int
     detail: str
+    address: int = 0
+
+
+def address_of(array: np.ndarray, at: int) -> int:
+    """Of the element that comes at `at`, row by row."""
+    steps = zip(np.unravel_index(at, array.shape), array.strides, strict=True)
+    return array.ctypes.data + sum(int(index) * stride for index, stride in steps)
 
 
 def compare(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> Comparison:
@@ -44,7 +54,9 @@ def compare(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> C
         f"{wrong:,} of {got.size:,} elements differ from the reference ({within or 'bit for bit'}); "
         f"the first, at {index}, is {got[first]} and should be {want[first]}"
     )
-    return Comparison(wrong <= tolerance.outliers * got.size, got.size, wrong, detail)
+    return Comparison(
+        wrong <= tolerance.outliers * got.size, got.size, wrong, detail, address_of(actual, first)
+    )
 
 
 def _unlike(actual: np.ndarray, detail: str) -> Comparison:

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from vreg.faults import HazardWarning, Located, NotModelled
+from vreg.launch.writers import Writers
 from vreg.operators import Arguments, Operator, Tolerance, named_by
+from vreg.settings import noting
 from vreg.sweep.catalog import describe
 from vreg.sweep.compare import Comparison, compare
 from vreg.sweep.inputs import is_float
@@ -66,7 +68,7 @@ def run_trial(
     # The operator gets copies, so that one that works in place cannot change what the reference sees.
     given = {name: x.copy("K") if isinstance(x, np.ndarray) else x for name, x in arguments.items()}
     try:
-        with hazards_raised() as hazards:
+        with hazards_raised() as hazards, noting(writers := Writers()):
             outputs = _arrays(operator.function, given | ({"bug": bug} if bug else {}))
     except Exception as error:
         return Trial.stopped_by(error)
@@ -85,7 +87,11 @@ def run_trial(
         from_sheet = tolerances[i : i + 1] or tolerances[-1:]
         comparisons.append(compare(output, wanted, _tolerance(operator, output, arguments, from_sheet)))
     hazard = hazards[0] if hazards else None
-    wrong = [f"output {i}: {c.detail}" for i, c in enumerate(comparisons) if not c.matches]
+    wrong = [
+        f"output {i}: {c.detail}{writers.explain(c.address)}"
+        for i, c in enumerate(comparisons)
+        if not c.matches
+    ]
     reason = "\n".join([*wrong, *dict.fromkeys(map(report, hazards))])
     return Trial(Verdict.MISMATCH if wrong else Verdict.PASS, reason, hazard, outputs, comparisons)
 

@@ -5,7 +5,7 @@ The chip's address registers follow its hardware loops, and the C interface name
 
 from collections import defaultdict
 
-from vreg.cpp.ir.syntax import Function, Operand, Operation
+from vreg.native.syntax import Function, Operand, Operation
 
 TRIPS = "@vreg_trips"
 ZERO, ONE = Operand("i16", "0"), Operand("i16", "1")

@@ -18,6 +18,7 @@ from vreg.cpp.lower.numbers import Number
 from vreg.cpp.lower.registers import Registers
 from vreg.cpp.lower.traps import Traps
 from vreg.dtypes import BOOL, F32, F64, I64, U8, DType, carrier, unsigned
+from vreg.emit import printing
 from vreg.emit.emitter import Emitter, emitter
 from vreg.emit.pointer import Pointer, Space
 from vreg.emit.registers import Register, RegTensor
@@ -109,6 +110,8 @@ class Calls:
         self._counts: list[Operand] = []
         self._result_types: list[DType | None] = []
         self._results: Iterator[object] = iter(())
+        self._message = printing.Message()
+        self._shown: list[printing.Description] = []
 
     def widen(self, type_: Operand, bits: Operand) -> Number:
         return Number.of(widen(self._number(bits).value, ELEMENTS[_constant(type_)]))
@@ -190,6 +193,25 @@ class Calls:
         """Announce a result: an element, or with -1 a pointer."""
         self._result_types.append(None if _constant(type_) < 0 else ELEMENTS[_constant(type_)])
 
+    # Printing
+
+    def _show(self, describe: Callable[[IRValue], printing.Description], value: Number) -> None:
+        description = describe(value.word())
+        flaws = Number(value.shadow, value.bits).word() if value.shadow else None
+        self._shown.append(description if flaws is None else self._message.doubtful(description, flaws))
+
+    def show(self, type_: Operand, bits: Operand) -> None:
+        self._show(lambda word: self._message.bits(word, ELEMENTS[_constant(type_)]), self._number(bits))
+
+    def show_pointer(self, is_text: Operand, word: Operand) -> None:
+        self._show(self._message.text if _constant(is_text) else self._message.address, self._number(word))
+
+    def say(self, is_assertion: Operand) -> None:
+        message, shown, self._message, self._shown = self._message, self._shown, printing.Message(), []
+        if _constant(is_assertion):
+            printing.fail_assertion(message, shown[0], shown[1:])
+        printing.printf(message, shown)
+
     # The call itself
 
     def issue(self, number: Operand) -> None:
@@ -213,6 +235,7 @@ class Calls:
         self._results = iter(
             _choose(form, CallRoutine(_constant(number), tuple(operands), 0, result_types), words)
         )
+        self._registers.finish()
 
     def take_register(self, kind: Operand, target: Operand) -> None:
         made = next(self._results)
