@@ -413,7 +413,7 @@ def cases() -> Iterator[Case]:
     yield from indexed()
     yield from streams()
     for dtype in (F32, F16, I32):
-        for kind in Reg.ReduceType:
+        for kind in (Reg.ReduceType.SUM, Reg.ReduceType.MAX, Reg.ReduceType.MIN):
             yield reduction(Reg.Reduce, kind, dtype, 1)
             yield reduction(Reg.ReduceDataBlock, kind, dtype, 8)
         if dtype != I32:

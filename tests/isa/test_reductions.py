@@ -28,7 +28,7 @@ from ub_image import (
 import vreg
 from vreg import Reg
 
-SUM, MAX, MIN = KINDS = tuple(Reg.ReduceType)
+SUM, MAX, MIN = KINDS = Reg.ReduceType.SUM, Reg.ReduceType.MAX, Reg.ReduceType.MIN
 WIDER = {np.dtype(np.int16): np.dtype(np.int32), np.dtype(np.uint16): np.dtype(np.uint32)}
 
 

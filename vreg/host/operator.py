@@ -162,7 +162,7 @@ class HostOperator:
     ) -> CompilePlan:
         """Tiling code is built, but not run, if the kernel's tiling struct is printed from the host's."""
         if variant.struct:
-            prelude = f"#define VREG_TILING_TYPE {variant.struct}\n"
+            prelude = f"#define VREG_CHOSEN_TILING {variant.struct}\n"
         elif self._kernel.text(combination).has_own_struct:
             prelude = ""
         else:

@@ -50,7 +50,14 @@ MAIN = """\
 #ifdef VREG_TILING_TYPE
 using VregTiling = VREG_TILING_TYPE;
 #endif
+#ifndef VREG_CHOSEN_TILING
 {late_tiling}
+#endif
+#ifdef VREG_CHOSEN_TILING
+#undef REGISTER_TILING_DEFAULT
+#define REGISTER_TILING_DEFAULT(...)
+#define VregTiling VREG_CHOSEN_TILING
+#endif
 #include "{path}"
 #line 1 "<by name>"
 struct VregByName {{
@@ -117,10 +124,8 @@ def _support_digest() -> str:
 def _late_tiling(source: bytes) -> str:
     """The vendor's build reads the tiling's type from the text, so a kernel may name it after its use."""
     late = re.search(rb"GET_TILING_DATA\(.*\n\s*REGISTER_TILING_DEFAULT\(([\w:]+)\)", source, re.DOTALL)
-    if not late or source.count(b"REGISTER_TILING_DEFAULT") > 1:
-        return ""
-    unsaid = "#undef REGISTER_TILING_DEFAULT\n#define REGISTER_TILING_DEFAULT(type)"
-    return f"{unsaid}\n#define VregTiling {late[1].decode()}"
+    is_plain = late and source.count(b"REGISTER_TILING_DEFAULT") == 1
+    return f"#define VREG_CHOSEN_TILING {late[1].decode()}" if late and is_plain else ""
 
 
 def _main(request: Request, source: bytes) -> str:
