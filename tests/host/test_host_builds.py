@@ -111,7 +111,7 @@ def test_template_keys_and_installed_include_paths(tmp_path):
         assert [each.key for each in halves] == [1 | 3 << 1 | 1 << 5]
         x = Tensor((20,), "float16")
         plan = operator.plan(Case([x], [x])).kernel
-        assert (plan.name, plan.prelude) == ("probe<1, 20, half>", "#define VREG_TILING_TYPE Wide\n")
+        assert (plan.name, plan.prelude) == ("probe<1, 20, half>", "#define VREG_CHOSEN_TILING Wide\n")
         assert "common/keys/op_kernel/keys.h" in (plan.include_dirs[0] / "../keys/keys.h").read_text()
         for length, words in [(10, "chose the key 9"), (7, "no place for MODE = 7")]:
             with pytest.raises(NoVariant, match=words):
