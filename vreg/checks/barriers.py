@@ -1,11 +1,21 @@
-"""LocalMemBar: which accesses it orders, and what later accesses must still be checked against."""
+"""LocalMemBar: which accesses it orders, and what later accesses must still be checked against.
+
+A barrier moves the bytes of each site that it orders to a record that says which kinds of later access they
+are before. It then remakes the summaries of `vreg.checks.hazards` from the records that can still conflict.
+
+    StoreAlign(p, a, every)
+    LocalMemBar(VEC_STORE, VEC_LOAD)    p[0:64] is put aside as "before loads", and leaves `Core.stored`
+    LoadAlign(b, p)                     not tainted
+    StoreAlign(p, c, every)             a race with the first store, unless c was computed from a load
+"""
 
 from vreg.checks import bits, hazards, register_sets
 from vreg.checks.hazards import SCALAR_LOAD, VEC_LOAD, VEC_STORE, opened
 from vreg.checks.register_sets import LOADED
 from vreg.native.functions import native
+from vreg.state.accesses import Access, running
 from vreg.state.codes import Use
-from vreg.state.core import Access, Core
+from vreg.state.core import Core
 
 
 @native
@@ -32,7 +42,7 @@ def barrier(core: Core, earlier: int, later: int) -> None:
                 hazards.put_aside(core, access, kind, access.before | later)
             elif later & SCALAR_LOAD and kind == SCALAR_LOAD and access.run_word:
                 hazards.put_aside(core, access, kind, 0)  # so that its next load is seen
-    core.scalar_load_waits |= later & SCALAR_LOAD
+    running(core).scalar_load_waits |= later & SCALAR_LOAD
     frees_loads = later & VEC_LOAD != 0 and earlier & hazards.STORES != 0
     hazards.clear_summaries(core, frees_loads)
     for index in range(core.open_count):

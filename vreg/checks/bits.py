@@ -1,4 +1,9 @@
-"""Planes: one bit for each byte of the UB. A register's worth of bits is eight 32-bit words."""
+"""A *plane* is a set of bytes of the UB, kept as one bit for each byte.
+
+A 32-byte block is one 32-bit word of it, so a register's worth of bits is eight words:
+
+    bytes 32..71    word 1 is 0xffffffff and word 2 is 0x000000ff
+"""
 
 from typing import Any
 

@@ -1,24 +1,57 @@
-"""Flawed lanes, which are undefined or tainted: which load brought them in, and the verdict on their use."""
+"""Flawed lanes, which are undefined or tainted: which load brought them in, and the verdict on their use.
+
+A lane is *tainted* if it was loaded from bytes that a store may or may not have reached yet. A register's
+shadow says which of its bytes are flawed and which registers it was loaded through, but not why. Each load
+site keeps its last flawed load instead. When flawed lanes are used, the *culprit* is the site, among those
+of the value's sources, whose flaws cover those lanes best.
+
+    LoadAlign(a, p)         p[8:64] is undefined: this site keeps the address and those lanes
+    LoadAlign(b, q)         clean
+    Add(c, a, b, every)     lanes 8 to 63 of c are undefined, and its sources are {a, b}
+    Gather(d, r, c, every)  a fault. The first load is the culprit, and the origin of p[8] says why
+"""
 
 from vreg.checks import bits, register_sets, suspects
 from vreg.checks.definedness import origin, origin_at
 from vreg.checks.hazards import opened, shown
 from vreg.checks.register_sets import SCALAR
-from vreg.dtypes import U32
+from vreg.dtypes import I64
 from vreg.native import vec
 from vreg.native.functions import bit_count, native, splat
 from vreg.native.vec import IRValue
+from vreg.state.accesses import Access, running
 from vreg.state.addresses import ARENA_MASK, index_of, position_of
 from vreg.state.codes import Caution, Origin, Problem, Use
-from vreg.state.core import Access, Core, complain, place, warn
+from vreg.state.core import Core, complain, place, warn
 
 UNDEFINED, TAINTED = 0, 8  # where each sort's eight words are, among the sixteen of a register's flaws
+ACTIVE = 16  # in `core.transfer` they are followed by eight words of active bytes
 CAUSE_SHIFT = 32  # a cause is a suspect's number, plus 1, above the position of a byte
 
 
 def is_careful(core: Core, load: Access) -> bool:
     """Whether a load may be tainted at bytes that `core.stored` does not have."""
     return load.register == SCALAR or suspects.are_current(core)
+
+
+def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
+    """Keep each sort of flaw until this site loads another of that sort."""
+    undefined, tainted = access.loaded.load(UNDEFINED, 8), access.loaded.load(TAINTED, 8)
+    if tainted.any():
+        access.flaws.store(TAINTED, tainted)
+    if undefined.any() or not access.flawed_size:
+        note_undefined(access, word, undefined, nbytes)
+    take_turn(core, access)
+
+
+def note_undefined(access: Access, word: int, undefined: IRValue, nbytes: int) -> None:
+    access.flaws.store(UNDEFINED, undefined)
+    access.flawed_word, access.flawed_size = word, nbytes
+
+
+def take_turn(core: Core, access: Access) -> None:
+    running(core).flawed_loads += 1
+    access.flawed_turn = running(core).flawed_loads
 
 
 def _taint_by_stores(core: Core, load: Access, position: int, lanes: IRValue) -> IRValue:
@@ -31,8 +64,11 @@ def _taint_by_stores(core: Core, load: Access, position: int, lanes: IRValue) ->
             if not shared.any():
                 continue
             if not register_sets.meet(core, store.register, load.register):
-                if load.foreign_turn != core.flawed_loads + 1:  # a gather's first lane explains it
-                    load.foreign_turn, load.foreign_store = core.flawed_loads + 1, place(core, store.site)
+                if load.foreign_turn != running(core).flawed_loads + 1:  # a gather's first lane explains it
+                    load.foreign_turn, load.foreign_store = (
+                        running(core).flawed_loads + 1,
+                        place(core, store.site),
+                    )
                     load.foreign_use = shown(store)
                     load.foreign_tag, load.foreign_position = store.buffer.tag, position + bits.lowest(shared)
                 tainted |= shared
@@ -111,7 +147,7 @@ def lane_origin(core: Core, load: Access, offset: int, nbytes: int, site: int) -
 def pass_origins(core: Core, position: int, undefined: IRValue, nbytes: int, sources: int, site: int) -> None:
     """Give an origin to each block in which a store leaves the `undefined` bytes."""
     load = culprit(core, sources, UNDEFINED)
-    origins = splat(lane_origin(core, load, bits.lowest(undefined), nbytes, site), U32, 8)
+    origins = splat(lane_origin(core, load, bits.lowest(undefined), nbytes, site), I64, 8)
     if load.address and load.flawed_size == nbytes:  # the blocks line up, and may differ
         theirs = core.origins.load((load.flawed_word & ARENA_MASK) >> 5, 8)
         own = bits.prefix(core.buffers[index_of(load.flawed_word)].end - position_of(load.flawed_word))

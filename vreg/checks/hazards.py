@@ -27,25 +27,17 @@ Most accesses never look at the records. They test two summaries: `Core.stored`,
 that can taint a vector load, and `Buffer.loaders`, what a store needs among its sources to follow all else.
 """
 
-from vreg.checks import bits, register_sets, suspects
+from vreg.checks import bits, definedness, register_sets, suspects
 from vreg.checks.register_sets import LOADED, PATCH, SCALAR
 from vreg.checks.ub_races import touch, touch_plane
 from vreg.dtypes import U32
 from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.structs import Words
 from vreg.native.vec import IRValue
+from vreg.state.accesses import MAX_ACCESSES, MAX_RECORDS, Access, running
 from vreg.state.addresses import POSITIONS, position_of
 from vreg.state.codes import Caution, Problem, S, Use, V
-from vreg.state.core import (
-    MAX_ACCESSES,
-    MAX_RECORDS,
-    Access,
-    Buffer,
-    Core,
-    complain,
-    place,
-    stamp,
-    warn,
-)
+from vreg.state.core import Buffer, Core, complain, place, stamp, warn
 
 # The kinds of access that a barrier names.
 VEC_LOAD, VEC_STORE, SCALAR_LOAD, SCALAR_STORE = 1, 2, 4, 8
@@ -53,11 +45,11 @@ STORES = VEC_STORE | SCALAR_STORE
 
 
 def opened(core: Core, index: int) -> Access:
-    return Access(core.open[index])
+    return Access(running(core).open[index])
 
 
 def _open(core: Core, access: Access, use: int, site: int) -> None:
-    core.open[core.open_count] = access.address
+    running(core).open[core.open_count] = access.address
     core.open_count += 1
     access.listed, access.use, access.site = 1, use, site
     access.sources = access.flawed_size = 0
@@ -75,14 +67,14 @@ def enlist(core: Core, access: Access, use: int, site: int, register: int) -> No
         access.flaws.store(0, splat(0, U32, 16))
     if register != access.register:
         access.register = register_sets.union(core, access.register, register)
-    if core.scalar_load_waits and access.kind == SCALAR_LOAD:
+    if running(core).scalar_load_waits and access.kind == SCALAR_LOAD:
         _pass_on_to_scalar_stores(core)
 
 
 @native
 def _pass_on_to_scalar_stores(core: Core) -> None:
     """Scalar accesses are in order, so what a scalar load has waited for is before later scalar stores."""
-    core.scalar_load_waits = 0
+    running(core).scalar_load_waits = 0
     for index in range(core.open_count):
         if opened(core, index).before & SCALAR_LOAD:
             opened(core, index).before |= SCALAR_STORE
@@ -110,7 +102,7 @@ def cover(core: Core, access: Access, buffer: Buffer, start: int, end: int) -> N
         put_aside(core, access, access.kind, 0)
     make_way(core, access, buffer)
     access.buffer = buffer
-    core.marked_buffers |= 1 << (buffer.tag - 1 & 63)
+    running(core).marked_buffers |= 1 << (buffer.tag - 1 & 63)
     if not access.end:
         access.start, access.since = start, core.epoch
     access.start = min(access.start, start)
@@ -138,6 +130,11 @@ def extend_run(core: Core, access: Access, buffer: Buffer, word: int, length: in
     return True
 
 
+def store_marks(core: Core, access: Access) -> tuple[tuple[Words, bool], ...]:
+    """What marking a store means: the planes, each with whether its bytes are set in it or cleared."""
+    return (access.plane, True), (core.stored, True), (core.undefined, False)
+
+
 def end_run(core: Core, access: Access) -> None:
     if access.run_word:
         mark_run(core, access)
@@ -148,15 +145,11 @@ def mark_run(core: Core, access: Access) -> None:
     """Put a run in the planes, as if its site had marked them all along."""
     buffer, start, end = access.buffer, access.start, access.start + access.run
     access.end, access.run_word, access.run_size = end, 0, 0
-    bits.assign(access.plane, start, end, bits.FULL)
-    if access.use == Use.V_WRITE:
-        buffer.stored_end = max(buffer.stored_end, end)
-        bits.assign(core.stored, start, end, bits.FULL)
-        define_run(core, buffer, start, end)
-
-
-def define_run(core: Core, buffer: Buffer, start: int, end: int) -> None:
-    bits.assign(core.undefined, start, end, 0)
+    if access.use == Use.V_READ:
+        return bits.assign(access.plane, start, end, bits.FULL)
+    buffer.stored_end = max(buffer.stored_end, end)
+    for plane, on in store_marks(core, access):
+        bits.assign(plane, start, end, bits.FULL if on else 0)
 
 
 def commit(core: Core, access: Access) -> None:
@@ -164,7 +157,7 @@ def commit(core: Core, access: Access) -> None:
         access.end = access.run_word = access.run_size = 0
         touch(core, access.buffer, access.use, access.start, access.run, 0, 1, stamp(core, access.site))
         if access.use == Use.V_WRITE:
-            define_run(core, access.buffer, access.start, access.start + access.run)
+            definedness.define(core, access.buffer, access.start, access.start + access.run)
     else:
         commit_plane(core, access)
 
@@ -198,10 +191,10 @@ def _record_for(core: Core, access: Access, kind: int, before: int) -> Access:
             return record
         record = record.next
     if not spare.address:
-        if MAX_ACCESSES + core.further_records == MAX_RECORDS:
+        if MAX_ACCESSES + running(core).further_records == MAX_RECORDS:
             return spare
-        spare = core.accesses[MAX_ACCESSES + core.further_records]
-        core.further_records += 1
+        spare = running(core).records[MAX_ACCESSES + running(core).further_records]
+        running(core).further_records += 1
         _open(core, spare, access.use, access.site)
         spare.first, spare.next, first.next = first, first.next, spare
     spare.buffer, spare.register, spare.kind, spare.before = access.buffer, access.register, kind, before
@@ -219,7 +212,7 @@ def put_aside(core: Core, access: Access, kind: int, before: int) -> None:
         end = start + access.run
         bits.assign(record.plane, start, end, bits.FULL)
         if access.use == Use.V_WRITE:
-            define_run(core, access.buffer, start, end)
+            definedness.define(core, access.buffer, start, end)
     else:
         for block in range(start >> 5, (end + 31) >> 5, 8):
             record.plane.store(block, record.plane.load(block, 8) | access.plane.load(block, 8))
@@ -232,7 +225,7 @@ def put_aside(core: Core, access: Access, kind: int, before: int) -> None:
 
 def clear_summaries(core: Core, of_stores: bool, of_records: bool = False) -> None:
     """Empty the summaries of each buffer that this function has touched."""
-    left = core.marked_buffers
+    left = running(core).marked_buffers
     while left:
         buffer = core.buffers[trailing_zeros(left) + 1]
         left &= left - 1
@@ -256,7 +249,8 @@ def finish(core: Core, record: bool) -> None:
         access.listed = access.end = access.window_size = access.run_word = access.run_size = 0
     clear_summaries(core, True, True)
     register_sets.forget(core)
-    core.open_count = core.further_records = core.marked_buffers = core.scalar_load_waits = core.caller = 0
+    state = running(core)
+    state.further_records = state.marked_buffers = state.scalar_load_waits = core.open_count = core.caller = 0
     core.epoch += 1
 
 

@@ -5,12 +5,17 @@
 
 The first 45 registers that load or store have a bit each, so in most functions a union is one OR.
 The others are in `row`, which is 0 for none, names one register, or names a row of bits in the core.
+
+    registers 0 and 2       0b1010
+    registers 0 and 50      0b10, and row 50
+    registers 50 and 51     row 4096 or later, which has those two bits
 """
 
 from vreg.dtypes import U32
 from vreg.native.functions import c_int, extern, fill, native, splat
 from vreg.native.structs import Words
-from vreg.state.core import MAX_REGISTERS, SET_ROWS, SET_WORDS, UNIONS, Core
+from vreg.state.accesses import MAX_REGISTERS, SET_ROWS, SET_WORDS, UNIONS, running
+from vreg.state.core import Core
 
 LOADED = 1  # among a value's sources if it comes from any load
 DIRECT = 45
@@ -47,7 +52,7 @@ def _row_of(registers: int) -> int:
 
 
 def _bits_of(core: Core, row: int) -> Words:
-    return core.set_rows + (row - MAX_REGISTERS) * SET_WORDS
+    return running(core).set_rows + (row - MAX_REGISTERS) * SET_WORDS
 
 
 @native
@@ -68,16 +73,16 @@ def wide_union(core: Core, a: int, b: int) -> int:
     low, high = min(_row_of(a), _row_of(b)), max(_row_of(a), _row_of(b))
     if low and low != high:
         pair, slot = low << 16 | high, (low * 97 + high) % UNIONS
-        if core.unions[slot] >> 16 != pair:
-            core.unions[slot] = pair << 16 | _joined_row(core, low, high)
-        high = core.unions[slot] & 0xFFFF
+        if running(core).unions[slot] >> 16 != pair:
+            running(core).unions[slot] = pair << 16 | _joined_row(core, low, high)
+        high = running(core).unions[slot] & 0xFFFF
     return (a | b) & ~ROW | high << ROW_SHIFT
 
 
 def _joined_row(core: Core, a: int, b: int) -> int:
     """The row of a union. Once no row is left, it is one that has every register."""
-    count = core.set_count
-    joined = core.set_rows + count * SET_WORDS
+    count = running(core).set_count
+    joined = running(core).set_rows + count * SET_WORDS
     fill(joined, 0xFF if count == SET_ROWS - 1 else 0, 4 * SET_WORDS)
     for row in (a, b):
         if row < MAX_REGISTERS:
@@ -86,14 +91,14 @@ def _joined_row(core: Core, a: int, b: int) -> int:
             for word in range(0, SET_WORDS, 8):
                 joined.store(word, joined.load(word, 8) | _bits_of(core, row).load(word, 8))
     for index in range(count):
-        if not c_int(extern("memcmp", joined, core.set_rows + index * SET_WORDS, 4 * SET_WORDS)):
+        if not c_int(extern("memcmp", joined, running(core).set_rows + index * SET_WORDS, 4 * SET_WORDS)):
             return MAX_REGISTERS + index
-    core.set_count = min(count + 1, SET_ROWS - 1)
+    running(core).set_count = min(count + 1, SET_ROWS - 1)
     return MAX_REGISTERS + count
 
 
 def forget(core: Core) -> None:
     """Free the rows, as no set outlives its vector function."""
-    if core.set_count:
-        core.set_count = 0
-        fill(core.unions, 0, 8 * UNIONS)
+    if running(core).set_count:
+        running(core).set_count = 0
+        fill(running(core).unions, 0, 8 * UNIONS)

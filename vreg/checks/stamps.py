@@ -2,6 +2,9 @@
 
 A block has a stamp, and a word that says which of its bytes that stamp covers. The others keep
 their older stamps by the byte, which is written only when a later access leaves them out.
+
+    bytes 0..31 at time 5    the block's stamp is 5, and covers all
+    bytes 0..7 at time 9     bytes 8..31 each get the stamp 5; the block's stamp is 9, and covers 0..7
 """
 
 from typing import Any
@@ -9,11 +12,23 @@ from typing import Any
 from vreg.checks.bits import FULL, blocks_of, fill_words, words_below
 from vreg.dtypes import I64, U8
 from vreg.native.context import intrinsic
-from vreg.native.functions import native, splat, trailing_zeros
+from vreg.native.functions import fill, native, splat, trailing_zeros
 from vreg.native.scalars import integer
-from vreg.native.structs import Ints, Words
+from vreg.native.structs import Ints, Words, size_of
 from vreg.native.vec import IRValue, const, opaque, where
-from vreg.state.core import Stamps
+from vreg.state.addresses import MAX_OWNERS, RESTART_TIME
+from vreg.state.codes import USES
+from vreg.state.core import Buffer, Core, Stamps
+
+
+def restart_if_late(core: Core) -> None:
+    """Between blocks, when the core has no buffer: forget all stamps, so that time can start again."""
+    if core.now > RESTART_TIME:
+        fill(core.stamps, 0, 8 * size_of(Stamps))
+        fill(core.buffers, 0, MAX_OWNERS * size_of(Buffer))
+        fill(core.retired, 0, 8 * 8)
+        fill(core.gm_latest, 0, 8 * USES)
+        core.now = core.gm_barrier = 0
 
 
 def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:

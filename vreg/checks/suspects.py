@@ -7,12 +7,16 @@ each load taints the bytes that the suspects name, and a use of a tainted lane i
 A suspect names its loads by a range of bytes and a range of time, which are the same in both runs.
 There are two clocks: the core's ticks for a conflict with another pipe, and a count of barriers and
 vector functions for a conflict with a store.
+
+    LoadAlign(a, p)             64 lanes, while a copy is still writing p[32:64]: a suspect
+    StoreAlign(q, a, first_32)  the second run finds no tainted lane in use, so there is no race
 """
 
 from vreg.native.functions import atomic, native
+from vreg.state.accesses import Access
 from vreg.state.addresses import PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import MAX_SUSPECTS, Access, Core, Suspect, complain
+from vreg.state.core import MAX_SUSPECTS, Core, Suspect, complain
 
 BETWEEN_PIPES, IN_FUNCTION = CLOCKS = 0, 1
 UNDECIDED = 2  # in place of a clock: the suspect names no load, and only asks for the second run

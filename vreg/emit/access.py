@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from vreg.checks import bits as planes
-from vreg.checks import flaws
+from vreg.checks import flaws, marks
 from vreg.checks.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U32, U64
@@ -21,9 +21,9 @@ from vreg.emit.shadow import CLEAN, Resize, Shadow, carry
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
+from vreg.state.accesses import Access
 from vreg.state.addresses import ARENA_MASK
 from vreg.state.codes import Use
-from vreg.state.core import Access
 
 Arrange = Callable[[IRValue], IRValue] | Resize
 
@@ -103,11 +103,13 @@ def load(
     used = planes.prefix(nbytes) if wanted is None else wanted
 
     def check() -> Any:
-        core.transfer.store(vector.ACTIVE, used)
+        core.transfer.store(flaws.ACTIVE, used)
         return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
 
     def mark() -> Iterator[IRValue]:
-        undefined, stored = (planes.read(plane, at, nbytes, align) for plane in (core.undefined, core.stored))
+        undefined, stored = (
+            read(core, at, nbytes, align) for read in (marks.undefined_bits, marks.stored_bits)
+        )
         yield ((undefined | stored) & used).any()
         planes.mark(access.plane, at, used, True, nbytes, align)
 
@@ -117,7 +119,7 @@ def load(
     shadow = Shadow.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
-        move = arrange if isinstance(arrange, Resize) else lambda marks: arrange(marks[:nbytes])
+        move = arrange if isinstance(arrange, Resize) else lambda bits: arrange(bits[:nbytes])
         return RegisterValue(arrange(data), carry(move, shadow))
     if nbytes < REGISTER_BYTES:
         data = data.take(min(index, nbytes) for index in range(REGISTER_BYTES))
@@ -156,23 +158,22 @@ def store(
 
     def check() -> None:
         if m.checks:
-            core.transfer.store(vector.UNDEFINED, (carry(arrange, shadow) if arrange else shadow).emit_bits())
-        core.transfer.store(vector.ACTIVE, active())
+            core.transfer.store(flaws.UNDEFINED, (carry(arrange, shadow) if arrange else shadow).emit_bits())
+        core.transfer.store(flaws.ACTIVE, active())
         sources = shadow.source_bits | patch()
         vector.store(core, access, pointer.slow_word, nbytes, align, site, register, sources)
 
     def mark_all() -> list[IRValue]:
         def mark() -> None:
-            for plane, on in ((access.plane, True), (core.stored, True), (core.undefined, False)):
-                planes.mark(plane, at, planes.prefix(nbytes), on, nbytes, align)
+            marks.store_bits(core, access, at, planes.prefix(nbytes), nbytes, align)
 
-        stored_before = planes.read(core.stored, at, nbytes, align).any()
+        stored_before = marks.stored_bits(core, at, nbytes, align).any()
         vec.branch(stored_before, tuple, mark, rare=True)
         return [stored_before]
 
     def mark_some() -> list[Any]:
-        core.transfer.store(vector.ACTIVE, active())
-        return [~vector.mark_some(core, access, at)]
+        core.transfer.store(flaws.ACTIVE, active())
+        return [~marks.store_some(core, access, at)]
 
     def mark() -> Iterator[IRValue]:
         yield access.buffer.loaders & ~(shadow.source_bits | register) != 0
@@ -219,7 +220,7 @@ def use(shadow: Shadow, must_be_defined: bool) -> None:
     m = emitter()
 
     def report() -> None:
-        m.core.transfer.store(vector.UNDEFINED, shadow.emit_bits())
+        m.core.transfer.store(flaws.UNDEFINED, shadow.emit_bits())
         flaws.use_flawed(m.core, shadow.source_bits, must_be_defined, m.site)
 
     if shadow.flawed is not None:

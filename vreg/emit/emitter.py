@@ -23,9 +23,10 @@ from vreg.native.vec import IRValue
 from vreg.numerics.elements import static_cast
 from vreg.runtime import links
 from vreg.state import interrupts, trace
+from vreg.state.accesses import MAX_ACCESSES, MAX_REGISTERS, Access, running
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
-from vreg.state.core import MAX_ACCESSES, MAX_REGISTERS, Access, Core, complain, fail
+from vreg.state.core import Core, complain, fail
 
 CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
 MANY_REGISTERS = -1, "registers"  # likewise
@@ -45,15 +46,31 @@ def require_site(number: int) -> None:
         raise NotModelled(f"a kernel may have {2**SITE_BITS - 1} call sites once its callees are inlined")
 
 
-def require_accesses(count: int) -> None:
-    if count > MAX_ACCESSES:
-        raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+def site_number(numbers: dict[Any, int], key: Hashable, count: int) -> int:
+    """The number of the site that `key` names. A new one gets `count`, which is how many there are so far."""
+    require_site(numbers.setdefault(key, count))
+    return numbers[key]
 
 
-def register_set(number: int) -> int:
-    if number >= MAX_REGISTERS:
-        raise NotModelled(f"a vector function may load and store through {MAX_REGISTERS} registers")
-    return register_sets.only(number)
+class Numbering:
+    """Numbers the registers and the load and store sites of one vector function, as they are first met."""
+
+    def __init__(self) -> None:
+        self.registers: dict[Hashable, int] = {}
+        self.accesses = 0
+
+    def register_set(self, identity: Hashable) -> int:
+        number = self.registers.setdefault(identity, len(self.registers))
+        if number >= MAX_REGISTERS:
+            raise NotModelled(f"a vector function may load and store through {MAX_REGISTERS} registers")
+        return register_sets.only(number)
+
+    def new_accesses(self, count: int) -> int:
+        """The number of the first."""
+        self.accesses += count
+        if self.accesses > MAX_ACCESSES:
+            raise NotModelled(f"a vector function may have {MAX_ACCESSES} loads and stores in its source")
+        return self.accesses - count
 
 
 class Routine(Protocol):
@@ -76,8 +93,7 @@ class VectorScope:
 
     first_frame: int
     ctrl: IRValue
-    registers: dict[Hashable, int] = field(default_factory=dict)
-    accesses: int = 0
+    numbering: Numbering = field(default_factory=Numbering)
     identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
     forwarded: list[Forwarded] = field(default_factory=list)
     thread: Any = None  # in a SIMT function, a `vreg.simt.thread.Thread`
@@ -134,8 +150,7 @@ class Emitter(Context):
             self.count_scalar(cost_of_python(function, right))
 
     def number_site(self, site: Site) -> Any:
-        require_site(len(self.sites))
-        return self.sites.setdefault(site, len(self.sites))
+        return site_number(self.sites, site, len(self.sites))
 
     def number_error(self, index: int) -> Any:
         return index
@@ -196,10 +211,10 @@ class Emitter(Context):
         identity = tuple(id(frame.statement) for frame in self.frames[max(scope.first_frame - 1, 0) :])
 
         def numbered() -> int:
-            number = scope.registers.setdefault(identity, len(scope.registers))
-            if number >= register_sets.DIRECT and self.checks and MANY_REGISTERS not in self.guesses:
+            own = scope.numbering.register_set(identity)
+            if own & register_sets.ROW and self.checks and MANY_REGISTERS not in self.guesses:
                 self.guesses[MANY_REGISTERS], self.guessed_wrong = Dynamic(I64), True
-            return register_set(number)
+            return own
 
         return numbered
 
@@ -217,9 +232,7 @@ class Emitter(Context):
     def new_access(self) -> Access:
         """The record of one load or store site."""
         scope = self.inside("a register load or store")
-        scope.accesses += 1
-        require_accesses(scope.accesses)
-        return self.core.accesses[scope.accesses - 1]
+        return running(self.core).records[scope.numbering.new_accesses(1)]
 
     def settle(self) -> None:
         if self.scope and self.scope.forwarded and not vec.builder().block.is_terminated:

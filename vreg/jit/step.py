@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vreg.emit.emitter import Site, is_library, register_set, require_accesses, require_site
+from vreg.emit.emitter import Numbering, Site, is_library, site_number
 from vreg.emit.storage import RegisterStorage
 from vreg.faults import KernelError, NotModelled
 from vreg.jit import program
@@ -38,8 +38,8 @@ from vreg.native.values import leaves, plain
 from vreg.native.vec import IRValue
 from vreg.runtime import blocks, vector
 from vreg.settings import Options
+from vreg.state.accesses import Access, running
 from vreg.state.codes import Problem
-from vreg.state.core import Access
 
 MAX_WORDS = 128
 
@@ -96,7 +96,7 @@ class CallEmitter(ModuleEmitter):
         if not self.at_top:
             return super().new_access()
         self.accesses_used += 1
-        return self.core.accesses[self.first_access + (self.accesses_used - 1)]  # type: ignore[index]
+        return running(self.core).records[self.first_access + (self.accesses_used - 1)]  # type: ignore[index]
 
 
 _calls: Variants = {}
@@ -138,9 +138,8 @@ class Stepper:
         self.kept: list[Any] = []
         self.base: FrameType | None = None  # frames from this one outward are not the current function's
         self.in_vf = False
-        self.registers: dict[Any, int] = {}
-        self.accesses: dict[Any, int] = {}
-        self.access_count = 0
+        self.numbering = Numbering()
+        self.accesses: dict[Any, int] = {}  # the first record of each call
 
     def user_frames(self, frame: FrameType) -> list[FrameType]:
         frames = []
@@ -167,11 +166,10 @@ class Stepper:
             self.core.state.link = called.image.address
         needs: Needs = loaded.program.extra
         memory = ctypes.create_string_buffer(needs.memory) if needs.memory else None
-        register = self.registers.setdefault(path, len(self.registers)) if needs.registers else 0
         header = (
             site,
             ctypes.addressof(memory) if memory else 0,
-            register_set(register),
+            self.numbering.register_set(path) if needs.registers else 0,
             self.access_of((path, loaded.entry), needs),
         )
         self.words[: len(words) + 4] = [*header, *words]
@@ -192,9 +190,7 @@ class Stepper:
 
     def access_of(self, key: Any, needs: Needs) -> int:
         if needs.accesses and key not in self.accesses:
-            self.accesses[key] = self.access_count
-            self.access_count += needs.accesses
-            require_accesses(self.access_count)
+            self.accesses[key] = self.numbering.new_accesses(needs.accesses)
         return self.accesses.get(key, 0)
 
     def run(self, function: Callable[..., Any], argument: int = 0) -> None:
@@ -205,7 +201,7 @@ class Stepper:
     def vector_function(self, caller: FrameType) -> Iterator[None]:
         self.run(vector.enter, self.launch.site_of(self.user_frames(caller)))
         outer, self.base, self.in_vf = self.base, caller, True
-        self.registers, self.accesses, self.access_count = {}, {}, 0
+        self.numbering, self.accesses = Numbering(), {}
         yield
         self.base, self.in_vf = outer, False
         self.run(vector.leave)
@@ -252,9 +248,7 @@ class StepLaunch(Launch):
 
     def site_of(self, frames: list[FrameType]) -> int:
         lines = tuple(Line(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
-        if lines not in self.numbers:
-            require_site(len(self.sites))
-            self.numbers[lines] = len(self.sites)
+        if site_number(self.numbers, lines, len(self.sites)) == len(self.sites):
             self.sites.append(Site(lines, self.subjects.get(lines, "")))
         return self.numbers[lines]
 

@@ -174,32 +174,11 @@ def bursts_in(
     if core.checks:
         padded = style & PAD_GIVEN != 0 or (left + right != 0 and core.pad_is_set != 0)
         low, high = (0, width) if padded else (left, left + data)
-        define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, site)
+        definedness.define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, site)
         if tensor.flags & STARTS_UNDEFINED:
             for row in range(b.rows):
                 first = position_of(source) + row * b.gm_pitch
                 carry_gaps(core, tensor, first, b.length, start + left + row * b.ub_pitch, site)
-
-
-def define_rows(
-    core: Core, buffer: Buffer, start: int, pitch: int, rows: int, width: int, low: int, high: int, site: int
-) -> None:
-    """In each row of whole blocks the bytes [low, high) are defined, and the others are filler."""
-    why = definedness.origin(Origin.FILLER, site)
-    if low or width - high > 31:
-        for row in range(rows):
-            definedness.undefine(core, start + row * pitch, start + row * pitch + width, why)
-            bits.assign(core.undefined, start + row * pitch + low, start + row * pitch + high, 0)
-        return
-    first, whole, step = start >> 5, high >> 5, pitch >> 5
-    if pitch == width and whole:
-        bits.fill_words(core.undefined, first, first + rows * step, 0)
-    else:
-        for row in range(rows if whole else 0):
-            bits.fill_words(core.undefined, first + row * step, first + row * step + whole, 0)
-    for row in range(rows if high != width else 0):
-        core.undefined[first + row * step + whole] = bits.FULL << (high & 31)
-        core.origins[first + row * step + whole] = why
 
 
 @native
@@ -260,7 +239,7 @@ def copy_out(
 
 def ends_in_padding(core: Core, position: int) -> bool:
     """Whether a block starts with defined bytes, and has only undefined ones after them."""
-    defined = ~core.undefined[position >> 5] & bits.FULL
+    defined = ~definedness.undefined_bytes(core, position & -32, 32) & bits.FULL
     return position & 31 == 0 and 0 < defined < bits.FULL and defined & defined + 1 == 0
 
 
@@ -270,13 +249,15 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
     buffer = reach_ub(core, ub, b.length, b.ub_pitch, b.rows, Use.MTE3_READ, site)
     tensor = tensors.reach(core, target, b.length, b.gm_pitch, b.rows, use, site)
     host = tensor.host + position_of(target)
-    if core.checks:
+    if core.checks and tensor.flags & PADDED and b.length == 32:
         for row in range(b.rows):
             first = start + row * b.ub_pitch
-            if tensor.flags & PADDED and b.length == 32 and ends_in_padding(core, first):
+            if ends_in_padding(core, first):
                 warn(core, Caution.PADDING, site, 0)
-            elif b.length > 32 or first & 31 or core.undefined[first >> 5] << 32 - b.length & bits.FULL:
+            else:
                 definedness.require_defined(core, buffer, use, first, first + b.length, site)
+    elif core.checks:
+        definedness.require_rows_defined(core, buffer, use, start, b.length, b.ub_pitch, b.rows, site)
     trace.note(core, trace.COPY, MTE3, site, b.rows, b.length)
     if kind:
         is_known = kind <= len(control.ATOMIC_TYPES) and control.atomic_operation(core.ctrl) <= control.MIN
@@ -329,18 +310,9 @@ def copy_within(
     spend(core, rows + (rows * length >> 8))
     if core.checks:
         for row in range(rows):
-            copy_definedness(
+            definedness.copy_blocks(
                 core, read, to + row * to_pitch >> 5, origin + row * from_pitch >> 5, length >> 5, site
             )
-
-
-def copy_definedness(core: Core, source: Buffer, to: int, origin: int, blocks: int, site: int) -> None:
-    for block in range(
-        bits.first_set(core.undefined, 32 * origin, 32 * (origin + blocks)) >> 5, origin + blocks
-    ):
-        why = core.origins[block] or definedness.buffer_origin(Origin.NEVER_WRITTEN, source, site)
-        core.origins[to - origin + block] = why
-    copy(core.undefined + to, core.undefined + origin, 4 * blocks)
 
 
 @native

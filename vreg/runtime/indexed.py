@@ -6,41 +6,35 @@ marks no bit.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
-from llvmlite import ir
-
-from vreg.checks import bits, flaws, hazards, register_sets, suspects
-from vreg.checks.flaws import TAINTED, UNDEFINED
+from vreg.checks import definedness, flaws, hazards, lanes, marks, register_sets
+from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED
+from vreg.checks.lanes import (
+    BLOCK,
+    BLOCKS,
+    CELL_BITS,
+    ENABLED,
+    FORMS,
+    GROUP,
+    INDEX,
+    PLACES,
+    Form,
+    Group,
+    lane_bits,
+)
+from vreg.checks.marks import Marks
 from vreg.dtypes import I64, U8, U32, signed, unsigned
 from vreg.native import vec
 from vreg.native.context import F, intrinsic
-from vreg.native.functions import leading_zeros, native, splat, trailing_zeros
-from vreg.native.structs import Words
+from vreg.native.functions import leading_zeros, native, trailing_zeros
 from vreg.native.vec import IRValue, const
 from vreg.runtime.buffers import require_aligned, require_in_ub, require_inside
-from vreg.runtime.vector import ACTIVE, note_flaws, widen
+from vreg.runtime.vector import widen
 from vreg.state import core as state
+from vreg.state.accesses import Access
 from vreg.state.addresses import position_of
 from vreg.state.codes import Caution, Use
-from vreg.state.core import Access, Buffer, Core, owner, warn
-
-# More of `core.transfer`. ENABLED is all ones for each active lane, at the width of its index. The last
-# two are worked out here: each lane's position, and its bits in the cell of a plane that covers it.
-DATA, INDEX, ENABLED, PLACES, CELL_BITS = 32, 96, 160, 224, 352
-GROUP = 8  # lanes in each trip of a loop
-BLOCK = 32
-
-
-class Form(NamedTuple):
-    """The bytes that a lane takes in the register, and in the UB."""
-
-    width: int
-    size: int
-
-
-BLOCKS = Form(BLOCK, BLOCK)
-FORMS = (Form(2, 1), Form(2, 2), Form(4, 4), Form(8, 8), BLOCKS)
+from vreg.state.core import Core, owner, warn
 
 
 def scale_of(size: int) -> int:
@@ -77,59 +71,28 @@ def _place_lanes(core: Core, form: Form, position: int) -> None:
         core.transfer.store(CELL_BITS, cell_bits & enabled.astype(U32))
 
 
-class Group(NamedTuple):
-    """Eight lanes in a loop, addressed by constant offsets from a few pointers."""
-
-    core: Core
-    form: Form
-    first: IRValue
-
-    def _at(self, region: int, size: int, lane: int = 0) -> ir.Value:
-        return vec.offset(vec.offset(self.core.transfer.pointer, self.first * size), 4 * region + lane * size)
-
-    def data(self, lane: int = 0) -> ir.Value:
-        return self._at(DATA, self.form.width, lane)
-
-    def place(self, lane: int) -> IRValue:
-        return vec.load(self._at(PLACES, 4, lane), U32).astype(I64)
-
-    def cell_bits(self, lane: int) -> IRValue:
-        return vec.load(self._at(CELL_BITS, 4, lane), U32 if self.form == BLOCKS else U8)
-
-    def cell(self, plane: Words, place: IRValue) -> ir.Value:
-        return vec.offset(plane.pointer, place >> 3)
-
-    def mark(
-        self, lane: int, place: IRValue, set_in: tuple[Words, ...], cleared_in: tuple[Words, ...] = ()
-    ) -> None:
-        wanted = self.cell_bits(lane)
-        for plane in (*set_in, *cleared_in):
-            old = vec.load(cell := self.cell(plane, place), wanted.dtype)
-            vec.store(cell, old | wanted if any(plane is each for each in set_in) else old & ~wanted)
-
-
 def _each_group(core: Core, form: Form, body: Callable[[Group], None]) -> None:
     vec.repeat(256 // form.width // GROUP, lambda number: body(Group(core, form, number * GROUP)))
 
 
 @intrinsic
-def _fetch(core: Core, form: Form, set_in: tuple[Words, ...]) -> None:
+def _fetch(core: Core, form: Form, marked: Marks) -> None:
     """Fill DATA, a vector at a time so that reading it does not stall. Blocks are left to the caller."""
 
     def fetch(group: Group) -> None:
-        lanes = const(0, unsigned(min(form.size, 8)), GROUP)
+        values = const(0, unsigned(min(form.size, 8)), GROUP)
         for lane in range(GROUP):
             place = group.place(lane)
-            lanes = lanes.insert(lane, vec.load(vec.offset(core.ub.pointer, place), lanes.dtype))
-            group.mark(lane, place, set_in)
+            values = values.insert(lane, vec.load(vec.offset(core.ub.pointer, place), values.dtype))
+            group.mark(lane, place, marked)
         if form != BLOCKS:
-            vec.store(group.data(), vec.opaque(lanes.astype(unsigned(form.width))))  # or LLVM splits it
+            vec.store(group.data(), vec.opaque(values.astype(unsigned(form.width))))  # or LLVM splits it
 
     _each_group(core, form, fetch)
 
 
 @intrinsic
-def _put(core: Core, form: Form, set_in: tuple[Words, ...], cleared_in: tuple[Words, ...]) -> None:
+def _put(core: Core, form: Form, marked: Marks) -> None:
     def put(group: Group) -> None:
         for lane in range(GROUP):
             place = group.place(lane)
@@ -139,7 +102,7 @@ def _put(core: Core, form: Form, set_in: tuple[Words, ...], cleared_in: tuple[Wo
                 vec.store(target, old ^ (old ^ new) & _bytes_of(group.cell_bits(lane)))
             else:
                 vec.store(target, vec.load(group.data(lane), unsigned(form.size)))
-            group.mark(lane, place, set_in, cleared_in)
+            group.mark(lane, place, marked)
 
     _each_group(core, form, put)
 
@@ -150,39 +113,10 @@ def _bytes_of(word: IRValue) -> IRValue:
     return vec.opaque((copies & const([1 << byte % 8 for byte in range(BLOCK)], U8) != 0).astype(U8) * 0xFF)
 
 
-@intrinsic
-def _cells(core: Core, plane: Words, first: int) -> IRValue:
-    """A whole word of `plane` from the cell of each of eight lanes."""
-    cells = const(0, U32, GROUP)
-    for lane in range(GROUP):
-        cell = vec.offset(plane.pointer, core.transfer[PLACES + first + lane] >> 3)
-        cells = cells.insert(lane, vec.load(cell, U32))
-    return cells
-
-
-@native
-def _meets(core: Core, width: int, plane: Words) -> bool:
-    """Whether any active byte is set in `plane`."""
-    shared = splat(0, U32, GROUP)
-    for first in range(0, 256 // width, GROUP):
-        shared |= _cells(core, plane, first) & core.transfer.load(CELL_BITS + first, GROUP)
-    return shared.any()  # type: ignore[return-value]
-
-
-def _is_clear(form: Form, plane: Words, start: int, end: int) -> bool:
-    """Whether a range is short enough to scan faster than the lanes can be tested, and has no bit set."""
-    return end - start <= 256 * (256 // form.width) and bits.first_set(plane, start, end) == end
-
-
 def _index_of(core: Core, width: int, lane: int) -> int:
     if width == 2:
         return core.transfer[INDEX + (lane >> 1)] >> 16 * (lane & 1) & 0xFFFF
     return core.transfer[INDEX + lane]
-
-
-def _lane_bits(core: Core, half: int, width: int, size: int, lane: int) -> int:
-    """One lane's bits of a vector in `core.transfer`."""
-    return core.transfer[half + (lane * width >> 5)] >> (lane * width & 31) & (1 << size) - 1
 
 
 def _span(position: int, marks: int) -> tuple[int, int]:
@@ -193,7 +127,7 @@ def _span(position: int, marks: int) -> tuple[int, int]:
 def _check_each(core: Core, word: int, width: int, size: int, use: int, site: int, strict: bool) -> None:
     """Fault at the first lane that is misaligned or out of bounds, if there is one."""
     for lane in range(256 // width):
-        active = _lane_bits(core, ACTIVE, width, size, lane)
+        active = lane_bits(core, ACTIVE, width, size, lane)
         if active:
             offset = _index_of(core, width, lane) * scale_of(size)
             require_aligned(core, word + offset, size, use, site)
@@ -218,47 +152,6 @@ def _prepare(core: Core, access: Access, form: Form, word: int, site: int, stric
     if core.checks and not is_covered and start < buffer.end and buffer.start < end:
         hazards.cover(core, access, buffer, max(start, buffer.start), min(end, buffer.end))
     return start, end
-
-
-def _may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int) -> bool:
-    if start < buffer.start or end > buffer.end or suspects.are_current(core):
-        return True
-    if buffer.stored_end:
-        return _meets(core, form.width, core.stored) or _meets(core, form.width, core.undefined)
-    if start < buffer.clean_start or end > buffer.clean_end:
-        if buffer.clean_end:
-            start, end = min(start, buffer.clean_start), max(end, buffer.clean_end)
-        if not _is_clear(form, core.undefined, start, end):
-            return _meets(core, form.width, core.undefined)
-        buffer.clean_start, buffer.clean_end = start, end
-    return False
-
-
-@native
-def _find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> bool:
-    """Mark a load's lanes one by one, and put their flaws in `access.loaded`."""
-    buffer, first_undefined, is_careful = owner(core, word), -1, flaws.is_careful(core, access)
-    access.loaded.store(UNDEFINED, splat(0, U32, 16))
-    for lane in range(256 // width):
-        at, wanted = core.transfer[PLACES + lane], _lane_bits(core, ACTIVE, width, size, lane)
-        own = wanted & (1 << min(max(buffer.end - at, 0), size)) - 1 if at >= buffer.start else 0
-        known = own & ~(core.undefined[at >> 5] >> (at & 31))
-        doubtful = own if is_careful else own & core.stored[at >> 5] >> (at & 31)
-        access.plane[at >> 5] |= known << (at & 31)
-        access.loaded[UNDEFINED + (lane * width >> 5)] |= (wanted & ~known) << (lane * width & 31)
-        access.loaded[TAINTED + (lane * width >> 5)] |= doubtful << (lane * width & 31)
-        if wanted & ~known and first_undefined < 0:
-            first_undefined = lane
-        if doubtful:
-            flaws.find_taint(core, access, at - lane * width, lane * width, lane * width + size)
-    if not access.loaded.load(UNDEFINED, 16).any():
-        return False
-    # The first undefined lane explains them all: it is kept as if a contiguous load had made it.
-    lane = max(first_undefined, 0)
-    note_flaws(core, access, word - position_of(word) + core.transfer[PLACES + lane] - lane * width, 256)
-    if first_undefined >= 0:
-        access.flaws.store(UNDEFINED, access.loaded.load(UNDEFINED, 8) & bits.prefix((lane + 1) * width))
-    return True
 
 
 @native
@@ -289,33 +182,13 @@ def _gatherer(form: Form) -> Callable[..., bool]:
         if not _begin(core, access, Use.V_READ, site, register):
             return False
         start, end = _prepare(core, access, form, word, site, strict)
-        if core.checks and not _may_be_flawed(core, owner(core, word), form, start, end):
-            _fetch(core, form, (access.plane,))
+        if core.checks and not lanes.may_be_flawed(core, owner(core, word), form, start, end):
+            _fetch(core, form, marks.of_load(access))
             return False
         _fetch(core, form, ())
-        return core.checks != 0 and _find_flaws(core, access, word, form.width, form.size)
+        return core.checks != 0 and lanes.find_flaws(core, access, word, form.width, form.size)
 
     return _compiled_for(form, gather)
-
-
-def _may_race(core: Core, store: Access, form: Form, ordered: int) -> bool:
-    for index in range(core.open_count):
-        other = hazards.opened(core, index)
-        overlaps = store.start < other.end and other.start < store.end
-        if (
-            overlaps
-            and not hazards.follows(core, store, other, ordered)
-            and _meets(core, form.width, other.plane)
-        ):
-            return True
-    return False
-
-
-@native
-def _check_order(core: Core, access: Access, width: int, size: int, ordered: int) -> None:
-    for lane in range(256 // width):
-        active = splat(_lane_bits(core, ACTIVE, width, size, lane), U32, 8) & bits.prefix(32)
-        hazards.check_store(core, access, core.transfer[PLACES + lane], active, ordered)
 
 
 def _scatterer(form: Form) -> Callable[..., None]:
@@ -325,16 +198,16 @@ def _scatterer(form: Form) -> Callable[..., None]:
             return
         start, end = _prepare(core, access, form, word, site, True)
         if not core.checks:
-            _put(core, form, (), ())
+            _put(core, form, ())
             return
         access.sources = register_sets.union(core, access.sources, sources)
         ordered = register_sets.union(core, sources, register)
-        if _may_race(core, access, form, ordered):
-            _check_order(core, access, form.width, form.size, ordered)
-        if _is_clear(form, core.undefined, start, end):
-            _put(core, form, (access.plane, core.stored), ())
+        if lanes.may_race(core, access, form, ordered):
+            lanes.check_order(core, access, form.width, form.size, ordered)
+        if lanes.is_defined(core, form, start, end):
+            _put(core, form, hazards.store_marks(core, access)[:-1])
         else:
-            _put(core, form, (access.plane, core.stored), (core.undefined,))
+            _put(core, form, hazards.store_marks(core, access))
 
     return _compiled_for(form, scatter)
 
@@ -351,14 +224,12 @@ def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sourc
     buffer, load = owner(core, word), flaws.culprit(core, sources, UNDEFINED)
     for lane in range(256 // width):
         at = position_of(word) + _index_of(core, width, lane) * scale_of(size)
-        undefined = _lane_bits(core, UNDEFINED, width, size, lane)
+        undefined = lane_bits(core, UNDEFINED, width, size, lane)
         if undefined:
             start, end = _span(at, undefined)
             require_inside(core, word, start, end, Use.V_WRITE, site)
         if buffer.start <= at < buffer.end:
-            written = _lane_bits(core, ACTIVE, width, size, lane)
-            others = core.undefined[at >> 5] & ~(written << (at & 31))
-            core.undefined[at >> 5] = others | undefined << (at & 31)
+            lanes.set_undefined(core, at, lane_bits(core, ACTIVE, width, size, lane), undefined)
             if undefined:
                 offset = lane * width + trailing_zeros(undefined)
-                core.origins[at >> 5] = flaws.lane_origin(core, load, offset, 256, site)
+                definedness.set_origin(core, at, flaws.lane_origin(core, load, offset, 256, site))

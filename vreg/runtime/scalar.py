@@ -21,8 +21,7 @@ def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:
             ub_races.touch(core, buffer, use, start, size, 0, 1, stamp(core, site))
         elif use == Use.S_WRITE:
             ub_races.record_element(core, buffer, start, size, stamp(core, site))
-        element = (1 << size) - 1 << (start & 31)
-        if core.undefined[start >> 5] & element:
+        if definedness.undefined_bytes(core, start, size):
             if use == Use.S_READ:
                 definedness.require_defined(core, buffer, use, start, start + size, site)
             definedness.define(core, buffer, start, start + size)
@@ -40,7 +39,7 @@ def read_ub_quickly(core: Core, word: int, size: int, site: int) -> Bytes:
     """`read_ub`, with its usual case in the caller's own code."""
     buffer, position = core.buffers[index_of(word)], word & ARENA_MASK
     if buffer.tag == tag_of(word) and is_inside(word, size, buffer.start, buffer.end):
-        is_undefined = core.undefined[position >> 5] >> (position & 31) & (1 << size) - 1
+        is_undefined = definedness.undefined_bytes(core, position, size)
         if not is_undefined | ub_races.unordered_uses(core, buffer, Use.S_READ):
             return core.ub + position
     return read_ub(core, word, size, site)

@@ -6,23 +6,20 @@ of active bytes.
 
 from typing import Any
 
-from vreg.checks import bits, flaws, hazards, register_sets, suspects
-from vreg.checks.flaws import TAINTED, UNDEFINED
+from vreg.checks import bits, definedness, flaws, hazards, marks, register_sets, suspects
+from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws, note_undefined, take_turn
 from vreg.checks.register_sets import SCALAR
-from vreg.dtypes import U32
 from vreg.native.context import direct
-from vreg.native.functions import native, splat, trailing_zeros
-from vreg.native.structs import Words
+from vreg.native.functions import native, trailing_zeros
 from vreg.native.vec import IRValue, where
 from vreg.runtime.buffers import require_aligned, require_in_ub, require_inside
 from vreg.state import trace
-from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of, tag_of
+from vreg.state.accesses import Access
+from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of
 from vreg.state.codes import Use
-from vreg.state.core import Access, Buffer, Core, owner
+from vreg.state.core import Buffer, Core, owner
 
-ACTIVE = 16
 FIRST_REACH = 512
-PIECES = (8, 4, 2, 1)
 SIZES = (64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
 
 
@@ -82,7 +79,7 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
     if align == 32 and core.checks and inside_window(access, word, 32):
         for size in SIZES:
             if nbytes <= size:
-                if bits.read(core.stored, word & ARENA_MASK, size, 32).any():
+                if marks.stored_bits(core, word & ARENA_MASK, size, 32).any():
                     break
                 return load_undefined(core, access, word, nbytes, size)
     return check_load(core, access, word, nbytes, align, site, register)
@@ -91,7 +88,7 @@ def load(core: Core, access: Access, word: int, nbytes: int, align: int, site: i
 def load_undefined(core: Core, access: Access, word: int, nbytes: int, size: int) -> bool:
     """A load in its window that is not tainted, as each load of padded rows is."""
     position, wanted = word & ARENA_MASK, core.transfer.load(ACTIVE, 8)
-    undefined = wanted & bits.read(core.undefined, position, size, 32)
+    undefined = wanted & marks.undefined_bits(core, position, size, 32)
     bits.mark(access.plane, position, wanted & ~undefined, True, size, 32)
     if not undefined.any():
         return False
@@ -120,20 +117,20 @@ def check_load(
     hazards.make_way(core, access, buffer)
     wanted = core.transfer.load(ACTIVE, 8)
     own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
-    known = own & ~read_bits(core.undefined, position)
-    doubtful = own if flaws.is_careful(core, access) else own & read_bits(core.stored, position)
+    known = own & ~marks.undefined_bits(core, position)
+    doubtful = own if flaws.is_careful(core, access) else own & marks.stored_bits(core, position)
     undefined, length = wanted & ~known, bits.prefix_length(known)
     may_run = is_new and length >= 0 and not suspects.are_current(core)
     if may_run and hazards.extend_run(core, access, buffer, word, length):
         if length == nbytes:
             ahead = min(position + nbytes + FIRST_REACH + 8 * access.run, buffer.end)
-            clean = bits.first_set(core.undefined, position, ahead)
+            clean = definedness.first_undefined(core, position, ahead)
             access.run_size = addresses_in(clean - access.start, nbytes, align)
     else:
         hazards.end_run(core, access)
         if is_new and not reaches_end(access, buffer, position):
             widen(core, access, buffer, word, nbytes, align)
-        mark_bits(access.plane, position, known, True)
+        bits.mark(access.plane, position, known, True)
     access.loaded.store(UNDEFINED, undefined)
     access.loaded.store(TAINTED, doubtful)
     if doubtful.any():
@@ -145,17 +142,6 @@ def check_load(
         access.repeatable_word = word
     note_flaws(core, access, word, nbytes)
     return True
-
-
-def read_bits(plane: Words, position: int) -> IRValue:
-    return bits.read(plane, position) if position & 31 else bits.read(plane, position, 256, 32)
-
-
-def mark_bits(plane: Words, position: int, marks: IRValue, on: bool) -> None:
-    if position & 31:
-        bits.mark(plane, position, marks, on)
-    else:
-        bits.mark(plane, position, marks, on, 256, 32)
 
 
 def addresses_in(length: int, nbytes: int, align: int) -> int:
@@ -172,26 +158,6 @@ def reaches_end(access: Access, buffer: Buffer, position: int) -> bool:
 def inside_window(access: Access, word: int, align: int) -> bool:
     offset = word - access.window
     return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
-
-
-def note_flaws(core: Core, access: Access, word: int, nbytes: int) -> None:
-    """Keep each sort of flaw until this site loads another of that sort."""
-    undefined, tainted = access.loaded.load(UNDEFINED, 8), access.loaded.load(TAINTED, 8)
-    if tainted.any():
-        access.flaws.store(TAINTED, tainted)
-    if undefined.any() or not access.flawed_size:
-        note_undefined(access, word, undefined, nbytes)
-    take_turn(core, access)
-
-
-def note_undefined(access: Access, word: int, undefined: IRValue, nbytes: int) -> None:
-    access.flaws.store(UNDEFINED, undefined)
-    access.flawed_word, access.flawed_size = word, nbytes
-
-
-def take_turn(core: Core, access: Access) -> None:
-    core.flawed_loads += 1
-    access.flawed_turn = core.flawed_loads
 
 
 @native
@@ -237,33 +203,8 @@ def store(
 def mark_stored(
     core: Core, access: Access, position: int, active: IRValue, undefined: IRValue, nbytes: int, align: int
 ) -> None:
-    bits.mark(access.plane, position, active, True, nbytes, align)
-    bits.mark(core.stored, position, active, True, nbytes, align)
-    bits.mark(core.undefined, position, active, False, nbytes, align)
-    bits.mark(core.undefined, position, undefined, True, nbytes, align)
-
-
-@native
-def mark_some(core: Core, access: Access, position: int) -> bool:
-    """Record a partial store that is clean and in its window, unless some bytes were stored before.
-
-    It touches no more words than it must. The next row's store would otherwise read words that
-    straddle these writes, and stall the host.
-    """
-    block, active = position >> 5, core.transfer + ACTIVE
-    count = bits.words_in_use(active.load(0, 8))
-    for size in PIECES:
-        done = count & -2 * size
-        if count & size and (core.stored.load(block + done, size) & active.load(done, size)).any():
-            return False
-    for size in PIECES:
-        done = count & -2 * size
-        if count & size:
-            at, piece = block + done, active.load(done, size)
-            access.plane.store(at, access.plane.load(at, size) | piece)
-            core.stored.store(at, core.stored.load(at, size) | piece)
-            core.undefined.store(at, core.undefined.load(at, size) & ~piece)
-    return True
+    marks.store_bits(core, access, position, active, nbytes, align)
+    marks.undefine_bits(core, position, undefined, nbytes, align)
 
 
 @native
@@ -276,35 +217,3 @@ def prime(core: Core, word: int, align: int, site: int) -> None:
 @native
 def check_alignment(core: Core, word: int, align: int, use: int, site: int) -> None:
     require_aligned(core, word, align, use, site)
-
-
-@native
-def mark_span(core: Core, access: Access, word: int, nbytes: int, ordered: int) -> bool:
-    """Record a clean store of 1 to 256 bytes at any address, unless it needs the full checks of `store`."""
-    start, buffer = position_of(word), access.buffer
-    end = start + nbytes
-    if access.run_word:
-        return end <= buffer.end and hazards.extend_run(core, access, buffer, word, nbytes)
-    if start < access.start or end > access.end or tag_of(word) != buffer.tag or buffer.loaders & ~ordered:
-        return False
-    first, last, met = (start + 31) >> 5, end >> 5, False
-    head, tail = bits.FULL << (start & 31) & bits.FULL, (1 << (end & 31)) - 1
-    if first > last:  # it lies inside one block
-        return not mark_words(core, access, last, splat(head & tail, U32, 1))
-    if start & 31:
-        met = mark_words(core, access, first - 1, splat(head, U32, 1))
-    if tail:
-        met |= mark_words(core, access, last, splat(tail, U32, 1))
-    for size in PIECES:
-        if last - first & size:
-            met |= mark_words(core, access, first + (last - first & -2 * size), splat(bits.FULL, U32, size))
-    return not met
-
-
-def mark_words(core: Core, access: Access, block: int, piece: IRValue) -> bool:
-    """Returns whether any of the bytes was stored before."""
-    before = core.stored.load(block, piece.n)
-    core.stored.store(block, before | piece)
-    access.plane.store(block, access.plane.load(block, piece.n) | piece)
-    core.undefined.store(block, core.undefined.load(block, piece.n) & ~piece)
-    return (before & piece).any()  # type: ignore[return-value]

@@ -1,4 +1,4 @@
-"""A pointer as one 64-bit word, and a source position as 26 bits.
+"""A pointer as one 64-bit word, and a source position as 30 bits.
 
     63     62..48                        47..0
     wild   tag                           BIAS + position
@@ -27,16 +27,19 @@ FAR = 1 << 46  # the position of a wild pointer
 MAX_STEP = 1 << 40  # elements
 MARGIN = 1024
 POSITIONS = PHYSICAL_UB_BYTES + 2 * MARGIN
-# Any word, masked with this, is inside the host memory that holds the UB. Register data therefore
-# moves without waiting for its checks.
+# Any word, masked with this, is inside the host memory that holds the UB. An access that has no
+# active lane, and so no check, may therefore have any address.
 ARENA_MASK = (1 << 19) - 1
 
-# A place is a call site's number, under that of the call of the vector function that it is in.
-SITE_BITS = 13
+# A *site* is a call in the source, with callees inlined.
+# A *place* is a site's number, under that of the call of the vector function that it is in.
+SITE_BITS = 15
 PLACE_BITS = 2 * SITE_BITS
 PLACE_MASK = (1 << PLACE_BITS) - 1
 # A stamp is a time above a place, so later stamps are larger.
 TICK = 1 << PLACE_BITS
+# A block that starts after the first of these times starts the core's time again. None may pass the second.
+RESTART_TIME, LAST_TIME = 2**60, 2**63 - 2**40
 
 
 def word_for(tag: int, position: int) -> int:

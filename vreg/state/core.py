@@ -22,10 +22,7 @@ from vreg.state.codes import NUMBERED, TWO_PLACES, USES, Problem
 from vreg.state.simt import Threads
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
-MAX_ACCESSES = 2048  # load and store sites in a vector function
-MAX_RECORDS = 2 * MAX_ACCESSES  # the others hold what those sites have put aside
-MAX_REGISTERS = 4096
-SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.checks.register_sets`
+VECTOR_FUNCTION_BYTES = 160 << 20  # pages cost nothing until they are touched
 MAX_SUSPECTS = 1 << 20
 MAX_BUFFERS = 64
 PRIVATE_BYTES = 1 << 20
@@ -161,54 +158,6 @@ class PrivateObject(Struct):
 
 class PrivateObjects(Array[PrivateObject]):
     item = PrivateObject
-
-
-class Access(Struct):
-    """One load or store site of the running vector function.
-
-    Its window is the `window_size` aligned addresses from the word `window`. They are known to be in
-    bounds, so an access inside it needs one comparison.
-    """
-
-    window: int
-    window_size: int
-    # While it has a run it has no window: see `vreg.checks.hazards`.
-    run_word: int  # where the run starts, or 0
-    run_size: int  # how many aligned addresses from there need no check, once the run reaches them
-    run: int  # its bytes
-    repeatable_word: int  # where `loaded` came from. Nothing stores to a buffer while a load has a run in it
-    start: int  # the range of its bits in `plane`; empty if `end` is 0
-    end: int
-    buffer: Buffer
-    use: int
-    site: int
-    register: int
-    sources: int  # the registers that its stored values came from
-    listed: int
-    kind: int  # as barriers name it
-    before: int  # the kinds of later access that barriers have put its bytes before
-    since: int  # the `Core.epoch` of the oldest of them
-    first: Access  # its site's own record, which starts the list of those that were put aside
-    next: Access
-    # Its last load that had undefined or tainted lanes, kept to explain them later.
-    flawed_word: int
-    flawed_size: int
-    flawed_turn: int  # the `Core.flawed_loads` of that load
-    own_store: int  # the place of a store that tainted it through the same register, or -1
-    foreign_turn: int  # the `flawed_turn` in which a store through another did, or 0
-    foreign_store: int
-    foreign_use: int
-    foreign_tag: int
-    foreign_position: int
-    charged_tag: int  # the buffer in which a suspect tainted it
-    flaws: Words = embedded(16)
-    loaded: Words = embedded(16)  # the flaws of its last load, if that had any
-    plane: Words = embedded(BLOCKS)
-    causes: Ints = embedded(256)  # in a retrial, why each byte is tainted
-
-
-class Accesses(Array[Access]):
-    item = Access
 
 
 class Stamps(Struct):
@@ -357,7 +306,7 @@ class Core(Struct):
     ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)
     undefined: Words = embedded(BLOCKS)
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
-    origins: Words = embedded(BLOCKS)
+    origins: Ints = embedded(BLOCKS)
     copied: Words = embedded(BLOCKS)  # a word for each block: see `Buffer.copied_has_gaps`
     transfer: Words = embedded(512)  # vector arguments and results of native functions
     ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
@@ -394,17 +343,11 @@ class Core(Struct):
     deq_scale: int  # the bits of a float16
     last_sums: Ints = embedded(2)  # the bits of ReduceSum's last float16 and float32 results
     merged_counts: int  # 16 bits for each list of the last MrgSort
-    marked_buffers: int  # a bit for each buffer that the vector function has touched
-    flawed_loads: int
     open_count: int
-    further_records: int
-    scalar_load_waits: int  # whether a barrier holds back the next scalar load
-    set_count: int
     began: int  # `now` at the start of the block
     epoch: int  # the barriers and vector functions since then
     last_suspect: Suspect
     next_charge: Ints = embedded(2)
-    open: Ints = embedded(MAX_RECORDS)
 
     now: int
     staged: int  # the time at which a direct call began
@@ -450,9 +393,7 @@ class Core(Struct):
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
     last_cache_page: int  # the head of the list of those pages
 
-    accesses: Accesses = embedded(MAX_RECORDS)
-    unions: Ints = embedded(UNIONS)
-    set_rows: Words = embedded(SET_ROWS * SET_WORDS)
+    accesses: Bytes = embedded(VECTOR_FUNCTION_BYTES)  # see `vreg.state.accesses`
     objects: PrivateObjects = embedded(1 << 16)  # by the top 16 bits of a word
     private: Bytes = embedded(2 * PRIVATE_BYTES + 16)  # then its shadow
     message: Bytes = embedded(MESSAGE_BYTES)

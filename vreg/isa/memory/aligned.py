@@ -26,7 +26,7 @@ from vreg.isa.compute.rearranging import require_distinct
 from vreg.isa.memory.addressing import AddrReg, displaced
 from vreg.native.context import direct
 from vreg.native.vec import IRValue, const
-from vreg.state.core import Access
+from vreg.state.accesses import Access
 
 UPDATE = PostLiteral.POST_MODE_UPDATE
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 from collections.abc import Iterator
 from typing import Any
 
+from vreg.checks import hazards, marks
+from vreg.checks.flaws import ACTIVE, UNDEFINED
+from vreg.checks.lanes import BLOCKS, DATA, ENABLED, INDEX, Form
 from vreg.checks.register_sets import LOADED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U16, U32, U64, UP_TO_32_BITS, name
@@ -25,22 +26,20 @@ from vreg.enums import DataCopyMode, PostLiteral
 from vreg.faults import KernelError
 from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign, require_same_type
 from vreg.native import vec
-from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const
-from vreg.runtime import indexed, vector
-from vreg.runtime.indexed import BLOCKS, Form
+from vreg.runtime import indexed
+from vreg.state.accesses import Access
 from vreg.state.addresses import ARENA_MASK
 from vreg.state.codes import Use
-from vreg.state.core import Access
 
 
 def _hand_over(form: Form, index: IRValue, mask: Mask, width: int) -> None:
     """`width` is the mask's lane width."""
     transfer, active = emitter().core.transfer, mask.active_bytes(width)
     enabled = (active != 0).astype(I32) * -1 if form == BLOCKS else mask.lanes(width)
-    transfer.store(vector.ACTIVE, active)
-    transfer.store(indexed.INDEX, index)
-    transfer.store(indexed.ENABLED, enabled.astype(I32) if form.width == 8 else enabled)
+    transfer.store(ACTIVE, active)
+    transfer.store(INDEX, index)
+    transfer.store(ENABLED, enabled.astype(I32) if form.width == 8 else enabled)
 
 
 def _loaded(
@@ -56,7 +55,7 @@ def gather(base: Pointer, form: Form, index: IRValue, mask: Mask, register: Any)
     record = m.new_access()
     _hand_over(form, index, mask, form.width)
     flawed = indexed.GATHERS[form](m.core, record, base.word, m.site, register, True)
-    data = m.core.transfer.load(indexed.DATA, REGISTER_BYTES // 4)
+    data = m.core.transfer.load(DATA, REGISTER_BYTES // 4)
     return _loaded(data, flawed, record, register, mask, form.width)
 
 
@@ -78,11 +77,11 @@ def scatter(
         shadow = shadow.map(lambda bits: bits & alternate(1))
     sources: Any = shadow.source_bits
     _hand_over(form, index, mask, width)
-    core.transfer.store(indexed.DATA, value.data_under(mask, width))
+    core.transfer.store(DATA, value.data_under(mask, width))
     indexed.SCATTERS[form](core, record, base.word, site, register, sources)
 
     def flaws() -> None:
-        core.transfer.store(vector.UNDEFINED, shadow.emit_bits())
+        core.transfer.store(UNDEFINED, shadow.emit_bits())
         indexed.scatter_flaws(core, base.word, *form, site, sources)
 
     if shadow.flawed is not None:
@@ -99,16 +98,11 @@ class Blocks:
         start = self.base.quick_word
         return [start + self.offsets[block].astype(I64) & ARENA_MASK for block in range(WORDS)]
 
-    def obstacles(self, *planes: Words) -> Iterator[IRValue]:
+    def obstacles(self, is_load: bool) -> Iterator[IRValue]:
         for pointer in (self.base, self.base.moved(self.furthest, 1)):
             yield from access.outside_window(self.record, pointer, BLOCK_BYTES)
         if emitter().checks:
-            words = (plane.load(at >> 5, None) for plane in planes for at in self.positions())
-            yield functools.reduce(operator.or_, words) != 0
-
-    def mark(self, plane: Words, on: bool) -> None:
-        for at in self.positions() if emitter().checks else ():
-            plane.store(at >> 5, const(-on, U32))
+            yield marks.is_any_block_marked(emitter().core, self.positions(), or_undefined=is_load)
 
     def load(self, mask: Mask, register: Any, strict: bool) -> RegisterValue:
         """`mask` enables whole blocks. Unless `strict`, one may leave its buffer, and is then undefined."""
@@ -116,14 +110,15 @@ class Blocks:
 
         def obstacles() -> Iterator[IRValue]:
             yield ~mask.full(4) | (self.offsets & BLOCK_BYTES - 1).any()
-            yield from self.obstacles(m.core.undefined, m.core.stored)
+            yield from self.obstacles(is_load=True)
 
         def check() -> list[Any]:
             _hand_over(BLOCKS, self.offsets, mask, 4)
             return [indexed.GATHERS[BLOCKS](m.core, self.record, self.base.word, m.site, register, strict)]
 
         def record() -> list[IRValue]:
-            self.mark(self.record.plane, True)
+            if m.checks:
+                marks.mark_blocks(marks.of_load(self.record), self.positions())
             return [const(0, BOOL)]
 
         (flawed,) = vec.aside(obstacles(), check, record)
@@ -136,14 +131,13 @@ class Blocks:
 
         def obstacles() -> Iterator[IRValue]:
             yield ~mask.full(width) | shadow.flag
-            yield from self.obstacles(m.core.stored)
+            yield from self.obstacles(is_load=False)
             if m.checks:
                 yield self.record.buffer.loaders & ~(shadow.source_bits | register) != 0
 
         def whole() -> None:
-            for plane, on in ((self.record.plane, True), (m.core.stored, True), (m.core.undefined, False)):
-                self.mark(plane, on)
             if m.checks:
+                marks.mark_blocks(hazards.store_marks(m.core, self.record), self.positions())
                 self.record.set_field("sources", m.union(self.record.sources, shadow.sources))
             data = value.data_under(mask, width)
             for block, at in enumerate(self.positions()):

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from vreg.checks import bits as planes
+from vreg.checks import definedness, marks
 from vreg.checks.bits import prefix, short_prefix
+from vreg.checks.flaws import ACTIVE, UNDEFINED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import I64, U8, U32, U64
 from vreg.emit import access
@@ -22,9 +24,10 @@ from vreg.native.structs import Words
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
+from vreg.state.accesses import Access
 from vreg.state.addresses import PLACE_BITS
 from vreg.state.codes import Limit, Origin, Problem, Use
-from vreg.state.core import BLOCKS, Access
+from vreg.state.core import BLOCKS
 
 
 @dataclass
@@ -71,7 +74,7 @@ def _spliced(low: IRValue, high: IRValue, at: IRValue) -> IRValue:
 
 
 def _rotated(block: IRValue, skew: IRValue, itemsize: int) -> IRValue:
-    """Each byte `skew` places up, round the end. `skew` is a multiple of `itemsize`."""
+    """Each byte `skew` places up, around the end. `skew` is a multiple of `itemsize`."""
     words, order = block.view(U32), const(range(WORDS), U32) - (skew >> 2).astype(U32)
     moved = permuted(words, order & 7)
     if itemsize < 4:
@@ -129,11 +132,11 @@ def _record(record: Access, start: Pointer, nbytes: IRValue, shadow: Shadow, reg
         yield from start.long_steps()
         yield shadow.flag
         record.set_field("sources", m.union(record.sources, sources))
-        yield ~vector.mark_span(core, record, start.quick_word, nbytes, sources | register)  # type: ignore[arg-type]
+        yield ~marks.store_span(core, record, start.quick_word, nbytes, sources | register)  # type: ignore[arg-type]
 
     def check() -> None:
-        core.transfer.store(vector.UNDEFINED, shadow.emit_bits())
-        core.transfer.store(vector.ACTIVE, short_prefix(nbytes))
+        core.transfer.store(UNDEFINED, shadow.emit_bits())
+        core.transfer.store(ACTIVE, short_prefix(nbytes))
         vector.store(core, record, start.slow_word, REGISTER_BYTES, 1, site, register, sources)
 
     vec.aside(obstacles(), check)
@@ -157,7 +160,7 @@ def _blame(end: Pointer, origin: IRValue) -> None:
     if m.checks:
         at = access.position(end)
         block = vec.where(at & BLOCK_BYTES - 1 != 0, vec.minimum(at >> 5, BLOCKS - 1), 0)
-        m.core.origins.store(block, origin.astype(U32))
+        definedness.set_origin(m.core, block << 5, origin)  # type: ignore[arg-type]
 
 
 def append(dst: Pointer, value: RegisterValue, register: Any, held: Held, nbytes: IRValue) -> Held:
@@ -170,10 +173,10 @@ def append(dst: Pointer, value: RegisterValue, register: Any, held: Held, nbytes
     old = held.shadow.only(lambda: short_prefix(skew) & ~short_prefix(first))
     new = value.shadow.only(lambda: short_prefix(nbytes))
     written = _part(old, new, skew, first).only(lambda: short_prefix(whole - first))
-    tail = _append(dst, value.data(), whole, held.block, first)
     vec.branch(
         whole != 0, lambda: _record(record, dst.moved(first - skew, 1), whole - first, written, register)
     )
+    tail = _append(dst, value.data(), whole, held.block, first)
     _blame(dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS)
     mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, first, 0))
     address, through = vec.match(record.address, register)
@@ -186,11 +189,11 @@ def flush(end: Pointer, held: Held) -> Held:
     first = held.first_before(skew)
 
     def write() -> None:
+        shadow = _part(held.shadow.only(lambda: short_prefix(skew)), CLEAN, skew, first)
+        _record(Access(held.record), end.moved(first - skew, 1), skew - first, shadow, held.through)
         at = access.position(end) & -BLOCK_BYTES
         old = ub.load(at, BLOCK_BYTES)
         ub.store(at, _spliced(_spliced(old, held.block, first), old, skew))
-        shadow = _part(held.shadow.only(lambda: short_prefix(skew)), CLEAN, skew, first)
-        _record(Access(held.record), end.moved(first - skew, 1), skew - first, shadow, held.through)
 
     _blame(end, const(Origin.NEVER_WRITTEN, I64))
     vec.branch(first < skew, write)
