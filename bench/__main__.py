@@ -9,7 +9,16 @@ from rich.table import Table
 
 import vreg
 
-PARTS = ("vector_functions", "peers", "arg_max_grad", "operators", "waiting", "scaling", "profiling")
+PARTS = (
+    "vector_functions",
+    "layouts",
+    "peers",
+    "arg_max_grad",
+    "operators",
+    "waiting",
+    "scaling",
+    "profiling",
+)
 
 
 def cell(value: Any) -> str:

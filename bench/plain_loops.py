@@ -112,3 +112,59 @@ def shifted_add(out, x, addend, count, repeats):
     for _ in range(repeats):
         for i in range(count):
             target[i] = source[i] + addend
+
+
+@loop
+def axpy_in_one(pool, factor, repeats):
+    axpy(pool[0], pool[1], pool[2], factor, repeats)
+
+
+@loop
+def rows_in_one(pool, width, repeats):
+    add_rows(pool[0], pool[1], pool[2], width, repeats)
+
+
+@loop
+def clamp_rows(x, low, high, width, repeats):
+    for _ in range(repeats):
+        for row in range(x.shape[0]):
+            for i in range(width):
+                x[row, i] = min(max(x[row, i], low), high)
+
+
+@loop
+def three_passes(out, x, y, scratch, factor, repeats):
+    for _ in range(repeats):
+        axpy(out, x, y, factor, 1)
+        axpy(scratch, out, x, factor, 1)
+        axpy(out, scratch, y, factor, 1)
+
+
+@njit(cache=True, fastmath={"reassoc", "nsz"})
+def centre_rows(out, x, sums, repeats):
+    for _ in range(repeats):
+        for row in range(x.shape[0]):
+            total = F(0)
+            for i in range(x.shape[1]):
+                total += x[row, i]
+            sums[row] = total
+            for i in range(x.shape[1]):
+                out[row, i] = x[row, i] - total * F(1 / 256)
+
+
+@loop
+def two_passes(pool, factor, repeats):
+    out, x, y = pool[0], pool[1], pool[2]
+    for _ in range(repeats):
+        for i in range(out.size):
+            out[i] = x[i] * factor
+        for i in range(out.size):
+            out[i] += y[i]
+
+
+@loop
+def axpy_by_row(out, x, y, factor, repeats):
+    for _ in range(repeats):
+        for row in range(out.shape[0]):
+            for i in range(out.shape[1]):
+                out[row, i] = x[row, i] * factor + y[row, i]

@@ -1,6 +1,6 @@
 """Vector functions beside plain compiled loops that compute the same values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -8,7 +8,7 @@ import numpy as np
 
 import vreg
 from bench import plain_loops as plain
-from bench.harness import beside_plain_loop
+from bench.harness import WAYS, beside_plain_loop
 from vreg import Reg
 from vreg.kernels.arg_max_grad import ArgMaxGradSelectRowsVF
 from vreg.kernels.tiles import NARROW
@@ -161,6 +161,7 @@ class Row(NamedTuple):
     plain_us: float
     checks_on: float
     checks_off: float
+    without_memos: float
 
 
 def cases() -> Iterator[Case]:
@@ -224,11 +225,15 @@ def cases() -> Iterator[Case]:
 
 def measure(case: Case) -> Row:
     contenders = case.function, case.scalars, case.loop, case.loop_scalars
-    plain_loop, on, off = beside_plain_loop(case.name, *contenders, case.arrays, case.tolerance)
-    return Row(case.name, 1e6 * plain_loop, on / plain_loop, off / plain_loop)
+    plain_loop, *ours = beside_plain_loop(case.name, *contenders, case.arrays, case.tolerance, WAYS)
+    return Row(case.name, 1e6 * plain_loop, *(each / plain_loop for each in ours))
+
+
+def measured(chosen: Iterable[Case]) -> list[Row]:
+    found = list(map(measure, chosen))
+    means = np.exp(np.log([row[1:] for row in found]).mean(axis=0))
+    return [*found, Row("geometric mean", *map(float, means))]
 
 
 def rows(only: str = "") -> list[Row]:
-    measured = [measure(case) for case in cases() if only in case.name]
-    means = np.exp(np.log([row[1:] for row in measured]).mean(axis=0))
-    return [*measured, Row("geometric mean", *map(float, means))]
+    return measured(case for case in cases() if only in case.name)

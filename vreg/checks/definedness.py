@@ -10,8 +10,14 @@ along without complaint. The fault comes when an undefined byte reaches GM, an a
 
 AllocTensor undefines the blocks that copies wrote or read since the buffer's last AllocTensor, and no others.
 If Duplicate fills bytes 0..255 of a buffer once, and each tile is copied in behind them, they stay defined.
+
+A *page* is 32 blocks. `Core.doubtful_pages` has a byte for each, which is 0 only if all of it is defined, so
+that a large range is usually judged without its bits. Whatever sets a bit calls `doubt`.
 """
 
+from typing import Any
+
+from vreg.checks import recording
 from vreg.checks.bits import (
     FULL,
     assign,
@@ -23,8 +29,11 @@ from vreg.checks.bits import (
     words_below,
 )
 from vreg.checks.stamps import fill_stamps
-from vreg.native.functions import copy, fill, native
-from vreg.native.vec import where
+from vreg.dtypes import U32
+from vreg.native.context import intrinsic
+from vreg.native.functions import copy, fill, native, splat, trailing_zeros
+from vreg.native.scalars import integer
+from vreg.native.vec import minimum, where
 from vreg.state.addresses import MAX_OWNERS, PLACE_BITS, POSITIONS, SITE_BITS
 from vreg.state.codes import Origin, Problem
 from vreg.state.core import Buffer, Core, complain, place
@@ -40,6 +49,52 @@ def buffer_origin(kind: int, buffer: Buffer, site: int) -> int:
 
 def _clear_origins(core: Core, first: int, last: int) -> None:
     fill(core.origins + first, 0, 8 * max(last - first, 0))
+
+
+def doubt(core: Core, first: int, last: int) -> None:
+    """Blocks [first, last) may get undefined bytes."""
+    low, high = first >> 5, max(last - 1, first) >> 5
+    core.doubtful_pages[low] = core.doubtful_pages[high] = 1
+    if high - low > 1:
+        fill(core.doubtful_pages + low, 1, high - low)
+
+
+@intrinsic
+def _doubtful_among(core: Core, page: int, count: Any) -> Any:
+    """A bit for each doubtful one of up to 32 pages."""
+    flags = (core.doubtful_pages.load(page, 32) != 0).view(U32, scalar=True)
+    return integer(flags) & (1 << minimum(integer(count), 32)) - 1
+
+
+@native
+def are_defined(core: Core, first: int, last: int) -> bool:
+    """Whether blocks [first, last) have no undefined byte."""
+    for base in range(first >> 5, last + 31 >> 5, 32):
+        pages = _doubtful_among(core, base, (last + 31 >> 5) - base)
+        while pages:
+            page = base + trailing_zeros(pages)
+            pages &= pages - 1
+            if core.undefined.load(32 * page, 32).any():
+                start, end = 32 * max(32 * page, first), 32 * min(32 * page + 32, last)
+                if first_undefined(core, start, end) < end:
+                    return False
+            else:
+                core.doubtful_pages[page] = 0
+    return True
+
+
+@native
+def define_blocks(core: Core, first: int, last: int) -> None:
+    for base in range(first >> 5, last + 31 >> 5, 32):
+        pages = _doubtful_among(core, base, (last + 31 >> 5) - base)
+        while pages:
+            page = base + trailing_zeros(pages)
+            pages &= pages - 1
+            if first <= 32 * page <= last - 32:
+                core.undefined.store(32 * page, splat(0, U32, 32))
+                core.doubtful_pages[page] = 0
+            else:
+                fill_words(core.undefined, max(32 * page, first), min(32 * page + 32, last), 0)
 
 
 def note_copy(core: Core, buffer: Buffer, start: int, length: int, pitch: int, rows: int) -> None:
@@ -68,6 +123,8 @@ def mark_copied(core: Core, buffer: Buffer, start: int, length: int, pitch: int,
 @native
 def forget_copied(core: Core, buffer: Buffer) -> None:
     first, last = blocks_of(buffer.copied_start, buffer.copied_end)
+    if first < last:
+        doubt(core, first, last)
     if buffer.copied_has_gaps:
         for block in range(first, last, 8):
             marks = words_below(core.copied, block, last)
@@ -85,6 +142,7 @@ def define(core: Core, buffer: Buffer, start: int, end: int) -> None:
 
 @native
 def undefine(core: Core, start: int, end: int, why: int) -> None:
+    doubt(core, start >> 5, (end + 31) >> 5)
     assign(core.undefined, start, end, FULL)
     fill_stamps(core.origins, start >> 5, (end + 31) >> 5, why)
 
@@ -101,10 +159,12 @@ def define_rows(
         return
     first, whole, step = start >> 5, high >> 5, pitch >> 5
     if pitch == width and whole:
-        fill_words(core.undefined, first, first + rows * step, 0)
+        define_blocks(core, first, first + rows * step)
     else:
         for row in range(rows if whole else 0):
             fill_words(core.undefined, first + row * step, first + row * step + whole, 0)
+    if high != width:
+        doubt(core, first + whole, first + (rows - 1) * step + whole + 1)
     for row in range(rows if high != width else 0):
         core.undefined[first + row * step + whole] = FULL << (high & 31)
         core.origins[first + row * step + whole] = why
@@ -114,11 +174,15 @@ def copy_blocks(core: Core, source: Buffer, to: int, origin: int, blocks: int, s
     for block in range(first_set(core.undefined, 32 * origin, 32 * (origin + blocks)) >> 5, origin + blocks):
         why = core.origins[block] or buffer_origin(Origin.NEVER_WRITTEN, source, site)
         core.origins[to - origin + block] = why
+    doubt(core, to, to + blocks)
     copy(core.undefined + to, core.undefined + origin, 4 * blocks)
 
 
 def set_origin(core: Core, position: int, why: int) -> None:
+    """For a store of a vector function. Position 0 is outside the UB, and stands for none."""
     core.origins[position >> 5] = why
+    if recording.is_on(core) and position:
+        recording.note_origin(core, position >> 5)
 
 
 def recorded_origin(core: Core, position: int) -> int:
@@ -164,6 +228,10 @@ def require_defined(core: Core, buffer: Buffer, use: int, start: int, end: int, 
 def require_rows_defined(
     core: Core, buffer: Buffer, use: int, start: int, length: int, pitch: int, rows: int, site: int
 ) -> None:
+    if pitch == length or rows == 1:
+        first, last = blocks_of(start, start + rows * length)
+        if last - first > 32 and are_defined(core, first, last - 1):
+            start, length, rows = 32 * (last - 1), start + rows * length - 32 * (last - 1), 1
     for row in range(rows):
         first = start + row * pitch
         if (first & 31) + length > 32 or undefined_bytes(core, first, length):

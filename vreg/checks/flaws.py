@@ -11,7 +11,7 @@ of the value's sources, whose flaws cover those lanes best.
     Gather(d, r, c, every)  a fault. The first load is the culprit, and the origin of p[8] says why
 """
 
-from vreg.checks import bits, register_sets, suspects
+from vreg.checks import bits, recording, register_sets, suspects
 from vreg.checks.definedness import origin, origin_at
 from vreg.checks.hazards import opened, shown
 from vreg.checks.register_sets import SCALAR
@@ -156,6 +156,11 @@ def pass_origins(core: Core, position: int, undefined: IRValue, nbytes: int, sou
         )
     if position & 31:
         undefined = bits.prefix((position & 31) + bits.highest(undefined) + 1)
+    if recording.is_on(core):
+        recording.memos(core).stores_undefined = 1
+        for word in range(8):
+            if undefined[word]:
+                recording.note_origin(core, (position >> 5) + word)
     core.origins.store(position >> 5, vec.where(undefined != 0, origins, core.origins.load(position >> 5, 8)))
 
 
@@ -163,6 +168,7 @@ def pass_origins(core: Core, position: int, undefined: IRValue, nbytes: int, sou
 def use_tainted(core: Core, sources: int, site: int) -> None:
     """The instruction at `site` uses the tainted lanes in `core.transfer`."""
     load, user = culprit(core, sources, TAINTED), place(core, site)
+    recording.give_up(core)
     if not load.address:
         return
     if not suspects.is_retrial(core) and _only_warns(core, load, sources):

@@ -27,7 +27,7 @@ Most accesses never look at the records. They test two summaries: `Core.stored`,
 that can taint a vector load, and `Buffer.loaders`, what a store needs among its sources to follow all else.
 """
 
-from vreg.checks import bits, definedness, register_sets, suspects
+from vreg.checks import bits, definedness, recording, register_sets, suspects
 from vreg.checks.register_sets import LOADED, PATCH, SCALAR
 from vreg.checks.ub_races import touch, touch_plane
 from vreg.dtypes import U32
@@ -52,7 +52,7 @@ def _open(core: Core, access: Access, use: int, site: int) -> None:
     running(core).open[core.open_count] = access.address
     core.open_count += 1
     access.listed, access.use, access.site = 1, use, site
-    access.sources = access.flawed_size = 0
+    access.sources = access.flawed_size = access.doubted_end = 0
 
 
 def enlist(core: Core, access: Access, use: int, site: int, register: int) -> None:
@@ -155,6 +155,8 @@ def mark_run(core: Core, access: Access) -> None:
 def commit(core: Core, access: Access) -> None:
     if access.run_word:
         access.end = access.run_word = access.run_size = 0
+        if recording.is_on(core):
+            recording.note_touch(core, access, Words(0), access.start, access.start + access.run)
         touch(core, access.buffer, access.use, access.start, access.run, 0, 1, stamp(core, access.site))
         if access.use == Use.V_WRITE:
             definedness.define(core, access.buffer, access.start, access.start + access.run)
@@ -169,7 +171,12 @@ def commit_plane(core: Core, access: Access) -> None:
     start = bits.first_set(plane, access.start, end) if end else 0
     if start < end:
         stop = bits.first_unlike(plane, start, end, bits.FULL)
-        if bits.first_set(plane, stop, end) == end:
+        is_solid = bits.first_set(plane, stop, end) == end
+        if recording.is_on(core):
+            recording.note_touch(
+                core, access, Words(0) if is_solid else plane, start, stop if is_solid else end
+            )
+        if is_solid:
             access.end = stop  # a fault leaves the plane to be cleared
             touch(core, access.buffer, access.use, start, stop - start, 0, 1, when)
         else:
@@ -246,7 +253,11 @@ def finish(core: Core, record: bool) -> None:
             commit(core, access)
         elif access.end:
             bits.clear_blocks(access.plane, access.start, access.end)
+        if access.doubted_end:
+            recording.watch_definedness(core, access.doubted_start, access.doubted_end)
         access.listed = access.end = access.window_size = access.run_word = access.run_size = 0
+    if not record:
+        recording.stop(core)
     clear_summaries(core, True, True)
     register_sets.forget(core)
     state = running(core)
@@ -298,6 +309,7 @@ def _is_patch(core: Core, other: Access, ordered: int) -> bool:
 @native
 def _conflict(core: Core, store: Access, other: Access, ordered: int, start: int, end: int) -> None:
     where, load = place(core, store.site), suspects.site_number(core, other.first)
+    recording.give_up(core)
     if _is_patch(core, other, ordered):
         warn(core, Caution.PATCHED_STORE, where, place(core, other.site))
     elif other.use == Use.V_WRITE or not suspects.note(

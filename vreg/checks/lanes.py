@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from vreg.checks import bits, flaws, hazards, suspects
+from vreg.checks import bits, definedness, flaws, hazards, recording, suspects
 from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws
 from vreg.checks.marks import Marks
 from vreg.dtypes import I64, U8, U32
@@ -125,6 +125,8 @@ def find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> 
         own = wanted & (1 << min(max(buffer.end - at, 0), size)) - 1 if at >= buffer.start else 0
         known = own & ~(core.undefined[at >> 5] >> (at & 31))
         doubtful = own if is_careful else own & core.stored[at >> 5] >> (at & 31)
+        if own:
+            recording.doubt(access, at, at + size)
         access.plane[at >> 5] |= known << (at & 31)
         access.loaded[UNDEFINED + (lane * width >> 5)] |= (wanted & ~known) << (lane * width & 31)
         access.loaded[TAINTED + (lane * width >> 5)] |= doubtful << (lane * width & 31)
@@ -169,5 +171,6 @@ def is_defined(core: Core, form: Form, start: int, end: int) -> bool:
 
 def set_undefined(core: Core, position: int, written: int, undefined: int) -> None:
     """A lane wrote the bytes `written` from `position`, and left the bytes `undefined` so."""
+    definedness.doubt(core, position >> 5, (position >> 5) + 1)
     others = core.undefined[position >> 5] & ~(written << (position & 31))
     core.undefined[position >> 5] = others | undefined << (position & 31)

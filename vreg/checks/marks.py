@@ -13,7 +13,7 @@ import functools
 import operator
 from collections.abc import Sequence
 
-from vreg.checks import bits, hazards
+from vreg.checks import bits, definedness, hazards
 from vreg.checks.flaws import ACTIVE
 from vreg.dtypes import U32
 from vreg.native.context import direct
@@ -60,7 +60,9 @@ def store_bits(core: Core, access: Access, position: int, active: IRValue, nbyte
 
 
 def undefine_bits(core: Core, position: int, undefined: IRValue, nbytes: int, align: int) -> None:
-    bits.mark(core.undefined, position, undefined, True, nbytes, align)
+    if undefined.any():
+        definedness.doubt(core, position >> 5, position + nbytes + 31 >> 5)
+        bits.mark(core.undefined, position, undefined, True, nbytes, align)
 
 
 def store_words(core: Core, access: Access, block: int, piece: IRValue) -> bool:

@@ -16,19 +16,18 @@ from vreg.native.functions import fill, native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints, Words, size_of
 from vreg.native.vec import IRValue, const, opaque, where
-from vreg.state.addresses import MAX_OWNERS, RESTART_TIME
+from vreg.state.addresses import MAX_OWNERS
 from vreg.state.codes import USES
 from vreg.state.core import Buffer, Core, Stamps
 
 
-def restart_if_late(core: Core) -> None:
+def restart(core: Core) -> None:
     """Between blocks, when the core has no buffer: forget all stamps, so that time can start again."""
-    if core.now > RESTART_TIME:
-        fill(core.stamps, 0, 8 * size_of(Stamps))
-        fill(core.buffers, 0, MAX_OWNERS * size_of(Buffer))
-        fill(core.retired, 0, 8 * 8)
-        fill(core.gm_latest, 0, 8 * USES)
-        core.now = core.gm_barrier = 0
+    fill(core.stamps, 0, 8 * size_of(Stamps))
+    fill(core.buffers, 0, MAX_OWNERS * size_of(Buffer))
+    fill(core.retired, 0, 8 * 8)
+    fill(core.gm_latest, 0, 8 * USES)
+    core.now = core.gm_barrier = 0
 
 
 def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:

@@ -12,7 +12,7 @@ from vreg.checks import bits as planes
 from vreg.checks import flaws, marks
 from vreg.checks.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import BOOL, I64, U8, U32, U64
+from vreg.dtypes import BOOL, I64, U8, U64
 from vreg.emit.address import Address
 from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
@@ -30,11 +30,6 @@ Arrange = Callable[[IRValue], IRValue] | Resize
 
 def position(pointer: Address) -> IRValue:
     return pointer.quick_word & ARENA_MASK
-
-
-def _checked_position(pointer: Address) -> Any:
-    """A cheaper `position`, once an access is known to be in the UB."""
-    return pointer.quick_word.astype(U32).astype(I64)
 
 
 def _beyond(offset: IRValue, align: int, count: Any) -> IRValue:
@@ -99,7 +94,7 @@ def load(
     a wider access share one `record`, whose bytes then make one range.
     """
     m = emitter()
-    core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
+    core, access, at, site = m.core, record or m.new_access(), position(pointer), m.site
     used = planes.prefix(nbytes) if wanted is None else wanted
 
     def check() -> Any:
@@ -114,8 +109,11 @@ def load(
         planes.mark(access.plane, at, used, True, nbytes, align)
 
     is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
-    obstacles = _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark)
-    (flawed,) = vec.aside(obstacles, lambda: [check()], lambda: [const(0, BOOL)])
+    obstacles, clean = (
+        _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark),
+        const(0, BOOL),
+    )
+    (flawed,) = m.checking(lambda: vec.aside(obstacles, lambda: [check()], lambda: [clean]), clean)
     shadow = Shadow.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
@@ -143,7 +141,7 @@ def store(
     flaws but those that are stored. If `arrange` made `data` of a register, `shadow` is that register's.
     """
     m = emitter()
-    core, access, at, site = m.core, record or m.new_access(), _checked_position(pointer), m.site
+    core, access, at, site = m.core, record or m.new_access(), position(pointer), m.site
     data = data.view(U8)
     nbytes = data.n or 1
 
@@ -190,14 +188,14 @@ def store(
         extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
         yield from _obstacles(access, pointer, align, extent, mark)
 
-    vec.aside(obstacles(), check)
+    m.checking(lambda: vec.aside(obstacles(), check))
     _write(pointer, data, mask, width)
 
 
 def _write(pointer: Address, data: IRValue, mask: Mask | None, width: int) -> None:
     ub, nbytes = emitter().core.ub, data.n or 1
     if mask is None:
-        return ub.store(_checked_position(pointer), data)
+        return ub.store(position(pointer), data)
 
     def some_lanes() -> None:
         # Written as a select, this would become a masked move, which is slower.
@@ -212,7 +210,7 @@ def require_aligned(pointer: Address, align: int, use: Use) -> None:
     """For an address that `load` and `store` do not see."""
     m = emitter()
     misaligned = pointer.quick_word & align - 1 != 0
-    m.rarely(misaligned, lambda: vector.check_alignment(m.core, pointer.word, align, use, m.site))
+    m.rarely_check(misaligned, lambda: vector.check_alignment(m.core, pointer.word, align, use, m.site))
 
 
 def use(shadow: Shadow, must_be_defined: bool) -> None:
@@ -224,4 +222,4 @@ def use(shadow: Shadow, must_be_defined: bool) -> None:
         flaws.use_flawed(m.core, shadow.source_bits, must_be_defined, m.site)
 
     if shadow.flawed is not None:
-        m.rarely(shadow.flawed, report)
+        m.rarely_check(shadow.flawed, report)

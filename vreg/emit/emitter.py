@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from llvmlite import ir
+
 from vreg import dtypes
 from vreg.checks import register_sets
 from vreg.chip import Chip
-from vreg.dtypes import F64, I64, DType
+from vreg.dtypes import BOOL, F64, I64, DType
 from vreg.emit.scalar_time import ScalarCounter, cost_of_python
+from vreg.emit.twins.copying import add_twins
+from vreg.emit.twins.listing import Outline
 from vreg.faults import KernelError, NotModelled
 from vreg.native import vec
 from vreg.native.context import Context, Line, compiling
@@ -21,7 +26,7 @@ from vreg.native.structs import Bytes
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import static_cast
-from vreg.runtime import links
+from vreg.runtime import links, vector
 from vreg.state import interrupts, trace
 from vreg.state.accesses import MAX_ACCESSES, MAX_REGISTERS, Access, running
 from vreg.state.addresses import SITE_BITS
@@ -97,12 +102,14 @@ class VectorScope:
     identities: dict[Hashable, int] = field(default_factory=dict)  # the registers' numbers in a trace
     forwarded: list[Forwarded] = field(default_factory=list)
     thread: Any = None  # in a SIMT function, a `vreg.simt.thread.Thread`
+    outline: Outline | None = None  # if it gets a bare twin
 
 
 class Emitter(Context):
     """A program being compiled."""
 
     core: Core
+    makes_twins = True  # see `vreg.emit.twins`
 
     def __init__(self, checks: bool, traces: bool = False, usual_ctrl: bool = False) -> None:
         """With `usual_ctrl`, the program is only run with the default `Chip.ctrl`."""
@@ -118,6 +125,7 @@ class Emitter(Context):
         self.calls_sync_all = False
         self.callees: list[Routine] = []
         self.scope: VectorScope | None = None
+        self.outlines: list[Outline] = []  # of the vector functions that wait for their twins
 
     def lines(self, first_frame: int = 0) -> tuple[Line, ...]:
         """Where the user's code is now, innermost first."""
@@ -191,12 +199,64 @@ class Emitter(Context):
         self.open_scope()
         try:
             yield
+            self.close_scope()
         finally:
             self.scope = None
 
     def open_scope(self) -> None:
         """For C++, whose `__VEC_SCOPE__` is opened in one block and closed in others."""
         self.scope = VectorScope(len(self.frames), vec.match(self.core.ctrl)[0])
+        if self.makes_twins and self.is_hot and not self.traces:
+            self.scope.outline = Outline(_next_block())
+            self.outlines.append(self.scope.outline)
+            _next_block()
+
+    def close_scope(self) -> None:
+        if self.scope and self.scope.outline:
+            self.scope.outline.exits.add(_next_block())
+        self.scope = None
+
+    def add_twins(self, function: ir.Function) -> None:
+        """Call it once a function is complete."""
+        own = [each for each in self.outlines if each.gate.parent is function]
+        self.outlines = [each for each in self.outlines if each not in own]
+        if own and not self.guessed_wrong:
+            add_twins(function, own, self.checks)
+
+    def note_check(self) -> None:
+        """The current block starts an arm that only checks, so the bare twin never takes it."""
+        if self.scope and self.scope.outline:
+            self.scope.outline.checks.add(vec.builder().block)
+
+    def checking(self, emit: Callable[[], Sequence[IRValue] | None], *otherwise: IRValue) -> list[IRValue]:
+        """Emit code that only checks and marks. In the bare twin its results are `otherwise`."""
+        scope = self.scope
+        if not (scope and scope.outline):
+            return list(emit() or ())
+
+        def arm() -> Sequence[IRValue] | None:
+            self.note_check()
+            forwarded, scope.forwarded = scope.forwarded, []  # or a branch in the arm would settle them there
+            results = emit()
+            scope.forwarded = forwarded
+            return results
+
+        return vec.aside(vec.const(1, BOOL), arm, lambda: otherwise)
+
+    def rarely_check(self, condition: Any, emit: Callable[[], Any]) -> None:
+        """`rarely`, for code that only checks."""
+        self.rarely(condition, lambda: (self.note_check(), emit()))  # type: ignore[func-returns-value]
+
+    @contextmanager
+    def shadow_code(self) -> Iterator[None]:
+        """Around the code that works out a shadow's bits."""
+        block, blocks = vec.builder().block, vec.builder().function.blocks
+        done, old = len(block.instructions), len(blocks)
+        yield
+        if self.scope and self.scope.outline:
+            self.scope.outline.shadows.update(
+                map(id, itertools.chain(block.instructions[done:], *(x.instructions for x in blocks[old:])))
+            )
 
     def allocate(self, nbytes: int) -> Bytes:
         """Memory for a register or a queue. Each call site has its own."""
@@ -250,8 +310,12 @@ class Emitter(Context):
             return
         if loop:
             trace.append(self.core, trace.LOOP_NEXT, 0, *loop)
-        self.core.set_field("fuel", fuel := self.core.fuel - 1)
-        self.rarely(fuel < 0, lambda: interrupts.poll(self.core))
+
+        def spend() -> None:
+            self.core.set_field("fuel", fuel := self.core.fuel - 1)
+            self.rarely(fuel < 0, lambda: (vector.poll if self.scope else interrupts.poll)(self.core))
+
+        self.checking(spend)
 
     def rarely(self, condition: Any, emit: Callable[[], Any]) -> None:
         """Emit code that seldom runs, and that may end in a fault."""
@@ -288,6 +352,13 @@ class Emitter(Context):
 
     def convert(self, value: Any, dtype: DType) -> Any:
         return static_cast(value, dtype if dtype == F64 else dtypes.element(dtype))
+
+
+def _next_block() -> ir.Block:
+    b = vec.builder()
+    b.branch(block := b.append_basic_block())
+    b.position_at_end(block)
+    return block
 
 
 def emitter() -> Emitter:

@@ -65,11 +65,7 @@ def operands(sources: Sequence[Any], mask: Mask) -> tuple[list[IRValue], Shadow]
 
 def selected(mask: Mask, width: int, yes: RegisterValue, no: RegisterValue) -> RegisterValue:
     """`yes` in the active lanes and `no` in the others. Each lane keeps the flaws of what it took."""
-    shadow = (
-        yes.shadow.only(lambda: mask.active_bytes(width))
-        | no.shadow.only(lambda: ~mask.active_bytes(width))
-        | mask.lane_shadow(width)
-    )
+    shadow = mask.chosen(width, yes.shadow, no.shadow)
 
     def exact() -> IRValue:
         return blend(mask.lanes(width), yes.data_under(mask, width), no.data())

@@ -10,7 +10,18 @@ from vreg.checks import bits as planes
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U32, signed, unsigned
 from vreg.emit.emitter import emitter
-from vreg.emit.shadow import CLEAN, WORDS, Shadow, compress, expand, fill_groups, lane_starts, undefined
+from vreg.emit.shadow import (
+    CLEAN,
+    WORDS,
+    Shadow,
+    compress,
+    derived,
+    expand,
+    fill_groups,
+    lane_starts,
+    twice,
+    undefined,
+)
 from vreg.native import vec
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const
@@ -69,6 +80,11 @@ class Mask:
     def lane_shadow(self, width: int) -> Shadow:
         """The flaws that the mask's own give to the lanes that it governs."""
         return self.shadow.map(lambda bits: fill_groups(bits & lane_starts(width), width))
+
+    def chosen(self, width: int, yes: Shadow, no: Shadow) -> Shadow:
+        """The flaws of taking `yes` in the active lanes and `no` in the others."""
+        active = yes.only(lambda: self.active_bytes(width))
+        return active | no.only(lambda: ~self.active_bytes(width)) | self.lane_shadow(width)
 
     def shifted(self, nbytes: int) -> Mask:
         """The mask whose lanes read the bit `nbytes` after their first."""
@@ -139,6 +155,19 @@ class LaneMask(Mask):
 
     def lanes(self, width: int) -> IRValue:
         return self.raw & self.outer.lanes(width) if width == self.width else super().lanes(width)
+
+    def chosen(self, width: int, yes: Shadow, no: Shadow) -> Shadow:
+        """The comparison is looked at only if it matters, as that keeps the call from being remembered."""
+
+        def choose(yes: IRValue, no: IRValue, own: IRValue) -> IRValue:
+            def by_lane() -> list[IRValue]:
+                active = twice(self.active_bytes(width))
+                return [yes & active | no & ~active]
+
+            matters = ((yes ^ no) & ~own & twice(self.outer.active_bytes(width))).any()
+            return vec.branch(matters, by_lane, lambda: [no])[0] | own
+
+        return derived(choose, yes, no, self.lane_shadow(width))
 
     def lanes_under(self, outer: Mask, width: int) -> IRValue:
         return self.raw if outer is self.outer and width == self.width else self.lanes(width)

@@ -43,7 +43,7 @@ class RegisterValue:
             lanes = mask.lanes(width)
             return raw.view(lanes.dtype) & lanes
 
-        flaws = shadow.only(lambda: mask.active_bytes(width)) | mask.lane_shadow(width)
+        flaws = mask.chosen(width, shadow, CLEAN)
         return cls.partial(raw, exact, flaws.pinned() if isinstance(mask, LaneMask) else flaws, mask, width)
 
     @classmethod

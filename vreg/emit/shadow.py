@@ -70,6 +70,11 @@ def compress(lanes: IRValue) -> IRValue:
     return bits
 
 
+def twice(words: IRValue) -> IRValue:
+    """Eight words, for both halves of a shadow's sixteen."""
+    return words.take([*range(WORDS)] * 2)
+
+
 class Deferred:
     """Bits that are emitted anew wherever they are needed, which is on rare paths only."""
 
@@ -81,15 +86,18 @@ def emit(*wanted: Deferred | IRValue) -> list[IRValue]:
     """Emit several values, and what they share only once. Their chains are too long for recursion."""
     done: dict[int, IRValue] = {}
     pending = list(wanted)
-    while pending:
-        top = pending[-1]
-        missing = [] if isinstance(top, IRValue) else [each for each in top.inputs if id(each) not in done]
-        if missing:
-            pending += missing
-        elif id(pending.pop()) not in done:
-            done[id(top)] = (
-                top if isinstance(top, IRValue) else top.compute(*(done[id(x)] for x in top.inputs))
+    with emitter().shadow_code():
+        while pending:
+            top = pending[-1]
+            missing = (
+                [] if isinstance(top, IRValue) else [each for each in top.inputs if id(each) not in done]
             )
+            if missing:
+                pending += missing
+            elif id(pending.pop()) not in done:
+                done[id(top)] = (
+                    top if isinstance(top, IRValue) else top.compute(*(done[id(x)] for x in top.inputs))
+                )
     return [done[id(each)] for each in wanted]
 
 
@@ -129,6 +137,7 @@ class Shadow(NamedTuple):
         memory = vec.scratch(8 * WORDS)
 
         def work_out() -> list[IRValue]:
+            emitter().note_check()
             bits = self.emit_bits()
             vec.store(memory, bits)
             return [bits.any()]
@@ -138,7 +147,7 @@ class Shadow(NamedTuple):
 
     def only(self, wanted: Callable[[], IRValue]) -> Shadow:
         """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
-        return self.map(lambda bits: bits & wanted().take([*range(WORDS)] * 2))
+        return self.map(lambda bits: bits & twice(wanted()))
 
     def spread(self, width: int) -> Shadow:
         """A flaw in any byte of a lane is a flaw in all of them."""

@@ -110,7 +110,7 @@ class RegisterStorage(MutableRef):
 
         if flawed:
             any_flawed = functools.reduce(operator.or_, (shadow.flag for shadow, _ in flawed))
-            vec.branch(any_flawed, store_bits, rare=True)
+            emitter().rarely_check(any_flawed, store_bits)
 
     def layout(self) -> Kind:
         return Group(tuple, self.holds.LAYOUT)

@@ -45,6 +45,8 @@ MAX_WORDS = 128
 
 
 class DryRun(ModuleEmitter):
+    makes_twins = False
+
     def debug(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         """print() and breakpoint() are the interpreter's business."""
 
@@ -60,6 +62,8 @@ class Needs(NamedTuple):
 
 class CallEmitter(ModuleEmitter):
     """Compiles one call for the interpreter, which supplies what a whole program would know statically."""
+
+    makes_twins = False
 
     def start(self, words: Iterator[IRValue]) -> None:
         self.given_site, self.memory, self.first_register, self.first_access = (next(words) for _ in range(4))
@@ -199,12 +203,12 @@ class Stepper:
 
     @contextmanager
     def vector_function(self, caller: FrameType) -> Iterator[None]:
-        self.run(vector.enter, self.launch.site_of(self.user_frames(caller)))
+        self.run(vector.start, self.launch.site_of(self.user_frames(caller)))
         outer, self.base, self.in_vf = self.base, caller, True
         self.numbering, self.accesses = Numbering(), {}
         yield
         self.base, self.in_vf = outer, False
-        self.run(vector.leave)
+        self.run(vector.finish)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ marks no bit.
 
 from collections.abc import Callable
 
-from vreg.checks import definedness, flaws, hazards, lanes, marks, register_sets
+from vreg.checks import definedness, flaws, hazards, lanes, marks, recording, register_sets
 from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED
 from vreg.checks.lanes import (
     BLOCK,
@@ -23,7 +23,7 @@ from vreg.checks.lanes import (
     lane_bits,
 )
 from vreg.checks.marks import Marks
-from vreg.dtypes import I64, U8, U32, signed, unsigned
+from vreg.dtypes import I64, U32, signed, unsigned
 from vreg.native import vec
 from vreg.native.context import F, intrinsic
 from vreg.native.functions import leading_zeros, native, trailing_zeros
@@ -76,41 +76,37 @@ def _each_group(core: Core, form: Form, body: Callable[[Group], None]) -> None:
 
 
 @intrinsic
-def _fetch(core: Core, form: Form, marked: Marks) -> None:
-    """Fill DATA, a vector at a time so that reading it does not stall. Blocks are left to the caller."""
+def _mark(core: Core, form: Form, marked: Marks) -> None:
+    def mark(group: Group) -> None:
+        for lane in range(GROUP):
+            group.mark(lane, group.place(lane), marked)
+
+    _each_group(core, form, mark)
+
+
+@intrinsic
+def _fetch(core: Core, form: Form) -> None:
+    """Fill DATA, a vector at a time so that reading it does not stall."""
 
     def fetch(group: Group) -> None:
-        values = const(0, unsigned(min(form.size, 8)), GROUP)
+        values = const(0, unsigned(form.size), GROUP)
         for lane in range(GROUP):
-            place = group.place(lane)
-            values = values.insert(lane, vec.load(vec.offset(core.ub.pointer, place), values.dtype))
-            group.mark(lane, place, marked)
-        if form != BLOCKS:
-            vec.store(group.data(), vec.opaque(values.astype(unsigned(form.width))))  # or LLVM splits it
+            values = values.insert(
+                lane, vec.load(vec.offset(core.ub.pointer, group.place(lane)), values.dtype)
+            )
+        vec.store(group.data(), vec.opaque(values.astype(unsigned(form.width))))  # or LLVM splits it
 
     _each_group(core, form, fetch)
 
 
 @intrinsic
-def _put(core: Core, form: Form, marked: Marks) -> None:
+def _put(core: Core, form: Form) -> None:
     def put(group: Group) -> None:
         for lane in range(GROUP):
-            place = group.place(lane)
-            target = vec.offset(core.ub.pointer, place)
-            if form == BLOCKS:
-                old, new = vec.load(target, U8, BLOCK), vec.load(group.data(lane), U8, BLOCK)
-                vec.store(target, old ^ (old ^ new) & _bytes_of(group.cell_bits(lane)))
-            else:
-                vec.store(target, vec.load(group.data(lane), unsigned(form.size)))
-            group.mark(lane, place, marked)
+            value = vec.load(group.data(lane), unsigned(form.size))
+            vec.store(vec.offset(core.ub.pointer, group.place(lane)), value)
 
     _each_group(core, form, put)
-
-
-def _bytes_of(word: IRValue) -> IRValue:
-    """All ones for each of 32 bits that is set."""
-    copies = word.splat(8).view(U8).take(byte // 8 for byte in range(BLOCK))
-    return vec.opaque((copies & const([1 << byte % 8 for byte in range(BLOCK)], U8) != 0).astype(U8) * 0xFF)
 
 
 def _index_of(core: Core, width: int, lane: int) -> int:
@@ -124,7 +120,7 @@ def _span(position: int, marks: int) -> tuple[int, int]:
 
 
 @native
-def _check_each(core: Core, word: int, width: int, size: int, use: int, site: int, strict: bool) -> None:
+def check_each(core: Core, word: int, width: int, size: int, use: int, site: int, strict: bool) -> None:
     """Fault at the first lane that is misaligned or out of bounds, if there is one."""
     for lane in range(256 // width):
         active = lane_bits(core, ACTIVE, width, size, lane)
@@ -139,11 +135,12 @@ def _check_each(core: Core, word: int, width: int, size: int, use: int, site: in
 
 def _prepare(core: Core, access: Access, form: Form, word: int, site: int, strict: bool) -> tuple[int, int]:
     """Check the addresses and place the lanes. Returns the range that they span."""
+    recording.watch_buffer(core, word)
     position, buffer, scale = position_of(word), owner(core, word), scale_of(form.size)
     low, high = _extremes(core, form)
     start, end = position + low * scale, position + high * scale + form.size
     if form == BLOCKS or start < buffer.start or end > buffer.end:
-        _check_each(core, word, form.width, form.size, access.use, site, strict)
+        check_each(core, word, form.width, form.size, access.use, site, strict)
     _place_lanes(core, form, position)
     if form == BLOCKS:  # the window serves the quick checks of whole blocks
         widen(core, access, buffer, word, BLOCK, BLOCK)
@@ -159,6 +156,7 @@ def check_base(core: Core, word: int, size: int, use: int, site: int) -> None:
     """The base of a Gather or a Scatter is not on a block. The vendor forbids that, and also ships it."""
     require_aligned(core, word, size, use, site)
     if core.checks:
+        recording.give_up(core)
         warn(core, Caution.UNALIGNED_BASE, state.place(core, site), 0)
 
 
@@ -175,17 +173,16 @@ def _compiled_for(form: Form, function: F) -> F:
 
 def _gatherer(form: Form) -> Callable[..., bool]:
     def gather(core: Core, access: Access, word: int, site: int, register: int, strict: bool) -> bool:
-        """Load each active lane from its index after `word`. Returns whether any is flawed.
+        """Check a load of each active lane from its index after `word`.
 
-        Unless `strict`, a lane may leave its buffer, and is then undefined.
+        Returns whether any is flawed. Unless `strict`, a lane may leave its buffer, and is then undefined.
         """
         if not _begin(core, access, Use.V_READ, site, register):
             return False
         start, end = _prepare(core, access, form, word, site, strict)
         if core.checks and not lanes.may_be_flawed(core, owner(core, word), form, start, end):
-            _fetch(core, form, marks.of_load(access))
+            _mark(core, form, marks.of_load(access))
             return False
-        _fetch(core, form, ())
         return core.checks != 0 and lanes.find_flaws(core, access, word, form.width, form.size)
 
     return _compiled_for(form, gather)
@@ -193,25 +190,37 @@ def _gatherer(form: Form) -> Callable[..., bool]:
 
 def _scatterer(form: Form) -> Callable[..., None]:
     def scatter(core: Core, access: Access, word: int, site: int, register: int, sources: int) -> None:
-        """Store each active lane at its index after `word`, in order, as defined bytes."""
+        """Check and mark a store of each active lane at its index after `word`, as defined bytes."""
         if not _begin(core, access, Use.V_WRITE, site, register):
             return
         start, end = _prepare(core, access, form, word, site, True)
         if not core.checks:
-            _put(core, form, ())
             return
         access.sources = register_sets.union(core, access.sources, sources)
         ordered = register_sets.union(core, sources, register)
         if lanes.may_race(core, access, form, ordered):
             lanes.check_order(core, access, form.width, form.size, ordered)
         if lanes.is_defined(core, form, start, end):
-            _put(core, form, hazards.store_marks(core, access)[:-1])
+            _mark(core, form, hazards.store_marks(core, access)[:-1])
         else:
-            _put(core, form, hazards.store_marks(core, access))
+            _mark(core, form, hazards.store_marks(core, access))
 
     return _compiled_for(form, scatter)
 
 
+def _movers(form: Form) -> tuple[Callable[[Core], None], ...]:
+    def fetch(core: Core) -> None:
+        """Move each lane from its place to DATA."""
+        _fetch(core, form)
+
+    def put(core: Core) -> None:
+        """Move each lane from DATA to its place, in order."""
+        _put(core, form)
+
+    return _compiled_for(form, fetch), _compiled_for(form, put)
+
+
+MOVERS = {form: _movers(form) for form in FORMS if form != BLOCKS}
 GATHERS = {form: _gatherer(form) for form in FORMS}
 SCATTERS = {form: _scatterer(form) for form in FORMS}
 
@@ -219,6 +228,7 @@ SCATTERS = {form: _scatterer(form) for form in FORMS}
 @native
 def scatter_flaws(core: Core, word: int, width: int, size: int, site: int, sources: int) -> None:
     """Follow `scatter` with the flaws in `core.transfer`. A lane with a doubtful mask bit may be stored."""
+    recording.give_up(core)
     if core.transfer.load(TAINTED, 8).any():
         flaws.use_tainted(core, sources, site)
     buffer, load = owner(core, word), flaws.culprit(core, sources, UNDEFINED)

@@ -6,14 +6,15 @@ of active bytes.
 
 from typing import Any
 
-from vreg.checks import bits, definedness, flaws, hazards, marks, register_sets, suspects
+from vreg.checks import bits, definedness, flaws, hazards, marks, memos, recording, register_sets, suspects
 from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws, note_undefined, take_turn
 from vreg.checks.register_sets import SCALAR
 from vreg.native.context import direct
 from vreg.native.functions import native, trailing_zeros
+from vreg.native.lower import inline
 from vreg.native.vec import IRValue, where
 from vreg.runtime.buffers import require_aligned, require_in_ub, require_inside
-from vreg.state import trace
+from vreg.state import interrupts, trace
 from vreg.state.accesses import Access
 from vreg.state.addresses import ARENA_MASK, MARGIN, MAX_STEP, SITE_BITS, WILD, index_of, position_of
 from vreg.state.codes import Use
@@ -23,17 +24,41 @@ FIRST_REACH = 512
 SIZES = (64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
 
 
-@native
+@inline
 def enter(core: Core, site: int) -> None:
     """Start a vector function that was called at `site`."""
     core.caller = site << SITE_BITS
     trace.note(core, trace.VF_BEGIN, 0, site)
 
 
+@inline
+def leave(core: Core) -> None:
+    if core.open_count | core.recorder | recording.memos(core).call.address:
+        finish(core, 0)
+    else:
+        core.caller = 0
+        core.epoch += 1
+
+
 @native
-def leave(core: Core, unused: int = 0) -> None:
+def start(core: Core, site: int) -> None:
+    """`enter`, for step mode."""
+    enter(core, site)
+
+
+@native
+def finish(core: Core, unused: int) -> None:
     trace.note(core, trace.VF_END, 0, core.caller >> SITE_BITS)
     hazards.finish(core, True)
+    if recording.is_on(core):
+        memos.conclude(core)
+
+
+@native
+def poll(core: Core) -> None:
+    """A call in which the fuel runs out is not remembered, so a bare twin never runs for long."""
+    recording.give_up(core)
+    interrupts.poll(core)
 
 
 @direct
@@ -92,6 +117,7 @@ def load_undefined(core: Core, access: Access, word: int, nbytes: int, size: int
     bits.mark(access.plane, position, wanted & ~undefined, True, size, 32)
     if not undefined.any():
         return False
+    recording.doubt(access, position, position + nbytes)
     access.loaded.store(UNDEFINED, undefined)
     access.loaded.store(TAINTED, bits.prefix(0))
     note_undefined(access, word, undefined, nbytes)
@@ -104,6 +130,7 @@ def check_load(
     core: Core, access: Access, word: int, nbytes: int, align: int, site: int, register: int
 ) -> bool:
     position, buffer = position_of(word), owner(core, word)
+    recording.watch_buffer(core, word)
     hazards.enlist(core, access, Use.V_READ, site, register)
     is_new = not inside_window(access, word, align)
     if is_new:
@@ -138,6 +165,7 @@ def check_load(
     access.repeatable_word = 0
     if not (undefined | access.loaded.load(TAINTED, 8)).any():
         return False
+    recording.doubt(access, max(position, buffer.start), min(position + nbytes, buffer.end))
     if not (wanted ^ bits.prefix(nbytes)).any():
         access.repeatable_word = word
     note_flaws(core, access, word, nbytes)
@@ -168,14 +196,15 @@ def store(
     position, buffer, active = position_of(word), owner(core, word), core.transfer.load(ACTIVE, 8)
     if core.checks:  # a lane whose mask bit is undefined may be stored, whatever that bit holds here
         active |= core.transfer.load(UNDEFINED, 8)
+    recording.watch_buffer(core, word)
     hazards.enlist(core, access, Use.V_WRITE, site, register)
     access.sources = register_sets.union(core, access.sources, sources)
     if not inside_window(access, word, align):
         require_aligned(core, word, align, Use.V_WRITE, site)
         if active.any():
-            start, end = position + bits.lowest(active), position + bits.highest(active) + 1
-            require_inside(core, word, start, end, Use.V_WRITE, site)
-            is_inside = buffer.start <= start and end <= buffer.end  # unless the user allows an overrun
+            low, high = position + bits.lowest(active), position + bits.highest(active) + 1
+            require_inside(core, word, low, high, Use.V_WRITE, site)
+            is_inside = buffer.start <= low and high <= buffer.end  # unless the user allows an overrun
             is_plain = core.checks and is_inside and not core.transfer.load(UNDEFINED, 16).any()
             length = bits.prefix_length(active)
             if is_plain and length > 0 and hazards.extend_run(core, access, buffer, word, length):

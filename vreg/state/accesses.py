@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from vreg.native.structs import Array, Ints, Struct, Words, embedded, size_of
+from typing import Any
+
+from vreg.native.structs import Array, Ints, Struct, Words, ctype, embedded, size_of
 from vreg.state.core import BLOCKS, VECTOR_FUNCTION_BYTES, Buffer, Core
+from vreg.state.memos import Memos
 
 MAX_ACCESSES = 2048  # load and store sites in a vector function
 MAX_RECORDS = 2 * MAX_ACCESSES  # the others hold what those sites have put aside
@@ -48,6 +51,8 @@ class Access(Struct):
     foreign_tag: int  # the tag of its buffer
     foreign_position: int  # the first byte that it tainted
     charged_tag: int  # the tag of the buffer in which a suspect tainted it
+    doubted_start: int  # a range that has every byte that its flawed loads took; empty if the end is 0
+    doubted_end: int
     flaws: Words = embedded(16)  # a bit for each undefined byte of that load, then for each tainted one
     loaded: Words = embedded(16)  # the same for its very last load, if that had any flaw
     plane: Words = embedded(BLOCKS)  # its bytes, unless they are a run
@@ -64,6 +69,7 @@ class VectorState(Struct):
     further_records: int  # how many records beyond `MAX_ACCESSES` hold bytes that were put aside
     scalar_load_waits: int  # whether a barrier holds back the next scalar load
     set_count: int  # how many of `set_rows` are in use
+    memos: Memos = embedded()  # of earlier calls
     open: Ints = embedded(MAX_RECORDS)  # the addresses of the `Core.open_count` records in use
     records: Accesses = embedded(MAX_RECORDS)  # by the number of their site
     unions: Ints = embedded(UNIONS)  # a cache of the unions of pairs of rows
@@ -75,3 +81,8 @@ assert size_of(VectorState) <= VECTOR_FUNCTION_BYTES
 
 def running(core: Core) -> VectorState:
     return VectorState(core.accesses.address)
+
+
+def memos_of(core: Any) -> Any:
+    """A core's `Memos` as Python sees them, given the core's own ctypes twin."""
+    return ctype(VectorState).from_buffer(core.accesses).memos

@@ -317,4 +317,4 @@ def LocalMemBar(src: MemType, dst: MemType) -> None:
     )
     m = emitter()
     if m.checks:
-        barriers.barrier(m.core, KINDS[src], KINDS[dst])
+        m.checking(lambda: barriers.barrier(m.core, KINDS[src], KINDS[dst]))

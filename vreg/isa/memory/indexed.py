@@ -7,10 +7,10 @@ from typing import Any
 
 from vreg.checks import hazards, marks
 from vreg.checks.flaws import ACTIVE, UNDEFINED
-from vreg.checks.lanes import BLOCKS, DATA, ENABLED, INDEX, Form
+from vreg.checks.lanes import BLOCKS, DATA, ENABLED, INDEX, PLACES, Form
 from vreg.checks.register_sets import LOADED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
-from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U16, U32, U64, UP_TO_32_BITS, name
+from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U8, U16, U32, U64, UP_TO_32_BITS, name
 from vreg.emit import access
 from vreg.emit.emitter import emitter
 from vreg.emit.lanewise import lane_width
@@ -26,10 +26,11 @@ from vreg.enums import DataCopyMode, PostLiteral
 from vreg.faults import KernelError
 from vreg.isa.memory.aligned import UPDATE, LoadAlign, StoreAlign, require_same_type
 from vreg.native import vec
+from vreg.native.scalars import integer
 from vreg.native.vec import IRValue, const
 from vreg.runtime import indexed
 from vreg.state.accesses import Access
-from vreg.state.addresses import ARENA_MASK
+from vreg.state.addresses import ARENA_MASK, BIAS, MARGIN
 from vreg.state.codes import Use
 
 
@@ -49,35 +50,65 @@ def _loaded(
     return RegisterValue.zeroed(data, shadow, mask, width)
 
 
+def _require_in_ub(base: Pointer, form: Form, index: IRValue, mask: Mask, use: Use) -> None:
+    """All that is checked of lanes when the checks are off."""
+    m = emitter()
+    start: Any = integer(base.word)
+    position = (start & 2 * BIAS - 1) - BIAS
+    reach = position + (index.reduce("umax").astype(I64) + 1) * form.size
+
+    def check() -> None:
+        _hand_over(form, index, mask, form.width)
+        indexed.check_each(m.core, start, *form, use, m.site, True)
+
+    m.rarely((start < 0) | (position < MARGIN) | (reach > m.core.ub_end), check)
+
+
+def _set_places(base: Pointer, form: Form, index: IRValue, mask: Mask | None) -> None:
+    """With `mask`, its inactive lanes go to the margin below the UB."""
+    places = base.quick_word.astype(U32) + index.astype(U32) * form.size & ARENA_MASK
+    emitter().core.transfer.store(
+        PLACES, places & mask.lanes(form.width).astype(I32).view(U32) if mask else places
+    )
+
+
 def gather(base: Pointer, form: Form, index: IRValue, mask: Mask, register: Any) -> RegisterValue:
     """Each active lane from its index after `base`, and 0 in the others."""
     m = emitter()
-    record = m.new_access()
-    _hand_over(form, index, mask, form.width)
-    flawed = indexed.GATHERS[form](m.core, record, base.word, m.site, register, True)
-    data = m.core.transfer.load(DATA, REGISTER_BYTES // 4)
-    return _loaded(data, flawed, record, register, mask, form.width)
+    record, flawed = m.new_access(), const(0, BOOL)
+
+    def check() -> list[Any]:
+        _hand_over(form, index, mask, form.width)
+        return [indexed.GATHERS[form](m.core, record, base.word, m.site, register, True)]
+
+    if m.checks:
+        (flawed,) = m.checking(check, flawed)
+    else:
+        _require_in_ub(base, form, index, mask, Use.V_READ)
+    _set_places(base, form, index, None)
+    indexed.MOVERS[form][0](m.core)
+    return _loaded(
+        m.core.transfer.load(DATA, REGISTER_BYTES // 4), flawed, record, register, mask, form.width
+    )
 
 
-def scatter(
+def _check_scatter(
     record: Access,
     base: Pointer,
     form: Form,
     index: IRValue,
     mask: Mask,
     width: int,
-    value: RegisterValue,
+    shadow: Shadow,
     register: Any,
 ) -> None:
-    """Each active lane to its index after `base`."""
     m = emitter()
     core, site = m.core, m.site
-    shadow = value.shadow.only(lambda: mask.active_bytes(width)) | mask.lane_shadow(width)
+    shadow = shadow.only(lambda: mask.active_bytes(width)) | mask.lane_shadow(width)
     if form.size < form.width:
         shadow = shadow.map(lambda bits: bits & alternate(1))
     sources: Any = shadow.source_bits
     _hand_over(form, index, mask, width)
-    core.transfer.store(DATA, value.data_under(mask, width))
     indexed.SCATTERS[form](core, record, base.word, site, register, sources)
 
     def flaws() -> None:
@@ -86,6 +117,23 @@ def scatter(
 
     if shadow.flawed is not None:
         m.rarely(shadow.pinned().flag, flaws)
+
+
+def scatter(
+    base: Pointer, form: Form, index: IRValue, mask: Mask, value: RegisterValue, register: Any
+) -> None:
+    """Each active lane to its index after `base`."""
+    m = emitter()
+    if m.checks:
+        record = m.new_access()
+        m.checking(
+            lambda: _check_scatter(record, base, form, index, mask, form.width, value.shadow, register)
+        )
+    else:
+        _require_in_ub(base, form, index, mask, Use.V_WRITE)
+    _set_places(base, form, index, mask)
+    m.core.transfer.store(DATA, value.data())
+    indexed.MOVERS[form][1](m.core)
 
 
 class Blocks:
@@ -121,7 +169,7 @@ class Blocks:
                 marks.mark_blocks(marks.of_load(self.record), self.positions())
             return [const(0, BOOL)]
 
-        (flawed,) = vec.aside(obstacles(), check, record)
+        (flawed,) = m.checking(lambda: vec.aside(obstacles(), check, record), const(0, BOOL))
         data = vec.concat(*(m.core.ub.load(at, BLOCK_BYTES) for at in self.positions()))
         return _loaded(data, flawed, self.record, register, mask, 4)
 
@@ -135,18 +183,28 @@ class Blocks:
             if m.checks:
                 yield self.record.buffer.loaders & ~(shadow.source_bits | register) != 0
 
-        def whole() -> None:
+        def check() -> None:
+            _check_scatter(self.record, self.base, BLOCKS, self.offsets, mask, width, value.shadow, register)
+
+        def mark() -> None:
             if m.checks:
                 marks.mark_blocks(hazards.store_marks(m.core, self.record), self.positions())
                 self.record.set_field("sources", m.union(self.record.sources, shadow.sources))
+
+        def write(lanes: IRValue | None) -> None:
             data = value.data_under(mask, width)
             for block, at in enumerate(self.positions()):
-                m.core.ub.store(at, data[BLOCK_BYTES * block : BLOCK_BYTES * (block + 1)])
+                part = slice(BLOCK_BYTES * block, BLOCK_BYTES * (block + 1))
+                new = data[part]
+                if lanes is not None:
+                    new = new & lanes[part] | m.core.ub.load(at, BLOCK_BYTES) & ~lanes[part]
+                m.core.ub.store(at, new)
 
+        m.checking(lambda: vec.branch(obstacles(), check, mark, rare=True))
         vec.branch(
-            obstacles(),
-            lambda: scatter(self.record, self.base, BLOCKS, self.offsets, mask, width, value, register),
-            whole,
+            ~mask.full(width),
+            lambda: write(vec.opaque(mask.lanes(width)).view(U8)),
+            lambda: write(None),
             rare=True,
         )
 
@@ -154,7 +212,7 @@ class Blocks:
 def _check_base(base: Pointer, use: Use) -> None:
     m = emitter()
     off_block = base.quick_word & BLOCK_BYTES - 1 != 0
-    m.rarely(off_block, lambda: indexed.check_base(m.core, base.word, base.itemsize, use, m.site))
+    m.rarely_check(off_block, lambda: indexed.check_base(m.core, base.word, base.itemsize, use, m.site))
 
 
 def _indices(
@@ -225,9 +283,9 @@ def Scatter(baseAddr: Pointer, src: RegTensor, index: RegTensor, mask: MaskReg) 
     form, lanes, sources = _indices("Scatter", src, baseAddr, index, active)
     for half, slot in enumerate(src.slots):
         base = baseAddr.moved(half, 4)
-        value, record = slot.read(), emitter().new_access()
+        value = slot.read()
         value = RegisterValue(value.data_under(active, form.width), value.shadow | Shadow(sources=sources))
-        scatter(record, base, form, lanes, active, form.width, value, slot.bit)
+        scatter(base, form, lanes, active, value, slot.bit)
 
 
 def whole_blocks(on: IRValue, flaws: Shadow) -> Mask:

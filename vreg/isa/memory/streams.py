@@ -20,6 +20,7 @@ from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import CLEAN, WORDS, Shadow, undefined
 from vreg.emit.shuffles import moved_shadow, permuted
 from vreg.native import vec
+from vreg.native.lower import inline
 from vreg.native.structs import Words
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const
@@ -139,7 +140,7 @@ def _record(record: Access, start: Pointer, nbytes: IRValue, shadow: Shadow, reg
         core.transfer.store(ACTIVE, short_prefix(nbytes))
         vector.store(core, record, start.slow_word, REGISTER_BYTES, 1, site, register, sources)
 
-    vec.aside(obstacles(), check)
+    m.checking(lambda: vec.aside(obstacles(), check))
 
 
 def _part(old: Shadow, new: Shadow, skew: IRValue, start: IRValue) -> Shadow:
@@ -154,13 +155,16 @@ def _part(old: Shadow, new: Shadow, skew: IRValue, start: IRValue) -> Shadow:
     return moved_shadow(join, old, new)
 
 
+_set_origin = inline(definedness.set_origin)
+
+
 def _blame(end: Pointer, origin: IRValue) -> None:
     """Set the origin of the block that a stream ends in, unless it ends with a block."""
     m = emitter()
     if m.checks:
         at = access.position(end)
         block = vec.where(at & BLOCK_BYTES - 1 != 0, vec.minimum(at >> 5, BLOCKS - 1), 0)
-        definedness.set_origin(m.core, block << 5, origin)  # type: ignore[arg-type]
+        m.checking(lambda: _set_origin(m.core, block << 5, origin))  # type: ignore[arg-type]
 
 
 def append(dst: Pointer, value: RegisterValue, register: Any, held: Held, nbytes: IRValue) -> Held:

@@ -45,7 +45,7 @@ def _prime(ureg: UnalignReg, pointer: Pointer) -> None:
 def LoadUnAlignPre(ureg: UnalignReg, src: Pointer) -> None:
     """Start a stream of loads: copy the block that holds `src` into `ureg`."""
     m = emitter()
-    vector.prime(m.core, src.word, src.itemsize, m.site)
+    m.checking(lambda: vector.prime(m.core, src.word, src.itemsize, m.site))
     _prime(ureg, src)
 
 
