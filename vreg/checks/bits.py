@@ -29,7 +29,8 @@ def prefix(count: Any) -> IRValue:
     return short_prefix(vec.minimum(vec.maximum(integer(count), 0), 256))
 
 
-def short_prefix(count: IRValue) -> IRValue:
+@intrinsic
+def short_prefix(count: Any) -> IRValue:
     """`prefix` of a count from 0 to 256."""
     return vec.load(vec.offset(vec.table(PREFIXES), count * 32), U32, 8)
 
@@ -130,6 +131,19 @@ def fill_words(words: Words, first: int, last: int, value: int) -> None:
         words.store(last - 8, eight)
     elif first < last:
         words.store(first, blend_words(last - first, eight, words.load(first, 8)))
+
+
+@native
+def fill_rows(words: Words, count: int, step: int, rows: int, value: int) -> None:
+    """Give a value to `rows` rows of `count` words, `step` words apart. None is read, which would stall."""
+    for size in (1, 2, 4):
+        if size <= count < 2 * size:
+            for row in range(rows):
+                words.store(row * step, splat(value, U32, size))
+                words.store(row * step + count - size, splat(value, U32, size))
+            return
+    for row in range(rows):
+        fill_words(words, row * step, row * step + count, value)
 
 
 @intrinsic

@@ -23,6 +23,7 @@ from vreg.checks.bits import (
     assign,
     blocks_of,
     clear_blocks,
+    fill_rows,
     fill_words,
     first_set,
     first_unlike,
@@ -115,6 +116,8 @@ def mark_copied(core: Core, buffer: Buffer, start: int, length: int, pitch: int,
         buffer.copied_has_gaps = 1
         clear_blocks(core.copied, buffer.start, buffer.end)
         fill_words(core.copied, buffer.copied_start >> 5, (buffer.copied_end + 31) >> 5, FULL)
+    if (start | pitch) & 31 == 0:
+        return fill_rows(core.copied + (start >> 5), length + 31 >> 5, pitch >> 5, rows, FULL)
     for row in range(rows):
         first, last = blocks_of(start + row * pitch, start + row * pitch + length)
         fill_words(core.copied, first, last, FULL)
@@ -158,11 +161,10 @@ def define_rows(
             assign(core.undefined, start + row * pitch + low, start + row * pitch + high, 0)
         return
     first, whole, step = start >> 5, high >> 5, pitch >> 5
-    if pitch == width and whole:
-        define_blocks(core, first, first + rows * step)
-    else:
-        for row in range(rows if whole else 0):
-            fill_words(core.undefined, first + row * step, first + row * step + whole, 0)
+    if (pitch == width or rows == 1) and rows * whole > 32:
+        define_blocks(core, first, first + (rows - 1) * step + whole)
+    elif whole:
+        fill_rows(core.undefined + first, whole, step, rows, 0)
     if high != width:
         doubt(core, first + whole, first + (rows - 1) * step + whole + 1)
     for row in range(rows if high != width else 0):

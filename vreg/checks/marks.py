@@ -11,7 +11,7 @@ The functions here differ only in how they name the bytes. `vreg.checks.lanes` h
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vreg.checks import bits, definedness, hazards
 from vreg.checks.flaws import ACTIVE
@@ -21,11 +21,12 @@ from vreg.native.functions import native, splat
 from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const
 from vreg.state.accesses import Access
-from vreg.state.addresses import position_of, tag_of
+from vreg.state.addresses import ARENA_MASK, position_of, tag_of
 from vreg.state.core import Core
 
 Marks = tuple[tuple[Words, bool], ...]  # planes, each with whether the bytes are set in it or cleared
 PIECES = (8, 4, 2, 1)
+SIZES = (32, 64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
 
 
 def of_load(access: Access) -> Marks:
@@ -74,8 +75,66 @@ def store_words(core: Core, access: Access, block: int, piece: IRValue) -> bool:
     return (before & piece).any()  # type: ignore[return-value]
 
 
+def inside_window(access: Access, word: int, align: int) -> bool:
+    offset = word - access.window
+    return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
+
+
+def _load(core: Core, access: Access, word: int, used: IRValue, nbytes: int, align: int) -> bool:
+    at = word & ARENA_MASK
+    if ((undefined_bits(core, at, nbytes, align) | stored_bits(core, at, nbytes, align)) & used).any():
+        return False
+    bits.mark(access.plane, at, used, True, nbytes, align)
+    return True
+
+
+def _store(core: Core, access: Access, word: int, active: IRValue, nbytes: int, align: int) -> bool:
+    if (stored_bits(core, word & ARENA_MASK, nbytes, align) & active).any():
+        return False
+    store_bits(core, access, word & ARENA_MASK, active, nbytes, align)
+    return True
+
+
+def _whole(nbytes: int) -> tuple[Callable[..., bool], Callable[..., bool]]:
+    """`load_in_window` and `store_in_window`, for all of `nbytes` at the start of a block."""
+
+    def load(core: Core, access: Access, word: int) -> bool:
+        return inside_window(access, word, 32) and _load(core, access, word, bits.prefix(nbytes), nbytes, 32)
+
+    def store(core: Core, access: Access, word: int, ordered: int) -> bool:
+        is_plain = inside_window(access, word, 32) and not access.buffer.loaders & ~ordered
+        return is_plain and _store(core, access, word, bits.prefix(nbytes), nbytes, 32)
+
+    load.__name__, store.__name__ = f"load_{nbytes}", f"store_{nbytes}"
+    return native(load), native(store)
+
+
+WHOLE_LOADS, WHOLE_STORES = (dict(zip(SIZES, x, strict=True)) for x in zip(*map(_whole, SIZES), strict=True))
+
+
 @native
-def store_some(core: Core, access: Access, position: int) -> bool:
+def load_in_window(core: Core, access: Access, word: int, align: int) -> bool:
+    """Mark a load of the active bytes in `core.transfer`, if it is in its site's window and has no flaw."""
+    if not inside_window(access, word, align):
+        return False
+    used = core.transfer.load(ACTIVE, 8)
+    if not (used & ~bits.short_prefix(32 - (word & 31))).any():  # it lies in one block
+        return _load(core, access, word & -32, used << splat(word & 31, U32, 8), 32, 32)
+    return _load(core, access, word, used, 256, 1) if word & 31 else _load(core, access, word, used, 256, 32)
+
+
+@native
+def store_in_window(core: Core, access: Access, word: int, align: int, ordered: int) -> bool:
+    """The same for a clean store, if it meets nothing. `ordered` has its register and its sources."""
+    if not inside_window(access, word, align) or access.buffer.loaders & ~ordered:
+        return False
+    if align == 32:
+        return _store_some(core, access, word & ARENA_MASK)
+    active = core.transfer.load(ACTIVE, 8) << splat(word & 31, U32, 8)  # it is no wider than its alignment
+    return _store(core, access, word & -32, active, 32, 32)
+
+
+def _store_some(core: Core, access: Access, position: int) -> bool:
     """Record a partial store that is clean and in its window, unless some bytes were stored before.
 
     It touches no more words than it must. The next row's store would otherwise read words that

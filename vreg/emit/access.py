@@ -43,39 +43,23 @@ def outside_window(access: Access, pointer: Address, align: int) -> Iterator[IRV
 
 
 def _obstacles(
-    access: Access,
-    pointer: Address,
-    align: int,
-    extent: tuple[IRValue, IRValue],
-    mark: Callable[[], Iterator[IRValue]],
+    access: Access, pointer: Address, align: int, extent: tuple[IRValue, IRValue], mark: Callable[[], Any]
 ) -> Iterator[IRValue]:
     """Try the quick ways to record an access: in its site's run, or else in the planes.
 
-    `extent` is as from `Mask.extent`. `mark` yields its own obstacles, and marks the planes if none holds.
+    `extent` is as from `Mask.extent`. `mark` tries the planes, and gives whether that has worked.
     """
     if not emitter().checks:
         return (yield from outside_window(access, pointer, align))
     yield from pointer.long_steps()
     (is_prefix, length), offset = extent, pointer.quick_word - access.run_word
-    blocked, done = [const(1, BOOL)], [const(0, BOOL)]
-
-    def outside_run() -> Iterator[IRValue]:
-        yield _beyond(offset, align, access.run_size)
-        yield offset > access.run
-        yield ~is_prefix
 
     def extend_run() -> list[IRValue]:
         access.set_field("run", vec.maximum(offset + length, access.run))
-        return done
+        return [const(0, BOOL)]
 
-    def outside_planes() -> Iterator[IRValue]:
-        yield _beyond(pointer.quick_word - access.window, align, access.window_size)
-        yield from mark()
-
-    def in_planes() -> list[IRValue]:
-        return vec.branch(outside_planes(), lambda: blocked, lambda: done, rare=True)
-
-    yield from vec.branch(outside_run(), in_planes, extend_run, odds=64)
+    outside_run = _beyond(offset, align, access.run_size), offset > access.run, ~is_prefix
+    yield from vec.branch(outside_run, lambda: [~mark()], extend_run, odds=64)
 
 
 def load(
@@ -101,12 +85,11 @@ def load(
         core.transfer.store(flaws.ACTIVE, used)
         return vector.load(core, access, pointer.slow_word, nbytes, align, site, register)
 
-    def mark() -> Iterator[IRValue]:
-        undefined, stored = (
-            read(core, at, nbytes, align) for read in (marks.undefined_bits, marks.stored_bits)
-        )
-        yield ((undefined | stored) & used).any()
-        planes.mark(access.plane, at, used, True, nbytes, align)
+    def mark() -> Any:
+        if wanted is None and align == 32 and nbytes in marks.SIZES:
+            return marks.WHOLE_LOADS[nbytes](core, access, pointer.quick_word)
+        core.transfer.store(flaws.ACTIVE, used)
+        return marks.load_in_window(core, access, pointer.quick_word, align)
 
     is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
     obstacles, clean = (
@@ -137,11 +120,12 @@ def store(
 ) -> None:
     """Store up to 256 bytes through the register whose set is `register`.
 
-    With `mask`, only its active lanes of `width` bytes, and `align` must be 32. `shadow` must have no
+    With `mask`, only its active lanes of `width` bytes. `align` is 32, or without one the size of `data`.
+    `shadow` must have no
     flaws but those that are stored. If `arrange` made `data` of a register, `shadow` is that register's.
     """
     m = emitter()
-    core, access, at, site = m.core, record or m.new_access(), position(pointer), m.site
+    core, access, site = m.core, record or m.new_access(), m.site
     data = data.view(U8)
     nbytes = data.n or 1
 
@@ -161,24 +145,19 @@ def store(
         sources = shadow.source_bits | patch()
         vector.store(core, access, pointer.slow_word, nbytes, align, site, register, sources)
 
-    def mark_all() -> list[IRValue]:
-        def mark() -> None:
-            marks.store_bits(core, access, at, planes.prefix(nbytes), nbytes, align)
-
-        stored_before = marks.stored_bits(core, at, nbytes, align).any()
-        vec.branch(stored_before, tuple, mark, rare=True)
-        return [stored_before]
+    def mark_all() -> list[Any]:
+        if align == 32 and nbytes in marks.SIZES:
+            return [
+                marks.WHOLE_STORES[nbytes](core, access, pointer.quick_word, shadow.source_bits | register)
+            ]
+        return mark_some()
 
     def mark_some() -> list[Any]:
         core.transfer.store(flaws.ACTIVE, active())
-        return [~marks.store_some(core, access, at)]
+        return [marks.store_in_window(core, access, pointer.quick_word, align, shadow.source_bits | register)]
 
-    def mark() -> Iterator[IRValue]:
-        yield access.buffer.loaders & ~(shadow.source_bits | register) != 0
-        if mask is None:
-            yield from mark_all()
-        else:
-            yield from vec.branch(~mask.covers(width, nbytes), mark_some, mark_all, rare=True)
+    def mark() -> Any:
+        return (vec.branch(~mask.covers(width, nbytes), mark_some, mark_all) if mask else mark_all())[0]
 
     def obstacles() -> Iterator[IRValue]:
         if m.checks:

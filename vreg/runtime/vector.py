@@ -8,8 +8,9 @@ from typing import Any
 
 from vreg.checks import bits, definedness, flaws, hazards, marks, memos, recording, register_sets, suspects
 from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws, note_undefined, take_turn
+from vreg.checks.marks import SIZES, inside_window
 from vreg.checks.register_sets import SCALAR
-from vreg.native.context import direct
+from vreg.native.context import compiling, direct
 from vreg.native.functions import native, trailing_zeros
 from vreg.native.lower import inline
 from vreg.native.vec import IRValue, where
@@ -21,29 +22,37 @@ from vreg.state.codes import Use
 from vreg.state.core import Buffer, Core, owner
 
 FIRST_REACH = 512
-SIZES = (64, 128, 256)  # marking more bytes than an access has would stall the host at the next one
+
+
+@direct
+def enter(core: Core, site: int) -> None:
+    """Start a vector function that was called at `site`."""
+    (_start if compiling.get().is_hot else start)(core, site)
+
+
+@direct
+def leave(core: Core) -> None:
+    (_finish_if_checked if compiling.get().is_hot else finish)(core, 0)
 
 
 @inline
-def enter(core: Core, site: int) -> None:
-    """Start a vector function that was called at `site`."""
+def _start(core: Core, site: int) -> None:
     core.caller = site << SITE_BITS
     trace.note(core, trace.VF_BEGIN, 0, site)
 
 
+@native
+def start(core: Core, site: int) -> None:
+    _start(core, site)
+
+
 @inline
-def leave(core: Core) -> None:
+def _finish_if_checked(core: Core, unused: int) -> None:
     if core.open_count | core.recorder | recording.memos(core).call.address:
         finish(core, 0)
     else:
         core.caller = 0
         core.epoch += 1
-
-
-@native
-def start(core: Core, site: int) -> None:
-    """`enter`, for step mode."""
-    enter(core, site)
 
 
 @native
@@ -143,17 +152,17 @@ def check_load(
         return False
     hazards.make_way(core, access, buffer)
     wanted = core.transfer.load(ACTIVE, 8)
+    is_whole, may_run = (
+        not (wanted ^ bits.short_prefix(nbytes)).any(),
+        is_new and not suspects.are_current(core),
+    )
+    if is_whole and may_run and runs_clean(core, access, buffer, word, nbytes, align):
+        return False
     own = wanted & bits.prefix(buffer.end - position) & ~bits.prefix(buffer.start - position)
     known = own & ~marks.undefined_bits(core, position)
     doubtful = own if flaws.is_careful(core, access) else own & marks.stored_bits(core, position)
     undefined, length = wanted & ~known, bits.prefix_length(known)
-    may_run = is_new and length >= 0 and not suspects.are_current(core)
-    if may_run and hazards.extend_run(core, access, buffer, word, length):
-        if length == nbytes:
-            ahead = min(position + nbytes + FIRST_REACH + 8 * access.run, buffer.end)
-            clean = definedness.first_undefined(core, position, ahead)
-            access.run_size = addresses_in(clean - access.start, nbytes, align)
-    else:
+    if not (may_run and length >= 0 and hazards.extend_run(core, access, buffer, word, length)):
         hazards.end_run(core, access)
         if is_new and not reaches_end(access, buffer, position):
             widen(core, access, buffer, word, nbytes, align)
@@ -166,9 +175,24 @@ def check_load(
     if not (undefined | access.loaded.load(TAINTED, 8)).any():
         return False
     recording.doubt(access, max(position, buffer.start), min(position + nbytes, buffer.end))
-    if not (wanted ^ bits.prefix(nbytes)).any():
+    if is_whole:
         access.repeatable_word = word
     note_flaws(core, access, word, nbytes)
+    return True
+
+
+def runs_clean(core: Core, access: Access, buffer: Buffer, word: int, nbytes: int, align: int) -> bool:
+    """Add a whole load to its site's run if it has no flaw, and look ahead for how far the run can go."""
+    position = position_of(word)
+    if buffer.stored_end or position < buffer.start or position + nbytes > buffer.end:
+        return False
+    if access.register == SCALAR and buffer.put_aside & hazards.VEC_STORE:
+        return False
+    ahead = min(position + nbytes + FIRST_REACH + (8 * access.run if access.run_word else 0), buffer.end)
+    clean = definedness.first_undefined(core, position, ahead)
+    if clean < position + nbytes or not hazards.extend_run(core, access, buffer, word, nbytes):
+        return False
+    access.run_size, access.repeatable_word = addresses_in(clean - access.start, nbytes, align), 0
     return True
 
 
@@ -181,11 +205,6 @@ def reaches_end(access: Access, buffer: Buffer, position: int) -> bool:
     """Whether a site's window is already as wide as it can be for an access that hangs over the end."""
     covered = access.end == buffer.end and access.buffer.address == buffer.address
     return covered and access.window_size != 0 and access.start <= position and position + 256 > buffer.end
-
-
-def inside_window(access: Access, word: int, align: int) -> bool:
-    offset = word - access.window
-    return offset & (align - 1) == 0 and 0 <= offset < access.window_size * align
 
 
 @native
@@ -202,11 +221,13 @@ def store(
     if not inside_window(access, word, align):
         require_aligned(core, word, align, Use.V_WRITE, site)
         if active.any():
-            low, high = position + bits.lowest(active), position + bits.highest(active) + 1
+            low, high, length = position, position + nbytes, nbytes
+            if (active ^ bits.short_prefix(nbytes)).any():
+                low, high = position + bits.lowest(active), position + bits.highest(active) + 1
+                length = bits.prefix_length(active)
             require_inside(core, word, low, high, Use.V_WRITE, site)
             is_inside = buffer.start <= low and high <= buffer.end  # unless the user allows an overrun
             is_plain = core.checks and is_inside and not core.transfer.load(UNDEFINED, 16).any()
-            length = bits.prefix_length(active)
             if is_plain and length > 0 and hazards.extend_run(core, access, buffer, word, length):
                 access.run_size = addresses_in(buffer.end - access.start, nbytes, align)
                 return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -34,6 +35,11 @@ def _digest(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
 
 
+def _like(name: str, suffix: str) -> str:
+    bare = name.strip('%"')
+    return f'%"{bare}.{suffix}"'
+
+
 def _recall(core: Core, key: tuple[int, ...], factors: tuple[int, ...]) -> bool:
     total = 0
     for index, word in enumerate(key):
@@ -56,7 +62,8 @@ class _Twin:
         first, gate = self._copy(), []
         words = [self._as_word(name, type_, gate) for name, type_ in types.items()]
         factors = tuple(_digest(str(index)) | 1 for index in range(len(words) + 1))
-        identity = _digest(repr((text, types, self.slice.checks)))
+        tables = [zlib.crc32(each) for each in vars(self.function.module).get("tables", ())]
+        identity = _digest(repr((text, types, self.slice.checks, tables)))
         call = self._call(
             f"recall{len(words)}",
             lambda core, *key: lower_call(_recall, (core, key, factors), {}),
@@ -69,7 +76,7 @@ class _Twin:
 
     def _add(self, text: str, lines: list[str]) -> str:
         self.names += 1
-        name = f'{self.region.gate[:-1]}.gate{self.names}"'
+        name = _like(self.region.gate, f"gate{self.names}")
         lines.append(f"{name} = {text}")
         return name
 
@@ -121,10 +128,10 @@ class _Twin:
         """Returns the name of the twin's first block."""
         region, targets = self.region, {label: self._targets(label) for label in self.region.bare}
         labels = region.blocks_by(targets.__getitem__)
-        blocks = {label: self.function.append_basic_block(f"{label[2:-1]}.bare") for label in labels}
+        blocks = {label: self.function.append_basic_block(_like(label, "bare")[2:-1]) for label in labels}
         renamed = {label: block.get_reference() for label, block in blocks.items()}
         for label in labels:
-            renamed |= {x.name: f'{x.name[:-1]}.bare"' for x in self.listing.lines[label] if x.name}
+            renamed |= {x.name: _like(x.name, "bare") for x in self.listing.lines[label] if x.name}
         for label, block in blocks.items():
             texts = [self._without_checks(line, labels, targets) for line in self.listing.lines[label]]
             block.instructions = [NAME.sub(lambda name: renamed.get(name[0], name[0]), "\n  ".join(texts))]

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 
 from llvmlite import ir
 
-NAME = re.compile(r'%"[^"]*"')
-INCOMING = re.compile(r'\[([^\[\]]*), (%"[^"]*")\]')
+NAME = re.compile(r'%(?:\w+|"[^"]*")')
+INCOMING = re.compile(rf"\[([^\[\]]*), ({NAME.pattern})\]")
 _CALLEE = re.compile(r'@"?([^"(]+)')
 _TYPE = re.compile(r"(?:<(\d+) x )?\b(i\d+|float|double|half|bfloat|ptr)\b")
 _BITS = {"float": 32, "double": 64, "half": 16, "bfloat": 16, "ptr": 64}

@@ -106,7 +106,10 @@ class Slice:
             if is_check or is_doomed or callee in HARMLESS:
                 return is_check
             if callee not in (READ, WRITE):
-                raise Unsuitable(f"it calls {callee}")
+                if not all("!prof" in each.text for each in self._branches_above(line.block) or [line]):
+                    raise Unsuitable(f"it calls {callee}")
+                self.cuts.append(line)  # it is on a rare path
+                return True
             if callee == WRITE:
                 self._stores["private"].append((line, Place("core", is_exact=False)))
             self.watched.append(line)
