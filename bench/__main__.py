@@ -12,6 +12,7 @@ import vreg
 PARTS = (
     "vector_functions",
     "layouts",
+    "held_back",
     "peers",
     "arg_max_grad",
     "operators",

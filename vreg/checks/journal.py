@@ -6,7 +6,8 @@ A touch that comes again moves to the end, since its new stamp would replace its
 
     f(), g(), f()    the journal has g's touch, then f's with its second stamp
 
-All of a journal is older than the access that waits in the `History` itself.
+All of a journal is older than the access that waits in the `History` itself. A buffer that overlaps
+another has no journal.
 """
 
 from vreg.checks.stamps import stamp_plane, stamp_range

@@ -133,7 +133,7 @@ def _apply(core: Core, memo: Memo) -> None:
             unordered = ub_races.unordered_uses(core, touch.buffer, Use.V_READ)
         else:
             unordered = ub_races.unordered_uses(core, touch.buffer, Use.V_WRITE)
-        if unordered | touch.history.rows:
+        if unordered | touch.history.rows | touch.buffer.overlaps:
             _touch_carefully(core, touch)
         else:
             journal.add(touch, stamp(core, touch.site))
@@ -153,7 +153,7 @@ def _apply(core: Core, memo: Memo) -> None:
 @native
 def _touch_carefully(core: Core, touch: Touch) -> None:
     buffer, use, when = touch.buffer, touch.use, stamp(core, touch.site)
-    if not ub_races.unordered_uses(core, buffer, use):
+    if not ub_races.unordered_uses(core, buffer, use) | buffer.overlaps:
         ub_races.flush(core, buffer, use)
         journal.add(touch, when)
     elif touch.plane.address:
