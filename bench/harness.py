@@ -109,7 +109,7 @@ def in_one_launch(
     """`run(repeats)` repeats a vector function with its data in the UB. The first array is the output."""
 
     def run(repeats: int) -> None:
-        with vreg.options(checks=checks), memos_in_use(memos):
+        with vreg.options(checks=checks, tier="hot"), memos_in_use(memos):
             _repeat[1](arrays, tuple(array.nbytes for array in arrays), scalars, repeats, function=function)
 
     return run

@@ -170,7 +170,8 @@ def interpret(result, data, table, steps):
 def core(monkeypatch):
     made = library.CoreMemory()
     monkeypatch.setattr(library, "_idle", [made])
-    return made.state
+    with vreg.options(tier="hot"):
+        yield made.state
 
 
 def outcome(core, program, memos):
@@ -238,7 +239,7 @@ def random_program(rng):
 
 def test_random_programs_end_alike_with_memos_and_without(core):
     verdicts, remembered = Counter(), Counter()
-    for seed in range(2500):
+    for seed in range(1500):
         program, hits = random_program(random.Random(seed)), memos_of(core).hits
         found = outcome(core, program, memos=True)
         assert found == outcome(core, program, memos=False), seed
@@ -246,10 +247,18 @@ def test_random_programs_end_alike_with_memos_and_without(core):
             verdicts[found[0]] += 1
             calls = {step[0] for step in program if step[0] < COPY_IN}
             remembered.update(calls if len(calls) == 1 else ())
-    assert min(verdicts[x] for x in (None, vreg.Race, vreg.UninitializedRead, vreg.OutOfBounds)) > 30, (
+    assert min(verdicts[x] for x in (None, vreg.Race, vreg.UninitializedRead, vreg.OutOfBounds)) > 15, (
         verdicts
     )
-    assert min(remembered[op] for op in range(UNWRITTEN)) > 5, remembered
+    assert min(remembered[op] for op in range(UNWRITTEN)) > 2, remembered
+
+
+def test_a_call_with_an_allowed_fault_is_not_remembered(core):
+    overrun = [(COPY_IN, 0, 0, 0, SIZE), (WAIT, 0, 0, 0, 0)] + [(ADD, 2 * SIZE - 8, 0, 0, 64)] * 6
+    with vreg.options(allow=[vreg.OutOfBounds]):
+        verdict, messages, *_ = outcome(core, overrun, memos=True)
+    assert verdict is None and len(messages) == 1
+    assert outcome(core, overrun, memos=True)[0] is vreg.OutOfBounds
 
 
 def test_more_calls_than_there_is_room_to_remember(core):

@@ -12,6 +12,8 @@ from checks.support import ALL, I32, LOAD, STORE, numbers
 
 import vreg
 from vreg import Reg
+from vreg.launch import library
+from vreg.state.accesses import memos_of
 
 DO_LOAD, DO_STORE, DO_ADD, DO_FILL, DO_BARRIER, DO_GET, DO_SET = range(7)
 GET, SET, SCALARS = Reg.MemType.SCALAR_LOAD, Reg.MemType.SCALAR_STORE, Reg.MemType.SCALAR_ALL
@@ -250,3 +252,20 @@ def test_random_sequences_in_step_mode(seed):
 def test_random_streams():
     verdicts = sum((grow(seed, 14, streaming_steps) for seed in range(600)), Counter())
     assert min(verdicts[each] for each in (None, vreg.Race, vreg.HazardWarning)) > 100
+
+
+def test_random_sequences_that_are_remembered(monkeypatch):
+    """Each program runs five times, and must end alike. In hot code a memo serves from the fourth."""
+    core, once = library.CoreMemory(), run
+    monkeypatch.setattr(library, "_idle", [core])
+
+    def repeatedly(program):
+        memos_of(core.state).ub_end = 0  # the core drops its memos, as for another chip
+        first, *later = (once(program) for _ in range(5))
+        assert later == [first] * 4
+        return first
+
+    monkeypatch.setitem(globals(), "run", repeatedly)
+    for seed, source in enumerate([any_steps, scalar_steps, streaming_steps] * 25):
+        grow(seed, 20, source)
+    assert (memos_of(core.state).hits > 300) == (vreg.get_options().tier == "hot")

@@ -198,7 +198,7 @@ def _miss(core: Core, call: Call, hash: int, count: int) -> None:
     call.credit = min(call.credit, MAX_CREDIT) - PRICE
     state.call, state.memo, state.fuel, state.epoch = call, Memo(0), core.fuel, core.epoch
     state.has_failed = state.stores_undefined = state.watched.has_grown = 0
-    state.watched.count = call.watched_count
+    state.watched.count, state.complaints = call.watched_count, core.complaints
     if call.watched.address:
         copy(state.watched.bounds, call.watched, 16 * call.watched_count)
         state.memo = Memo(take(core, state.steps, HEAD).address)
@@ -243,6 +243,8 @@ def conclude(core: Core) -> None:
     state = memos(core)
     call, memo, watched = state.call, state.memo, state.watched
     _review_watched(core)
+    if core.complaints != state.complaints:
+        recording.give_up(core)
     if watched.has_grown or not memo.address:
         saved = take(core, state.data, 16 * watched.count)
         if saved.address:

@@ -5,7 +5,7 @@ The checks say here what they read and what they change. Reads become *watched* 
     LoadAlign(a, p)    watches the tag and the ends of p's buffer, and eight words of `Core.undefined`
     StoreAlign(q, ...) watches q's buffer, and marks its bytes in `Memos.written`
 
-A call that warns, or that leaves a verdict to a retrial, is given up.
+A call that warns, that has an allowed fault, or that leaves a verdict to a retrial, is given up.
 """
 
 from vreg.checks import bits

@@ -96,6 +96,7 @@ class Memos(Struct):
     ub_end: int  # the `Core.ub_end` that all memos are for
     fuel: int  # `Core.fuel` when the recording began
     epoch: int  # `Core.epoch` then
+    complaints: int  # `Core.complaints` then
     stores_undefined: int  # whether it has stored undefined lanes
     first_blamed: int  # the range of the blocks that are marked in `blamed`; empty if the end is 0
     end_of_blamed: int

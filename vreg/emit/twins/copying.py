@@ -15,6 +15,7 @@ from vreg.dtypes import I64
 from vreg.emit.twins.listing import INCOMING, NAME, Line, Listing, Outline, Region, Unsuitable, bits_of
 from vreg.emit.twins.slicing import Slice
 from vreg.native import vec
+from vreg.native.builder import Builder
 from vreg.native.context import Context
 from vreg.native.functions import WORD
 from vreg.native.lower import lower_call, until_typed
@@ -26,6 +27,8 @@ from vreg.state.memos import MAX_KEY
 
 def add_twins(function: ir.Function, outlines: Sequence[Outline], checks: bool) -> None:
     listing = Listing(function)
+    for label, block in listing.blocks.items():  # so that they are not printed again
+        block.instructions = [line.whole for line in listing.lines[label]]
     for outline in outlines:
         with suppress(Unsuitable):
             _Twin(Slice(Region(listing, outline), checks)).write()
@@ -101,7 +104,7 @@ class _Twin:
                 result = emit(Core(core), *rest)
                 vec.builder().ret(integer(0 if result is None else result).ir)
 
-            with vec.building(ir.IRBuilder(helper.append_basic_block())):
+            with vec.building(Builder.starting(helper)):
                 until_typed(Context, define)
         return f'call i64 @"{name}"({", ".join(f"i64 {each}" for each in (self.listing.core, *words))})'
 
@@ -121,7 +124,7 @@ class _Twin:
         for label in {line.block for line in before}:
             lines = self.listing.lines[label]
             self.listing.blocks[label].instructions = [
-                y for x in lines for y in (*before.get(x, ()), x.instruction)
+                y for x in lines for y in (*before.get(x, ()), x.whole)
             ]
 
     def _copy(self) -> str:
@@ -139,7 +142,9 @@ class _Twin:
 
     def _targets(self, label: str) -> list[str]:
         targets = self.region.bare_targets(label)
-        onward = [each for each in targets if each not in self.region.doomed]
+        onward = [
+            each for each in targets if each not in self.region.doomed and each not in self.slice.complaints
+        ]
         return onward if 0 < len(onward) < len(targets) and self.slice.never_faults(label) else targets
 
     def _without_checks(self, line: Line, labels: dict[str, None], targets: dict[str, list[str]]) -> str:

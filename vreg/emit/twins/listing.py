@@ -37,10 +37,11 @@ class Outline:
 class Line:
     """One instruction. `uses` are the names in it, of values and of blocks."""
 
-    __slots__ = ("block", "instruction", "name", "opcode", "text", "uses")
+    __slots__ = ("block", "instruction", "name", "opcode", "text", "uses", "whole")
 
     def __init__(self, instruction: ir.Instruction, block: str) -> None:
         self.instruction, self.block, self.name, self.text = instruction, block, "", str(instruction)
+        self.whole = self.text
         if self.text.startswith("%"):
             self.name, _, self.text = self.text.partition(" = ")
         self.opcode = self.text.partition(" ")[0]

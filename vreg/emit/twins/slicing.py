@@ -23,12 +23,12 @@ from vreg.emit.twins.listing import INCOMING, Line, Region, Unsuitable, reachabl
 from vreg.native.functions import symbol
 from vreg.native.structs import ctype
 from vreg.runtime import indexed, private, vector
-from vreg.state.core import Core
+from vreg.state.core import Core, complain
 
 _OFFSETS, _FIELDS = zip(*sorted((getattr(ctype(Core), x).offset, x) for x in Core._fields()), strict=True)
 # The fields of the core that code other than checks may store to, and those that hold a function's inputs.
-WRITABLE = {"ub", "transfer", "private", "ar", "squeezed", "squeeze_place"}
-INPUTS = WRITABLE - {"transfer"} | {"objects", "poison", "ctrl", "vector_mask", "ub_end"}
+WRITABLE = {"ub", "transfer", "private", "ar", "squeezed", "squeeze_place", "compare_mask"}
+INPUTS = WRITABLE - {"transfer"} | {"objects", "poison", "ctrl", "vector_mask", "deq_scale", "ub_end"}
 CONSTANT = {"table", "ones_then_zeros", "caller"}  # the caller is only for reports
 DATA = {"ub", "transfer"}
 READ, WRITE = symbol(private.read), symbol(private.write)
@@ -60,6 +60,7 @@ class Slice:
     """key:      names of values from outside the function.
     watched:  loads, and calls that follow a C++ pointer.
     cuts:     lines whose running ends the recording of a call.
+    complaints: blocks with a fault that the user may allow.
     """
 
     def __init__(self, region: Region, checks: bool) -> None:
@@ -67,6 +68,7 @@ class Slice:
         self.key: dict[str, None] = {}
         self.watched: list[Line] = []
         self.cuts: list[Line] = []
+        self.complaints: set[str] = set()
         self.needed: set[Line] = set()
         self._places: dict[str, frozenset[Place]] = {self.listing.core: frozenset([Place("core")])}
         self._stores: dict[str, list[tuple[Line, Place]]] = defaultdict(list)
@@ -102,6 +104,9 @@ class Slice:
         if line.opcode == "call":
             callee = line.callee
             if callee.startswith("llvm.") and "ptr" not in line.text:
+                return False
+            if callee == symbol(complain) and not is_check:  # the twin can complain for itself
+                self.complaints.add(line.block)
                 return False
             if is_check or is_doomed or callee in HARMLESS:
                 return is_check
