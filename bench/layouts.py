@@ -110,7 +110,7 @@ def cases() -> Iterator[Case]:
     )
     for trips in (1, 4):
         arrays = tuple(draw(32, 64 * trips, seed=seed) for seed in range(3))
-        name = f"a call of {trips} trips for each row"
+        name = f"a call of {trips} trip{'s' * (trips > 1)} for each row"
         yield Case(name, call_for_each_row, plain.axpy_by_row, arrays, (3, 32, 64 * trips), three)
 
 

@@ -37,7 +37,7 @@ def leave(core: Core) -> None:
 
 @inline
 def _start(core: Core, site: int) -> None:
-    core.caller = site << SITE_BITS
+    core.caller = site * 2**SITE_BITS  # a shift would give hot code an error that cold code lacks
     trace.note(core, trace.VF_BEGIN, 0, site)
 
 
