@@ -89,7 +89,7 @@ def load(
         if wanted is None and align == 32 and nbytes in marks.SIZES:
             return marks.WHOLE_LOADS[nbytes](core, access, pointer.quick_word)
         core.transfer.store(flaws.ACTIVE, used)
-        return marks.load_in_window(core, access, pointer.quick_word, align)
+        return marks.load_in_window(core, access, pointer.quick_word, align)  # type: ignore[arg-type]
 
     is_whole = const(1, BOOL) if wanted is None else ~(planes.prefix(nbytes) & ~wanted).any()
     obstacles, clean = (
@@ -154,7 +154,8 @@ def store(
 
     def mark_some() -> list[Any]:
         core.transfer.store(flaws.ACTIVE, active())
-        return [marks.store_in_window(core, access, pointer.quick_word, align, shadow.source_bits | register)]
+        word: Any = pointer.quick_word
+        return [marks.store_in_window(core, access, word, align, shadow.source_bits | register)]
 
     def mark() -> Any:
         return (vec.branch(~mask.covers(width, nbytes), mark_some, mark_all) if mask else mark_all())[0]

@@ -194,19 +194,19 @@ class Emitter(Context):
         self.guessed_wrong |= self.assumed_ctrl
 
     @contextmanager
-    def vector_function(self) -> Iterator[None]:
+    def vector_function(self, gets_twin: bool = True) -> Iterator[None]:
         """The body of a vector function. Its caller brackets it with `vector.enter` and `vector.leave`."""
-        self.open_scope()
+        self.open_scope(gets_twin)
         try:
             yield
             self.close_scope()
         finally:
             self.scope = None
 
-    def open_scope(self) -> None:
+    def open_scope(self, gets_twin: bool = True) -> None:
         """For C++, whose `__VEC_SCOPE__` is opened in one block and closed in others."""
         self.scope = VectorScope(len(self.frames), vec.match(self.core.ctrl)[0])
-        if self.makes_twins and self.is_hot and not self.traces:
+        if gets_twin and self.makes_twins and self.is_hot and not self.traces:
             self.scope.outline = Outline(_next_block())
             self.outlines.append(self.scope.outline)
             _next_block()

@@ -62,7 +62,8 @@ class _Twin:
         if len(types) >= MAX_KEY or not all(0 < bits_of(each) <= 64 for each in types.values()):
             raise Unsuitable("its key is too long")
         text = "\n".join(x.name + x.text for label in self.region.checked for x in self.listing.lines[label])
-        first, gate = self._copy(), []
+        first = self._copy()
+        gate: list[str] = []
         words = [self._as_word(name, type_, gate) for name, type_ in types.items()]
         factors = tuple(_digest(str(index)) | 1 for index in range(len(words) + 1))
         tables = [zlib.crc32(each) for each in vars(self.function.module).get("tables", ())]

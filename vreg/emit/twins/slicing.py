@@ -34,7 +34,8 @@ DATA = {"ub", "transfer"}
 READ, WRITE = symbol(private.read), symbol(private.write)
 # They neither read nor change what the checks keep.
 HARMLESS = {
-    *map(symbol, (vector.step, indexed.check_each)),
+    symbol(vector.step),
+    symbol(indexed.check_each),
     *(symbol(each) for movers in indexed.MOVERS.values() for each in movers),
 }
 CASTS = ("ptrtoint", "inttoptr", "bitcast")
