@@ -8,9 +8,9 @@ from vreg.dtypes import I64
 from vreg.native.functions import native, splat, stack
 from vreg.native.vec import const, maximum, where
 from vreg.state import trace
-from vreg.state.addresses import PLACE_MASK, TICK
-from vreg.state.codes import MTE2, MTE3, PIPES, S, V
-from vreg.state.core import Clock, Core
+from vreg.state.addresses import LAST_TIME, PLACE_BITS, PLACE_MASK, RESTART_TIME, TICK
+from vreg.state.codes import MTE2, MTE3, PIPES, Limit, Problem, S, V
+from vreg.state.core import Clock, Core, fail
 
 FOREVER = 2**63 - 1
 
@@ -19,6 +19,8 @@ def tick(core: Core) -> int:
     """A stamp above every earlier access and below every later one."""
     over = core.now | PLACE_MASK
     core.now += TICK
+    if core.now > LAST_TIME:
+        fail(core, Problem.OVER_LIMIT, 0, Limit.TIME, LAST_TIME - RESTART_TIME >> PLACE_BITS)
     return over
 
 

@@ -7,7 +7,7 @@ suspect: see `vreg.checks.suspects`. Stamps go by address, so buffers that overl
 other their latest.
 """
 
-from vreg.checks import suspects
+from vreg.checks import journal, suspects
 from vreg.checks.bits import FULL, blocks_of, clear_blocks, combine, fill_words, first_set, first_unlike
 from vreg.checks.clocks import auto_synced, horizon
 from vreg.checks.stamps import end_of_stamp, first_later, stamp_at, stamp_plane, stamp_range
@@ -38,6 +38,8 @@ def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
 def flush(core: Core, buffer: Buffer, use: int) -> None:
     """Write the access that waits in a buffer's history to the stamps of its bytes."""
     history, stamps = buffer.history[use], core.stamps[use]
+    if history.journal:
+        journal.write_out(history, stamps)
     for row in range(history.rows):
         start = history.start + row * history.pitch
         if history.pitch == SCATTERED:
@@ -60,7 +62,7 @@ def check_range(core: Core, buffer: Buffer, use: int, others: int, start: int, e
         other = trailing_zeros(others)
         others &= others - 1
         history, stamps, bound = buffer.history[other], core.stamps[other], horizon(core, use, other)
-        if history.rows:
+        if history.rows | history.journal:
             flush(core, buffer, other)
         at = first_later(stamps, start, end, bound)
         if at < end and auto_synced(core, use, other):
@@ -202,5 +204,6 @@ def retire(core: Core, buffer: Buffer) -> None:
 def inherit(core: Core, buffer: Buffer) -> None:
     for use in READS + WRITES:
         history = buffer.history[use]
+        journal.drop(history)
         history.latest = core.retired[use]
         history.rows = 0

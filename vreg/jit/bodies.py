@@ -30,7 +30,8 @@ from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, size_of
 from vreg.native.values import NumPyScalar, Record, Static, assemble
 from vreg.native.vec import IRValue
-from vreg.state.core import Access, Core
+from vreg.state.accesses import Access
+from vreg.state.core import Core
 
 RESULT_BYTES = 8  # for each run-time value that an instruction returns
 

@@ -126,6 +126,7 @@ class ModuleEmitter(Emitter):
             for block in function.blocks:  # the joins of arms that all end in a fault
                 if not block.is_terminated:
                     ir.IRBuilder(block).unreachable()
+            self.add_twins(function)
         self.core = outer  # type: ignore[assignment]
 
 

@@ -21,8 +21,6 @@ for _package in (state, checks, runtime):
     for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
         importlib.import_module(_module.name)
 
-# Stamps overflow at 2**63. A core that is this far on is replaced between launches.
-LAST_SAFE_TIME = 2**61
 GUARDED = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -116,5 +114,4 @@ def take_core() -> CoreMemory:
 
 
 def return_core(core: CoreMemory) -> None:
-    if core.state.now < LAST_SAFE_TIME:
-        _idle.append(core)
+    _idle.append(core)

@@ -137,6 +137,7 @@ def read_only(scene: Scene, index: int, *_: int) -> ValueError:
 
 
 LIMITS: dict[int, tuple[int | None, str]] = {
+    Limit.TIME: (None, "one block has synchronised more than {} times, which is all that vreg can order"),
     Limit.BURST_COUNT: (83, f"a copy has {{}} bursts, and the most is {copies.MAX_BURSTS}"),
     Limit.BURST_LENGTH: (84, f"a burst has {{}} bytes, and the most is {copies.MAX_BURST_BYTES}"),
     Limit.WHOLE_ELEMENTS: (84, "a burst has {} bytes, which is not a whole number of elements"),

@@ -1,14 +1,15 @@
 """The life of a block on a core, and the functions by which Python enters compiled code."""
 
 from vreg.checks import (
-    bits,
     clocks,
     definedness,
     gm,
     hazards,
+    memos,
     scalar_cache,
     simt_shadow,
     spans,
+    stamps,
     stores,
     suspects,
     ub_races,
@@ -16,7 +17,7 @@ from vreg.checks import (
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
 from vreg.runtime import buffers, control, cores, outputs, padding, sync, turns
 from vreg.state import trace
-from vreg.state.addresses import MARGIN, PLACE_MASK, round_up
+from vreg.state.addresses import MARGIN, PLACE_MASK, RESTART_TIME, round_up
 from vreg.state.codes import Problem, Use
 from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, complain, fail
 from vreg.state.interrupts import FUEL
@@ -47,6 +48,11 @@ def begin(core: Core, block: int) -> None:
     scalar_cache.discard(core)
     fill(core.ones_then_zeros, 0xFF, 256)
     buffers.release_all(core, False)
+    core.generation = 0  # every block gets the same pointers, so that memos hold for all
+    if core.now > RESTART_TIME:
+        memos.forget(core)
+        stamps.restart(core)
+    memos.begin(core)
     core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
     suspects.begin(core)
@@ -134,7 +140,6 @@ def stage(core: Core, unused: int) -> None:
     launch = core.launch
     begin(core, 0)
     core.staged = core.now
-    core.generation = 0
     for index in range(1, launch.tensor_count + 1):
         tensor = launch.tensors[index]
         buffer = buffers.create(core, index, tensor.base, tensor.base + tensor.size, 0)
@@ -171,10 +176,10 @@ def unstage(core: Core, unused: int) -> None:
 
 def require_defined(core: Core, index: int) -> None:
     buffer = core.buffers[index]
-    at = bits.first_set(core.undefined, buffer.start, buffer.end)
+    at = definedness.first_undefined(core, buffer.start, buffer.end)
     if at < buffer.end:
         write = ub_races.last_stamp(core, buffer, Use.V_WRITE, at)
-        stop, why = bits.first_unlike(core.undefined, at, buffer.end, bits.FULL), core.origins[at >> 5]
+        stop, why = definedness.first_defined(core, at, buffer.end), definedness.recorded_origin(core, at)
         if write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE):  # a stamp of an earlier call
             write = 0
             if core.launch.tensors[index].flags & MUST_BE_WRITTEN:

@@ -1,6 +1,6 @@
 """The bytes of an output that need no value. `LaunchState.paddings` has a byte for each, 1 where it is so."""
 
-from vreg.checks import bits, definedness, gm, spans
+from vreg.checks import definedness, gm, spans
 from vreg.native.functions import native
 from vreg.native.structs import Bytes
 from vreg.state.core import Core
@@ -29,7 +29,7 @@ def unstage(core: Core, index: int) -> None:
     """So does padding that has been given undefined values."""
     tensor, marks = core.launch.tensors[index], marks_of(core, index)
     for at in range(tensor.base, tensor.base + tensor.size):
-        if marks[at - tensor.base] and bits.first_set(core.undefined, at, at + 1) == at:
+        if marks[at - tensor.base] and definedness.first_undefined(core, at, at + 1) == at:
             core.ub[at] = tensor.host[at - tensor.base]
             definedness.define(core, core.buffers[index], at, at + 1)
 

@@ -9,7 +9,7 @@ Each block has a log of its own, so what is kept does not depend on how the host
 
 from typing import NoReturn
 
-from vreg.checks import bits, gm, hazards, spans
+from vreg.checks import definedness, gm, hazards, spans
 from vreg.native.functions import atomic, copy, extern, fill, native, stack
 from vreg.native.structs import Bytes, Ints, Struct, embedded, size_of
 from vreg.runtime import private
@@ -50,8 +50,8 @@ def _reach(core: Core, word: int) -> tuple[Bytes, int]:
 
 def _mark_ub(core: Core, flags: Bytes, start: int, end: int) -> None:
     """A running vector function has yet to define the runs that it has stored."""
-    for at in range(bits.first_set(core.undefined, start, end), end):
-        flags[at - start] = core.undefined[at >> 5] >> (at & 31) & 1
+    for at in range(definedness.first_undefined(core, start, end), end):
+        flags[at - start] = definedness.undefined_bytes(core, at, 1)
     for index in range(core.open_count):
         store = hazards.opened(core, index)
         if store.run_word and store.use == Use.V_WRITE:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from vreg.checks import bits, simt_races, simt_shadow
+from vreg.checks import definedness, simt_races, simt_shadow
 from vreg.checks.simt_shadow import token_for
 from vreg.dtypes import BOOL, I64, U32, U64
 from vreg.native.context import direct
@@ -73,7 +73,7 @@ def bind(core: Core, view: View, word: int) -> None:
             simt_shadow.reset(view.shadow, MARGIN, core.ub_end - MARGIN, True)
             simt.overlap_call = simt.call
         view.lead = start - view.shadow.start
-        view.known_start, view.known_end = 0, bits.first_set(core.undefined, start, end) - start
+        view.known_start, view.known_end = 0, definedness.first_undefined(core, start, end) - start
         simt.bound[simt.bound_count] = view.address
         simt.bound_count += 1
 

@@ -163,7 +163,7 @@ def run_block(
     with m.function(m.module.get_unique_name("block"), [each.ir.type for each in passed]) as function:
         given = [IRValue(word, x.dtype) for word, x in zip(function.args[1:], passed, strict=True)]
         thread = Thread(m, given[:3], given[3:6], given[6:9])
-        with m.vector_function():
+        with m.vector_function(gets_twin=False):
             assert m.scope
             m.scope.thread = thread
             body(thread, given[9:])

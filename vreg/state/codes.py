@@ -137,6 +137,7 @@ class Limit(IntEnum):
     BUFFER_COUNT = auto()
     TENSOR_LENGTH = auto()
     STORE_COUNT = auto()
+    TIME = auto()
     ATOMIC_MODE = auto()
     ND_SIZE = auto()
     ND_SOURCE_STRIDE = auto()

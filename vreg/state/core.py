@@ -18,7 +18,7 @@ from vreg.state.addresses import (
     tag_of,
     tensor_number,
 )
-from vreg.state.codes import NUMBERED, TWO_PLACES, USES, Problem
+from vreg.state.codes import NUMBERED, TWO_PLACES, USES, Caution, Problem
 from vreg.state.simt import Threads
 
 BLOCKS = POSITIONS // 32  # also the words in a plane, which has one bit for each byte of the UB
@@ -68,6 +68,7 @@ class History(Struct):
     length: int
     pitch: int  # SCATTERED if it is only some of the bytes of its one row
     rows: int  # 0 if no access is waiting
+    journal: int  # the newest of the earlier accesses that wait too: see `vreg.checks.journal`
     streak: int  # scalar writes in a row that had one stamp
 
 
@@ -77,35 +78,35 @@ class Histories(Array[History]):
 
 class Buffer(Struct):
     tag: int  # 0 while the record is free
-    start: int
-    end: int
+    start: int  # its first position
+    end: int  # the position after its last byte
     place: int  # of its InitBuffer
     loaders: int  # what a store must have among its sources to follow all that `Core.stored` lacks
     stored_start: int  # the range of its bits in `Core.stored`
-    stored_end: int
+    stored_end: int  # 0 if that is empty
     fenced_end: int  # of the bytes that barriers have put before vector loads, but not before stores
     put_aside: int  # the kinds of access that have been
-    has_runs: int
+    has_runs: int  # whether a site may have a run in it
     clean_start: int  # a range that gathers found defined; it holds until a store or a barrier
-    clean_end: int
-    queue: int
+    clean_end: int  # 0 if there is none
+    queue: int  # the address of its queue, or 0
     producer: int  # the queue's two pipes, for reports
-    consumer: int
-    slot: int
-    state: int
-    state_place: int
+    consumer: int  # the one that drains it
+    slot: int  # its number among the buffers of its InitBuffer
+    state: int  # how far it is in its queue's cycle
+    state_place: int  # of the call that put it in that state
     mutex: int  # the id that a queue's buffer takes
     copied_start: int  # the range that copies touched since AllocTensor; empty if the end is 0
-    copied_end: int
+    copied_end: int  # the end of that range
     copied_has_gaps: int  # if so, only the blocks marked in `Core.copied` were touched
-    kind: int
+    kind: int  # ALLOCATED, FIXED or STACK
     pool: int  # the handle of its TBufPool, if any
     overlaps: int  # a bit for each other buffer that shares bytes with it
     filler: int  # the pipe of its last EnQue
-    user_tag: int
-    filled: Clock = embedded()
-    freed: Clock = embedded()
-    history: Histories = embedded(8)
+    user_tag: int  # from SetUserTag
+    filled: Clock = embedded()  # what its EnQue published
+    freed: Clock = embedded()  # what its FreeTensor published
+    history: Histories = embedded(8)  # by use
 
 
 class Buffers(Array[Buffer]):
@@ -303,92 +304,94 @@ class CachedReads(Array[CachedRead]):
 
 
 class Core(Struct):
-    ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)
-    undefined: Words = embedded(BLOCKS)
+    ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)  # the data, by position
+    undefined: Words = embedded(BLOCKS)  # a plane of the undefined bytes
+    doubtful_pages: Bytes = embedded(BLOCKS // 32 + 32)  # see `vreg.checks.definedness`
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
-    origins: Ints = embedded(BLOCKS)
+    origins: Ints = embedded(BLOCKS)  # for each block, why its undefined bytes are so
     copied: Words = embedded(BLOCKS)  # a word for each block: see `Buffer.copied_has_gaps`
     transfer: Words = embedded(512)  # vector arguments and results of native functions
     ones_then_zeros: Bytes = embedded(512)  # any 256 bytes of it are the lanes of a prefix mask
-    jump: Ints = embedded(64)
+    jump: Ints = embedded(64)  # the `jmp_buf` by which a fault leaves
 
-    launch: LaunchState
-    block: int
-    checks: int
-    ub_end: int
-    poison: int
-    thread: int
-    interruptible: int
-    fuel: int
+    launch: LaunchState  # what it shares with the other cores
+    block: int  # the index of the block that it runs
+    checks: int  # whether the checks are on
+    ub_end: int  # the position after the UB's last byte
+    poison: int  # the byte that fills fresh memory
+    thread: int  # Python's thread state, while the GIL is released
+    interruptible: int  # whether this thread looks for Ctrl-C
+    fuel: int  # loop trips until it next does
     recorder: int  # the function that takes the records of a profiled run, or 0
-    recorded: int
+    recorded: int  # how many of `records` wait
     log: int  # of what this block has printed, or 0
 
-    problem: int
-    problem_place: int
+    problem: int  # the `Problem` that stopped it
+    problem_place: int  # where that happened
     simt_thread: int  # the SIMT thread that has the problem, plus one; or 0
-    details: Ints = embedded(8)
-    excused_count: int
-    excused: Ints = embedded(MAX_EXCUSED)  # the complaints that the launch has allowed
-    warning_count: int
+    details: Ints = embedded(8)  # the numbers that go with the problem
+    excused_count: int  # how many of `excused` are in use
+    excused: Ints = embedded(2 * MAX_EXCUSED)  # the problem and the places of each allowed complaint
+    complaints: int  # how many there have been, so that no call with one is remembered
+    warning_count: int  # how many of `warnings` are in use
     warnings: Ints = embedded(MAX_WARNINGS)  # each is a `Caution` above another place above its place
 
     caller: int  # the place of the call of the running vector function
-    ctrl: int
-    ar: int
+    ctrl: int  # the CTRL register
+    ar: int  # the AR register
     squeezed: int  # the bytes that the last Squeeze added to AR
     squeeze_place: int  # of that Squeeze, until its store
-    vector_mask: Ints = embedded(2)
-    compare_mask: Ints = embedded(2)
+    vector_mask: Ints = embedded(2)  # from SetVectorMask
+    compare_mask: Ints = embedded(2)  # the CMPMASK register
     deq_scale: int  # the bits of a float16
     last_sums: Ints = embedded(2)  # the bits of ReduceSum's last float16 and float32 results
     merged_counts: int  # 16 bits for each list of the last MrgSort
-    open_count: int
+    open_count: int  # how many records the running vector function has in use
     began: int  # `now` at the start of the block
     epoch: int  # the barriers and vector functions since then
-    last_suspect: Suspect
-    next_charge: Ints = embedded(2)
+    last_suspect: Suspect  # the one that it noted last, or null
+    next_charge: Ints = embedded(2)  # in a retrial, by clock, the first suspect that is not past
 
-    now: int
+    now: int  # the time part of the next stamp
     staged: int  # the time at which a direct call began
-    clocks: Clocks = embedded(4)
-    flags_up: int
-    events_held: Ints = embedded(16)
-    flags: Flags = embedded(16 * EVENT_IDS)
-    mutexes_held: int
-    mutexes_used: int
-    mutexes: Flags = embedded(4 * MUTEX_IDS)
+    clocks: Clocks = embedded(4)  # by pipe
+    flags_up: int  # how many flags are set
+    events_held: Ints = embedded(16)  # by event, a bit for each id that is allocated
+    flags: Flags = embedded(16 * EVENT_IDS)  # by event and id
+    mutexes_held: int  # how many are locked
+    mutexes_used: int  # whether any was locked in this block
+    mutexes: Flags = embedded(4 * MUTEX_IDS)  # their locks and tokens
 
     buffer_count: int  # no buffer has a higher index
-    generation: int
-    ub_top: int
+    generation: int  # how often all buffers were released; tags hold it
+    ub_top: int  # the position of the next buffer
     queue_mutexes: int  # a bit for each mutex id that a queue's buffer has taken
-    fill_pattern: int
-    fill_count: int
+    fill_pattern: int  # the value of the last InitGlobalMemory
+    fill_count: int  # whether there was one
     fills_output: int  # whether the last fill was InitOutput's
     retired: Ints = embedded(8)  # by use, the latest stamp of any buffer that no longer exists
-    buffers: Buffers = embedded(MAX_OWNERS)
-    queues: Queues = embedded(MAX_OWNERS)
-    pools_made: int
-    pools: Pools = embedded(MAX_POOLS)
+    buffers: Buffers = embedded(MAX_OWNERS)  # by the index in a tag
+    queues: Queues = embedded(MAX_OWNERS)  # by the index of their first buffer
+    pools_made: int  # how many TBufPools this block has made
+    pools: Pools = embedded(MAX_POOLS)  # by their handles
 
     link: int  # of the running routine: see `vreg.runtime.links`
-    object_count: int
-    private_top: int
+    object_count: int  # how many C++ variables exist
+    private_top: int  # the bytes of `private` that they take
 
     accumulators: Ints = embedded(8)  # by CTRL's atomic type, a function that the call which set it left here
-    atomic_place: int
-    pad_pattern: int
-    pad_is_set: int
-    loop_modes: LoopModes = embedded(2)
-    gm: SpanMap = embedded()
+    atomic_place: int  # of the call that set the atomic mode
+    pad_pattern: int  # the padding value, repeated to 8 bytes
+    pad_is_set: int  # whether one was given
+    loop_modes: LoopModes = embedded(2)  # by the direction of a copy
+    gm: SpanMap = embedded()  # its accesses to GM in this phase
     has_signalled: int  # so other cores may know of times that no clock here holds
     exported: int  # the stamp up to which the launch has the accesses in `gm`
-    nd_count: int
-    nd_bytes: int
-    nd_reads: CachedReads = embedded(ND_READS)
+    nd_count: int  # how many reads the NDDMA cache has seen
+    nd_bytes: int  # their bytes in all
+    nd_reads: CachedReads = embedded(ND_READS)  # the last few of them
     workspace: int  # the pointer that GetSysWorkSpacePtr gives
-    gm_latest: Ints = embedded(USES)
+    gm_latest: Ints = embedded(USES)  # by use, the latest stamp among them
     gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
     last_cache_page: int  # the head of the list of those pages
@@ -396,9 +399,9 @@ class Core(Struct):
     accesses: Bytes = embedded(VECTOR_FUNCTION_BYTES)  # see `vreg.state.accesses`
     objects: PrivateObjects = embedded(1 << 16)  # by the top 16 bits of a word
     private: Bytes = embedded(2 * PRIVATE_BYTES + 16)  # then its shadow
-    message: Bytes = embedded(MESSAGE_BYTES)
-    stamps: StampsByUse = embedded(8)
-    records: Ints = embedded(2 * RECORDS + 64)
+    message: Bytes = embedded(MESSAGE_BYTES)  # what it is printing
+    stamps: StampsByUse = embedded(8)  # by use
+    records: Ints = embedded(2 * RECORDS + 64)  # of a profile: see `vreg.state.trace`
 
 
 def owner(core: Core, word: int) -> Buffer:
@@ -457,9 +460,10 @@ def complain(
         other = c
     elif NUMBERED >> problem & 1:
         other = a
-    key = (problem << PLACE_BITS | other & PLACE_MASK) << PLACE_BITS | where
+    key = (other & PLACE_MASK) << PLACE_BITS | where
+    core.complaints += 1
     for index in range(core.excused_count):
-        if core.excused[index] == key:
+        if core.excused[2 * index] == problem and core.excused[2 * index + 1] == key:
             return
     core.problem, core.problem_place = problem, where
     for index, detail in enumerate((a, b, c, d, e, f)):
@@ -467,8 +471,12 @@ def complain(
     if not call_address(core.launch.judge, core, core.launch.owner):
         fail(core, problem, where, a, b, c, d, e, f)
     core.problem = Problem.NONE
-    core.excused[min(core.excused_count, MAX_EXCUSED - 1)] = key
+    last = 2 * min(core.excused_count, MAX_EXCUSED - 1)
+    core.excused[last], core.excused[last + 1] = problem, key
     core.excused_count = min(core.excused_count + 1, MAX_EXCUSED)
+
+
+assert max(Caution) < 1 << 63 - 2 * PLACE_BITS
 
 
 @native

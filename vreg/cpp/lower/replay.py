@@ -253,7 +253,7 @@ class Replay:
         self.depth -= 1
         if self.depth == 0:
             self.m.settle()
-            self.m.scope = None
+            self.m.close_scope()
             vector.leave(self.m.core)
 
     # Values
