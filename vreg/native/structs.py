@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import inspect
 import typing
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
@@ -136,7 +137,7 @@ class Ints(Array[int]):
 @functools.cache
 def _annotations(cls: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(cls)
-    return {name: hints[name] for name in vars(cls)["__annotations__"]}
+    return {name: hints[name] for name in inspect.get_annotations(cls)}
 
 
 @functools.cache
