@@ -25,7 +25,12 @@ void Pass(const AscendC::LocalTensor<T>& tensor) { vreg_pointer(Element<T>(), UB
 template <class T>
 void Pass(const AscendC::GlobalTensor<T>& tensor) { vreg_pointer(Element<T>(), GM, tensor.word); }
 template <class T, const AscendC::Reg::RegTrait& trait>
-void Pass(const AscendC::Reg::RegTensor<T, trait>& vector) { vreg_register(0, &vector, Element<T>(), trait.REG_NUM); }
+void Pass(const AscendC::Reg::RegTensor<T, trait>& vector)
+{
+    static_assert(trait.REG_NUM == 1 || sizeof(T) == 8 || std::is_same_v<T, complex32>,
+        "instructions take RegTraitNumTwo only for 64-bit types and complex32; pass reg[0] and reg[1]");
+    vreg_register(0, &vector, Element<T>(), trait.REG_NUM);
+}
 template <int kind, int size>
 void Pass(const Register<kind, size>& other) { vreg_register(kind, &other, 0, 1); }
 inline void Pass(std::nullptr_t) { vreg_nothing(); }

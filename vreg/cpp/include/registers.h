@@ -36,8 +36,6 @@ struct RegTensor {
     using RegType = vreg::Storage<0, 256>;
     static constexpr RegTrait trait = regTrait;
     static constexpr int REG_NUM = regTrait.REG_NUM;
-    static_assert(REG_NUM == 1 || sizeof(T) == 8 || std::is_same_v<T, complex32>,
-        "RegTraitNumTwo is for 64-bit types and complex32");
 
     // No loop over the registers, so that each has an address that is known when compiling.
     RegTensor()

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from vreg.cpp.ir import shaping, trips
+from vreg.cpp.ir import shaping, short_vectors, trips
 from vreg.cpp.ir.debug import DebugInfo
 from vreg.cpp.ir.layout import Layout
 from vreg.native.syntax import (
@@ -70,6 +70,7 @@ class Module:
     def function(self, name: str) -> Function:
         if name not in self._functions:
             function = read_function(self.layout.shortened(self.texts[name]))
+            function = short_vectors.narrowed(function, self.layout)
             self._functions[name] = (
                 trips.count_trips(function) if trips.TRIPS in self.texts[name] else function
             )

@@ -6,6 +6,7 @@ value, so that no mistake becomes undefined behaviour of the host.
 """
 
 import re
+import struct
 from collections.abc import Sequence
 
 from vreg.cpp.ir.layout import Layout
@@ -23,13 +24,17 @@ INTRINSICS = re.compile(
     r"@llvm\.(fabs|sqrt|floor|ceil|trunc|rint|nearbyint|round|roundeven|copysign|minnum|maxnum|fma|is\.fpclass"
     r"|abs|[su]min|[su]max|ctpop|ctlz|cttz|bswap|bitreverse|fsh[lr]|expect)\.(b?f|i)(8|16|32|64)"
 )
+VECTOR = re.compile(r"<\d")
 WITH_OVERFLOW = re.compile(r"@llvm\.[su](add|sub|mul)\.with\.overflow\.i(8|16|32|64)")
 
 
 def compute(operation: Operation, operands: Sequence[Number], layout: Layout) -> Number:
     opcode, x, y = operation.opcode, operands[0], operands[-1]
-    if operation.type[0] == "<" and opcode not in ("bitcast", "select", "insertelement", "extractelement"):
-        raise NotModelled("vreg does not model arithmetic on the compiler's own vector types")
+    if opcode == "shufflevector":
+        return _shuffled(operation, operands, layout)
+    is_whole = opcode.endswith(("value", "element", "bitcast", "freeze"))
+    if not is_whole and VECTOR.match(operation.operands[0].type):
+        return _lanewise(operation, operands, layout)
     if opcode in ("bitcast", "addrspacecast", "freeze"):
         return x
     if opcode in ("trunc", "zext", "sext", "ptrtoint", "inttoptr"):
@@ -44,6 +49,34 @@ def compute(operation: Operation, operands: Sequence[Number], layout: Layout) ->
     if opcode.endswith(("value", "element")):
         return _part(operation, operands, layout)
     return spoiled(_defined_result(operation, operands, layout), *operands)
+
+
+def _lanes(type_: str, vector: Number, layout: Layout) -> list[Number]:
+    """A lane of bools takes a byte."""
+    item = layout.part(type_, 0)[1]
+    return [vector.piece(at, layout.bits(item)) for at in range(0, vector.bits, 8 * layout.size(item))]
+
+
+def _vector(lanes: Sequence[Number]) -> Number:
+    width = max(lanes[0].bits, 8)
+    whole = Number("0", width * len(lanes))
+    for index, lane in enumerate(lanes):
+        whole = whole.with_piece(index * width, lane)
+    return whole
+
+
+def _lanewise(operation: Operation, operands: Sequence[Number], layout: Layout) -> Number:
+    type_ = layout.part(operation.type, 0)[1] if VECTOR.match(operation.type) else operation.type
+    items = tuple(Operand(layout.part(each.type, 0)[1], "") for each in operation.operands)
+    single = operation._replace(type=type_, operands=items)
+    lanes = (_lanes(x.type, each, layout) for x, each in zip(operation.operands, operands, strict=True))
+    return _vector([compute(single, each, layout) for each in zip(*lanes, strict=True)])
+
+
+def _shuffled(operation: Operation, operands: Sequence[Number], layout: Layout) -> Number:
+    lanes = [lane for each in operands[:2] for lane in _lanes(operation.type, each, layout)]
+    order = struct.iter_unpack("<i", layout.encode(operation.operands[2], int))
+    return _vector([lanes[index] for (index,) in order])
 
 
 def _defined_result(operation: Operation, operands: Sequence[Number], layout: Layout) -> Number:

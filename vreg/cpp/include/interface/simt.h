@@ -83,14 +83,15 @@ template <class T>
 void Sincos(T x, T& sine, T& cosine) { sine = Sin(x), cosine = Cos(x); }
 }  // namespace AscendC::Simt
 
-// Short vectors. Three elements take the room of four.
+// Short vectors. They are the compiler's own, so a kernel may declare the same name for the same type.
+// Three elements take the room of four.
 #define VREG_SHORT_VECTORS(name, T)                                                       \
-    struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                    \
+    typedef T name##2 __attribute__((ext_vector_type(2)));                                \
     struct alignas(4 * sizeof(T)) name##3 { T x, y, z; };                                 \
-    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };                              \
-    constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }                         \
+    typedef T name##4 __attribute__((ext_vector_type(4)));                                \
+    constexpr name##2 make_##name##2(T x, T y) { return name##2{x, y}; }                  \
     constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                 \
-    constexpr name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+    constexpr name##4 make_##name##4(T x, T y, T z, T w) { return name##4{x, y, z, w}; }
 
 // A conversion for each rounding mode, such as __float2int_rn.
 #define VREG_ROUNDED(name, To, From)                                                                        \
