@@ -223,9 +223,12 @@ def _put(plane: Words, index: Any, mask: Any, tokens: IRValue) -> None:
     plane.store(index, where(_lanes(mask), tokens, plane.load(index, LANES)))
 
 
-def note_run(core: Core, view: View, mask: int, first: int, kind: int, start: int, size: int) -> bool:
+def note_run(core: Core, view: View, mask: int, site: int, kind: int, start: int, size: int) -> bool:
     """Lanes on consecutive elements from the offset `start`. Returns False if they need a closer look."""
     simt, shadow, plane = core.launch.simt, view.shadow, kind & 3
+    if view.is_contested or size != 1 << shadow.shift or simt.last_fence > simt.call_start:
+        return False
+    first = token_for(core, simt, site, kind)
     index, since, mine = (view.lead + start) >> shadow.shift, since_of(simt, shadow), _tokens_from(first)
     own = plane_of(core, shadow, plane)
     for other in (READS, WRITES, ATOMICS):
@@ -240,7 +243,7 @@ def note_run(core: Core, view: View, mask: int, first: int, kind: int, start: in
         if mask & _mask(Words(shadow.planes[WRITES]).load(index, LANES) < _each(defined_since(simt, shadow))):
             return False
     old = own.load(index, LANES)
-    rivals = mask & _rivals(simt, old, since, mine)
+    rivals = mask & _rivals(simt, old, since, mine) if _mask(old >= _each(since)) else 0
     if rivals:
         if plane == WRITES:
             return False
@@ -250,6 +253,16 @@ def note_run(core: Core, view: View, mask: int, first: int, kind: int, start: in
     else:
         _put(own, index, mask, mine)
     return True
+
+
+@native
+def note_whole_read(core: Core, view: View, site: int, start: int, size: int) -> bool:
+    return not view.lead & size - 1 and note_run(core, view, ALL_LANES, site, Kind.READ, start, size)
+
+
+@native
+def note_whole_write(core: Core, view: View, site: int, start: int, size: int) -> bool:
+    return not view.lead & size - 1 and note_run(core, view, ALL_LANES, site, Kind.WRITE, start, size)
 
 
 def leave_token(core: Core, shadow: Shadow, plane: int, own: Words, index: int, mine: int) -> None:

@@ -15,7 +15,7 @@ from vreg.checks import (
     ub_races,
 )
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
-from vreg.runtime import buffers, control, cores, outputs, padding, sync, turns
+from vreg.runtime import buffers, control, cores, outputs, padding, simt_warps, sync, turns
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_MASK, RESTART_TIME, round_up
 from vreg.state.codes import Problem, Use
@@ -74,6 +74,8 @@ def abandon(core: Core, unused: int) -> None:
     """Tidy up after a fault, and hand over the block's GM accesses so far."""
     hazards.finish(core, False)
     core.simt_thread = 0
+    if core.launch.simt.holds_atomics:
+        simt_warps.release_atomics(core)
     cores.end_phase(core, False)
     scalar_cache.discard(core)
 

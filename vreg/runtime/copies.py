@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vreg.checks import bits, definedness, gm, stores, ub_races
 from vreg.dtypes import I64, U8
-from vreg.native.functions import atomic, call_address, copy, native, splat
+from vreg.native.functions import atomic, call_address, copy, extern, native, splat
 from vreg.native.structs import Bytes
 from vreg.native.vec import IRValue
 from vreg.runtime import buffers, control, sync, tensors
@@ -280,7 +280,7 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
 def lock(core: Core) -> None:
     """Keep other threads' atomic operations out."""
     while atomic("xchg", core.launch, "atomic_lock", 1):
-        pass
+        extern("sched_yield")
 
 
 @native

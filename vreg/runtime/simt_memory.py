@@ -12,7 +12,7 @@ from vreg.native.functions import copy, fill, leading_zeros, native, splat, trai
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Ints, Words
 from vreg.native.vec import concat, const, where
-from vreg.runtime import buffers, private
+from vreg.runtime import buffers, copies, private
 from vreg.state.addresses import (
     MARGIN,
     MAX_OWNERS,
@@ -26,7 +26,18 @@ from vreg.state.addresses import (
     word_for,
 )
 from vreg.state.codes import Problem, Use
-from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, fail, owner, place, stamp, tensor_of
+from vreg.state.core import (
+    PRIVATE_BYTES,
+    READ_ONLY,
+    STARTS_UNDEFINED,
+    WATCHED,
+    Core,
+    fail,
+    owner,
+    place,
+    stamp,
+    tensor_of,
+)
 from vreg.state.simt import (
     ALL_LANES,
     ATOMICS,
@@ -138,7 +149,9 @@ def reach_private(core: Core, mask: int, site: int, size: int, kind: int) -> int
         if not 0 <= number < simt.local_count or kind & 3 == ATOMICS:
             if kind & 3 != READS:
                 fail(core, Problem.SIMT, place(core, site), Trouble.CALLERS_VARIABLE, kind)
-            copy(value, private.reach(core, word, size, False, site), size)
+            host = private.reach(core, word, size, False, site)
+            copy(value, host, size)
+            copy(flaws, host + PRIVATE_BYTES, size)
             continue
         length = simt.local_table[2 * number + 1]
         if offset < 0 or offset > length - size:
@@ -222,6 +235,9 @@ def scattered(core: Core, mask: int, site: int, size: int, align: int, kind: int
                     simt_races.note_lanes(
                         core, view, part, token_for(core, simt, site, each), each, size, site
                     )
+        if plane == ATOMICS and is_in_gm(word) and not simt.holds_atomics:
+            copies.lock(core)  # a higher core may be in an atomic copy, on another host thread
+            simt.holds_atomics = core.address
         move_lanes(simt, view, lanes, size, plane)
         mask &= ~lanes
     return simt.values
@@ -234,15 +250,13 @@ def consecutive(core: Core, mask: int, site: int, size: int, align: int, kind: i
     word = simt.words[lane]
     if mask & ~_consecutive(simt.words, word - lane * size, size) or is_private(word) or align != size:
         return scattered(core, mask, site, size, align, kind)
-    view = view_of(core, simt, word)
+    view = simt.last_view = view_of(core, simt, word)
     start, limit = word - view.origin - lane * size, view.size if kind != Kind.WRITE else view.writable
     if word < view.origin or word & size - 1 or start + (64 - leading_zeros(mask)) * size > limit:
         return scattered(core, mask, site, size, align, kind)
     if view.shadow.address:
         simt_races.prepare(core, view, size, align)
-        if view.is_contested or size != 1 << view.shadow.shift or simt.last_fence > simt.call_start:
-            return scattered(core, mask, site, size, align, kind)
-        if not simt_races.note_run(core, view, mask, token_for(core, simt, site, kind), kind, start, size):
+        if not simt_races.note_run(core, view, mask, site, kind, start, size):
             return scattered(core, mask, site, size, align, kind)
     if kind != Kind.WRITE and simt.local_count:
         fill(simt.flaws, 0, 8 * LANES)
@@ -280,7 +294,10 @@ def load_one(core: Core, mask: int, site: int, size: int, align: int, kind: int,
     simt, lane = core.launch.simt, trailing_zeros(mask)
     if is_private(word):
         core.simt_thread = simt.first_thread + lane + 1
-        return private.reach(core, word, size, False, site)
+        host = private.reach(core, word, size, False, site)
+        copy(simt.flaws, host + PRIVATE_BYTES, 8)
+        return host
+    fill(simt.flaws, 0, 8)
     simt.accesses += 1
     view = view_of(core, simt, word)
     offset = word - view.origin

@@ -7,11 +7,11 @@ trip. The cores run their SIMT functions in order too (`vreg.runtime.turns`), so
 from vreg.checks import simt_races, simt_shadow
 from vreg.native.functions import fill, native
 from vreg.native.structs import Ints, Words
-from vreg.runtime import buffers, private, turns, vector
+from vreg.runtime import buffers, copies, private, turns, vector
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, SITE_BITS, is_private
 from vreg.state.codes import Caution, Problem, V
-from vreg.state.core import Core, fail, owner, place, warn
+from vreg.state.core import PRIVATE_BYTES, Core, fail, owner, place, warn
 from vreg.state.interrupts import spend
 from vreg.state.simt import LANES, MAX_THREADS, MAX_WARPS, Kind, Threads, Trouble, View
 
@@ -36,7 +36,7 @@ def open_interval(simt: Threads) -> None:
     if simt.last_fence > simt.phase_start:  # what one thread has acquired, all now have
         for thread in range(MAX_THREADS):
             simt.core_acquired = max(simt.core_acquired, simt.acquired[thread])
-    simt.interval += 1
+    simt.interval, simt.barrier_site = simt.interval + 1, -1
     simt.interval_start = simt.epoch_start = simt.now
 
 
@@ -57,6 +57,7 @@ def begin(core: Core, x: int, y: int, z: int, bound: int, site: int) -> None:
         fill(simt.acquired, 0, 4 * MAX_THREADS if simt.last_fence > simt.phase_start else 0)
     number_threads(simt, x, y, z)
     simt.call += 1
+    simt.last_view = View(simt.no_view.address)
     simt.call_start, simt.progress, simt.poll = simt.now, 1, core.caller
     simt.waiting = simt.bound_count = simt.ub_top = simt.local_count = simt.polled = simt.accesses = 0
     simt.again = (1 << (simt.count + LANES - 1) // LANES - 1 << 1) - 1 if simt.count else 0
@@ -78,9 +79,27 @@ def require_reachable(core: Core, word: int, site: int) -> None:
 
 
 @native
+def leads_to_flaws(core: Core, word: int) -> bool:
+    """Whether an argument points to a variable that has an undefined bit."""
+    found = private.object_of(core, word)
+    for at in range(found.start, found.start + found.size):
+        if core.private[PRIVATE_BYTES + at]:
+            return True
+    return False
+
+
+@native
+def release_atomics(core: Core) -> None:
+    if core.launch.simt.holds_atomics == core.address:
+        core.launch.simt.holds_atomics = 0
+        copies.unlock(core)
+
+
+@native
 def next_round(core: Core) -> int:
     """A bit for each warp that runs now; 0 when all have finished."""
     simt = core.launch.simt
+    release_atomics(core)
     spend(core, 4 * MAX_WARPS)
     ready, simt.again = simt.again, 0
     simt.idle_rounds = 0 if simt.progress or not ready else simt.idle_rounds + 1
@@ -104,8 +123,7 @@ def arrive(core: Core, mask: int, site: int) -> None:
     if core.checks and mask & simt.missed[warp]:
         warn(core, Caution.DIFFERENT_BARRIERS, here, simt.missed_sites[warp])
     simt.missed[warp], simt.missed_sites[warp] = ~mask, here
-    simt.waiting |= 1 << warp
-    simt.barrier, simt.progress = here, 1
+    simt.barrier, simt.barrier_site = here, site
 
 
 @native

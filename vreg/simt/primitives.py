@@ -1,6 +1,7 @@
 """What each marker of `vreg.simt.thread` means for a warp. Each function has its marker's name."""
 
 from vreg.runtime import printing, simt_memory, simt_warps
+from vreg.simt import runs
 from vreg.simt.text import NUMBERS, Text, Value, lanes_of, size_of
 from vreg.state.simt import LANES, MAX_THREADS, Kind
 
@@ -26,6 +27,11 @@ def _take(t: Text, address: str, like: Value) -> Value:
     return like._replace(text=t.let(f"load {like.held}, ptr {pointer}, align 1"))
 
 
+def _may_be_run(t: Text, word: Value, type_: str, align: Value) -> bool:
+    """Outside loops the short cut is not worth its compile time."""
+    return t.in_loop and word.varies and align.text == str(size_of(type_))
+
+
 def thread(t: Text, type_: str, _: str) -> Value:
     first = Value(t.let("trunc i64 %first to i32"), "i32")
     return Value(t.let(f"add {t.wide(first)}, {NUMBERS}"), type_, True)
@@ -45,15 +51,31 @@ def load(t: Text, type_: str, _: str, word: Value, site: Value, align: Value, ki
     common = t.mask_word(), site.text, size_of(type_), align.text
     if not word.varies:
         return _take(t, t.native(simt_memory.load_one, *common, kind.text, word.text), Value("", type_))
-    _put(t, "words", word)
-    if int(kind.text) == Kind.READ:
-        return _take(t, t.native(simt_memory.load, *common), Value("", type_, True))
-    return _take(t, t.native(simt_memory.poll, *common), Value("", type_, True))
+    source, is_plain = t.slot("ptr"), int(kind.text) == Kind.READ
+
+    def quickly(host: str) -> None:
+        t.do(f"store ptr {host}, ptr {source}")
+        if t.reads_flaws:
+            _put(t, "flaws", Value("0", type_))
+
+    def slowly() -> None:
+        _put(t, "words", word)
+        found = t.native(simt_memory.load if is_plain else simt_memory.poll, *common)
+        t.do(f"store ptr {t.let(f'inttoptr i64 {found} to ptr')}, ptr {source}")
+
+    if is_plain and _may_be_run(t, word, type_, align):
+        runs.access(t, word, site, size_of(type_), False, quickly, slowly)
+    else:
+        slowly()
+    return Value(
+        t.let(f"load {lanes_of(type_)}, ptr {t.let(f'load ptr, ptr {source}')}, align 1"), type_, True
+    )
 
 
-def flaws(t: Text, type_: str, _: str, word: Value) -> Value:
+def flaws(t: Text, type_: str, variant: str, word: Value) -> Value:
+    """Of the last load. All lanes read one word only outside their own variables."""
     if not word.varies:
-        return Value("0", type_)
+        return Value(t.let(f"load {type_}, ptr {t.field('flaws')}") if variant == "shared" else "0", type_)
     return Value(t.let(f"load {lanes_of(type_)}, ptr {t.field('flaws')}, align 64"), type_, True)
 
 
@@ -62,9 +84,19 @@ def taint(t: Text, type_: str, _: str, bits: Value) -> None:
 
 
 def store(t: Text, type_: str, _: str, word: Value, site: Value, align: Value, value: Value) -> None:
-    _put(t, "words", word)
-    _put(t, "values", value)
-    t.native(simt_memory.store, t.mask_word(), site.text, size_of(value.type), align.text)
+    def quickly(host: str) -> None:
+        t.do(f"store {t.wide(value)}, ptr {host}, align 1")
+        t.do(f"store i64 1, ptr {t.field('progress')}")
+
+    def slowly() -> None:
+        _put(t, "words", word)
+        _put(t, "values", value)
+        t.native(simt_memory.store, t.mask_word(), site.text, size_of(value.type), align.text)
+
+    if _may_be_run(t, word, value.type, align):
+        runs.access(t, word, site, size_of(value.type), True, quickly, slowly)
+    else:
+        slowly()
 
 
 def reach(t: Text, type_: str, _: str, word: Value, site: Value, size: Value, kind: Value) -> Value:
@@ -89,7 +121,15 @@ def say(t: Text, type_: str, _: str, number: Value, span_count: Value, site: Val
 
 
 def barrier(t: Text, type_: str, _: str, site: Value) -> None:
-    t.native(simt_warps.arrive, t.mask_word(), site.text)
+    """A whole warp that joins others at their barrier needs no call."""
+    missed = t.let(f"load i32, ptr {t.let('getelementptr i32, ptr ' + t.field('missed') + ', i64 %warp')}")
+    absent = t.let(f"or i32 {missed}, {t.let(f'xor i32 {t.mask}, -1')}")
+    is_other = t.let(f"icmp ne i64 {site.text}, {t.let('load i64, ptr ' + t.field('barrier_site'))}")
+    with t.when(t.let(f"or i1 {is_other}, {t.any(absent)}"), is_rare=True):
+        t.native(simt_warps.arrive, t.mask_word(), site.text)
+    waiting = t.field("waiting")
+    t.do(f"store i64 {t.let('or i64 %bit, ' + t.let(f'load i64, ptr {waiting}'))}, ptr {waiting}")
+    t.do(f"store i64 1, ptr {t.field('progress')}")
 
 
 def fence(t: Text, type_: str, _: str, site: Value) -> None:

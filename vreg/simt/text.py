@@ -49,6 +49,8 @@ class Text:
         self.lines: list[str] = []
         self.natives: dict[str, int] = {}  # the number of parameters of each that is called
         self.helpers: dict[str, str] = {}
+        self.remembered: list[str] = []  # the slots that hold a view: see `vreg.simt.runs`
+        self.in_loop = self.reads_flaws = False
         self.mask = "-1"
         self._numbers = itertools.count()
 

@@ -58,6 +58,7 @@ class Thread:
         self.bound = USUAL_BOUND
         self.locals: list[int] = []  # the start and the size of each variable
         self.stack_bytes = 0
+        self.has_flawed_arguments = False  # some of their bits may be undefined
         self.shared: dict[str, IRValue] = {}  # the pointers to C++'s arrays in the UB
 
     def new_local(self, nbytes: int) -> IRValue:

@@ -10,6 +10,7 @@ So the block moves through memory together. What a warp holds meanwhile lies in 
 """
 
 from collections import defaultdict
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from vreg.faults import KernelError, NotModelled
@@ -51,6 +52,7 @@ class Warps:
         }
         self.invariants[function.parameters[0].text] = Value("%core", "i64")
         self.slots: dict[Key, list[Slot]] = {}
+        self.t.reads_flaws = any(marker(each) == "flaws" for each in function.operations())
         self.resumes: list[str] = []
         self.frame_bytes = 0
         self.watched: dict[str, list[Operation]] = {}  # for each loop that polls, the phis that steer it
@@ -65,8 +67,9 @@ class Warps:
 
     def _is_strided(self, loop: Loop) -> bool:
         blocks = (self.flow.blocks[label] for label in loop.blocks)
-        has_access = any(marker(each) in ("load", "store", "reach") for block in blocks for each in block)
-        return has_access and len(self.flow.around(loop.head)) == 1
+        kinds = {marker(each) for block in blocks for each in block}
+        has_access = not kinds.isdisjoint(("load", "store", "reach"))
+        return has_access and "barrier" not in kinds and len(self.flow.around(loop.head)) == 1
 
     # Slots
 
@@ -225,9 +228,8 @@ class Warps:
     def _has_barrier(self, label: str) -> bool:
         return any(marker(each) == "barrier" for each in self.flow.blocks[label][-2:])
 
-    def _jump(self, source: str, target: str, mask: str) -> None:
+    def _jump(self, source: str, target: str, mask: str, is_loop_exit: bool) -> None:
         t, flow = self.t, self.flow
-        is_loop_exit = any(target not in loop.blocks for loop in flow.around(source))
         is_first = target in flow.loops or (source == min(flow.sources[target], key=flow.rank.__getitem__))
         for phi in flow.phis(target):
             arriving = self._parts(self._read(phi, source)[0])
@@ -261,7 +263,7 @@ class Warps:
             for slot in self.slots.get(("value", each.result), ()):
                 self._clear(slot)
         (slot,) = self.slots["mask", label]
-        t.mask = self._load(slot).text
+        t.mask, t.in_loop = self._load(slot).text, bool(self.flow.around(label))
         arrived = {
             x.result: tuple(map(self._load, self.slots["phi", x.result])) for x in self.flow.phis(label)
         }
@@ -286,7 +288,10 @@ class Warps:
             raise NotModelled(f"vreg does not model LLVM's `{last.opcode}` in a SIMT function")
         for index, target in enumerate(last.labels):
             condition = self._parts(last.operands[0])[0] if last.operands else Value("true", "i1")
-            self._jump(label, target, self._taking(condition, index == 0))
+            mask = self._taking(condition, index == 0)
+            is_exit = any(target not in loop.blocks for loop in self.flow.around(label))
+            with self.t.when(self.t.any(mask)) if is_exit else nullcontext():
+                self._jump(label, target, mask, is_exit)
 
     def _repeat(self, loop: Loop, head: str) -> None:
         t = self.t
@@ -345,6 +350,7 @@ class Warps:
         """The definition, under the thread's own name and parameters."""
         t, heads = self.t, {}
         self._begin()
+        no_view, begun = t.field("no_view"), len(t.lines)
         self._choose_warp()
         self._place_slots()
         state, switch = t.let("load i32, ptr %resume"), len(t.lines)
@@ -359,6 +365,7 @@ class Warps:
         t.do("br label %next\ndone:\nret void")
         cases = " ".join(f"i32 {number}, label {label}" for number, label in enumerate(self.resumes, 1))
         t.lines.insert(switch, f"switch i32 {state}, label %start [{cases}]")
+        t.lines[begun:begun] = [f"store ptr {no_view}, ptr {each}" for each in t.remembered]
         parameters = ", ".join(["i64 %core", *(" ".join(each) for each in self.function.parameters[1:])])
         body = "\n".join([*(f"{x} = alloca {y}" for x, y in t.allocas.items()), *t.lines])
         body = body.replace("[FRAME x", f"[{self.frame_bytes + 63 & -64} x")

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from enum import IntEnum, auto
 
-from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
+from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded, size_of
 from vreg.state.addresses import MAX_OBJECTS, MAX_OWNERS, MAX_TENSORS, SITE_BITS
 
 LANES = 32
@@ -113,7 +113,8 @@ class Threads(Struct):
     first_thread: int  # of the running warp
     again: int  # a bit for each warp that goes on in the next round
     waiting: int  # and for each that waits at a barrier
-    barrier: int  # the site of that barrier
+    barrier: int  # the place of that barrier
+    barrier_site: int  # and its site, or -1 while no warp waits
     progress: int  # whether this round changed anything
     idle_rounds: int
     poll: int  # the place of the last volatile read or atomic
@@ -121,6 +122,9 @@ class Threads(Struct):
     count: int
     accesses: int  # by whole warps, in this call
     shape: Ints = embedded(3)
+    last_view: View  # that the last consecutive access reached, in this call
+    no_view: Ints = embedded(size_of(View) // 8)  # an empty one
+    holds_atomics: int  # the core that has `LaunchState.atomic_lock`, until the end of this round
     local_table: Words  # the start and the size of each of a thread's variables
     local_count: int
     stack_bytes: int

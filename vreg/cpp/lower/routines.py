@@ -25,6 +25,7 @@ class FunctionRoutine(NamedTuple):
     digest: str
     name: str
     is_grid: bool = False  # the entry of a pure SIMT kernel, whose words end with its block and its grid
+    is_careful: bool = False  # a block of threads, for arguments that have undefined bits
 
     def emit(self, m: Emitter, memory: Bytes) -> None:
         unit = LOADED[self.digest]
@@ -33,7 +34,9 @@ class FunctionRoutine(NamedTuple):
             words = [Ints(memory.address).load(i, None) for i in range(count + 6 * self.is_grid)]
             return emit_entry(m, unit, self.name, words[:count], words[count:])
         if self.name in unit.module.blocks_of_threads:
-            return emit_block(m, unit, self.name, functools.partial(FunctionRoutine, self.digest), memory)
+            careful = None if self.is_careful else self._replace(is_careful=True)
+            routine = functools.partial(FunctionRoutine, self.digest)
+            return emit_block(m, unit, self.name, routine, memory, careful)
         replay = Replay(m, unit, self.name, functools.partial(FunctionRoutine, self.digest))
         widths = [replay.layout.bits(each.type) for each in replay.function.parameters]
         result = replay.run(from_words(memory, widths, m.checks))
@@ -67,7 +70,9 @@ def rehearse(unit: Unit, entry: str) -> None:
         for routine in waiting:  # it grows meanwhile
             callees = linking.prepare(routine).callees
             waiting += [
-                x for x in dict.fromkeys(callees) if isinstance(x, FunctionRoutine) and x not in waiting
+                x
+                for x in dict.fromkeys(callees)
+                if isinstance(x, FunctionRoutine) and not x.is_careful and x not in waiting
             ]
 
     cache.cached(cache.digest_of("rehearsed", unit.digest), emit_all)

@@ -11,7 +11,7 @@ from vreg.cpp.ir.layout import Layout
 from vreg.cpp.lower.calls import Calls
 from vreg.cpp.lower.flow import ELSEWHERE, Flow
 from vreg.cpp.lower.memory import Memory, Variable, from_words, require_defined
-from vreg.cpp.lower.numbers import Number, Word, joined
+from vreg.cpp.lower.numbers import Number, Word, any_undefined, joined
 from vreg.cpp.lower.replay import Replay
 from vreg.cpp.lower.static_arrays import static_array
 from vreg.cpp.unit import Unit
@@ -22,6 +22,7 @@ from vreg.native import vec
 from vreg.native.structs import Bytes
 from vreg.native.syntax import Function, Operand, Operation
 from vreg.native.vec import IRValue
+from vreg.runtime import simt_warps
 from vreg.simt import maths
 from vreg.simt.thread import Thread, Triple, current, mark, run_block
 from vreg.simt.threads import SHUFFLES
@@ -57,6 +58,8 @@ class ThreadMemory(Memory):
         """Whether an access may be to a variable, whose bits may be undefined."""
         if not (self.m.checks and self.thread.locals):
             return False
+        if self.thread.has_flawed_arguments:
+            return address is None or address.type == "ptr"
         targets = self.flow.targets(address.text) if address else {ELSEWHERE: None}
         return (address is None or address.type == "ptr") and any(
             each == ELSEWHERE or each in self.variables for each in targets
@@ -66,7 +69,8 @@ class ThreadMemory(Memory):
         value = Number.of(self.thread.load(word, size, align, self.is_volatile))
         if not self._tracks(address):
             return value
-        return value._replace(shadow=Number.of(mark("flaws", unsigned(size), word)).text)
+        variant = "shared" if self.thread.has_flawed_arguments else "own"
+        return value._replace(shadow=Number.of(mark("flaws", unsigned(size), word, variant=variant)).text)
 
     def _write(self, address: Operand | None, word: Word, align: int, value: Number, is_copy: bool) -> None:
         """In a copy of a struct the padding is undefined, so only a piece that is wholly so counts."""
@@ -184,29 +188,53 @@ def run_threads(
     grid: Triple | None,
     arguments: Sequence[Number] = (),
     entry_words: Sequence[IRValue] = (),
+    is_flawed: bool = False,
 ) -> None:
-    """Run a block of the function `name`. Its arguments count as defined."""
+    """Run a block of the function `name`. Unless `is_flawed`, its arguments are known to be defined."""
+    flaws = [Number(each.shadow or "0", each.bits) for each in arguments] if is_flawed else []
+    passed = [*arguments, *flaws]
     arrays = {each: static_array(m, unit.module, each) for each in unit.module.static_arrays}
-    pieces = [[piece.word() for piece in each.pieces()] for each in arguments]
+    pieces = [[piece.word() for piece in each.pieces()] for each in passed]
 
     def body(thread: Thread, words: list[IRValue]) -> None:
         supply = iter(words)
         thread.shared = {each: next(supply) for each in arrays}
         given = [
             joined([Number.of(next(supply)) for _ in parts], each.bits)
-            for each, parts in zip(arguments, pieces, strict=True)
+            for each, parts in zip(passed, pieces, strict=True)
         ]
+        if is_flawed:
+            thread.has_flawed_arguments = True
+            thread.new_local(0)  # loads give undefined bits only to threads that have variables
+            given = [x._replace(shadow=y.text) for x, y in zip(given, given[len(arguments) :], strict=False)]
         ThreadReplay(m, unit, name, routine, entry_words=list(supply)).run(given)
 
     run_block(m, shape, grid, [*arrays.values(), *(x for each in pieces for x in each), *entry_words], body)
 
 
-def emit_block(m: Emitter, unit: Unit, name: str, routine: Callable[[str], Routine], memory: Bytes) -> None:
-    """The routine for `vreg::Block` of simt.h, whose first parameters are the block's shape."""
-    layout = unit.module.layout
-    arguments = from_words(
-        memory, [layout.bits(x.type) for x in unit.module.function(name).parameters], m.checks
-    )
+def emit_block(
+    m: Emitter,
+    unit: Unit,
+    name: str,
+    routine: Callable[[str], Routine],
+    memory: Bytes,
+    careful: Routine | None,
+) -> None:
+    """The routine for `vreg::Block` of simt.h, whose first parameters are the block's shape.
+
+    To follow undefined bits from the arguments slows every thread. So a call that passes any goes to
+    `careful`, a second routine, which has no such other.
+    """
+    parameters = unit.module.function(name).parameters
+    arguments = from_words(memory, [unit.module.layout.bits(x.type) for x in parameters], m.checks)
     for each in arguments[:3]:
         require_defined(m, each, "is used as a number of threads")
-    run_threads(m, unit, name, routine, [each.word() for each in arguments[:3]], None, arguments)
+    shape = [each.word() for each in arguments[:3]]
+    run = functools.partial(run_threads, m, unit, name, routine, shape, None, arguments)
+    if careful is None or not m.checks:
+        return run(is_flawed=careful is None)
+    is_flawed = Number(any_undefined(*arguments) or "0", 1).value
+    for parameter, each in zip(parameters, arguments, strict=True):
+        if parameter.type == "ptr":
+            is_flawed |= simt_warps.leads_to_flaws(m.core, each.word())
+    vec.branch(is_flawed, lambda: m.call_routine(careful, memory, may_change_ctrl=False), run)
