@@ -98,6 +98,54 @@ extern "C" __global__ void mirror(int32_t* y, int32_t source)
     y[threadIdx.x] = dynamic[blockDim.x - 1 - threadIdx.x];
 }
 
+struct Span {
+    int8_t isWide;
+    int32_t step, wideStep;
+};
+
+__simt_vf__ inline void Ramp(__gm__ int32_t* y, Span span, int32_t start, bool hasStart)
+{
+    y[threadIdx.x] = threadIdx.x * (span.isWide ? span.wideStep : span.step) + (hasStart ? start : 0);
+}
+
+// `wideStep` and `start` are never set.
+extern "C" __global__ __aicore__ void ramp(GM_ADDR y, int32_t isWide, int32_t hasStart)
+{
+    Span span;
+    int32_t start;
+    span.isWide = isWide, span.step = 3;
+    asc_vf_call<Ramp>(dim3(40), (__gm__ int32_t*)y, span, start, hasStart);
+}
+
+namespace mine {
+typedef int32_t int4 __attribute__((ext_vector_type(4)));
+}
+using namespace mine;
+
+// Two threads share each vector of `pairs`.
+extern "C" __global__ void short_vectors(const int4* x, int4* y, float2* pairs)
+{
+    uint32_t i = threadIdx.x / 2;
+    if (threadIdx.x % 2) {
+        pairs[i].y = x[i].w;
+        y[i] = x[i].wzyx * 2 + make_int4(1, 2, 3, 4);
+    } else {
+        pairs[i].x = 1;
+        pairs[i].x += x[i].x;
+    }
+}
+
+__simd_vf__ inline void Swap(__ubuf__ float* tile)
+{
+    Reg::RegTensor<float, Reg::RegTraitNumTwo> both;
+    Reg::MaskReg all = Reg::CreateMask<float>();
+    Reg::LoadAlign((Reg::RegTensor<float>&)both.reg[0], tile);
+    Reg::LoadAlign((Reg::RegTensor<float>&)both.reg[1], tile + 64);
+    Reg::LocalMemBar<Reg::MemType::VEC_LOAD, Reg::MemType::VEC_STORE>();
+    Reg::StoreAlign(tile, (Reg::RegTensor<float>&)both.reg[1], all);
+    Reg::StoreAlign(tile + 64, (Reg::RegTensor<float>&)both.reg[0], all);
+}
+
 __simt_vf__ inline void Keep(int32_t* where) { where[0] = 1; }
 
 extern "C" __global__ __aicore__ void leak()

@@ -77,6 +77,29 @@ def test_a_dynamic_array_and_shuffles_of_undefined_lanes():
         load("mirror")[1, 64, 224](y, 0)
 
 
+def test_an_undefined_argument_is_a_fault_only_where_it_is_used():
+    y = np.empty(40, np.int32)
+    load("ramp")[1](vreg.Out(y), 0, 0)
+    assert y.tolist() == list(range(0, 120, 3))
+    for uses in ((1, 0), (0, 1)):
+        with pytest.raises(vreg.UninitializedRead, match=r"thread 0(.*\n)+.*span.wideStep"):
+            load("ramp")[1](vreg.Out(y), *uses)
+
+
+def test_short_vectors_have_arithmetic_and_elements_of_their_own():
+    x = np.arange(80, dtype=np.int32).reshape(20, 4)
+    y, pairs = np.empty_like(x), np.empty((20, 2), np.float32)
+    load("short_vectors")[1, 40](x, vreg.Out(y), vreg.Out(pairs))
+    assert np.array_equal(y, x[:, ::-1] * 2 + [1, 2, 3, 4])
+    assert np.array_equal(pairs, x[:, ::3] + [1, 0])
+
+
+def test_a_pair_of_float_registers_is_used_one_at_a_time():
+    tile = np.arange(128, dtype=np.float32)
+    load("Swap")(tile)
+    assert tile.tolist() == [*range(64, 128), *range(64)]
+
+
 def test_a_callers_variable_is_out_of_reach():
     with pytest.raises(vreg.OutOfBounds, match="a variable of its caller"):
         load("leak")[1]()

@@ -105,6 +105,63 @@ def test_each_barrier_of_a_tree_is_needed(half):
         summed(half)
 
 
+@pytest.mark.parametrize("name", [name for name, (cls, *_) in FAULTS.items() if cls is vreg.Race])
+def test_a_race_may_be_allowed(name):
+    allowed = [vreg.Race, *[vreg.UninitializedRead] * (name == "after_another_core")]  # it reads too early
+    with vreg.options(allow=allowed), pytest.warns(vreg.HazardWarning, match="allowed Race"):
+        FAULTS[name][1](1)
+
+
+@vreg.simt_vf
+def add_often(y, rounds, past):
+    for _ in range(rounds):
+        Simt.AtomicAdd(y + Simt.threadIdx.x, 1)
+    Simt.AtomicAdd(y + past, 0)
+
+
+@vreg.kernel
+def threads_and_copies(y, rounds, past):
+    pipe, buffer = vreg.TPipe(), vreg.TBuf()
+    pipe.InitBuffer(buffer, 256)
+    ones = buffer.Get(np.int32)
+    vreg.Duplicate(ones, 1, 64)
+    vreg.SyncAll()
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    if vreg.GetBlockIdx() == 0:
+        Simt.VF_CALL(add_often, 64, y, rounds, past)
+    else:
+        vreg.SetAtomicAdd(np.int32)
+        for _ in range(rounds):
+            vreg.DataCopy(y, ones, 64)
+        vreg.SetAtomicNone()
+
+
+def test_atomics_lose_nothing_to_the_atomic_copies_of_another_host_thread():
+    with vreg.options(threads=2, tier="hot"):
+        with pytest.raises(vreg.OutOfBounds):  # which must let the copies go on
+            run(threads_and_copies[2], 64, 1000, 64)
+        assert run(threads_and_copies[2], 64, 200_000, 0) == [400_000] * 64
+
+
+@vreg.simt_vf
+def walk(y, x, n, shift, back):
+    for i in range(k.me(), n, Simt.gridDim.x * Simt.blockDim.x):
+        y.SetValue(i - back * (i >= 512), x.GetValue(i + shift))
+
+
+def test_whole_warps_in_a_loop_are_checked_as_closely():
+    x, y = np.arange(1024, dtype=np.int32), np.zeros(1024, np.int32)
+    assert run(walk[2, 64], 1024, x, 1024, 0, 0) == x.tolist()
+    with pytest.raises(vreg.OutOfBounds, match="thread 63"):
+        walk[2, 64](y, x, 1024, 1, 0)
+    with pytest.raises(vreg.OutOfBounds, match="thread 63"):
+        walk[2, 64](y[:-1], x, 1024, 0, 0)
+    with pytest.raises(vreg.Race):
+        walk[1, 64](y, y, 1024, 0, 32)
+    with pytest.raises(vreg.UninitializedRead):
+        walk[1, 64](vreg.Out(y), vreg.Out(y), 1024, 0, 0)
+
+
 def test_without_checks_only_the_bounds_of_tensors_remain():
     with vreg.options(checks=False):
         assert run(k.two_sites[1, 64], 64, 6, 1)[0] == 6
