@@ -306,6 +306,16 @@ def _put_indices(simt: Threads, base: Any, shift: Any) -> None:
     simt.elements.store(0, indices)
 
 
+def is_full(simt: Threads, shadow: Shadow, plane: int) -> bool:
+    """Whether every element has two tokens from this interval, as in a histogram or a table."""
+    twin, length = Words(shadow.planes[plane + OTHERS]), simt_shadow.length_of(shadow)
+    index = shadow.full_until[plane] if shadow.full_in[plane] == simt.interval else 0
+    while index < length and twin[index] >= simt.interval_start:
+        index += 1
+    shadow.full_in[plane], shadow.full_until[plane] = simt.interval, index
+    return index == length
+
+
 @native
 def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: int, site: int) -> None:
     """Where no other plane matters, most elements are new in this phase, or have two tokens already."""
@@ -316,8 +326,10 @@ def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: i
     else:
         is_alone = not shadow.planes[WRITES] and view.known_end - view.known_start == view.size
     if is_alone and size == 1 << shadow.shift and not view.is_contested:
-        _put_indices(simt, view.origin - view.lead, shadow.shift)
         twin, interval_start = Words(shadow.planes[plane + OTHERS]), simt.interval_start
+        if plane != WRITES and twin.address and is_full(simt, shadow, plane):
+            return
+        _put_indices(simt, view.origin - view.lead, shadow.shift)
         if plane != WRITES and twin.address and mask == ALL_LANES:
             oldest = interval_start
             for lane in EACH_LANE:

@@ -123,6 +123,7 @@ def refine(core: Core, shadow: Shadow, shift: int) -> None:
             extern("free", plane_at(shadow.planes[number]).memory)
         shadow.planes[number] = Shadow(made).planes[number]
     shadow.shift = shift
+    fill(shadow.full_in, 0, 8 * OTHERS)
     unlock(simt)
 
 

@@ -81,11 +81,10 @@ def require_reachable(core: Core, word: int, site: int) -> None:
 @native
 def leads_to_flaws(core: Core, word: int) -> bool:
     """Whether an argument points to a variable that has an undefined bit."""
-    found = private.object_of(core, word)
+    found, flaws = private.object_of(core, word), 0
     for at in range(found.start, found.start + found.size):
-        if core.private[PRIVATE_BYTES + at]:
-            return True
-    return False
+        flaws |= core.private[PRIVATE_BYTES + at]
+    return flaws != 0
 
 
 @native

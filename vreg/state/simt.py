@@ -76,6 +76,9 @@ class Shadow(Struct):
     shift: int
     in_ub: int
     planes: Ints = embedded(2 * OTHERS)  # each is null until it is needed
+    # For each plane: the elements below `full_until` have two tokens from the interval `full_in`.
+    full_in: Ints = embedded(OTHERS)
+    full_until: Ints = embedded(OTHERS)
 
 
 class Shadows(Array[Shadow]):
