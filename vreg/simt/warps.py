@@ -27,6 +27,8 @@ from vreg.state.core import Core, LaunchState
 from vreg.state.simt import LANES, MAX_FRAME_BYTES, Kind
 
 HARMLESS_NATIVES = FAIL, COMPLAIN, f"@{symbol(private.at_address)}"
+READING = {"", "load", "flaws", "index", "thread", "reached"}  # markers whose order no other warp can see
+READING_TRIPS = 4  # in one turn
 Key = tuple[str, str]  # "value", "phi" or "mask", and a name
 
 
@@ -53,6 +55,7 @@ class Warps:
         self.invariants[function.parameters[0].text] = Value("%core", "i64")
         self.slots: dict[Key, list[Slot]] = {}
         self.t.reads_flaws = any(marker(each) == "flaws" for each in function.operations())
+        self.trips = self.t.slot("i32")  # of this turn
         self.resumes: list[str] = []
         self.frame_bytes = 0
         self.watched: dict[str, list[Operation]] = {}  # for each loop that polls, the phis that steer it
@@ -70,6 +73,9 @@ class Warps:
         kinds = {marker(each) for block in blocks for each in block}
         has_access = not kinds.isdisjoint(("load", "store", "reach"))
         return has_access and "barrier" not in kinds and len(self.flow.around(loop.head)) == 1
+
+    def _only_reads(self, loop: Loop) -> bool:
+        return {marker(each) for label in loop.blocks for each in self.flow.blocks[label]} <= READING
 
     # Slots
 
@@ -296,6 +302,11 @@ class Warps:
     def _repeat(self, loop: Loop, head: str) -> None:
         t = self.t
         with t.when(t.any(self._load(self.slots["mask", loop.head][0]).text)):
+            if loop.head not in self.watched and loop.head in self.yielding and self._only_reads(loop):
+                trips = t.let(f"add i32 1, {t.let(f'load i32, ptr {self.trips}')}")
+                t.do(f"store i32 {trips}, ptr {self.trips}")
+                with t.when(t.let(f"icmp ult i32 {trips}, {READING_TRIPS}")):
+                    t.do(f"br label {head}")
             if loop.head in self.yielding:
                 again = t.field("again")
                 t.do(f"store i64 {t.let('or i64 %bit, ' + t.let(f'load i64, ptr {again}'))}, ptr {again}")
@@ -328,6 +339,7 @@ class Warps:
                 t.do("br label %done")
         t.do(f"%ready = load i64, ptr {ready}")
         t.do("%warp = call i64 @llvm.cttz(i64 %ready, i1 true)")
+        t.do(f"store i32 0, ptr {self.trips}")
         t.do("%bit = shl i64 1, %warp")
         t.do(f"store i64 {t.let('xor i64 %ready, %bit')}, ptr {ready}")
         t.do(f"%first = mul i64 %warp, {LANES}")
