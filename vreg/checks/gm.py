@@ -26,6 +26,7 @@ LINES = 1 << Use.CACHE_LINE
 DIRTY = 1 << Use.DIRTY
 WRITTEN = Use.MTE3_WRITE  # the one use under which `LaunchState.settled` keeps all writes
 COMPACT_FROM = 64
+PLANE_FROM = 500  # spans of the scalar pipe in one chunk
 MAX_CUTS = 512
 
 
@@ -117,9 +118,11 @@ def record(core: Core, use: int, start: int, end: int, stamp: int) -> None:
         times = Ints(stack(8 * MAX_CUTS).address)
         if not core.has_signalled:
             compact(chunk, times, cuts(core, use & 3, times))
-        if 2 * chunk.count > chunk.capacity:
+        if use & 3 == S and ACCESSES >> use & 1 and chunk.count >= PLANE_FROM:
+            chunk = spans.as_plane(core, chunk)
+        if 2 * chunk.count > chunk.capacity > 0:
             chunk = spans.resize(core, chunk, 2 * chunk.capacity)
-            core.gm.directory[chunk.slot] = chunk.address
+        core.gm.directory[chunk.slot] = chunk.address
 
 
 @native
@@ -185,7 +188,7 @@ def export(core: Core, keeps: bool) -> None:
     """Hand this core's new accesses to the launch. With `keeps`, it also keeps them for its own pipes."""
     chunk, exports = spans.detach(core.gm), core.launch.exports
     while chunk.address:
-        following, use = Chunk(chunk.next), chunk.slot % USES
+        following, use, chunk = Chunk(chunk.next), chunk.slot % USES, spans.as_spans(core, chunk)
         if ACCESSES >> use & 1:
             for index in range(chunk.count if keeps else 0):
                 span = chunk.spans[index]

@@ -1,18 +1,21 @@
 """Maps from ranges of GM to stamps, whose size follows the number of ranges rather than of bytes.
 
 A map has a chunk for each use and each 64 KiB of addresses that was touched. A chunk is a sorted
-array of disjoint spans.
+array of disjoint spans. In a core's own map, one with many scattered elements may be a `Plane` instead.
 """
 
 from __future__ import annotations
 
-from vreg.native.functions import copy, extern, native
-from vreg.native.structs import Array, Ints, Struct, embedded, size_of
+from vreg.native.functions import copy, extern, fill, native
+from vreg.native.structs import Array, Bytes, Ints, Struct, embedded, size_of
 from vreg.state.codes import USES, Problem
 from vreg.state.core import Core, SpanMap, fail
 
 CHUNK_BITS = 16
 FIRST_CAPACITY = 4
+CHUNK_BYTES = 1 << CHUNK_BITS
+MARKS = 256
+LOOK_AHEAD = 64  # bytes of a plane, past the range that is searched
 
 
 class Span(Struct):
@@ -31,6 +34,19 @@ class Chunk(Struct):
     count: int
     capacity: int
     spans: Spans = embedded(0)
+
+
+class Plane(Struct):
+    """A chunk with a mark for each byte, which numbers its stamp. A store to it moves nothing."""
+
+    next: int
+    slot: int
+    count: int  # 0
+    capacity: int  # -1, which tells it from a `Chunk`
+    found: Span = embedded()  # the result of the last search
+    last_mark: int
+    stamps: Ints = embedded(MARKS)  # mark 0 has -1, which no search finds
+    marks: Bytes = embedded(CHUNK_BYTES)
 
 
 def slot_of(use: int, address: int) -> int:
@@ -84,6 +100,68 @@ def discard(chunks: Chunk) -> None:
         chunks = following
 
 
+@native
+def paint(plane: Plane, start: int, end: int, stamp: int, most: int) -> bool:
+    """Stamp a range, unless that takes more than `most` marks."""
+    mark = plane.last_mark
+    while mark and plane.stamps[mark] != stamp:
+        mark -= 1
+    if not mark:
+        if plane.last_mark + 1 >= most:
+            return False
+        mark = plane.last_mark = plane.last_mark + 1
+        plane.stamps[mark] = stamp
+    fill(plane.marks + start % CHUNK_BYTES, mark, end - start)
+    return True
+
+
+@native
+def as_plane(core: Core, chunk: Chunk) -> Chunk:
+    """Replace a chunk, unless it has so many stamps that a plane would soon be full."""
+    plane = Plane(allocated(core, extern("calloc", size_of(Plane), 1)))
+    plane.next, plane.slot, plane.capacity, plane.stamps[0] = chunk.next, chunk.slot, -1, -1
+    for index in range(chunk.count):
+        span = chunk.spans[index]
+        if not paint(plane, span.start, span.end, span.stamp, MARKS // 2):
+            extern("free", plane)
+            return chunk
+    extern("free", chunk)
+    return Chunk(plane.address)
+
+
+@native
+def find_in_plane(plane: Plane, start: int, end: int, bound: int) -> Span:
+    """`find`. The span is cut to about the range, and holds until the next search."""
+    base = start & -CHUNK_BYTES
+    at, last = start - base, min(end - base, CHUNK_BYTES)
+    while at < last and plane.stamps[plane.marks[at]] <= bound:
+        at += 1
+    if at == last:
+        return Span(0)
+    mark, stop, last = plane.marks[at], at + 1, min(last + LOOK_AHEAD, CHUNK_BYTES)
+    while stop < last and plane.marks[stop] == mark:
+        stop += 1
+    plane.found.start, plane.found.end, plane.found.stamp = base + at, base + stop, plane.stamps[mark]
+    return plane.found
+
+
+@native
+def as_spans(core: Core, chunk: Chunk) -> Chunk:
+    """The inverse of `as_plane`, with room for two more spans."""
+    if chunk.capacity >= 0:
+        return chunk
+    plane, count = Plane(chunk.address), 1
+    for at in range(1, CHUNK_BYTES):
+        count += (plane.marks[at] != plane.marks[at - 1]) & (plane.marks[at] != 0)
+    chunk, at = resize(core, Chunk(0), count + 2), plane.slot // USES << CHUNK_BITS
+    chunk.next, chunk.slot, chunk.count, end = plane.next, plane.slot, 0, at + CHUNK_BYTES
+    while at < end and find_in_plane(plane, at, end, -1).address:
+        copy(chunk.spans + chunk.count, plane.found, size_of(Span))
+        chunk.count, at = chunk.count + 1, plane.found.end
+    extern("free", plane)
+    return chunk
+
+
 def first_ending_after(chunk: Chunk, address: int) -> int:
     low, high = 0, chunk.count
     if high and chunk.spans[high - 1].end <= address:
@@ -102,7 +180,10 @@ def find(spans: SpanMap, use: int, start: int, end: int, bound: int) -> Span:
     """The first span in [start, end) with a stamp above `bound`, or null."""
     while start < end:
         chunk = Chunk(spans.directory[slot_of(use, start)])
-        if chunk.address:
+        if chunk.address and chunk.capacity < 0:
+            if (found := find_in_plane(Plane(chunk.address), start, end, bound)).address:
+                return found
+        elif chunk.address:
             index = first_ending_after(chunk, start)
             while index < chunk.count and chunk.spans[index].start < end:
                 if chunk.spans[index].stamp > bound:
@@ -148,6 +229,11 @@ def insert(core: Core, spans: SpanMap, use: int, start: int, end: int, stamp: in
             chunk = resize(core, chunk, FIRST_CAPACITY)
             chunk.slot, chunk.count, chunk.next = slot, 0, spans.used
             spans.used = slot + 1
+        elif chunk.capacity < 0:
+            if paint(Plane(chunk.address), start, min(end, chunk_end(start)), stamp, MARKS):
+                start = chunk_end(start)
+                continue
+            chunk = as_spans(core, chunk)
         elif chunk.count + 2 > chunk.capacity:
             chunk = resize(core, chunk, 2 * chunk.capacity)
         spans.directory[slot] = chunk.address
