@@ -108,8 +108,9 @@ def test_each_barrier_of_a_tree_is_needed(half):
 @pytest.mark.parametrize("name", [name for name, (cls, *_) in FAULTS.items() if cls is vreg.Race])
 def test_a_race_may_be_allowed(name):
     allowed = [vreg.Race, *[vreg.UninitializedRead] * (name == "after_another_core")]  # it reads too early
-    with vreg.options(allow=allowed), pytest.warns(vreg.HazardWarning, match="allowed Race"):
+    with vreg.options(allow=allowed), pytest.warns(vreg.HazardWarning) as caught:
         FAULTS[name][1](1)
+    assert any(str(each.message).startswith("allowed Race") for each in caught)
 
 
 @vreg.simt_vf
