@@ -38,6 +38,7 @@ def allowed_on(line: Line) -> list[str]:
 def _may_go_on(address: int, launch: Any) -> bool:
     """Called by compiled code, on any thread, with the problem recorded in the core."""
     core: Any = ctype(Core).from_address(address)
+    block = core.block  # a report may change it, and the launch then explains the problem again
     try:
         launch.update_program()
         scene = _Witness(core, launch)
@@ -47,6 +48,8 @@ def _may_go_on(address: int, launch: Any) -> bool:
             return False
     except BaseException:  # ctypes would print it and return any number; the launch explains it again
         return False
+    finally:
+        core.block = block
     key = name, *scene.lines(scene.place), core.details[0] if not scene.place else 0
     first = launch.allowed.setdefault(key, fault)
     if fault.core < first.core:
