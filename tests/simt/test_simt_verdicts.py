@@ -141,7 +141,7 @@ def test_atomics_lose_nothing_to_the_atomic_copies_of_another_host_thread():
     with vreg.options(threads=2, tier="hot"):
         with pytest.raises(vreg.OutOfBounds):  # which must let the copies go on
             run(threads_and_copies[2], 64, 1000, 64)
-        assert run(threads_and_copies[2], 64, 200_000, 0) == [400_000] * 64
+        assert run(threads_and_copies[2], 64, 2_000_000, 0) == [4_000_000] * 64
 
 
 @vreg.simt_vf
