@@ -214,8 +214,8 @@ def test_a_deep_chain_of_calls_is_refused():
 
 
 def test_a_vendor_name_that_vreg_lacks_is_not_modelled():
-    with pytest.raises(vreg.NotModelled, match="no `Transpose`"):
-        vreg.kernel(lambda x: vreg.Transpose(x, x))[1](np.zeros(8, np.float32))
+    with pytest.raises(vreg.NotModelled, match="no `LoadData`"):
+        vreg.kernel(lambda x: vreg.LoadData(x, x))[1](np.zeros(8, np.float32))
 
 
 def test_a_vector_function_returns_nothing():
