@@ -199,6 +199,7 @@ def test_several_cores(cores, phases, threads):
     assert verdicts[BETWEEN_CORES] > 5 and verdicts[vreg.Race] > 0, verdicts
 
 
+@pytest.mark.filterwarnings("ignore:two cores store the same values")
 @pytest.mark.parametrize(("cores", "phases", "threads"), [(1, 1, 1), (2, 10, 2), (3, 20, 3)])
 def test_the_scalar_cache(cores, phases, threads):
     with vreg.options(threads=threads):

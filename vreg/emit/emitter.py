@@ -260,7 +260,7 @@ class Emitter(Context):
 
     def allocate(self, nbytes: int) -> Bytes:
         """Memory for a register or a queue. Each call site has its own."""
-        return Bytes.at(vec.scratch(nbytes))
+        return Bytes(vec.scratch_address(nbytes))
 
     def new_register(self) -> Callable[[], Any]:
         """The register that the current statement makes, in the current chain of calls.

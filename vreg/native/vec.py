@@ -346,6 +346,16 @@ def scratch(nbytes: int) -> ir.Value:
     return slot
 
 
+def scratch_address(nbytes: int) -> IRValue:
+    """The same as a number, which any block of the function may use."""
+    slot, entry = scratch(nbytes), type(builder())()
+    entry.position_after(slot)
+    address = entry.ptrtoint(slot, llvm_type(I64))
+    if builder().block is entry.block:
+        builder().position_at_end(entry.block)
+    return IRValue(address, I64)
+
+
 def table(values: np.ndarray) -> ir.Value:
     """The address of a constant array."""
     module, data = builder().module, values.tobytes()
