@@ -179,3 +179,14 @@ def test_the_chips_configuration_may_declare_parameters_of_its_own(tmp_path):
         found = operator.definition
     assert [each.name for each in (*found.inputs, *found.outputs)] == ["x", "bias", "y"]
     assert found.combinations[0].dtypes == ("float32", "int8", "float16")
+
+
+def test_tiling_may_include_the_graph_prototype(tmp_path):
+    prototype = """#include "graph/operator_reg.h"
+        namespace ge {
+        REG_OP(Probe).INPUT(x, TensorType({DT_FLOAT, DT_FLOAT16})).OPTIONAL_INPUT(w, "T").OUTPUT(y, "T")
+            .ATTR(axes, ListInt, {0, 1}).DATATYPE(T, TensorType::ALL()).OP_END_FACTORY_REG(Probe)
+        }
+        enum { INPUT = 3 };"""
+    with HostOperator(probe(tmp_path, tiling="context->SetBlockDim(INPUT);", before=prototype)) as operator:
+        assert operator.tile(Case([X], [X])).blocks == 3

@@ -90,3 +90,20 @@ struct Operator {
     template <class T> graphStatus GetAttr(const char*, T&) const { return GRAPH_FAILED; }
 };
 }  // namespace ge
+
+// A graph prototype, which tiling may include. Its chain of clauses becomes an expression that nothing uses.
+namespace vreg {
+struct Prototype {
+    constexpr Prototype Clause() const { return {}; }
+};
+}  // namespace vreg
+#define REG_OP(name) constexpr auto vreg_prototype_##name = ::vreg::Prototype()
+#define OP_END_FACTORY_REG(name) Clause();
+#define INPUT(...) Clause()
+#define OPTIONAL_INPUT(...) Clause()
+#define DYNAMIC_INPUT(...) Clause()
+#define OUTPUT(...) Clause()
+#define DYNAMIC_OUTPUT(...) Clause()
+#define ATTR(...) Clause()
+#define REQUIRED_ATTR(...) Clause()
+#define DATATYPE(...) Clause()
