@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vreg import host
-from vreg.faults import Fault
+from vreg.faults import Fault, UnwrittenOutput
 from vreg.folders import elements, golden, tensors
 from vreg.folders.cases import FolderCase, Limits, Spec, flat, mapped, members
 from vreg.folders.folder import Folder, Variant, computed_shape, kernel_arguments
@@ -24,6 +24,7 @@ class Attempt:
     """Each step leaves what it learnt here, so that a case which fails half way still has it.
 
     unchecked: why the outputs are not compared, if they are not.
+    unused:    the outputs that the kernel leaves alone, where no golden says that it must write them.
     """
 
     def __init__(self, folder: Folder, case: FolderCase, limits: Limits, covers: bool = False) -> None:
@@ -35,6 +36,7 @@ class Attempt:
         self.golden_error: BaseException | None = None
         self.lacks_inputs: BaseException | None = None
         self.unchecked = ""
+        self.unused: list[str] = []
 
     def run(
         self,
@@ -64,6 +66,7 @@ class Attempt:
             if not each.matches
         ]
         notes = [f"only checked for faults: {self.unchecked}"] if self.unchecked else []
+        notes += [f"the kernel does not write {', '.join(self.unused)}"] * bool(self.unused)
         reason = "\n".join([*wrong, *notes, *dict.fromkeys(map(report, hazards))])
         verdict, comparisons = Verdict.MISMATCH if wrong else Verdict.PASS, [each for _, each in compared]
         return Trial(verdict, reason, next(iter(hazards), None), arrays, comparisons)
@@ -159,7 +162,12 @@ class Attempt:
             announce("the build of the kernel")
             self.variant = folder.variant(plan.kernel, self.covers)
             announce("the kernel")
-            self.variant.launch(plan, arguments)
+            try:
+                self.variant.launch(plan, arguments)
+            except UnwrittenOutput:
+                if not self._finds_unused(outputs, whole):
+                    raise
+                return self.launch()
         reported, results = iter(table), []
         for operand, parameter, output, rooms in zip(case.outputs, parameters, outputs, shapes, strict=True):
             if parameter.computed_shape:
@@ -202,12 +210,29 @@ class Attempt:
         """Whether a byte of this output that the kernel leaves unwritten is a fault."""
         parameter, wanted = self.folder.definition.outputs[index], self.expected[index]
         specs = members(self.case.outputs[index])
-        if parameter.computed_shape:
+        if parameter.computed_shape or parameter.name in self.unused:
             return False
         if all(each is None for each in flat(self.expected)):
             # With no golden to ask, an operator that was given nothing may well have nothing to write.
             return parameter.kind != "optional" and all(each.size for each in flat(self.inputs))
         return all(x is not None and x.size >= spec.size for spec, x in zip(specs, wanted, strict=True))
+
+    def _finds_unused(self, outputs: Sequence[Any], whole: Sequence[bool]) -> bool:
+        """An attribute can switch off a required output. That shows as one left alone beside one written."""
+        if self.unused or any(each is not None for each in flat(self.expected)):
+            return False
+        names = (each.name for each in self.folder.definition.outputs)
+        alone = {
+            name: all(
+                x.tobytes() == _ones(spec, spec.shape or ()).tobytes()
+                for spec, x in zip(members(operand), members(output), strict=True)
+            )
+            for name, operand, output, is_whole in zip(names, self.case.outputs, outputs, whole, strict=True)
+            if is_whole
+        }
+        if not all(alone.values()):
+            self.unused = [name for name in alone if alone[name]]
+        return bool(self.unused)
 
     def _compare(self, outputs: Sequence[Any], method: str | None) -> list[tuple[str, Comparison]]:
         declared, tolerances = self.folder.assets(self.case.op_name).tolerance, self.case.tolerances
