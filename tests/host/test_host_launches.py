@@ -1,11 +1,14 @@
 """Small folders, from the command line to the verdict."""
 
 import json
+import shlex
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from operator_folders import X_TO_Y, probe, write
 
+import vreg
 from vreg.cli import main
 
 INFER = """#include "register/op_impl_registry.h"
@@ -28,12 +31,13 @@ def cli(*words):
 
 @pytest.fixture(scope="module")
 def counted(tmp_path_factory):
-    """It writes as many elements of its two outputs as its attributes say."""
+    """It writes as many elements of its two outputs as its attributes say, or one less if deterministic."""
     definition = (
         X_TO_Y + 'Output("z").DataType({ge::DT_FLOAT, ge::DT_FLOAT16}); Attr("a").Int(); Attr("b").Int();'
     )
     tiling = """auto& counts = *context->GetTilingData<std::array<int, 2>>();
         for (int i = 0; i < 2; ++i) counts[i] = *context->GetAttrs()->GetAttrPointer<int64_t>(i);
+        counts[0] -= context->GetDeterministic();
         context->SetBlockDim(1);"""
     folder = probe(tmp_path_factory.mktemp("counted"), definition, tiling, kernel=KERNEL)
     return write(folder, {"op_host/probe_infershape.cpp": INFER})
@@ -44,3 +48,14 @@ def test_with_no_golden_an_output_may_be_left_alone_beside_a_written_one(counted
     result = cli("run", counted, "--shape", 2, "--attr", f"a={a}", "--attr", f"b={b}", "--json")
     words = f"`{missing}` is not wholly written" if missing else "the kernel does not write z"
     assert result.exit_code == bool(missing) and words in json.loads(result.stdout)["reason"]
+
+
+def test_the_deterministic_switch_reaches_tiling_and_the_repeating_command(counted, tmp_path):
+    write(tmp_path, {"s.csv": "op_name,input_shapes,input_dtypes,attributes\n"
+        + "probe,\"((2,),)\",\"('float32',)\",\"{'a': 2, 'b': 2}\""})  # fmt: skip
+    test = "test", counted, "--sheet", tmp_path / "s.csv", "-j1", "--deterministic"
+    command = shlex.split(cli(*test).stdout.split("like it: ")[1].splitlines()[0])[1:]
+    assert command[-1] == "--deterministic"
+    assert (cli(*command).exit_code, cli(*command[:-1]).exit_code) == (1, 0)
+    with pytest.raises(vreg.UnwrittenOutput):
+        vreg.load_operator(counted, deterministic=True)(np.float32([0, 0]), a=2, b=2)

@@ -51,6 +51,12 @@ build_options = _together(
     click.option(
         "--compare", type=click.Choice(METHODS), help="How to compare floats with a folder's golden."
     ),
+    click.option(
+        "--deterministic",
+        is_flag=True,
+        default=None,
+        help="Ask a folder's tiling for its deterministic path.",
+    ),
 )
 many_options = _together(
     click.option(
@@ -122,7 +128,8 @@ def setup_for(
 
     config = checked(given["include_dirs"], given["defines"], given["libraries"], allow)
     limits = Limits(memory_limit * options.MIB, given.get("max_elements"))
-    return Setup(config, limits, seed, given["compare"], bool(given.get("coverage")), cores)
+    covers, deterministic = bool(given.get("coverage")), bool(given["deterministic"])
+    return Setup(config, limits, seed, given["compare"], covers, cores, deterministic)
 
 
 @contextmanager

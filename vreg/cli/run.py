@@ -237,7 +237,7 @@ def _for_folder(target: str, asked: _Asked, given: dict[str, Any]) -> tuple[_Set
     files = {name: x.astype(x.dtype.newbyteorder("="), copy=False) for name, x in asked.files.items()}
     first = asked.shape, None if asked.dtype is None else sheet_name(asked.dtype)
     case = chosen_case(folder.definition, row, *first, given["shapes"], given["dtypes"], asked.attrs, files)
-    attempt = Attempt(folder, case, setup.limits)
+    attempt = Attempt(folder, replace(case, deterministic=setup.deterministic), setup.limits)
 
     def summary(trial: Trial) -> dict[str, Any]:
         made = _summary(path.name, attempt.named_inputs(), attempt.tiling_facts(), trial)

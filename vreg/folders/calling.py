@@ -20,7 +20,7 @@ from vreg.operators import Case, Operator, Tolerance
 from vreg.settings import fault_named, get_options, options
 
 
-def as_operator(folder: Folder) -> Operator:
+def as_operator(folder: Folder, deterministic: bool = False) -> Operator:
     definition = folder.definition
     inputs = {_identifier(each.name): each for each in definition.inputs}
     attributes = {_identifier(each.name): each for each in definition.attributes}
@@ -46,7 +46,8 @@ def as_operator(folder: Folder) -> Operator:
         ]
         specs = [mapped(lambda x: Spec(x.shape, elements.sheet_name(x.dtype)), each) for each in arrays]
         attrs = {each.name: given[name] for name, each in attributes.items() if name in given.keys() - inputs}
-        case = FolderCase("call", tuple(tuple(x) if isinstance(x, list) else x for x in specs), attrs=attrs)
+        operands = tuple(tuple(x) if isinstance(x, list) else x for x in specs)
+        case = FolderCase("call", operands, attrs=attrs, deterministic=deterministic)
         attempt = Attempt(folder, tensors.fitted(definition, case), Limits(MAX_WORKSPACE_BYTES))
         attempt.take(arrays)
         return attempt

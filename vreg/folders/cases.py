@@ -51,6 +51,7 @@ class FolderCase:
     line: int = 0
     cores: int | None = None
     base: "FolderCase | None" = None
+    deterministic: bool = False  # the framework's switch, which tiling and the kernel's build can read
 
     @property
     def shapes(self) -> tuple[Any, ...]:
@@ -152,6 +153,7 @@ def options_of(case: FolderCase) -> list[str]:
     for name, value in case.attrs.items():
         if name not in base.attrs or repr(base.attrs[name]) != repr(value):
             words += ["--attr", f"{name}={format_attribute(value)}"]
+    words += ["--deterministic"] * case.deterministic
     return words + (["--cores", str(case.cores)] if case.cores else [])
 
 

@@ -47,6 +47,7 @@ class Setup:
     method: str | None = None
     covers: bool = False
     cores: int | None = None
+    deterministic: bool = False
     settings: Mapping[str, Any] = field(default_factory=current_settings)
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
@@ -163,7 +164,9 @@ def check_folders(
                 continue
             try:
                 setup.limits.check(row.inputs + row.outputs)
-                planned.append(FolderJob(folder, config, row, setup))
+                planned.append(
+                    FolderJob(folder, config, replace(row, deterministic=setup.deterministic), setup)
+                )
             except MemoryError as error:
                 planned.append(Result(row.name, Verdict.SKIPPED, str(error), operator=shown(folder)))
     if missing := set(only) - {each.name if isinstance(each, FolderJob) else each.case for each in planned}:

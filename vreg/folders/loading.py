@@ -15,6 +15,7 @@ def load_operator(
     *,
     include_dirs: Iterable[StrPath] | StrPath = (),
     defines: Mapping[str, object] | None = None,
+    deterministic: bool = False,
 ) -> Operator:
     """The operator in a folder. Call it with arrays in the definition's order, and attributes by name.
 
@@ -23,6 +24,7 @@ def load_operator(
 
     libraries:             source trees in which to look for headers and symbols that the folder lacks.
     include_dirs, defines: the compilers' -I and -D.
+    deterministic:         the framework's switch, with which tiling may choose another path.
     """
     from vreg.folders.calling import as_operator
     from vreg.folders.config import checked, config_for
@@ -34,4 +36,4 @@ def load_operator(
     values = ((name, int(x) if isinstance(x, bool) else x) for name, x in (defines or {}).items())
     macros = [name if value is None else f"{name}={value}" for name, value in values]
     given = checked(listed(include_dirs), macros, listed(libraries))
-    return as_operator(Folder(Path(folder).resolve(), config_for(Path(folder), given)))
+    return as_operator(Folder(Path(folder).resolve(), config_for(Path(folder), given)), deterministic)

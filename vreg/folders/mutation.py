@@ -30,7 +30,7 @@ GENERIC = ((4, 100), (100,), (3, 5, 64), (2, 3, 8, 8), (2, 3, 4, 8, 8))
 class Mutator:
     """Draws cases from those that the operator took, and most from those that reached a new key or line.
 
-    `fixed` has the first input's dtype, the attributes and the cores that the user chose.
+    `fixed` has the first input's dtype, the attributes, the cores and the determinism that the user chose.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class Mutator:
     ) -> None:
         self.definition, self.limits, self.rng = definition, limits, np.random.default_rng(seed)
         self.dtype, self.attrs, self.cores = fixed["dtype"], fixed["attrs"], fixed["cores"]
+        self.deterministic = fixed["deterministic"]
         self.combinations = [
             each.dtypes
             for each in definition.combinations
@@ -155,6 +156,7 @@ class Mutator:
         if self.dtype and dtypes and dtypes[0] != self.dtype:
             dtypes = self._dtypes(case, self.combinations[0])
         made = varied(self.definition, base, shapes, dtypes, {**attrs, **self.attrs}, self.cores or cores)
+        made = replace(made, deterministic=self.deterministic or case.deterministic)
         return replace(made, name=shlex.join([base.name] * bool(base.sheet) + options_of(made)))
 
 
@@ -194,7 +196,8 @@ def sweep_folder(
     rows = [row for row in all_rows(folder, sheets) if isinstance(row, FolderCase)]
     check_attributes(definition, attrs or {}, rows)
     limits = replace(setup.limits, elements=most)
-    mutator = Mutator(definition, rows, limits, setup.seed, dtype=dtype, attrs=attrs or {}, cores=setup.cores)
+    fixed = {"dtype": dtype, "attrs": attrs or {}, "cores": setup.cores, "deterministic": setup.deterministic}
+    mutator = Mutator(definition, rows, limits, setup.seed, **fixed)
     # An output may be larger than the inputs from which it is made.
     setup = replace(setup, covers=True, limits=replace(limits, elements=setup.limits.elements or 4 * most))
     jobs: list[FolderJob] = []

@@ -141,9 +141,8 @@ def host_case(folder: Folder, case: FolderCase, inputs: Sequence[Any]) -> host.C
         for name in (ALIASES.get(each.name, each.name), each.name)
         if name in attrs
     }
-    return host.Case(
-        operands, [mapped(tensor, each) for each in case.outputs], known, get_options().chip.cores
-    )
+    outputs = [mapped(tensor, each) for each in case.outputs]
+    return host.Case(operands, outputs, known, get_options().chip.cores, deterministic=case.deterministic)
 
 
 def grouped(outputs: Sequence[Operand], results: Sequence[Any]) -> list[list[Any]]:
