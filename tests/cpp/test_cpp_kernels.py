@@ -203,3 +203,16 @@ def test_a_kernel_may_be_named_abs_and_register_its_tiling_late(tmp_path):
         "abs",
     )
     assert first_of(kernel, np.int16(-9).tobytes()) == 9
+
+
+def test_a_kernel_may_declare_a_built_in_vector_type_again(tmp_path):
+    kernel = load(
+        tmp_path,
+        """namespace own { typedef int32_t int4 __attribute__((ext_vector_type(4))); }
+        using namespace own;
+        __global__ __aicore__ void last(__gm__ int* y) { own::int4 v = *(__gm__ int4*)y; y[0] = v.w; }""",
+        "last",
+    )
+    y = np.int32([1, 2, 3, 4])
+    kernel[1](y)
+    assert y[0] == 4

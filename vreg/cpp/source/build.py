@@ -41,6 +41,10 @@ NOT_PICKED = re.compile(r"to '(Export|VregPick)'|'vreg_target' .*<overloaded fun
 ABSENT_MACRO = re.compile(r"'((?:ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR)' is not defined")
 # The vendor's compiler lets a pointer to the UB start as a string literal. Here it becomes a plain pointer.
 UB_STRING = re.compile(rb"\b__ubuf__(?=\s+(?:const\s+)?char\s*(?:const\s*)?\*[\w\s]+=\s*\")")
+# The vendor's `int4` is such a vector, so a kernel may declare it again. vreg's is a struct.
+SHORT_VECTOR = re.compile(
+    rb"typedef +\w+ +((?:u?int|float)([24])) +__attribute__\(\(ext_vector_type\(\2\)\)\)"
+)
 MAIN = """\
 #ifdef VREG_STAND_INS
 #include "{stand_ins}"
@@ -109,7 +113,8 @@ def load(request: Request) -> Unit:
     sources = finder.gather(request.path, os.fsencode(request.prelude))
     contents = {path: hashlib.sha256(text).hexdigest() for path, text in sources.contents.items()}
     key = cache.digest_of(request, compiler, _support_digest(), contents, sources.detours)
-    build = _Build(request, compiler, sources).unit
+    shown = {path: SHORT_VECTOR.sub(rb"using ::\1", text) for path, text in sources.contents.items()}
+    build = _Build(request, compiler, dataclasses.replace(sources, contents=shown)).unit
     unit = (LOADED.get(key) or cache.cached(key, build)) if sources.is_whole else build()
     unit.sources = sources.contents
     LOADED[key] = unit = LOADED.setdefault(unit.digest, unit)
