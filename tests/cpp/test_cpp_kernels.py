@@ -216,3 +216,11 @@ def test_a_kernel_may_declare_a_built_in_vector_type_again(tmp_path):
     y = np.int32([1, 2, 3, 4])
     kernel[1](y)
     assert y[0] == 4
+
+
+def test_the_vendors_number_words_are_declared_and_a_namespace_may_hide_them(tmp_path):
+    source = """namespace own { constexpr int FOUR = -4; constexpr int VALUE = FOUR * int(TWO); }
+        __global__ __aicore__ void words(__gm__ int* y) { y[0] = own::VALUE + int(SIXTEEN); }"""
+    y = np.zeros(1, np.int32)
+    load(tmp_path, source, "words")[1](y)
+    assert y[0] == 8

@@ -8,6 +8,12 @@ constexpr auto max(A a, B b) { return a > b ? a : b; }
 
 constexpr int32_t g_coreType = 2;
 
+// The vendor's headers leave these at file scope, and kernels use them.
+namespace {
+constexpr uint32_t TWO = 2, THREE = 3, FOUR = 4, FIVE = 5, SIX = 6, SEVEN = 7, EIGHT = 8, NINE = 9;
+constexpr uint32_t TWELVE = 12, SIXTEEN = 16, THIRTY_TWO = 32, FORTYEIGHT = 48;
+}  // namespace
+
 namespace AscendC {
 constexpr int32_t MIX = 0, AIC = 1, AIV = g_coreType;
 constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512, ONE_BLOCK_SIZE = 32;
