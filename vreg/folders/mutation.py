@@ -1,6 +1,7 @@
 """Looking for the case that a folder's sheet misses: mutating its rows, and shrinking what fails."""
 
 import math
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -20,6 +21,9 @@ from vreg.sweep.jobs import Progress, Result, kind_of, run_jobs, with_shrunk_com
 from vreg.sweep.trial import Verdict
 
 CORES = (56, 64, 72)
+# A program may limit an operator's cores. With few, a small tensor gives each core several tiles.
+FEW_CORES = (1, 2, 3)
+MODES = (0, 1, 2, 3)
 ROUND = 12  # cases drawn at once. It is fixed, so that the number of workers does not change the cases
 MOST_ELEMENTS = 2**20
 TRIES = 50  # to draw a case that is new
@@ -28,17 +32,24 @@ GENERIC = ((4, 100), (100,), (3, 5, 64), (2, 3, 8, 8), (2, 3, 4, 8, 8))
 
 
 class Mutator:
-    """Draws cases from those that the operator took, and most from those that reached a new key or line.
+    """Draws cases from those that passed, and most from those that reached a new key or line.
 
     `fixed` has the first input's dtype, the attributes, the cores and the determinism that the user chose.
+    `has_switch` says whether the operator has deterministic paths.
     """
 
     def __init__(
-        self, definition: host.Definition, rows: Sequence[FolderCase], limits: Limits, seed: int, **fixed: Any
+        self,
+        definition: host.Definition,
+        rows: Sequence[FolderCase],
+        limits: Limits,
+        seed: int,
+        has_switch: bool,
+        **fixed: Any,
     ) -> None:
         self.definition, self.limits, self.rng = definition, limits, np.random.default_rng(seed)
         self.dtype, self.attrs, self.cores = fixed["dtype"], fixed["attrs"], fixed["cores"]
-        self.deterministic = fixed["deterministic"]
+        self.deterministic, self.has_switch = fixed["deterministic"], has_switch
         self.combinations = [
             each.dtypes
             for each in definition.combinations
@@ -49,6 +60,7 @@ class Mutator:
         starts = [varied(definition, row) for row in rows] or list(self._generic())
         self.untried = [starts[i] for i in self.rng.permutation(len(starts))]
         self.starts = starts
+        self.choices = _choices(definition, rows)
         self.taken: list[tuple[FolderCase, tuple[int, ...]]] = []  # with the numbers in its tiling data
         self.favoured: list[tuple[FolderCase, tuple[int, ...]]] = []
         self.reached: set[object] = set()
@@ -70,7 +82,8 @@ class Mutator:
         return None
 
     def learn(self, case: FolderCase, result: Result) -> None:
-        if result.reach is None or result.verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED):
+        # The mutants of a case that fails would mostly repeat its failure, and hide others behind it.
+        if result.reach is None or result.verdict != Verdict.PASS:
             return
         reached = {result.reach.key, *(line for line, ran in result.reach.lines.items() if ran)}
         self.taken.append((case, result.reach.sizes))
@@ -81,6 +94,10 @@ class Mutator:
     def smaller(self, case: FolderCase) -> Iterator[FolderCase]:
         if case.cores not in (None, 64, self.cores):
             yield self._changed(case, case.shapes, case.attrs, case.dtypes, None)
+        if case.deterministic and not self.deterministic:
+            yield self._changed(
+                replace(case, deterministic=False), case.shapes, case.attrs, case.dtypes, case.cores
+            )
         for length in sorted(_lengths(case), reverse=True):
             for shorter in shorter_lengths(length):
                 yield self._with_length(case, length, shorter)
@@ -99,21 +116,40 @@ class Mutator:
                 yield varied(self.definition, base, shapes)
 
     def _mutated(self, case: FolderCase, sizes: tuple[int, ...]) -> FolderCase:
-        rng, dtypes = self.rng, case.dtypes
+        rng, dtypes, attrs = self.rng, case.dtypes, dict(case.attrs)
         if rng.random() < 0.2:
             dtypes = self._dtypes(case, pick(rng, self.combinations))
-        case = self._changed(case, case.shapes, case.attrs, dtypes, pick(rng, CORES))
+        if self.choices and rng.random() < 0.25:
+            name = pick(rng, list(self.choices))
+            attrs[name] = pick(rng, self.choices[name])
+        if self.has_switch and rng.random() < 0.3:
+            case = replace(case, deterministic=not case.deterministic)
+        cores = pick(rng, FEW_CORES if rng.random() < 0.3 else CORES)
+        case = self._changed(case, case.shapes, attrs, dtypes, cores)
         for _ in range(pick(rng, (1, 1, 2)) if _axes(case) else 0):
             axis, old = pick(rng, _axes(case))
-            choice, cores = rng.random(), case.cores or 64
-            if choice < 0.45:
-                new = edge_length(rng, ())
-            else:
-                near = (cores, 2 * cores) if choice < 0.55 else sizes if sizes and choice < 0.8 else LONG
-                new = max(pick(rng, near) * pick(rng, (1, 1, 2)) + pick(rng, (-1, 0, 1)), 1)
+            new = self._length(case, old, sizes)
+            if old > 1 and old % 2 == 0 and rng.random() < 0.3:  # it may be split into halves
+                case = self._with_length(case, old, 2 * new)
+                case = self._with_length(case, old // 2, new) if old // 2 not in (1, 2 * new) else case
+                continue
             # A length of 1 is in many places that have nothing to do with each other.
             case = self._with_length(case, old, new, axis if old == 1 or rng.random() < 0.3 else None)
         return case
+
+    def _length(self, case: FolderCase, old: int, sizes: tuple[int, ...]) -> int:
+        rng, cores = self.rng, case.cores or 64
+        choice = rng.random()
+        if choice < 0.05:
+            return 0
+        if choice < 0.2:  # as long as the limit allows, for loops that turn only after a whole tile
+            shapes = [spec.shape for spec in flat(case.inputs) if spec.shape and old in spec.shape]
+            rest = max(math.prod(n or 1 for n in shape) // (old or 1) for shape in shapes)
+            return max((self.limits.elements or MOST_ELEMENTS) // rest - pick(rng, (0, 1, 7)), 1)
+        if choice < 0.55:
+            return edge_length(rng, ())
+        near = (cores, 2 * cores) if choice < 0.65 else sizes if sizes and choice < 0.85 else LONG
+        return int(max(pick(rng, near) * pick(rng, (1, 1, 2)) + pick(rng, (-1, 0, 1)), 1))
 
     def _within_limits(self, case: FolderCase) -> FolderCase:
         for _ in range(TRIES):
@@ -160,6 +196,28 @@ class Mutator:
         return replace(made, name=shlex.join([base.name] * bool(base.sheet) + options_of(made)))
 
 
+def _choices(definition: host.Definition, rows: Sequence[FolderCase]) -> dict[str, list[Any]]:
+    """The values of the attributes that choose a path. Others, such as an axis, are tied to the shapes."""
+    choices = {}
+    for each in definition.attributes:
+        used = [each.default, *(row.attrs.get(each.name) for row in rows)]
+        values: Sequence[Any] = ()
+        if each.kind == "Bool":
+            values = (False, True)
+        elif each.kind == "Int" and "mode" in each.name.lower():
+            values = (*MODES, *(x for x in used if isinstance(x, int)))
+        elif each.kind == "String" and not re.search("format|layout", each.name.lower()):
+            values = [x for x in used if isinstance(x, str) and x]
+        if len(set(values)) > 1:
+            choices[each.name] = sorted(set(values))
+    return choices
+
+
+def _reads_switch(folder: Path) -> bool:
+    sources = (x for x in folder.glob("op_*/**/*") if x.suffix in (".cpp", ".h") and "op_api" not in x.parts)
+    return any(re.search(rb"GetDeterministic|DETERMINISTIC_MODE", each.read_bytes()) for each in sources)
+
+
 def _is_held(dtype: str) -> bool:
     try:
         return bool(sheet_dtype(dtype))
@@ -197,7 +255,7 @@ def sweep_folder(
     check_attributes(definition, attrs or {}, rows)
     limits = replace(setup.limits, elements=most)
     fixed = {"dtype": dtype, "attrs": attrs or {}, "cores": setup.cores, "deterministic": setup.deterministic}
-    mutator = Mutator(definition, rows, limits, setup.seed, **fixed)
+    mutator = Mutator(definition, rows, limits, setup.seed, _reads_switch(folder), **fixed)
     # An output may be larger than the inputs from which it is made.
     setup = replace(setup, covers=True, limits=replace(limits, elements=setup.limits.elements or 4 * most))
     jobs: list[FolderJob] = []
