@@ -25,9 +25,9 @@ ROW = FolderCase("row", (Spec((5, 200), "float32"), Spec((100,), "float32")), at
 MOST = 2**18
 
 
-def drawn(count, passes, has_switch=True, **given):
+def drawn(count, passes, has_switch=True, row=ROW, **given):
     fixed = {"dtype": None, "attrs": {}, "cores": None, "deterministic": False} | given
-    mutator, cases = Mutator(DEFINITION, [ROW], Limits(2**30, MOST), 0, has_switch, **fixed), []
+    mutator, cases = Mutator(DEFINITION, [row], Limits(2**30, MOST), 0, has_switch, **fixed), []
     for number in range(count):
         cases.append(case := mutator.draw())
         verdict = Verdict.PASS if passes(case) else Verdict.FAULT
@@ -62,3 +62,14 @@ def test_what_the_user_fixed_stays_and_an_unread_switch_stays_off():
 def test_a_failing_case_is_not_mutated_further():
     cases = drawn(300, lambda case: not case.deterministic)
     assert sum(each.deterministic for each in cases) < 0.4 * len(cases)
+
+
+def test_a_number_of_bins_grows_with_its_indices_and_a_scalar_input_keeps_its_shape():
+    inputs = Spec((50,), "int32", limits=(0, 10)), Spec((1,), "float32", limits=(0, 10))
+    row = FolderCase("row", inputs, (Spec((11,), "float32"),), {"bins": 11})
+    cases = drawn(100, lambda case: case.dtypes[0] == "int32", row=row)
+    assert {each.inputs[1] for each in cases} == {inputs[1]}
+    bins = [each.attrs["bins"] for each in cases]
+    assert min(bins) == 11 and max(bins) > 2**16
+    grown = [x for x in cases if x.dtypes[0] == "int32" and x.inputs[0].size >= 50]
+    assert grown and all(each.inputs[0].limits == (0, each.attrs["bins"] - 1) for each in grown)

@@ -11,6 +11,8 @@ from vreg.sweep.inputs import check_size
 from vreg.sweep.literals import format_attribute, parse_dtype
 
 T = TypeVar("T")
+INDEX_DTYPES = ("int32", "int64")
+LARGEST_AXIS = 7  # an attribute up to this is more often an axis or a mode than a length
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,9 @@ def varied(
     case = replace(base, attrs={**base.attrs, **(attrs or {})}, cores=cores, base=base)
     if shapes is not None and tuple(shapes) != base.shapes:
         case = _reshaped(case, shapes)
+    for name, old in sizing_attributes(base).items():
+        if type(new := case.attrs[name]) is int and new > old:
+            case = _with_indices_below(case, old, new)
     if case.shapes != base.shapes or repr(case.attrs) != repr(base.attrs):
         unknown = (mapped(lambda x: replace(x, shape=None, origin_shape=None), y) for y in base.outputs)
         case = replace(case, outputs=tuple(unknown))
@@ -134,6 +139,24 @@ def varied(
         later = definition.closest(dtypes).dtypes[len(definition.inputs) :]
         case = replace(case, inputs=_retyped(case.inputs, dtypes), outputs=_retyped(case.outputs, later))
     return case
+
+
+def sizing_attributes(case: FolderCase) -> dict[str, int]:
+    """Those that are a length of an output and of no input, such as a number of bins."""
+    lengths = [{n for spec in flat(side) for n in spec.shape or ()} for side in (case.outputs, case.inputs)]
+    own = lengths[0] - lengths[1]
+    return {name: x for name, x in case.attrs.items() if type(x) is int and x > LARGEST_AXIS and x in own}
+
+
+def _with_indices_below(case: FolderCase, old: int, new: int) -> FolderCase:
+    """An input whose values reach the end of a length keeps doing so."""
+
+    def follow(spec: Spec) -> Spec:
+        if spec.dtype not in INDEX_DTYPES or spec.limits[1:2] != (old - 1,):
+            return spec
+        return replace(spec, limits=(spec.limits[0], new - 1, *spec.limits[2:]))
+
+    return replace(case, inputs=tuple(mapped(follow, each) for each in case.inputs))
 
 
 def changed_lengths(before: FolderCase, after: FolderCase) -> dict[int, int]:
@@ -188,7 +211,7 @@ def _reshaped(case: FolderCase, shapes: Sequence[Any]) -> FolderCase:
 
     def bounded(spec: Spec) -> Spec:
         """An input that may hold indices keeps to an axis that has become shorter."""
-        is_index = spec.dtype in ("int32", "int64")
+        is_index = spec.dtype in INDEX_DTYPES
         return replace(spec, limits=tuple(map(inside, spec.limits))) if is_index else spec
 
     return replace(case, inputs=tuple(mapped(bounded, each) for each in inputs))

@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 
 from vreg import host
-from vreg.folders.cases import FolderCase, Limits, blank_case, flat, mapped, options_of, varied
+from vreg.folders.cases import (
+    FolderCase,
+    Limits,
+    blank_case,
+    flat,
+    mapped,
+    members,
+    options_of,
+    sizing_attributes,
+    varied,
+)
 from vreg.folders.config import config_for
 from vreg.folders.jobs import FolderJob, Setup, labelled
 from vreg.folders.rows import all_rows, sheet_dtype
@@ -60,6 +70,9 @@ class Mutator:
         starts = [varied(definition, row) for row in rows] or list(self._generic())
         self.untried = [starts[i] for i in self.rng.permutation(len(starts))]
         self.starts = starts
+        # Inputs that have one element in every row are scalars, unless all are.
+        longer = {i for row in rows for i, x in enumerate(row.inputs) if any(y.size != 1 for y in members(x))}
+        self.scalars = set(range(len(definition.inputs))) - longer if longer else set()
         self.choices = _choices(definition, rows)
         self.taken: list[tuple[FolderCase, tuple[int, ...]]] = []  # with the numbers in its tiling data
         self.favoured: list[tuple[FolderCase, tuple[int, ...]]] = []
@@ -122,12 +135,15 @@ class Mutator:
         if self.choices and rng.random() < 0.25:
             name = pick(rng, list(self.choices))
             attrs[name] = pick(rng, self.choices[name])
+        if (sizing := sizing_attributes(case.base or case)) and rng.random() < 0.3:
+            name = pick(rng, list(sizing))  # it only grows, as indices may have to stay below it
+            attrs[name] = sizing[name] + pick(rng, (1, *LONG, 2 * LONG[-1], 4 * LONG[-1]))
         if self.has_switch and rng.random() < 0.3:
             case = replace(case, deterministic=not case.deterministic)
         cores = pick(rng, FEW_CORES if rng.random() < 0.3 else CORES)
         case = self._changed(case, case.shapes, attrs, dtypes, cores)
-        for _ in range(pick(rng, (1, 1, 2)) if _axes(case) else 0):
-            axis, old = pick(rng, _axes(case))
+        for _ in range(pick(rng, (1, 1, 2)) if _axes(case, self.scalars) else 0):
+            axis, old = pick(rng, _axes(case, self.scalars))
             new = self._length(case, old, sizes)
             if old > 1 and old % 2 == 0 and rng.random() < 0.3:  # it may be split into halves
                 case = self._with_length(case, old, 2 * new)
@@ -166,7 +182,10 @@ class Mutator:
             places = enumerate(shape or (), -len(shape or ()))
             return shape and tuple(new if n == old and axis in (None, i) else n for i, n in places)  # type: ignore[return-value]
 
-        shapes = [mapped(lambda spec: shaped(spec.shape), each) for each in case.inputs]
+        shapes = [
+            case.shapes[i] if i in self.scalars else mapped(lambda spec: shaped(spec.shape), each)
+            for i, each in enumerate(case.inputs)
+        ]
         attrs = dict(case.attrs)
         for name, value in attrs.items():
             # Small numbers in a list are more often axes or strides than lengths.
@@ -225,9 +244,9 @@ def _is_held(dtype: str) -> bool:
         return False
 
 
-def _axes(case: FolderCase) -> list[tuple[int, int]]:
+def _axes(case: FolderCase, skipped: Container[int] = ()) -> list[tuple[int, int]]:
     """Each axis of the inputs, counted from the end, with its length."""
-    shapes = [spec.shape or () for spec in flat(case.inputs)]
+    shapes = [spec.shape or () for spec in flat(x for i, x in enumerate(case.inputs) if i not in skipped)]
     return sorted({each for shape in shapes for each in enumerate(shape, -len(shape))})
 
 
