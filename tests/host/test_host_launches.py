@@ -13,6 +13,7 @@ from vreg.cli import main
 
 INFER = """#include "register/op_impl_registry.h"
     static ge::graphStatus Infer(gert::InferShapeContext* context) {
+        if (context->GetInputShape(0)->GetDim(0) > 4) return ge::GRAPH_FAILED;
         for (int i = 0; i < 2; ++i) *context->GetOutputShape(i) = *context->GetInputShape(0);
         return ge::GRAPH_SUCCESS;
     }
@@ -59,3 +60,12 @@ def test_the_deterministic_switch_reaches_tiling_and_the_repeating_command(count
     assert (cli(*command).exit_code, cli(*command[:-1]).exit_code) == (1, 0)
     with pytest.raises(vreg.UnwrittenOutput):
         vreg.load_operator(counted, deterministic=True)(np.float32([0, 0]), a=2, b=2)
+
+
+@pytest.mark.parametrize(("length", "status"), [(2, 2), (5, 0)])
+def test_inference_may_refuse_a_case_only_if_it_takes_the_row(counted, tmp_path, length, status):
+    header = "op_name,input_shapes,input_dtypes,output_shapes,output_dtypes"
+    row = f"""probe,"(({length},),)","('float32',)","(({length},),({length},))","('float32',)" """.strip()
+    write(tmp_path, {"s.csv": f"{header}\n{row}"})
+    result = cli("run", counted, "--row", f"{tmp_path}/s.csv:2", "--shape", 6, "--attr=a=6", "--attr=b=6")
+    assert result.exit_code == status and ("refused the case" in result.output) == bool(status)

@@ -174,8 +174,8 @@ def with_output_shapes(
         try:
             inferred = folder.infer(host_case(folder, case, inputs))
         except host.Refused as error:
-            if case.base:  # a framework would never launch it
-                raise
+            if case.base and not _refuses_row(folder, case.base, case.attrs):
+                raise  # a framework would never launch it
             refusal = error
     lengths = changed_lengths(case.base, case) if case.base else {}
     before = [*(case.base.outputs if case.base else ()), *[None] * len(case.outputs)]
@@ -198,3 +198,16 @@ def with_output_shapes(
         specs = tuple(shaped(i, k, spec) for k, spec in enumerate(members(operand)))
         outputs.append(specs if isinstance(operand, tuple) else next(iter(specs), None))
     return replace(case, outputs=tuple(outputs))
+
+
+def _refuses_row(folder: Folder, row: FolderCase, attrs: Mapping[str, Any]) -> bool:
+    """TTK runs no inference, so a sheet may have rows that it refuses. A refusal then says nothing."""
+    if not row.sheet:
+        return False
+    row = fitted(folder.definition, replace(row, attrs={**attrs, **row.attrs}))
+    read = tuple(each if i in folder.value_inputs else None for i, each in enumerate(row.inputs))
+    try:
+        folder.infer(host_case(folder, row, drawn_inputs(folder.definition, replace(row, inputs=read), 0)))
+    except host.Refused:
+        return True
+    return False
