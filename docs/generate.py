@@ -216,7 +216,7 @@ def calls_stub() -> str:
         f'"""{calls.__doc__} Written by docs/generate.py."""\n',
         "# ruff: noqa\n# fmt: off\n# mypy: disable-error-code=overload-cannot-match",
         "from typing import Any, overload\nfrom numpy.typing import DTypeLike",
-        "from vreg.emit.pointer import Pointer",
+        "from vreg.emit.pointer import Pointer\nfrom vreg.emit.registers import MaskReg, RegTensor",
         *sorted(f"from {cls.__module__} import {cls.__name__} as {cls.__name__}" for cls in classes),
     ]
     return "\n".join([*head, "", *body]) + "\n"

@@ -6,6 +6,7 @@
 from typing import Any, overload
 from numpy.typing import DTypeLike
 from vreg.emit.pointer import Pointer
+from vreg.emit.registers import MaskReg, RegTensor
 from vreg.ascendc.advanced.making import BroadcastTiling as BroadcastTiling
 from vreg.ascendc.advanced.maths_options import AtanAlgo as AtanAlgo
 from vreg.ascendc.advanced.maths_options import AtanConfig as AtanConfig
