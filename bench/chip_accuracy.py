@@ -68,7 +68,8 @@ def compare(row: Row, run: Callable[[Row], Any]) -> dict[str, tuple[float, float
     chip = vreg.Chip(
         cores=int(row["cores"]), ub_size=256 * 1024 if row["kernel"] == "add" else vreg.Chip.ub_size
     )
-    with vreg.options(chip=chip, checks=row["record"] != "dma"), vreg.profile() as profile:
+    figures = {"fused_calls": 1} if row["kernel"] == "gelu" else {}  # its build turns fusion off
+    with vreg.options(chip=chip, checks=row["record"] != "dma"), vreg.profile(**figures) as profile:
         run(row)
     busy = profile.summary.busy
     return {

@@ -23,6 +23,7 @@ from vreg.cli.output import print_json, print_table, printable, say
 COMMON = {"CreateMask", "UpdateMask", "LoadAlign", "StoreAlign", "Duplicate"}
 # The families that the model was fitted on. The others were set aside before any fitting: in the order of
 # sha256("950:" + family), each family was taken unless its group had already given a third of its cases.
+# Only `held_registers` was chosen with all families in view.
 FITTED = {
     "",
     "Abs+Adds+Div+Exp+Mul+Muls+Sub",

@@ -20,6 +20,7 @@ PLAIN = {
     "launch": 1000, "issue": 1e-3, "copy_call": 10, "burst": 8, "short_burst": 4, "read_latency": 500,
     "write_latency": 200, "core_read_rate": 64, "core_write_rate": 32, "gm_rate": 256, "l2_rate": 1e9,
     "sync_all": 300, "scalar_access": 10, "scalar_operation": 0, "scalar_division": 0,
+    "cold_latency": 1e-3, "l2_write_rate": 1e9, "core_signal": 100,
 }  # fmt: skip
 
 

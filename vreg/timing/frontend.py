@@ -49,6 +49,10 @@ def decode(
                 _locate(operations[count], steps[number], record)
                 operations[count].site = charged
                 count += 1
+        elif record.kind == r.MOVE:
+            holders[record.first] = holders[record.second]
+        elif record.kind == trace.VF_BEGIN:
+            caller = record.site
         elif record.kind == trace.INDICES:
             _spread(operations[count - 1], steps, records[index], work.crowding, figures)
             index += trace.INDEX_RECORDS

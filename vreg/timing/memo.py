@@ -35,19 +35,19 @@ def _key(operations: r.Operations, steps: r.Steps) -> int:
     for index in range(operations.length):
         operation = operations[index]
         step = steps[operation.step]
-        key = _mixed(key, operation.step, operation.decoded ^ operation.position << 20)
+        key = mixed(key, operation.step, operation.decoded ^ operation.position << 20)
         links = operation.vectors + 4 * operation.masks
         for k in range(step.sources):
             links = links * 1000003 + operation.producers[k]
-        key = _mixed(key, 0, links)
+        key = mixed(key, 0, links)
         if step.queue == r.LOAD or step.queue == r.STORE:
             base = operation.address if base < 0 else base
-            key = _mixed(key, operation.address - base, operation.banks | operation.busy << 16)
+            key = mixed(key, operation.address - base, operation.banks | operation.busy << 16)
             if step.updates:
-                key = _mixed(key, operation.updated - base, 0)
+                key = mixed(key, operation.updated - base, 0)
     return key
 
 
-def _mixed(key: int, high: int, low: int) -> int:
+def mixed(key: int, high: int, low: int) -> int:
     key = (key + (high << 40) + low) * MULTIPLIER
     return key ^ key >> 29 & (1 << 35) - 1

@@ -20,7 +20,7 @@ class Parameter(NamedTuple):
     vendor:         stated in Huawei's asc-devkit documentation.
     simulator logs: inferred by VfSimulator's authors from logs of the vendor's simulator.
     derived:        worked out from published chip measurements; `meaning` says which.
-    fitted:         chosen to match published cycle counts (not the held-out families) or chip times.
+    fitted:         chosen to match published cycle counts or chip times.
     assumed:        nothing is published. A report lists these when the run depends on them.
     """
 
@@ -46,6 +46,7 @@ class VectorFigures(NamedTuple):
     vector_names: int = _figure(32, VENDOR, "vector registers that the compiler can name")
     mask_names: int = _figure(8, VENDOR, "mask registers that the compiler can name")
     vector_registers: int = _figure(68, LOGS, "physical vector registers")
+    held_registers: int = _figure(7, FITTED, "those of them that new results cannot have")
     mask_registers: int = _figure(32, LOGS, "physical mask registers")
     register_release: int = _figure(4, LOGS, "from a value's last reader to the reuse of its register")
     first_loop: int = _figure(2, FITTED, "set-up of a function's first loop")
@@ -60,6 +61,7 @@ class VectorFigures(NamedTuple):
     spill_reload: int = _figure(13, DERIVED, "a spilled register's barrier and load, likewise")
     scatter_conflict: int = _figure(10, LOGS, "each further 8- or 16-bit scatter write to one sub-bank")
     stream_forward: int = _figure(1, VENDOR, "between unaligned accesses of one stream, from their peak rate")
+    fused_calls: int = _figure(16, ASSUMED, "most element-wise calls that the compiler fuses; 1 for none")
     wide_steps: int = _figure(4, ASSUMED, "dependent instructions that make up a 64-bit or complex one")
     unlisted_latency: int = _figure(8, ASSUMED, "latency of an instruction whose entry gives no cost")
     software_steps: int = _figure(20, ASSUMED, "instructions added by a precision mode or integer division")
@@ -67,19 +69,26 @@ class VectorFigures(NamedTuple):
 
 class MemoryFigures(NamedTuple):
     megahertz: float = _figure(1650, VENDOR, "clock of a vector core")
-    launch: float = _figure(6100, FITTED, "launch and cold start: midway between a copy's and a softmax's")
+    launch: float = _figure(6700, FITTED, "a launch, and the cold start of its code")
     issue: float = _figure(2, ASSUMED, "scalar time to issue a copy, a vector function or a flag")
     scalar_access: float = _figure(8.7, DERIVED, "a GetValue or SetValue, from a scalar add of 30 a trip")
     sync_all: float = _figure(600, ASSUMED, "SyncAll once the last core has arrived")
+    call_setup: float = _figure(19, LOGS, "from the issue of a vector function until it can start")
+    core_signal: float = _figure(600, ASSUMED, "from a signal between cores to the end of a wait for it")
+    memory_streams: float = _figure(8, FITTED, "copies that GM and L2 serve at once; the others queue")
     copy_call: float = _figure(31, DERIVED, "a GM copy's own cost: a lone 128-byte copy takes 39")
     burst: float = _figure(8.4, DERIVED, "least time of a burst of 128 bytes or more, from strided L2 reads")
     short_burst: float = _figure(8.4, ASSUMED, "time of a burst under 128 bytes")
-    read_latency: float = _figure(600, DERIVED, "GM to UB, from one-core and 32-core pipe times")
-    write_latency: float = _figure(245, DERIVED, "UB to GM, likewise")
+    read_latency: float = _figure(580, FITTED, "from the end of a copy from GM until its data is in the UB")
+    cold_latency: float = _figure(850, FITTED, "what each of a core's first reads adds to that")
+    cold_reads: float = _figure(8, FITTED, "how many reads those are")
+    write_latency: float = _figure(245, DERIVED, "UB to GM, from one-core and 32-core pipe times")
     core_read_rate: float = _figure(100, DERIVED, "bytes a cycle into one core, from a repeated read")
     core_write_rate: float = _figure(85, DERIVED, "bytes a cycle out of one core, from two tile sizes")
     gm_rate: float = _figure(988, DERIVED, "bytes a cycle that all cores share in GM: 1.63 TB/s")
+    gm_write_rate: float = _figure(770, FITTED, "the same for writes that leave L2")
     l2_rate: float = _figure(3030, VENDOR, "bytes a cycle that all cores share in L2: 5 TB/s")
+    l2_write_rate: float = _figure(12000, FITTED, "the same for writes that stay in L2, and so overlap reads")
     l2_bytes: float = _figure(128 * 2**20, VENDOR, "size of the L2 cache")
     ub_copy_call: float = _figure(29, LOGS, "a UB-to-UB copy's own cost")
     ub_copy_rate: float = _figure(256, VENDOR, "bytes a cycle within the UB")

@@ -16,6 +16,7 @@ NAMES = {
     r.COMPUTE: "vector function",
     trace.SCALAR_ACCESS: "scalar access",
     trace.SYNC_ALL: "SyncAll",
+    trace.AWAIT: "wait for other cores",
     trace.WORK: "call",
 }
 
@@ -67,8 +68,8 @@ def _slices(launch: Recording) -> Iterator[tuple[int, int, float, float, Entry]]
         for kind, pipe, site, first, second, start, end in events[events["kind"] != trace.PUBLISH].tolist():
             pipe = S if pipe == trace.ALL else pipe
             start = max(start, shown.get((core, pipe), 0.0))
-            if end > start:
-                shown[core, pipe] = end
+            if end > start or kind == trace.COPY:  # a warm read may end before a cold one
+                shown[core, pipe] = end = max(start, end)
                 cycles = round(end - start)
                 details: Entry
                 if kind == trace.WORK and pipe == S:
@@ -92,6 +93,6 @@ def _describe(kind: int, place: Place, first: int, second: int, cycles: int) -> 
         args["instructions"] = second
     return {
         "name": place.source or NAMES[kind],
-        "cat": "wait" if kind == trace.SYNC_ALL else "work",
+        "cat": "wait" if kind in (trace.SYNC_ALL, trace.AWAIT) else "work",
         "args": args,
     }

@@ -44,7 +44,7 @@ def run(operations: r.Operations, steps: r.Steps, work: r.Work, figures: VectorF
     order, calendar, ready = work.order, work.calendar, work.ready
     state = new_state()
     state.now = state.finish = figures.first_dispatch
-    state.vectors, state.masks = figures.vector_registers, figures.mask_registers
+    state.vectors, state.masks = figures.vector_registers - figures.held_registers, figures.mask_registers
     state.window, state.accesses = figures.window, figures.access_queue
     count = operations.length
     while state.dispatched < count or state.waiting or state.now <= state.finish + figures.register_release:

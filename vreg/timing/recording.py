@@ -14,8 +14,9 @@ import numpy as np
 from vreg.emit.emitter import Site
 from vreg.native.context import Line
 from vreg.reports.source import source_line
+from vreg.timing import memory, timeline, vector
 from vreg.timing import records as r
-from vreg.timing import timeline, vector
+from vreg.timing.meetings import Meetings
 from vreg.timing.parameters import MemoryFigures, VectorFigures
 
 # Compressed events past this many bytes wait in a temporary file.
@@ -86,7 +87,8 @@ class Recording:
         self, sites: Sequence[Site], line: Line, is_kernel: bool, store: Store, model: Model
     ) -> None:
         self.sites, self.line, self.is_kernel = sites, line, is_kernel
-        self.figures = model.memory if is_kernel else model.memory._replace(issue=0.0, launch=0.0)
+        alone = model.memory._replace(issue=0.0, launch=0.0, call_setup=0.0)
+        self.figures = model.memory if is_kernel else alone
         self.overhead: float = self.figures.launch
         self.tallies = np.zeros(len(sites), r.TALLY)
         self.limits = np.zeros(len(r.LIMITS), np.int64)
@@ -94,9 +96,9 @@ class Recording:
         self._work_cycles, self._model = np.zeros(len(sites)), model
         self._program = self._new_program()
         # This compiles the model now, where Ctrl-C can stop it, rather than on the cores' threads.
-        vector.digest(self._program, np.empty(0, r.RECORD), -1)
+        vector.digest(self._program, np.empty(0, r.RECORD), vector.Carried())
         self._totals = np.zeros(len(r.TOTALS), np.int64)
-        self._callers: dict[int, int] = {}
+        self._carried: dict[int, vector.Carried] = {}
         self._blocks: dict[int, list[Piece]] = defaultdict(list)
         self._store, self._lock = store, threading.Lock()
 
@@ -116,12 +118,13 @@ class Recording:
     def feed(self, block: int, records: np.ndarray) -> int:
         """Takes a block's next records. Returns how many it used: the rest must be offered again."""
         program = self._cover_sites()
-        digest = vector.digest(program, records.reshape(-1).view(r.RECORD), self._callers.get(block, -1))
+        carried = self._carried.get(block, vector.Carried())
+        digest = vector.digest(program, records.reshape(-1).view(r.RECORD), carried)
         starts = range(0, len(digest.events), timeline.PIECE)
         pieces = [self._store.put(digest.events[start : start + timeline.PIECE]) for start in starts]
         tallies, totals = digest.sums.tallies.data, digest.sums.totals.data
         with self._lock:
-            self._callers[block] = digest.caller
+            self._carried[block] = digest.carried
             self._blocks[block] += pieces
             self.tallies[: len(tallies)].view(np.int64)[:] += tallies.view(np.int64)
             self._work_cycles[: len(tallies)] += digest.sums.work_cycles.data
@@ -138,15 +141,14 @@ class Recording:
         """
         del self._program
         self.sites = self.sites[: len(self.tallies)]
-        self._cores: list[list[Piece]] = [[] for _ in range(min(cores, max(self._blocks, default=0) + 1))]
-        for block in sorted(self._blocks):
-            self._cores[block % cores] += self._blocks[block]
-        read, written, self.sync_alls, tokens = self._totals.tolist()
-        self.traffic = timeline.Traffic(read, written, inputs, tokens)
+        blocks = range(max(self._blocks, default=0) + 1)
+        self._cores = [blocks[core::cores] for core in blocks[:cores]]
+        *nbytes, self.sync_alls, self.signals, self.fused, _ = self._totals.tolist()
+        self.traffic = memory.Traffic._make([*nbytes, inputs])
         state, progress = self._start()
         for _ in progress:
             pass
-        self.pipes = state.pipes.data
+        self.pipes, self.memory_busy = state.pipes.data, float(state.clock.data["busy"][0])
         self.tallies["cycles"] += np.rint(state.site_cycles.data + self._work_cycles).astype(np.int64)
         self.span = float(self.pipes["done"].max())
         self.cycles = round(self.overhead + self.span)
@@ -170,8 +172,13 @@ class Recording:
         return Place(filename, lineno, source, called_from, (home, site.function or "(call from Python)"))
 
     def _start(self) -> tuple[timeline.State, Iterable[tuple[int, int]]]:
-        totals = [sum(piece.events for piece in pieces) for pieces in self._cores]
-        state = timeline.start(totals, len(self.sites), self.traffic, self.figures)
-        return state, timeline.run(
-            state, [map(self._store.get, pieces) for pieces in self._cores], self.figures
-        )
+        totals = [sum(x.events for block in blocks for x in self._blocks[block]) for blocks in self._cores]
+        cache, meetings = memory.new_cache(self.traffic, self.figures), Meetings(len(self._blocks))
+        state = timeline.start(totals, len(self.sites), self._totals[r.TOKENS], self.signals, cache)
+
+        def events(blocks: range) -> Iterator[np.ndarray]:
+            for block in blocks:
+                pieces = map(self._store.get, self._blocks[block])
+                yield from meetings.numbered(block, pieces) if self.signals else pieces
+
+        return state, timeline.run(state, list(map(events, self._cores)), self.figures)

@@ -8,6 +8,13 @@ from vreg.timing.compiled import Array, Int16, Int32, Row, Table, UInt8, UInt16,
 PIPES = PIPE_NAMES
 # The one kind of event that is no kind of record: a whole vector function.
 COMPUTE = 100
+# A record that only fused functions have: the register `first` now has the value of `second`.
+MOVE = 101
+# Fusion keeps the shared mask and each call's result in registers of its own, after those of `steps`.
+MOST_FUSED = 256
+KEPT_MASK, KEPT = 4, 5
+# What fusion may do with an instruction.
+UNFUSED, COMPUTES, MASKS, LOADS, STORES = range(5)
 # A WORK event's time is `first` cycles, and `second` of these parts of one.
 PARTS = 2**30
 
@@ -26,7 +33,7 @@ class Event(Record):
     """One piece of work, or of synchronisation, on a core's timeline.
 
     A COMPUTE's `first` is its cycles, and `second` its instructions. A WAIT's `site` is the pipe that it
-    waits for.
+    waits for. An ADDRESS's `first` is a hash of it, or 0 if the copy bypasses L2.
     """
 
     start: float
@@ -83,8 +90,19 @@ class Site(Row):
     steps: Int32
     lanes: Int32
     borrowed: Int32
+    role: Int32
     old: Int32
     new: Int32
+
+
+class Call(Row):
+    """Where a call's records begin and end, and where its loop starts. Each trip has `length` of them."""
+
+    begin: int
+    end: int
+    body: int
+    length: int
+    trips: int
 
 
 class Operation(Row):
@@ -151,6 +169,8 @@ class Work(NamedTuple):
     calendar: Array[Day]
     ready: Table[Int32]
     memo: Array[Remembered]
+    calls: Array[Call]
+    fused: Array[Record]
 
 
 # What a vector function's time is put down to.
@@ -188,8 +208,9 @@ class Assumed(Row):
     units: int
 
 
-# Totals for a launch: bytes from and to GM, SyncAll calls, and how many tokens a core has.
-TOTALS = READ, WRITTEN, SYNC_ALLS, TOKENS = range(4)
+# Totals for a launch: bytes from and to GM, those of each that bypass L2, SyncAll calls, signals and
+# waits between cores, fused functions, and how many tokens a core has.
+TOTALS = READ, WRITTEN, READ_PAST, WRITTEN_PAST, SYNC_ALLS, SIGNALS, FUSED, TOKENS = range(8)
 
 RECORD, TALLY = dtype_of(Record), dtype_of(Tally)
 Operations = Array[Operation]

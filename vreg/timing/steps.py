@@ -22,7 +22,7 @@ TEMPORARY, LOAD_GATE, STORE_GATE, FENCE_GATE = (
     TracedRegister(-1),
     *(TracedRegister(-n, STREAM) for n in (2, 3, 4)),
 )
-RESERVED_REGISTERS = 4
+RESERVED_REGISTERS = r.KEPT + r.MOST_FUSED
 
 VENDOR_ACCESSES = re.compile(r"((Load|Store)(Align|UnAlign(Pre|Post)?)?|GatherB?|Scatter|LocalMemBar)(\..*)?")
 # Bytes that a contiguous access touches, by a word of its `dist`.
@@ -60,6 +60,13 @@ def expand(instruction: Traced, figures: VectorFigures) -> list[Step]:
     if instruction.reaches_ub:
         return [_access(instruction)]
     return _arithmetic(instruction, figures)
+
+
+def role(instruction: Traced, own: list[Step]) -> int:
+    """What fusion may do with an instruction of one of the vendor's calls, given its steps."""
+    roles = {"UpdateMask": r.MASKS, "LoadAlign": r.LOADS, "StoreAlign": r.STORES}
+    is_lanewise = all(step.queue == r.ARITHMETIC and step.cost.unit != CROSS_LANE for step in own)
+    return roles.get(instruction.family, r.COMPUTES if is_lanewise else r.UNFUSED)
 
 
 def assumption(instruction: Traced) -> str | None:
@@ -172,7 +179,7 @@ def _fence(source: str, target: str, *, figures: VectorFigures) -> Step:
 
 def number(register: TracedRegister) -> int:
     """Compiled code numbers registers from 0, the model's own first."""
-    return register.identity + RESERVED_REGISTERS
+    return register.identity + (r.KEPT_MASK if register.identity < 0 else RESERVED_REGISTERS)
 
 
 def pack(steps: list[Step], figures: VectorFigures) -> np.ndarray:

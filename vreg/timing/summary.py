@@ -152,7 +152,7 @@ def _lane_use(sums: Counter[str]) -> float | None:
 
 def _limit(launch: Recording) -> str:
     """The shared memory, or else the busiest pipe of the core that ends last, if either is saturated."""
-    if launch.traffic.memory_busy(launch.figures) > SATURATED * launch.span:
+    if launch.memory_busy > SATURATED * launch.span:
         return "the bandwidth of GM and L2"
     busy = launch.pipes["busy"][launch.pipes["done"].max(axis=1).argmax()]
     pipe = int(busy.argmax())
@@ -171,6 +171,8 @@ def _assumed(launch: Recording) -> set[str | None]:
     conditions = {
         "issue": launch.is_kernel,
         "sync_all": launch.sync_alls,
+        "fused_calls": launch.fused,
+        "core_signal": launch.signals,
         "short_burst": launch.tallies["short_bursts"].any(),
     }
     return names | launch.assumed | {name for name, holds in conditions.items() if holds}

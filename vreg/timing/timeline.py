@@ -13,6 +13,7 @@ import numpy as np
 
 from vreg.state import trace
 from vreg.state.codes import MTE2, MTE3, S, V
+from vreg.timing import memory
 from vreg.timing import records as r
 from vreg.timing.compiled import Array, Int32, Row, Table, dtype_of, entry
 from vreg.timing.heap import Heap, earliest, new_heap, pop, push, size
@@ -27,13 +28,18 @@ Window = Array[r.Event]
 
 
 class Pipe(Row):
-    """`free` is when the pipe can start its next event, and `done` when all its earlier ones are over."""
+    """`free` is when the pipe can start its next event, and `done` when all its earlier ones are over.
+
+    `address` is that of its next GM copy, and `copies` counts its earlier ones.
+    """
 
     cursor: int
     status: int
     free: float
     done: float
     busy: float
+    address: int
+    copies: int
 
 
 class Signal(Row):
@@ -44,11 +50,22 @@ class Signal(Row):
     time: float
 
 
+class Meeting(Row):
+    """How many cores have signalled, and when the last did."""
+
+    signals: int
+    time: float
+
+
 class Clock(Row):
-    """`service` is the memory's time that a copy moving since the start would have had by `now`."""
+    """`service` is the memory's time that a copy moving since the start would have had by `now`.
+
+    `busy` is the time of all copies. Cores from `started` on may have something new to do.
+    """
 
     now: float
     service: float
+    busy: float
     core: int
     started: int
 
@@ -64,35 +81,12 @@ class State(NamedTuple):
     clock: Array[Clock]
     starting: Heap
     moving: Heap
-    byte_costs: Array[float]
+    cache: memory.Cache
+    meetings: Array[Meeting]
     site_cycles: Array[float]
 
 
-class Traffic(NamedTuple):
-    """What all cores copy from and to GM, the size of the tensors they can read, and their tokens."""
-
-    read: int
-    written: int
-    inputs: int
-    tokens: int
-
-    def byte_costs(self, figures: MemoryFigures) -> list[float]:
-        """The shared memory's cycles for each byte that each pipe moves.
-
-        Inputs start outside the L2 cache, and are read from GM once if they fit in it. Writes stay in the
-        cache until the kernel's data outgrows it; all of them reach GM at twice its size.
-        """
-        fetched = min(self.read, self.inputs) if self.inputs <= figures.l2_bytes else self.read
-        evicted = min(max((fetched + self.written) / figures.l2_bytes - 1, 0), 1)
-        shares = fetched / max(self.read, 1), evicted
-        return [0.0, 0.0, *(share / figures.gm_rate + (1 - share) / figures.l2_rate for share in shares)]
-
-    def memory_busy(self, figures: MemoryFigures) -> float:
-        costs = self.byte_costs(figures)
-        return self.read * costs[MTE2] + self.written * costs[MTE3]
-
-
-def start(totals: Sequence[int], sites: int, traffic: Traffic, figures: MemoryFigures) -> State:
+def start(totals: Sequence[int], sites: int, tokens: int, meetings: int, cache: memory.Cache) -> State:
     """The state before cores with `totals` events each begin."""
     cores, window = len(totals), min(1 << max(totals).bit_length(), 2 * PIECE)
     return State(
@@ -100,11 +94,12 @@ def start(totals: Sequence[int], sites: int, traffic: Traffic, figures: MemoryFi
         loaded=Array.over(np.zeros(cores, np.int64)),
         totals=Array.over(np.array(totals, np.int64)),
         pipes=Table.over(np.zeros((cores, len(r.PIPES)), dtype_of(Pipe))),
-        signals=Table.over(np.zeros((cores, traffic.tokens), dtype_of(Signal))),
-        clock=Array.over(np.array([(0, 0, -1, 0)], dtype_of(Clock))),
+        signals=Table.over(np.zeros((cores, tokens), dtype_of(Signal))),
+        clock=Array.over(np.array([(0, 0, 0, -1, 0)], dtype_of(Clock))),
         starting=new_heap(2 * cores),
         moving=new_heap(2 * cores),
-        byte_costs=Array.over(np.array(traffic.byte_costs(figures))),
+        cache=cache,
+        meetings=Array.over(np.zeros(meetings, dtype_of(Meeting))),
         site_cycles=Array.over(np.zeros(sites)),
     )
 
@@ -145,7 +140,7 @@ def _simulate(state: State, core: int, piece: Array[r.Record], figures: MemoryFi
             clock.started += 1
         elif size(state.starting) or size(state.moving):
             clock.core = _share_memory(state, clock, figures)
-        elif _sync_all(state, figures):
+        elif _release(state) or _sync_all(state, figures):
             clock.started = 0
         else:
             return -1
@@ -169,6 +164,19 @@ def _signal_time(window: Window, wait: r.Event) -> float:
     return wait.end if wait.end != UNKNOWN else _event(window, wait.second - 1).end
 
 
+def _release(state: State) -> bool:
+    """Nothing can move, so end one wait for other cores. It has no pair: several cores share its slot."""
+    for core in range(state.pipes.length):
+        for number in range(MTE3 + 1):
+            pipe = state.pipes[core][number]
+            if pipe.cursor < (state.loaded[core] if number == S else state.pipes[core][S].cursor):
+                event = _event(state.events[core], pipe.cursor)
+                if event.kind == trace.AWAIT and state.meetings[event.first].signals < event.second:
+                    state.meetings[event.first].signals = event.second
+                    return True
+    return False
+
+
 def _sync_all(state: State, figures: MemoryFigures) -> bool:
     """Every core is at its end or at a SyncAll. Returns whether any goes on."""
     arrival = UNKNOWN
@@ -186,8 +194,13 @@ def _sync_all(state: State, figures: MemoryFigures) -> bool:
 
 
 def _share_memory(state: State, clock: Clock, figures: MemoryFigures) -> int:
-    """Starts or ends the next copy; those that are moving get equal shares. Returns an ended one's core."""
-    sharers, begin = size(state.moving), max(earliest(state.starting), clock.now)
+    """Starts or ends the next copy. Returns an ended one's core.
+
+    A few copies move at once, with equal shares, and the others queue. That puts the cores out of step, so
+    that one core's copies overlap another's arithmetic.
+    """
+    sharers = size(state.moving)
+    begin = max(earliest(state.starting), clock.now) if sharers < figures.memory_streams else math.inf
     end = clock.now + (earliest(state.moving) - clock.service) * max(sharers, 1)
     service = clock.service + (min(begin, end) - clock.now) / sharers if sharers else 0.0
     clock.now, clock.service = min(begin, end), service
@@ -196,9 +209,13 @@ def _share_memory(state: State, clock: Clock, figures: MemoryFigures) -> int:
     pipe = state.pipes[core][number]
     event = _event(state.events[core], pipe.cursor)
     if begin < end:
-        push(state.moving, service + state.byte_costs[number] * event.first * event.second, owner)
+        cost = memory.cost(state.cache, number, pipe.address, event.first * event.second, figures)
+        clock.busy += cost
+        push(state.moving, service + cost, owner)
         return -1
-    latency = figures.read_latency if number == MTE2 else figures.write_latency
+    cold = figures.cold_latency * (pipe.copies < figures.cold_reads)
+    latency = figures.read_latency + cold if number == MTE2 else figures.write_latency
+    pipe.copies += 1
     _occupy(pipe, event, max(end, event.start + _copy_time(event, figures)), latency, state.site_cycles)
     pipe.status = RUNNING
     pipe.cursor += 1
@@ -225,15 +242,14 @@ def _occupy(pipe: Pipe, event: r.Event, until: float, latency: float, site_cycle
 
 def _advance(state: State, core: int, figures: MemoryFigures) -> None:
     """Runs one core's pipes as far as they can go."""
-    window, pipes, signals = state.events[core], state.pipes[core], state.signals[core]
-    loaded, progress = state.loaded[core], True
+    window, pipes, progress = state.events[core], state.pipes[core], True
     while progress:
-        progress = _issue(window, loaded, pipes, signals, state.site_cycles, figures)
+        progress = _issue(state, core, figures)
         for number in range(V, MTE3 + 1):
             pipe = pipes[number]
             while pipe.status == RUNNING and pipe.cursor < pipes[S].cursor:
                 event = _event(window, pipe.cursor)
-                if event.small == number and not _execute(window, pipe, signals, state.site_cycles, figures):
+                if event.small == number and not _execute(state, core, pipe, figures):
                     if pipe.status == COPYING:
                         push(state.starting, event.start, 4 * core + number)
                     break
@@ -241,16 +257,10 @@ def _advance(state: State, core: int, figures: MemoryFigures) -> None:
                 progress = True
 
 
-def _issue(
-    window: Window,
-    loaded: int,
-    pipes: Array[Pipe],
-    signals: Array[Signal],
-    site_cycles: Array[float],
-    figures: MemoryFigures,
-) -> bool:
+def _issue(state: State, core: int, figures: MemoryFigures) -> bool:
     """Runs the scalar pipe. Returns whether it got any further."""
-    scalar = pipes[S]
+    window, pipes, signals = state.events[core], state.pipes[core], state.signals[core]
+    scalar, loaded = pipes[S], state.loaded[core]
     first = scalar.cursor
     while scalar.status == RUNNING and scalar.cursor < loaded:
         event = _event(window, scalar.cursor)
@@ -269,21 +279,20 @@ def _issue(
                 scalar.status = GATHERED
                 break
         elif event.small != S:
-            scalar.free += figures.issue
-            scalar.busy += figures.issue
-        elif not _execute(window, scalar, signals, site_cycles, figures):
+            scalar.free += figures.issue * (event.kind != trace.ADDRESS)
+            scalar.busy += figures.issue * (event.kind != trace.ADDRESS)
+        elif not _execute(state, core, scalar, figures):
             break
         scalar.done = scalar.free
         scalar.cursor += 1
     return scalar.cursor > first
 
 
-def _execute(
-    window: Window, pipe: Pipe, signals: Array[Signal], site_cycles: Array[float], figures: MemoryFigures
-) -> bool:
+def _execute(state: State, core: int, pipe: Pipe, figures: MemoryFigures) -> bool:
     """Runs a pipe's next event, which was issued at `event.start`. Returns False if the pipe must stop."""
+    window, signals, site_cycles = state.events[core], state.signals[core], state.site_cycles
     event = _event(window, pipe.cursor)
-    event.start = max(event.start, pipe.free)
+    event.start = max(event.start + figures.call_setup * (event.kind == r.COMPUTE), pipe.free)
     if event.kind == trace.WAIT:
         signal = _signal_time(window, event)
         if signal == UNKNOWN:
@@ -293,6 +302,10 @@ def _execute(
         event.end = max(event.start, pipe.done)
         if signals[event.first].serial == pipe.cursor + 1:
             signals[event.first].time = event.end
+    elif event.kind == trace.ADDRESS:
+        pipe.address, event.end = event.first, event.start
+    elif event.kind == trace.SIGNAL or event.kind == trace.AWAIT:
+        return _meet(state, pipe, event, figures)
     elif event.kind == trace.BARRIER:
         pipe.free = event.end = max(event.start, pipe.done)
     elif event.kind == trace.COPY and event.small != V:
@@ -305,4 +318,21 @@ def _execute(
     else:
         length = float(event.first) if event.kind == r.COMPUTE else figures.scalar_access
         _occupy(pipe, event, event.start + length, 0.0, site_cycles)
+    return True
+
+
+def _meet(state: State, pipe: Pipe, event: r.Event, figures: MemoryFigures) -> bool:
+    """Signals to other cores, or waits for them. Returns False if the pipe must stop."""
+    meeting = state.meetings[event.first]
+    if event.kind == trace.SIGNAL:
+        event.end = event.start
+        meeting.signals += 1
+        meeting.time = max(meeting.time, event.start, pipe.done)
+        if meeting.signals == event.second:
+            state.clock[0].started = 0
+    elif meeting.signals < event.second:
+        return False
+    else:
+        pipe.free = event.end = max(event.start, meeting.time + figures.core_signal)
+        pipe.done = max(pipe.done, event.end)
     return True

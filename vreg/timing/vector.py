@@ -13,7 +13,7 @@ from vreg.faults import NotModelled
 from vreg.state import trace
 from vreg.state.codes import MTE2, S, V
 from vreg.state.core import RECORDS
-from vreg.timing import frontend, memo, pipeline, steps
+from vreg.timing import frontend, fusion, memo, pipeline, steps
 from vreg.timing import records as r
 from vreg.timing.compiled import Array, Row, Table, dtype_of, entry
 from vreg.timing.parameters import VectorFigures
@@ -27,12 +27,12 @@ NO_KEY = 2**31  # above the number of any assumed cost
 
 
 class Code(NamedTuple):
-    """A `Program` as compiled code reads it. Without `times_scalars`, scalar code takes no time."""
+    """A `Program` as compiled code reads it. Outside a kernel, scalar code takes no time."""
 
     sites: Array[r.Site]
     steps: r.Steps
     figures: VectorFigures
-    times_scalars: int
+    is_kernel: int
 
 
 class Program:
@@ -55,6 +55,7 @@ class Program:
                 own = steps.expand(traced, figures)
                 row["first_step"], row["steps"] = len(found), len(own)
                 row["lanes"], row["borrowed"] = traced.lanes, not site.lines
+                row["role"] = r.UNFUSED if site.lines else steps.role(traced, own)
                 found += own
                 numbers = [steps.number(register) for register in traced.reads + traced.writes]
                 self.registers = max([self.registers, *(number + 1 for number in numbers)])
@@ -82,6 +83,8 @@ class Program:
             calendar=Array.over(np.zeros(pipeline.HORIZON, dtype_of(r.Day))),
             ready=Table.over(np.empty((4, 256), np.int32)),
             memo=self.memo,
+            calls=Array.over(np.empty(self.code.figures.fused_calls, dtype_of(r.Call))),
+            fused=Array.over(np.empty(2 * MOST_RECORDS, r.RECORD)),
         )
 
 
@@ -95,32 +98,43 @@ class Sums(NamedTuple):
     assumed: Array[r.Assumed]
 
 
+class Carried(NamedTuple):
+    """What a block's next records need from its earlier ones.
+
+    `caller` is the call site of the vector function that those end inside, or -1. The others have a bit for
+    each tensor, modulo 63, whose reads or writes bypass L2.
+    """
+
+    caller: int = -1
+    reads_past: int = 0
+    writes_past: int = 0
+
+
 class Ending(Row):
     events: int
     caller: int
+    reads_past: int
+    writes_past: int
 
 
 class Digest(NamedTuple):
-    """`used` records became these events and sums, and rest on the `assumed` costs.
-
-    `caller` is the call site of the vector function that they end inside, or -1.
-    """
+    """`used` records became these events and sums, and rest on the `assumed` costs."""
 
     used: int
-    caller: int
+    carried: Carried
     events: np.ndarray
     sums: Sums
     assumed: set[str]
 
 
-def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
-    """Digests records that start inside a vector function called at the site `caller`, or with -1 outside.
+def digest(program: Program, records: np.ndarray, carried: Carried) -> Digest:
+    """Digests a block's next records.
 
     A function that the records cut short is left for the next call, unless it fills them from the start.
     Then it is timed in pieces, with the pipeline emptied between them.
     """
     work, sites = program.take_work(), program.code.sites.length
-    events, ending = np.empty(len(records), r.RECORD), np.zeros(1, dtype_of(Ending))
+    events, ending = np.empty(len(records), r.RECORD), np.array([(0, *carried)], dtype_of(Ending))
     sums = Sums(
         tallies=Array.over(np.zeros(sites, r.TALLY)),
         work_cycles=Array.over(np.zeros(sites)),
@@ -128,21 +142,18 @@ def digest(program: Program, records: np.ndarray, caller: int) -> Digest:
         totals=Array.over(np.zeros(len(r.TOTALS), np.int64)),
         assumed=Array.over(program.assumed.copy()),
     )
-    used = _digest(
-        Array.over(records), caller, program.code, work, Array.over(events), sums, Array.over(ending)
-    )
+    used = _digest(Array.over(records), program.code, work, Array.over(events), sums, Array.over(ending))
     program.idle.append(work)
     keys = sums.assumed.data["key"][sums.assumed.data["units"] > 0].tolist()
     if NO_KEY in keys:
         raise NotModelled("a call states its time by a cost that no imported module declares")
-    count, caller = ending.item()
-    return Digest(used, caller, events[:count], sums, {trace.ASSUMPTIONS[key].name for key in keys})
+    count, *rest = ending.item()
+    return Digest(used, Carried(*rest), events[:count], sums, {trace.ASSUMPTIONS[key].name for key in keys})
 
 
 @entry
 def _digest(
     records: Array[r.Record],
-    caller: int,
     code: Code,
     work: r.Work,
     events: Array[r.Record],
@@ -150,13 +161,18 @@ def _digest(
     ending: Array[Ending],
 ) -> int:
     figures, tallies, limits = code.figures, sums.tallies, sums.limits
-    index = count = 0
+    index, count, caller = 0, 0, ending[0].caller
     while index < records.length:
         record, event = records[index], events[count]
         event.kind, event.small, event.site = record.kind, record.small, record.site
         event.first, event.second = record.first, record.second
         if record.kind == trace.VF_BEGIN or caller >= 0:
-            end = index
+            calls, is_cut = 0, False
+            if caller < 0:
+                calls, is_cut = fusion.gather(records, index, code.sites, work.calls)
+            if is_cut and index > 0:
+                break
+            end = work.calls[calls - 1].end if calls else index
             while end < records.length and records[end].kind != trace.VF_END:
                 end += 1 + trace.INDEX_RECORDS * (records[end].kind == trace.INDICES)
             finished = end < records.length
@@ -164,19 +180,35 @@ def _digest(
                 break
             event.site = caller if caller >= 0 else record.site
             piece = records.part(index, end)
+            if calls > 1:
+                group = work.calls.part(0, calls)
+                piece = work.fused.part(0, fusion.fuse(records, code.sites, code.steps, group, work.fused))
+                sums.totals[r.FUSED] += 1
+                count = _hoist(records, group, events, count, sums)
+                event = events[count]
+                event.site = record.site
             cycles, event.second = _time(
                 piece, event.site, code.sites, code.steps, work, figures, tallies, limits
             )
-            overhead = figures.first_dispatch * (record.kind == trace.VF_BEGIN) + figures.drain * finished
+            # In a kernel the start-up overlaps earlier work, so the timeline has it.
+            starts = record.kind == trace.VF_BEGIN and not code.is_kernel
+            overhead = figures.first_dispatch * starts + figures.drain * finished
             limits[r.START_UP] += overhead
             event.kind, event.small, event.first = r.COMPUTE, V, cycles + overhead
             tallies[event.site].count += finished
             tallies[event.site].cycles += overhead
             index, caller = end + finished, -1 if finished else event.site
+        elif record.kind == trace.HINT:
+            _note_hint(record, ending[0])
+            index += 1
+            continue
+        elif record.kind == trace.ADDRESS:
+            event.site, event.first = 0, _address(record, ending[0], sums.totals)
+            index += 1
         elif record.kind != trace.WORK:
             _count(record, tallies, sums.totals)
             index += 1
-        elif record.small == S and not code.times_scalars:
+        elif record.small == S and not code.is_kernel:
             index += 1
             continue
         else:
@@ -184,6 +216,42 @@ def _digest(
         count += 1
     ending[0].events, ending[0].caller = count, caller
     return index
+
+
+def _hoist(
+    records: Array[r.Record], calls: Array[r.Call], events: Array[r.Record], count: int, sums: Sums
+) -> int:
+    """Puts the scalar code between fused calls before them, and counts the calls. Returns the next event."""
+    for number in range(1, calls.length):
+        index = calls[number - 1].end + 1
+        sums.tallies[records[calls[number].begin].site].count += 1
+        while index < calls[number].begin:
+            if records[index].kind == trace.WORK:
+                events[count].kind, events[count].small, events[count].site = (
+                    trace.WORK,
+                    S,
+                    records[index].site,
+                )
+                index = _stated_work(records, index, events[count], sums)
+                count += 1
+            else:
+                index += 1
+    return count
+
+
+def _note_hint(hint: r.Record, ending: Ending) -> None:
+    bit = 1 << hint.first % 63
+    if hint.second & 1:
+        ending.reads_past = ending.reads_past & ~bit | bit * hint.small
+    if hint.second & 2:
+        ending.writes_past = ending.writes_past & ~bit | bit * hint.small
+
+
+def _address(record: r.Record, ending: Ending, totals: Array[int]) -> int:
+    if (ending.reads_past if record.small == MTE2 else ending.writes_past) >> record.site % 63 & 1:
+        totals[r.READ_PAST if record.small == MTE2 else r.WRITTEN_PAST] += record.second
+        return 0
+    return memo.mixed(memo.mixed(1, record.site, record.first), 0, record.second) >> 32 & 2**30 - 1 | 2**30
 
 
 def _stated_work(records: Array[r.Record], index: int, event: r.Record, sums: Sums) -> int:
@@ -222,6 +290,7 @@ def _count(record: r.Record, tallies: r.Tallies, totals: Array[int]) -> None:
     tally = tallies[record.site]
     tally.count += record.kind == trace.COPY or record.kind == trace.SCALAR_ACCESS
     totals[r.SYNC_ALLS] += record.kind == trace.SYNC_ALL
+    totals[r.SIGNALS] += record.kind == trace.SIGNAL or record.kind == trace.AWAIT
     if record.kind == trace.PUBLISH or record.kind == trace.WAIT:
         totals[r.TOKENS] = max(totals[r.TOKENS], record.first + 1)
     elif record.kind == trace.COPY:
