@@ -8,7 +8,7 @@ from vreg.ascendc.table import HIDDEN, call, option
 from vreg.dtypes import I64, U8, U16, U32, U64, unsigned
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
-from vreg.emit.operands import Global, Scalar, Type, UInt32
+from vreg.emit.operands import Global, Scalar, Type, UInt32, UInt64
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.enums import DataCopyMVType, PaddingMode
@@ -17,6 +17,7 @@ from vreg.native.scalars import integer, truth
 from vreg.native.values import is_constant, number
 from vreg.numerics.elements import repeated
 from vreg.runtime import copies
+from vreg.state import trace
 from vreg.state.codes import Quantity
 
 
@@ -216,6 +217,12 @@ def InitOutput(tensor: Global, count: UInt32, value: Scalar = 0) -> None:
     m.written_tensors |= tensor.tensors
     pattern: Any = repeated(value, tensor.dtype)
     copies.fill_gm(m.outside("InitOutput"), tensor.word, count, pattern, tensor.itemsize, True, m.site)
+
+
+@call(HIDDEN)
+def HintL2(word: UInt64, bypasses: UInt32, directions: UInt32) -> None:
+    if emitter().traces:
+        trace.note_hint(emitter().core, word, bypasses != 0, directions)
 
 
 @call(HIDDEN)

@@ -10,11 +10,13 @@ from vreg.emit import scalar_access
 from vreg.emit.address import Address
 from vreg.emit.address import Space as Space
 from vreg.emit.emitter import emitter
+from vreg.enums import CacheMode, CacheRwMode
 from vreg.faults import KernelError
 from vreg.native.context import compiling, intrinsic
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue
 from vreg.runtime import buffers
+from vreg.state import trace
 from vreg.state.addresses import TAG_SHIFT
 
 
@@ -75,8 +77,10 @@ class Pointer(Address):
         """The elements from here to the end of the buffer or of the GM tensor."""
         return buffers.bytes_left(emitter().core, self.word) >> self.itemsize.bit_length() - 1
 
+    @intrinsic
     def SetL2CacheHint(self, mode: object) -> None:
-        """A hint, which changes no value."""
+        """It changes no value. In a profile it holds for this core's later copies of the whole tensor."""
+        trace.note_hint(emitter().core, self.word, mode is CacheMode.CACHE_MODE_DISABLE, CacheRwMode.RW.value)
 
     @intrinsic
     def GetValue(self, index: int) -> Any:

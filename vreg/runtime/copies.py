@@ -30,6 +30,8 @@ from vreg.state.core import (
 )
 from vreg.state.interrupts import spend
 
+UB_CALL = trace.assume("ub_call", 31, "start-up and drain of a fill, transpose, sort or merge")
+FILL = trace.assume("fill_register", 1, "each 256 bytes of the scratch of InitOutput or InitGlobalMemory")
 MAX_BURSTS = 4095
 MAX_BURST_BYTES = 2**21 - 1
 MAX_GM_STRIDE = 2**40 - 1
@@ -168,7 +170,7 @@ def bursts_in(
         for row in range(rows if left or right else 0):
             for offset in (0, max(width - 64, 0)):
                 target.store(row * b.ub_pitch + offset, filler)
-    trace.note(core, trace.COPY, MTE2, site, b.rows, b.length)
+    trace.note_gm_copy(core, MTE2, site, source, b.rows, b.length)
     move(target + left, b.ub_pitch, host, b.gm_pitch, b.length, b.rows)
     spend(core, b.rows + (b.rows * b.length >> 8))
     if core.checks:
@@ -258,7 +260,7 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
                 definedness.require_defined(core, buffer, use, first, first + b.length, site)
     elif core.checks:
         definedness.require_rows_defined(core, buffer, use, start, b.length, b.ub_pitch, b.rows, site)
-    trace.note(core, trace.COPY, MTE3, site, b.rows, b.length)
+    trace.note_gm_copy(core, MTE3, site, target, b.rows, b.length)
     if kind:
         is_known = kind <= len(control.ATOMIC_TYPES) and control.atomic_operation(core.ctrl) <= control.MIN
         require(core, is_known, Limit.ATOMIC_MODE, core.ctrl >> control.TYPE_BITS[0] & 31, site)
@@ -335,7 +337,8 @@ def fill_gm(
         ub_races.touch(core, scratch, Use.V_WRITE, start, size, 0, 1, stamp(core, site))
         definedness.define(core, scratch, start, start + size)
     core.fill_count, core.fill_pattern = 1, pattern
-    trace.note(core, trace.COPY, V, site, 1, min(size, nbytes))  # the fill takes as long as a copy
+    trace.work(core, V, site, UB_CALL)
+    trace.work(core, V, site, FILL, min(size, nbytes) + 255 >> 8)
     event = 4 * V + MTE3
     number = sync.free_event(core, event, False, site)
     sync.set_flag(core, event, number, site)

@@ -19,6 +19,14 @@ def end_phase(core: Core, keeps_accesses: bool) -> None:
     gm.export(core, keeps_accesses)
 
 
+def note_stop(core: Core, kind: int, key: int, after: int, before: int, site: int) -> None:
+    key = (key ^ key >> 32) & 0x7FFFFFFF
+    if kind != Stop.WAIT and kind != Stop.TAKE:
+        trace.note(core, trace.SIGNAL, S if after == sync.ALL_PIPES else after, site, key, kind)
+    if kind == Stop.WAIT or kind == Stop.TAKE or kind == Stop.MEET:
+        trace.note(core, trace.AWAIT, S if before == sync.ALL_PIPES else before, site, key, kind)
+
+
 @native
 def stop(core: Core, kind: int, key: int, after: int, before: int, site: int) -> None:
     """Signal once the pipe `after` has done its work so far, and hold back the pipe `before`."""
@@ -35,6 +43,8 @@ def stop(core: Core, kind: int, key: int, after: int, before: int, site: int) ->
     is_plain = kind == Stop.MEET and key == launch.blocks and after == sync.ALL_PIPES
     if is_plain:
         trace.note(core, trace.SYNC_ALL, trace.ALL, site)
+    elif core.recorder:
+        note_stop(core, kind, key, after, before, site)
     core.has_signalled |= not is_plain
     end_phase(core, not is_plain)
     if call_address(launch.barrier, core.block, site, kind, key, token):

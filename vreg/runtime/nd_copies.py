@@ -20,6 +20,7 @@ from vreg.state.codes import MTE2, Limit, Origin, Problem, Use
 from vreg.state.core import STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, owner, stamp, tensor_of
 from vreg.state.interrupts import spend
 
+ND_LOOP = trace.assume("nd_loop", 8, "each loop of a multi-dimensional copy, whose rows then cost as bursts")
 DIMENSIONS = 5
 MAX_SIZE = 2**20 - 1  # also of a stride in the UB
 
@@ -275,6 +276,7 @@ def copy_in(
         carry_gaps(core, start, tensor, first, loops, size, nearest, site)
     core.nd_bytes += min(volume, source_span) * size
     burst = extent(loops[0]) if loops[0].target == size and loops[0].source <= size else 1
-    trace.note(core, trace.COPY, MTE2, site, volume // burst, burst * size)
+    trace.work(core, MTE2, site, ND_LOOP, count)
+    trace.note_gm_copy(core, MTE2, site, source, volume // burst, burst * size)
     move_all(core.ub + start, tensor.host + first, loops, kept, size, Bytes(constant.address * (not nearest)))
     spend(core, 1 + (volume >> 4))

@@ -7,6 +7,7 @@ from vreg.checks import moves, ub_races
 from vreg.native.functions import copy, native, stack
 from vreg.native.structs import Bytes, Ints, Words
 from vreg.runtime import buffers
+from vreg.runtime.copies import UB_CALL
 from vreg.state import trace
 from vreg.state.addresses import position_of
 from vreg.state.codes import Problem, Use, V
@@ -15,6 +16,9 @@ from vreg.state.interrupts import spend
 
 LIST, GROUP, RECORD = 16, 32, 8
 EMPTY, UNSORTED = -(1 << 40), -1
+TURN = trace.assume("transpose_register", 4, "each 256 bytes of a transpose within the UB")
+SORT = trace.assume("sort_group", 16, "sorting one group of 32 scores")
+MERGE = trace.assume("merge_record", 1, "each record that a merge puts out")
 
 
 @native
@@ -30,9 +34,10 @@ def reach(
 
 
 @native
-def note_work(core: Core, nbytes: int, site: int) -> None:
-    """The timing model takes it for a copy within the UB."""
-    trace.note(core, trace.COPY, V, site, 1, nbytes)
+def note_work(core: Core, nbytes: int, cost: int, unit: int, site: int) -> None:
+    """The call takes the assumed `cost` for each `unit` bytes of its result."""
+    trace.work(core, V, site, UB_CALL)
+    trace.work(core, V, site, cost, (nbytes + unit - 1) // unit)
     spend(core, 1 + (nbytes >> 5))
 
 
@@ -70,7 +75,7 @@ def transpose_blocks(core: Core, size: int, repeats: int, dst_pitch: int, src_pi
     for row in range(LIST):
         reach(core, words[LIST + row], piece, piece, src_pitch, repeats, Use.V_READ, site)
         reach(core, words[row], piece, piece, dst_pitch, repeats, Use.V_WRITE, site)
-    note_work(core, LIST * piece * repeats, site)
+    note_work(core, LIST * piece * repeats, TURN, 256, site)
     columns = piece // size
     for repeat in range(repeats):
         flawed = 0
@@ -106,7 +111,7 @@ def transpose(
     source = reach(core, src, 32, length, 0, 1, Use.V_READ, site)
     target = reach(core, dst, 32, length, 0, 1, Use.V_WRITE, site)
     require_apart(core, dst, length, src, length, site)
-    note_work(core, length, site)
+    note_work(core, length, TURN, 256, site)
     is_flawed = moves.flaw_in(core, source, origin, length, site)
     moves.settle(core, target, to, length, 0)
     for start in range(0, length, max(plane, 1)):
@@ -137,7 +142,7 @@ def sort_groups(core: Core, dst: int, scores: int, indices: int, groups: int, si
     )
     source = reach(core, indices, 32, count * 4, 0, 1, Use.V_READ, site)
     target = reach(core, dst, 32, count * RECORD, 0, 1, Use.V_WRITE, site)
-    note_work(core, count * RECORD, site)
+    note_work(core, count * RECORD, SORT, GROUP * RECORD, site)
     records, ranks = Ints(stack(8 * GROUP).address), Ints(stack(8 * GROUP).address)
     flaws = Ints(stack(8 * GROUP).address)
     for start in range(0, count, GROUP):
@@ -204,5 +209,5 @@ def merge(core: Core, dst: int, lengths: int, stops: bool, size: int, site: int)
             require_apart(core, dst, end - to, words[i], RECORD * taken[i], site)
         counts |= taken[i] << 16 * i
     reach(core, dst, 32, end - to, 0, 1, Use.V_WRITE, site)
-    note_work(core, end - to, site)
+    note_work(core, end - to, MERGE, RECORD, site)
     return UNSORTED if ranks[best] > last and core.checks else counts

@@ -7,10 +7,14 @@ A record is 16 bytes: a kind and a small number of 16 bits each, then a site and
     INDICES      (the next 16 records are the index register of the instruction before)
     LOOP_ENTER                                the loop's number
     LOOP_NEXT                  unroll factor  the loop's number
+    ADDRESS      pipe          GM block       the bytes of the GM copy that follows; the site is its tensor
+    HINT         bypasses L2   tensor         1 for reads, 2 for writes, or both
     COPY         pipe          bursts         bytes in each
     PUBLISH      pipe          token
     WAIT         pipe          token
     BARRIER      pipe, or ALL
+    SIGNAL       pipe          key            a `Stop`; this and the next are between cores
+    AWAIT        pipe          key            a `Stop`
     WORK         pipe          units         the number of the assumed cost of one unit
 
 Code that has no register instructions states its own time:
@@ -25,12 +29,14 @@ from typing import NamedTuple
 from vreg.native.functions import atomic, call_address, copy, native
 from vreg.native.lower import inline
 from vreg.native.structs import size_of
+from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem
 from vreg.state.core import RECORDS, Clock, Core, fail
 from vreg.state.interrupts import poll
 
 INSTRUCTION, INDICES, LOOP_ENTER, LOOP_NEXT, VF_BEGIN, VF_END = range(6)
 COPY, PUBLISH, WAIT, BARRIER, SYNC_ALL, SCALAR_ACCESS, WORK = range(6, 13)
+ADDRESS, HINT, SIGNAL, AWAIT = range(13, 17)
 INDEX_RECORDS = 16
 ALL = 4
 TOKEN_BYTES = size_of(Clock)
@@ -63,6 +69,18 @@ def note(core: Core, kind: int, small: int = 0, site: int = 0, first: int = 0, s
     """Record an event of the runtime library, which is the same for runs with and without a profile."""
     if core.recorder:
         append(core, kind | small << 16, site, first, second)
+
+
+def note_gm_copy(core: Core, pipe: int, site: int, word: int, bursts: int, length: int) -> None:
+    if core.recorder:
+        tensor = tensor_number(word, core.launch.tensor_count)
+        append(core, ADDRESS | pipe << 16, tensor, position_of(word) >> 5, min(bursts * length, 2**31 - 1))
+        append(core, COPY | pipe << 16, site, bursts, length)
+
+
+@native
+def note_hint(core: Core, word: int, bypasses: bool, directions: int) -> None:
+    note(core, HINT, bypasses, 0, tensor_number(word, core.launch.tensor_count), directions)
 
 
 def note_token(core: Core, kind: int, pipe: int, token: Clock) -> None:

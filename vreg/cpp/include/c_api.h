@@ -388,9 +388,10 @@ void asc_storeunalign_post(__ubuf__ T* dst, const vector_store_unalign& held, co
 
 template <class T, class CacheMode>
 void asc_copy_gm2ub_align(__ubuf__ T* dst, const Exactly<T>* src, uint16_t bursts, uint32_t length, uint8_t left,
-    uint8_t right, bool isConstant, CacheMode, uint64_t srcStride, uint32_t dstStride)
+    uint8_t right, bool isConstant, CacheMode cache, uint64_t srcStride, uint32_t dstStride)
 {
     using B = Bits<sizeof(T)>;
+    calls::HintL2(uint64_t(src), uint8_t(cache) >= uint8_t(asc_load_l2_cache_mode::NOTALLOC_KEEP), 1);
     if (!isConstant && left + right) calls::PadWithFirstElement();
     WithGaps(bursts, length, (left + right) * sizeof(T), srcStride, dstStride, [&](auto mode, int64_t gm, int64_t ub) {
         AscendC::DataCopyPad<B, mode()>(Local(dst), Global(src), AscendC::DataCopyExtParams(bursts, length, gm, ub, 0),
@@ -398,9 +399,10 @@ void asc_copy_gm2ub_align(__ubuf__ T* dst, const Exactly<T>* src, uint16_t burst
     });
 }
 template <class T, class CacheMode>
-void asc_copy_ub2gm_align(T* dst, const __ubuf__ Exactly<T>* src, uint16_t bursts, uint32_t length, CacheMode,
+void asc_copy_ub2gm_align(T* dst, const __ubuf__ Exactly<T>* src, uint16_t bursts, uint32_t length, CacheMode cache,
     uint64_t dstStride, uint32_t srcStride)
 {
+    calls::HintL2(uint64_t(dst), uint8_t(cache) >= uint8_t(asc_store_l2_cache_mode::NOTALLOC_CLEAN), 2);
     WithGaps(bursts, length, 0, dstStride, srcStride, [&](auto mode, int64_t gm, int64_t ub) {
         AscendC::DataCopyPad<Bits<sizeof(T)>, mode()>(
             Global(dst), Local(src), AscendC::DataCopyExtParams(bursts, length, ub, gm, 0));

@@ -221,9 +221,9 @@ public:
     {
         return {word, vreg::CountIn<PrimT<U>>(vreg::BytesIn<PrimType>(bufferSize_)), shape};
     }
-    // The L2 cache is shared by all cores, so a hint changes no value.
-    template <CacheRwMode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode) {}
+    // The L2 cache is shared by all cores, so a hint changes only the time.
+    template <CacheRwMode rw = CacheRwMode::RW>
+    void SetL2CacheHint(CacheMode mode) { vreg::calls::HintL2(word, mode == CacheMode::CACHE_MODE_DISABLE, uint32_t(rw)); }
     void SetShapeInfo(const ShapeInfo& info) { shape = vreg::Shapes<>::Number(info); }
     ShapeInfo GetShapeInfo() const { return vreg::Shapes<>::known[shape]; }
 
