@@ -20,6 +20,12 @@ from vreg.programs.host_side import host_side
 
 OWN = [*Path(__file__).with_name("include").glob("*.h"), *Path(__file__).with_name("runtime").glob("*.cpp")]
 RUNTIME_HEADERS = re.compile(r"acl/acl(_base|_rt)?\.h")
+# The first error, if it is about a name of the toolkit.
+LACKING = re.compile(
+    r"\A(?:(?!.*error:).*\n)*(.+?:\d+):\d+: error: [a-z ]*'((?:acl|ACL_)\w+(?=' was not declared|'$)"
+    r"|\w+(?='(?: is not a member of| in namespace| in) (?:namespace )?'AscendC))",
+    re.MULTILINE,
+)
 
 
 def _stand_in(name: str) -> str | None:
@@ -80,6 +86,8 @@ class ProgramBuilder(Builder):
             output.with_suffix(".ii").write_text(text, "latin-1")
             arguments: list[str | Path] = ["-c", output.with_suffix(".ii"), "-o", output]
             if (messages := self.compiler.run(arguments, self.store.folder)) is not None:
+                if lacking := LACKING.search(messages):
+                    raise Missing(f"{lacking[1]}: the host code needs {lacking[2]}, which vreg lacks")
                 raise BuildError(f"the host code of {source} does not compile:\n{_errors(messages)}")
             return [inspect.getfile(each) for each in (host_side, sides, Outline)]
 

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import struct
+import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class Device:
     def __init__(self, channel: socket.socket, units: Sequence[Request]) -> None:
         options = get_options()
         self.channel, self.units = channel, units
-        self.memory = Memory(options.chip.poison, options.checks)
+        self.memory = Memory()
         self.profile = options.profiles[-1] if options.profiles else None
         self.kernels: dict[tuple[int, str], ProgramKernel] = {}
         self.launches: list[Launched] = []
@@ -125,7 +126,10 @@ class Device:
         if key not in self.kernels:
             self.kernels[key] = ProgramKernel(self.units[unit]._replace(name=key[1]))
         shape, before = Shape(sizes[:3], sizes[3:6] if has_threads else None, ub_bytes), self._microseconds()
-        self.kernels[key].launch(shape, arguments, self.memory, self.line)
+        try:
+            self.kernels[key].launch(shape, arguments, self.memory, self.line)
+        finally:
+            sys.stdout.flush()  # what the kernel printed comes before what the host code prints next
         time = self._microseconds() - before if self.profile else None
         name = re.sub(r"\([^()]*\)$", "", key[1])
         self.launches.append(Launched(name, *self.line, math.prod(shape.blocks), time))

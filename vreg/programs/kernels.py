@@ -8,14 +8,17 @@ import numpy as np
 
 from vreg.chip import MAX_CORES
 from vreg.cpp.function import CppKernel
+from vreg.cpp.lower.static_arrays import static_bytes
 from vreg.cpp.source.build import Request
 from vreg.emit.pointer import Space
 from vreg.faults import KernelError
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import launcher
+from vreg.jit.kernel import Kernel
 from vreg.native.context import Line
 from vreg.programs.memory import Memory, report
 from vreg.settings import get_options
+from vreg.state.simt import MAX_THREADS
 
 
 class Shape(NamedTuple):
@@ -47,22 +50,32 @@ class ProgramKernel(CppKernel):
 
     def launch(self, shape: Shape, arguments: list[bytes], memory: Memory, line: Line) -> None:
         options, blocks = get_options(), math.prod(shape.blocks)
-        if not 1 <= blocks <= MAX_CORES:
-            raise _refusal(f"a launch takes 1 to {MAX_CORES} blocks, not {blocks}", line)
-        if shape.ub_bytes > options.chip.ub_size:
-            raise _refusal(
-                f"a launch may ask for {options.chip.ub_size} bytes of UB, not {shape.ub_bytes}", line
-            )
+        declared = self._declared_bytes(shape, options.chip.ub_size)
+        for count, least, most, what in (
+            (blocks, 1, MAX_CORES, "blocks"),
+            (math.prod(shape.threads or ()), 1, MAX_THREADS, "threads in a block"),
+            (declared, 0, options.chip.ub_size, "bytes of UB"),
+        ):
+            if not least <= count <= most:
+                raise _refusal(f"a launch takes {least} to {most} {what}, not {count}", line)
+        if self.entries.unit.is_pure_simt and not shape.threads:
+            raise _refusal("a SIMT kernel is launched with <<<grid, block, UB bytes, stream>>>", line)
         words = [np.frombuffer(each + bytes(-len(each) % 8), np.uint64) for each in arguments]
-        values = {name: tuple(each) for name, each in zip(self.names, words, strict=True)}
+        values: dict[str, object] = {"<sizes>": (shape.blocks, shape.threads)} if shape.threads else {}
+        values |= {name: tuple(each) for name, each in zip(self.names, words, strict=True)}
         given = Arguments(values, Space.GM, options.chip.poison)
         given.tensors = [each.tensor() for each in memory.allocations]
-        loaded = self.compiled(given.shapes, {}, options)
+        kernel: Kernel = self.grid_kernel if shape.threads else self
+        loaded = kernel.compiled(given.shapes, {}, options)
         program = loaded.program._replace(written_tensors=frozenset(range(1, len(given.tensors) + 1)))
-        launch = launcher(options)(program, given, options, line, loaded.entry)
-        launch.run(blocks, options.chip.ub_size, self.auto_sync)
+        launcher(options)(program, given, options, line, loaded.entry).run(blocks, declared, kernel.auto_sync)
         for each in memory.allocations:
             each.history.written = each.history.settled
+
+    def _declared_bytes(self, shape: Shape, whole: int) -> int:
+        """A vector kernel that asks for no dynamic UB may place its tensors anywhere."""
+        is_exact = shape.threads or shape.ub_bytes
+        return static_bytes(self.entries.unit.module) + shape.ub_bytes if is_exact else whole
 
 
 def _refusal(headline: str, line: Line) -> KernelError:

@@ -10,11 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vreg.chip import BLOCK_BYTES
 from vreg.faults import Fault, HazardWarning, NotModelled, OutOfBounds, UnwrittenOutput
+from vreg.launch.allowances import allowed_on
 from vreg.launch.tensor_table import History, HostTensor
 from vreg.native.context import Line
 from vreg.reports.scene import plural, short, span
 from vreg.reports.source import source_line
+from vreg.settings import get_options
 from vreg.state.addresses import GM_TAG, MAX_TENSORS, position_of, tensor_number, word_for
 from vreg.state.core import PADDED, STARTS_UNDEFINED
 
@@ -72,8 +75,8 @@ def fault(cls: type[Fault], headline: str, rows: list[tuple[str, Line]], *notes:
 
 
 class Memory:
-    def __init__(self, poison: int, checks: bool) -> None:
-        self.poison, self.checks = poison, checks
+    def __init__(self) -> None:
+        self.options = get_options()
         self.allocations: list[Allocation] = []
         self.freed: deque[int] = deque()  # numbers, of which the oldest is used again once none is new
 
@@ -86,7 +89,7 @@ class Memory:
             data = np.zeros(size if size <= MAX_BYTES else -1, np.uint8)
         except (MemoryError, ValueError):
             return 0
-        data[:POISONED_BYTES] = self.poison
+        data[:POISONED_BYTES] = self.options.chip.poison
         target = TARGET.search(arguments.partition(",")[0])
         new = Allocation(target[1] if target else short(line), line, data, History(NO_RANGES, NO_RANGES))
         if len(self.allocations) < MAX_TENSORS:
@@ -124,9 +127,9 @@ class Memory:
         return found, start
 
     def require_written(self, found: Allocation, start: int, end: int, line: Line) -> None:
-        """For a copy to the host."""
+        """For a copy to the host. Gaps that are all shorter than a block may well be padding."""
         missing = gaps(found.history.written, start, end)
-        if not (self.checks and len(missing)):
+        if not (self.options.checks and len(missing)):
             return
         count = int(np.diff(missing).sum())
         text = report(
@@ -135,6 +138,11 @@ class Memory:
             f"{count} of its {plural(end - start, 'byte')} are missing, in {plural(len(missing), 'gap')}. "
             f"The first is {span(*missing[0])}.",
         )
-        if count == end - start:
-            raise UnwrittenOutput(text, *line)
+        if count < end - start and np.diff(missing).max() < BLOCK_BYTES:
+            text += "\nThat is harmless if they are padding, which the host never reads."
+        elif UnwrittenOutput in self.options.allow or "UnwrittenOutput" in allowed_on(line):
+            text = f"allowed UnwrittenOutput: {text}"
+        else:
+            advice = "Check the last tile and the last core's share; or copy less, or aclrtMemset it first."
+            raise UnwrittenOutput(f"{text}\n{advice}", *line)
         warnings.warn_explicit(text, HazardWarning, *line)

@@ -4,7 +4,7 @@ An include is looked for, in this order:
 
 1. as C++ says: beside the file that includes it, in `include_dirs`, and among the standard headers;
 2. where operator repositories keep it, if it climbs with `../` as the files of installed operators do;
-3. among the vendor's headers, whose contents vreg's own header has (or `c_api.h`, for the C interface);
+3. among the vendor's headers, whose contents vreg's own header has (or its `c_api.h`);
 4. in the trees of `libraries`, as the end of a path.
 
 Conditions are not evaluated, so one that is missing matters only if clang reaches it.

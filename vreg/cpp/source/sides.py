@@ -20,6 +20,10 @@ DEVICE_PRELUDE = "".join(
     f"#undef {name}\n#define {name} __attribute__((vreg_device))\n"
     for name in ("__aicore__", "__host_aicore__", "__simd_callee__", "__simt_callee__")
 )
+# Stock clang takes a local array in the UB only if it is static. `repair.py` would find that out, slowly.
+UB_ARRAY = re.compile(
+    r"([;{}](?:\s|^#.*\n)*)(__attribute__\(\(address_space\(6\)\)\) [\w: ]+\[)", re.MULTILINE
+)
 HOSTS_ASSERT = ("cassert", "assert.h")
 
 
@@ -100,4 +104,4 @@ def device_side(outline: Outline, standard_dirs: tuple[str, ...] = ()) -> str:
     for marker, following in zip(outline.markers, outline.markers[1:], strict=False):
         if not needs_std and marker[2].startswith(standard_dirs):
             edits[marker.end(), following.start()] = ""
-    return edited(outline.text, edits)
+    return UB_ARRAY.sub(r"\1static \2", edited(outline.text, edits))

@@ -145,6 +145,12 @@ void CumSum(VREG_TENSOR dst, VREG_TENSOR lastRow, VREG_TENSOR src, VREG_SCRATCH 
     CumSum<T, defaultCumSumConfig>(dst, lastRow, src, tmp, info);
 }
 
+template <class T, class U, bool isReuseSource = false>
+void Axpy(VREG_TENSOR dst, const LocalTensor<U>& src, U scalar, VREG_SCRATCH, uint32_t count)
+{
+    Axpy(dst, src, scalar, count);
+}
+
 template <class T>
 void Concat(LocalTensor<T>& concat, VREG_TENSOR src, VREG_TENSOR, int32_t) { concat = src; }
 
