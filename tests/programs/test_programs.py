@@ -54,6 +54,8 @@ def marked_line(name):
         ("inner_free", vreg.OutOfBounds, "`y` + 4 bytes", "100..163"),
         ("kind", vreg.OutOfBounds, "its pointers go DEVICE_TO_DEVICE", "100..163"),
         ("room", vreg.OutOfBounds, "its target holds 255", "0..0"),
+        ("threads", vreg.UnwrittenOutput, "The first is bytes 192..255", "0..63"),
+        ("assertion", vreg.Fault, "`value != 13` failed", "7..163"),
         ("blocks", vreg.KernelError, "1 to 65535 blocks, not 0", "7..163"),
     ],
 )

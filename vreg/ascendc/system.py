@@ -7,7 +7,7 @@ import numpy as np
 
 from vreg import dtypes
 from vreg.ascendc.operands import expect
-from vreg.ascendc.table import call
+from vreg.ascendc.table import HIDDEN, call
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import F64
 from vreg.emit.emitter import emitter
@@ -80,6 +80,13 @@ def GetSystemCycle() -> int:
     """A count that rises with each call. It is no measure of time; `vreg.profile` gives that."""
     core = emitter().outside("GetSystemCycle")
     core.set_field("now", core.now + TICK)
+    return (core.now - core.began) >> PLACE_BITS
+
+
+@call(HIDDEN)
+def Clock() -> int:
+    """C's `clock()`, which SIMT threads may call too. It is the same count, and does not move it."""
+    core = emitter().core
     return (core.now - core.began) >> PLACE_BITS
 
 

@@ -11,7 +11,7 @@ from vreg.cpp.function import CppKernel
 from vreg.cpp.lower.static_arrays import static_bytes
 from vreg.cpp.source.build import Request
 from vreg.emit.pointer import Space
-from vreg.faults import KernelError
+from vreg.faults import Fault, KernelError
 from vreg.jit.arguments import Arguments
 from vreg.jit.dispatch import launcher
 from vreg.jit.kernel import Kernel
@@ -68,7 +68,12 @@ class ProgramKernel(CppKernel):
         kernel: Kernel = self.grid_kernel if shape.threads else self
         loaded = kernel.compiled(given.shapes, {}, options)
         program = loaded.program._replace(written_tensors=frozenset(range(1, len(given.tensors) + 1)))
-        launcher(options)(program, given, options, line, loaded.entry).run(blocks, declared, kernel.auto_sync)
+        try:
+            launcher(options)(program, given, options, line, loaded.entry).run(
+                blocks, declared, kernel.auto_sync
+            )
+        except (AssertionError, ZeroDivisionError) as error:  # the kernel's own, whose notes say where
+            raise Fault("\n".join([str(error), *getattr(error, "__notes__", ())]), *line) from error
         for each in memory.allocations:
             each.history.written = each.history.settled
 

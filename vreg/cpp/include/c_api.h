@@ -51,17 +51,21 @@ template <RegLayout layout, SatMode saturation, RoundMode rounding>
 inline constexpr Reg::CastTrait trait{layout, saturation, Reg::MaskMergeMode::ZEROING, rounding};
 
 // Bursts lie end to end in the UB if their stride is their length. Otherwise each starts a block.
+// Those that overlap, which gaps cannot say, are copied one by one.
 template <class Copy>
-void WithGaps(uint16_t bursts, uint32_t length, uint32_t padding, int64_t inGm, int64_t inUb, Copy copy)
+void WithGaps(uint16_t bursts, uint32_t length, uint32_t padding, int64_t inGm, int64_t inUb, bool inward, Copy copy)
 {
     using AscendC::PaddingMode;
-    int64_t gmGap = bursts > 1 ? inGm - length : 0;
+    int64_t gmGap = bursts > 1 ? inGm - length : 0, ubGap = bursts > 1 ? inUb / 32 - (length + padding + 31) / 32 : 0;
     if (bursts > 1 && inUb == length && length % 32) {
-        return copy(std::integral_constant<PaddingMode, PaddingMode::Compact>(), gmGap, 0);
+        return copy(std::integral_constant<PaddingMode, PaddingMode::Compact>(), 0, bursts, gmGap, 0);
     }
     ascendc_assert(bursts <= 1 || inUb % 32 == 0, "a stride in the UB is the burst's length or a multiple of 32");
-    int64_t ubGap = bursts > 1 ? inUb / 32 - (length + padding + 31) / 32 : 0;
-    copy(std::integral_constant<PaddingMode, PaddingMode::Normal>(), gmGap, ubGap);
+    const bool overlaps = ubGap < 0 || (gmGap < 0 && !inward);
+    for (int64_t first = 0; first < (overlaps ? bursts : 1); ++first) {
+        copy(std::integral_constant<PaddingMode, PaddingMode::Normal>(), first, overlaps ? 1 : bursts,
+            overlaps ? 0 : gmGap, overlaps ? 0 : ubGap);
+    }
 }
 
 template <class T>
@@ -393,20 +397,23 @@ void asc_copy_gm2ub_align(__ubuf__ T* dst, const Exactly<T>* src, uint16_t burst
     using B = Bits<sizeof(T)>;
     calls::HintL2(uint64_t(src), uint8_t(cache) >= uint8_t(asc_load_l2_cache_mode::NOTALLOC_KEEP), 1);
     if (!isConstant && left + right) calls::PadWithFirstElement();
-    WithGaps(bursts, length, (left + right) * sizeof(T), srcStride, dstStride, [&](auto mode, int64_t gm, int64_t ub) {
-        AscendC::DataCopyPad<B, mode()>(Local(dst), Global(src), AscendC::DataCopyExtParams(bursts, length, gm, ub, 0),
-            AscendC::DataCopyPadExtParams<B>(false, left, right, 0));
-    });
+    auto copy = [&](auto mode, int64_t first, uint16_t count, int64_t gmGap, int64_t ubGap) {
+        AscendC::DataCopyPad<B, mode()>(Local(BytesOn(dst, first * dstStride)),
+            Global((const T*)((const uint8_t*)src + first * srcStride)),
+            AscendC::DataCopyExtParams(count, length, gmGap, ubGap, 0), AscendC::DataCopyPadExtParams<B>(false, left, right, 0));
+    };
+    WithGaps(bursts, length, (left + right) * sizeof(T), srcStride, dstStride, true, copy);
 }
 template <class T, class CacheMode>
 void asc_copy_ub2gm_align(T* dst, const __ubuf__ Exactly<T>* src, uint16_t bursts, uint32_t length, CacheMode cache,
     uint64_t dstStride, uint32_t srcStride)
 {
     calls::HintL2(uint64_t(dst), uint8_t(cache) >= uint8_t(asc_store_l2_cache_mode::NOTALLOC_CLEAN), 2);
-    WithGaps(bursts, length, 0, dstStride, srcStride, [&](auto mode, int64_t gm, int64_t ub) {
-        AscendC::DataCopyPad<Bits<sizeof(T)>, mode()>(
-            Global(dst), Local(src), AscendC::DataCopyExtParams(bursts, length, ub, gm, 0));
-    });
+    auto copy = [&](auto mode, int64_t first, uint16_t count, int64_t gmGap, int64_t ubGap) {
+        AscendC::DataCopyPad<Bits<sizeof(T)>, mode()>(Global((T*)((uint8_t*)dst + first * dstStride)),
+            Local(BytesOn(src, first * srcStride)), AscendC::DataCopyExtParams(count, length, ubGap, gmGap, 0));
+    };
+    WithGaps(bursts, length, 0, dstStride, srcStride, false, copy);
 }
 template <class T>
 void asc_copy_gm2ub_align(__ubuf__ T* dst, const Exactly<T>* src, uint32_t size)

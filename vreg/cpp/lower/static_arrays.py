@@ -17,7 +17,8 @@ def _source_name(symbol: str) -> str:
         for x in re.finditer(r"(?=(\d+)([A-Za-z_]\w*?)(_\d+|E)?(\.\d+)?$)", symbol)
         if int(x[1]) == len(x[2])
     )
-    return next((each[2] for each in found), symbol[1:])
+    after_its_function = sorted(found, key=lambda each: symbol[each.start() - 1] != "E")
+    return next((each[2] for each in after_its_function), symbol[1:])
 
 
 def static_array(m: Emitter, module: Module, name: str) -> IRValue:

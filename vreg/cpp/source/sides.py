@@ -18,7 +18,7 @@ FOR_DEVICE = re.compile(r'vreg_device|vreg_kernel|"vreg,')
 # What a kernel's unit has before a program. The host's `assert` would hide the device's.
 DEVICE_PRELUDE = "".join(
     f"#undef {name}\n#define {name} __attribute__((vreg_device))\n"
-    for name in ("__aicore__", "__host_aicore__", "__simd_callee__", "__simt_callee__")
+    for name in ("__aicore__", "__host_aicore__", "__simd_callee__", "__simt_vf__", "__simt_callee__")
 )
 # Stock clang takes a local array in the UB only if it is static. `repair.py` would find that out, slowly.
 UB_ARRAY = re.compile(

@@ -193,6 +193,8 @@ inline void asc_dcci_single(const volatile void*) {}
 inline void asc_dcci_entire(const volatile void*) {}
 inline void __builtin_cce_dcci(const volatile void*, int, int = 0) {}
 inline void asc_nop() {}
+#include <time.h>
+extern "C" inline clock_t clock() noexcept { return vreg::calls::Clock(); }
 
 }  // namespace vreg::simt
 
