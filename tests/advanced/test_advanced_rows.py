@@ -119,6 +119,19 @@ def test_topk():
     np.testing.assert_array_equal(run(body, x, (3, 8), np.int32), np.argsort(x[:, :50])[:, :8])
 
 
+def test_topk_marks_the_rows_that_are_finished():
+    def body(dst, src, tmp):
+        values, finish = (tmp + 8192).ReinterpretCast(np.float32), tmp + 4096
+        vreg.Duplicate(finish.ReinterpretCast(np.int32), 0x100, 8)
+        info = vreg.TopKInfo(3, 64, 50)
+        vreg.TopK(values, dst, src, dst, finish, tmp, 8, vreg.TopkTiling(), info, False, isHasfinish=True)
+
+    x = normal(3, 64)
+    expected = np.argsort(x[:, :50])[:, :8]
+    expected[1] = 50
+    np.testing.assert_array_equal(run(body, x, (3, 8), np.int32), expected)
+
+
 def test_philox_gives_the_published_answer_and_carries_into_the_counter():
     def body(dst, src, tmp):
         vreg.PhiloxRandom(dst, (2**32 - 1,) * 2, (2**32 - 1,) * 4, 4, Rounds=10)

@@ -31,7 +31,7 @@ from vreg.ascendc.table import call
 from vreg.dtypes import F16, F32, FLOATS, I32, I64, INTEGERS, U8, U32, U64, DType, carrier, signed, unsigned
 from vreg.emit.emitter import emitter
 from vreg.emit.operands import Int32, Local, Type, UInt32
-from vreg.faults import KernelError, NotModelled
+from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.scalars import integer, truth
 from vreg.native.vec import IRValue, where
@@ -208,9 +208,10 @@ def TopK(
     k: Int32, tiling: TopkTiling, info: TopKInfo, isLargest: bool = True, *, isInitIndex: bool = False,
     isHasfinish: bool = False, topkMode: TopKMode = TopKMode.TOPK_NORMAL, config: TopKConfig | None = None,
 ) -> None:  # fmt: skip
-    """The `k` largest or smallest of each row, in order. With TOPK_NORMAL each result row starts a block."""
-    if isHasfinish:
-        raise NotModelled("TopK with isHasfinish is not modelled")
+    """The `k` largest or smallest of each row, in order. With TOPK_NORMAL each result row starts a block.
+
+    In that mode, with `isHasfinish`, a row whose `finish` is true gets `n` for all its indices.
+    """
     config, (rows, pitch, count) = config or TopKConfig(), map(length, info)
     emitter().require(
         (count >= k) & (integer(k) > 0) & (count <= pitch), KernelError, "TopK needs 1 <= k <= n <= inner"
@@ -221,6 +222,7 @@ def TopK(
     values, index_pitch = reading(src, count, rows, pitch), 0 if is_normal else pitch
     indices = reading(srcIndex, count, rows, index_pitch) if isInitIndex else None
     results = [writing(each, k, rows, step) for each, step in zip((dstValue, dstIndex), steps, strict=True)]
+    finished = reading(finish, rows, 1, 0) if isHasfinish and is_normal else None
 
     def one(i: IRValue) -> None:
         best, places = (tile + i * step for tile, step in zip(results, steps, strict=True))
@@ -232,6 +234,8 @@ def TopK(
             k,
             _into(best, places),
         )
+        if finished:
+            vec.repeat(where(_word(finished + i) != 0, k, 0), lambda j: _store(places + j, integer(count)))
         best.settle(k)
         places.settle(k)
 

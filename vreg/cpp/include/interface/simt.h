@@ -193,8 +193,6 @@ inline void asc_dcci_single(const volatile void*) {}
 inline void asc_dcci_entire(const volatile void*) {}
 inline void __builtin_cce_dcci(const volatile void*, int, int = 0) {}
 inline void asc_nop() {}
-#include <time.h>
-extern "C" inline clock_t clock() noexcept { return vreg::calls::Clock(); }
 
 }  // namespace vreg::simt
 
@@ -216,3 +214,6 @@ extern "C" inline clock_t clock() noexcept { return vreg::calls::Clock(); }
 #define ASCRT_INF_BF16 __ushort_as_bfloat16(0x7F80)
 #define ASCRT_NAN_BF16 __ushort_as_bfloat16(0x7FFF)
 #define ASCRT_MAX_NORMAL_BF16 __ushort_as_bfloat16(0x7F7F)
+
+#include <time.h>
+extern "C" inline clock_t clock() noexcept { return vreg::calls::Clock(); }
