@@ -148,6 +148,7 @@ def test_the_exit_status_tells_a_failure():
     assert result.exit_code == 1 and "exited with status 3" in result.stderr
     result = cli(CASES, "--", "past_end", "wrong")
     assert result.exit_code == 1 and f"cases.asc:{marked_line('past_end')}" in result.stderr
+    assert cli(CASES, "--ub-size", 128, "--", "tail", "right").exit_code == 1
     assert cli(CASES, "--", "status", "right").exit_code == 0
 
 

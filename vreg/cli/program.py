@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,9 @@ def is_program(words: Sequence[str]) -> bool:
 @click.option("--source", "others", type=FILE, multiple=True, help="Another source file. Repeatable.")
 @folders.search_options
 @options.cores
+@click.option(
+    "--ub-size", type=int, metavar="BYTES", help="The usable UB, for a build that gives up its reserved part."
+)
 @options.checks
 @options.allow
 @click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
@@ -52,6 +56,7 @@ def program(
     defines: tuple[str, ...],
     libraries: tuple[str, ...],
     cores: int | None,
+    ub_size: int | None,
     checks: bool,
     allow: tuple[str, ...],
     profiled: bool,
@@ -73,9 +78,10 @@ def program(
     options.check_distinct([trace], [source, *others, saved_path])
     with options.refusals():
         config = config_for(source.parent, checked(include_dirs, defines, libraries, allow))
+        chip = chip_for(cores, vreg.get_options().chip)
+        chip = chip if ub_size is None else replace(chip, ub_size=ub_size)
     macros = dict(each.split("=", 1) for each in config.defines)
     built = Program([source, *others], config.include_dirs, macros, config.libraries)
-    chip = chip_for(cores, vreg.get_options().chip)
     hazards: list[str] = []
 
     def show(message: Warning | str, *_: object) -> None:

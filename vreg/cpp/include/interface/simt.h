@@ -217,3 +217,9 @@ inline void asc_nop() {}
 
 #include <time.h>
 extern "C" inline clock_t clock() noexcept { return vreg::calls::Clock(); }
+
+inline int32_t lanemask_eq() { return 1u << laneid(); }
+inline int32_t lanemask_lt() { return (1u << laneid()) - 1; }
+inline int32_t lanemask_le() { return lanemask_lt() | lanemask_eq(); }
+inline int32_t lanemask_gt() { return ~lanemask_le(); }
+inline int32_t lanemask_ge() { return ~lanemask_lt(); }
