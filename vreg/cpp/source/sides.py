@@ -81,9 +81,8 @@ def device_side(outline: Outline, standard_dirs: tuple[str, ...] = ()) -> str:
     begin, entry = outline.position_of(USER), outline.position_of("<by name>")
 
     def is_for_host(function: Declaration) -> bool:
-        text, parent = head(outline, function), function.parent
-        is_member = parent is not None and parent.kind == Kind.CLASS
-        if is_member and parent and (function.tail is None or function.names == parent.names):
+        text = head(outline, function)
+        if function.uses & {"default", "delete"} and function.tail is None:
             return False
         return begin < function.start < entry and not (FOR_DEVICE.search(text) or "constexpr" in text)
 

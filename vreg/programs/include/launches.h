@@ -85,3 +85,12 @@ struct complex64 { float real, imag; };
 namespace AscendC {
 struct int4b_t { uint8_t bits; };
 }
+
+#define VREG_SHORT_VECTORS(name, T)                    \
+    struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
+    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };
+VREG_SHORT_VECTORS(char, int8_t) VREG_SHORT_VECTORS(uchar, uint8_t) VREG_SHORT_VECTORS(short, int16_t)
+VREG_SHORT_VECTORS(ushort, uint16_t) VREG_SHORT_VECTORS(int, int32_t) VREG_SHORT_VECTORS(uint, uint32_t)
+VREG_SHORT_VECTORS(float, float)
+struct alignas(4) half2 { half x, y; };
+struct alignas(4) bfloat16x2_t { bfloat16_t x, y; };
