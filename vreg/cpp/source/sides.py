@@ -20,6 +20,8 @@ DEVICE_PRELUDE = "".join(
     f"#undef {name}\n#define {name} __attribute__((vreg_device))\n"
     for name in ("__aicore__", "__host_aicore__", "__simd_callee__", "__simt_vf__", "__simt_callee__")
 )
+# A class that both sides use may hold a handle of the runtime.
+DEVICE_PRELUDE += "".join(f"using aclrt{name} = void*;\n" for name in ("Stream", "Event", "Context"))
 # Stock clang takes a local array in the UB only if it is static. `repair.py` would find that out, slowly.
 UB_ARRAY = re.compile(
     r"([;{}](?:\s|^#.*\n)*)(__attribute__\(\(address_space\(6\)\)\) [\w: ]+\[)", re.MULTILINE
