@@ -57,9 +57,9 @@ def test_writers_that_trim_at_once_all_get_their_results(folder):
     assert len(names(folder)) == 5
 
 
-def imports(module):
-    """The modules of vreg that one imports, at any depth and inside functions too."""
-    found, waiting = set(), [module]
+def imports(*modules):
+    """The modules of vreg that these import, at any depth and inside functions too."""
+    found, waiting = set(), list(modules)
     while waiting:
         name = waiting.pop()
         path = cache.PACKAGE.parent.joinpath(*name.split("."))
@@ -75,6 +75,7 @@ def imports(module):
 
 
 def test_no_digest_leaves_out_source_that_its_code_is_made_from():
-    used = set().union(*(imports(function.__module__) for function in functions.REGISTRY.values()))
+    used = imports(*{function.__module__ for function in functions.REGISTRY.values()})
     assert not {name.split(".")[1] for name in used | imports(library.__name__)} & cache.NOT_IN_LIBRARY
-    assert not {name.split(".")[1] for name in imports("vreg.api")} & cache.NOT_COMPILED
+    compilers = imports("vreg.cpp.loading", "vreg.jit.kernel", "vreg.timing", "vreg.host.build")
+    assert not {name.split(".")[1] for name in compilers} & cache.NOT_COMPILED
