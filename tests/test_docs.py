@@ -34,7 +34,7 @@ def commands(page):
 
 
 def links(page):
-    return re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", prose(page))
+    return re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", re.sub(r"`.*?`", "", prose(page)))
 
 
 def anchors(page):
