@@ -10,6 +10,7 @@ import numpy as np
 import vreg
 from vreg.dtypes import BF16, F16
 from vreg.launch import library
+from vreg.settings import Tier
 from vreg.state.accesses import memos_of
 
 ROUND_SECONDS = 0.003
@@ -104,12 +105,17 @@ def memos_in_use(wanted: bool) -> Iterator[None]:
 
 
 def in_one_launch(
-    function: Any, arrays: tuple[np.ndarray, ...], scalars: tuple[Any, ...], checks: bool, memos: bool = True
+    function: Any,
+    arrays: tuple[np.ndarray, ...],
+    scalars: tuple[Any, ...],
+    checks: bool,
+    memos: bool = True,
+    tier: Tier = "hot",
 ) -> Callable[[int], None]:
     """`run(repeats)` repeats a vector function with its data in the UB. The first array is the output."""
 
     def run(repeats: int) -> None:
-        with vreg.options(checks=checks, tier="hot"), memos_in_use(memos):
+        with vreg.options(checks=checks, tier=tier), memos_in_use(memos):
             _repeat[1](arrays, tuple(array.nbytes for array in arrays), scalars, repeats, function=function)
 
     return run

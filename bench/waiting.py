@@ -148,11 +148,9 @@ def long_launches() -> Iterator[Row]:
         in_one_launch(new_python_function(1, folder / "first"), arrays, (4096,), True)(1)
         library.load(functions.REGISTRY, is_hot=True)
         for repeats, tier in itertools.product((100, 20000), get_args(Tier)):
-            run = in_one_launch(new_python_function(1, folder / f"{tier}{repeats}"), arrays, (4096,), True)
-            with vreg.options(tier=tier):
-                yield Row(
-                    f"new kernel, {repeats * 64:,} trips, {tier}", seconds_once(partial(run, repeats)), "s"
-                )
+            function = new_python_function(1, folder / f"{tier}{repeats}")
+            run = in_one_launch(function, arrays, (4096,), True, tier=tier)
+            yield Row(f"new kernel, {repeats * 64:,} trips, {tier}", seconds_once(partial(run, repeats)), "s")
 
 
 def commands() -> Iterator[Row]:
@@ -164,7 +162,9 @@ def commands() -> Iterator[Row]:
         header = folder / "sites.h"
         header.write_text(CPP_START + CPP_LOOP + "}")
         for state in ("new", "cached"):
-            yield Row(f"load_cpp and first call, {state} header", float(python("-c", LOAD_CPP, header)), "s")
+            yield Row(
+                f"load_cpp and first call, {state} header, wall", float(python("-c", LOAD_CPP, header)), "s"
+            )
     sweep = "sweep", "arg_max_grad", "--cases", "1000"
     yield Row("vreg sweep of 1,000 cases, warm", command_seconds(*sweep, rounds=1), "s")
 

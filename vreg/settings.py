@@ -109,7 +109,7 @@ def noting(writers: object) -> Iterator[None]:
 
 @contextmanager
 def profiling(profile: Any) -> Iterator[Any]:
-    """Add each launch in the block to `profile`, and to the profiles of the blocks round it."""
+    """Add each launch in the block to `profile`, and to the profiles of the blocks around it."""
     token = _current.set(get_options()._replace(profiles=(*get_options().profiles, profile)))
     try:
         yield profile

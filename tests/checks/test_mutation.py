@@ -63,7 +63,7 @@ def pool(method, dtype=np.float16):
 
 
 def test_shipped_operators(monkeypatch):
-    """Few cores, so that each goes round its buffers several times."""
+    """Few cores, so that each cycles through its buffers several times."""
     calls = [
         partial(gelu, ones(200000)),
         partial(softmax, ones(2000, 100)),

@@ -1,1 +1,1 @@
-"""`AscendC::`: the calls round a vector function, as the vendor spells them."""
+"""`AscendC::`: the calls around a vector function, as the vendor spells them."""

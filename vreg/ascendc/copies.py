@@ -61,7 +61,7 @@ class DataCopyPadParams(DataCopyPadExtParams):
 
 @option(has_constructor=True)
 class LoopModeParams(NamedTuple):
-    """Two loops round each copy; loop 1 is the inner. Strides are bytes from one start to the next."""
+    """Two loops around each copy; loop 1 is the inner. Strides are bytes from one start to the next."""
 
     loop1Size: Annotated[int, U32] = 0
     loop2Size: Annotated[int, U32] = 0

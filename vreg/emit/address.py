@@ -45,7 +45,7 @@ class Address(Record):
 
     @property
     def slow_word(self) -> Any:
-        """The word, for a rare path: by calls, which LLVM cannot spread into the loop round them."""
+        """The word, for a rare path: by calls, which LLVM cannot spread into the loop around them."""
         return self._stepped(vector.step)
 
     def _stepped(self, step: Callable[..., Any]) -> Any:

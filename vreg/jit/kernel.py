@@ -79,7 +79,7 @@ def kernel(
 ) -> Kernel | Callable[..., Kernel]:
     """Make a kernel (`__global__`). Arrays are GM, and keyword-only parameters are compile-time constants.
 
-    `auto_sync` models the compiler option that adds the flags round scalar accesses.
+    `auto_sync` models the compiler option that adds the flags around scalar accesses.
     """
     return functools.partial(Kernel, auto_sync=auto_sync) if function is None else Kernel(function, auto_sync)
 

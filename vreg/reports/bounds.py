@@ -10,7 +10,7 @@ from vreg.state.addresses import FAR, GM_TAG, MARGIN, PRIVATE_TAG, index_of, pos
 from vreg.state.codes import MTE2, MTE3, Limit, Problem, S, Use, V
 from vreg.state.core import ALLOCATED, MAX_BUFFERS
 
-WILD_ADVICE = "Look for an offset that is negative, huge or wrapped round as an unsigned number."
+WILD_ADVICE = "Look for an offset that is negative, huge or wrapped around as an unsigned number."
 
 
 def _is_live(scene: Scene, word: int) -> bool:

@@ -1,4 +1,4 @@
-"""Entering calls that differ only in a formula, and calls that come with and without scratch."""
+"""High-level calls on each element. They differ only in a formula, and come with and without scratch."""
 
 import inspect
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""Calls that fill a tensor: broadcasts, progressions and random numbers."""
+"""Broadcasts, progressions and random numbers."""
 
 import functools
 from typing import Annotated, Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The two loops of the calls that work lane by lane, and the overloads that each such call gets.
+"""Calls on each lane. Each has a form with a count, and forms with a mask and repeats.
 
 A call is a step, `step(result, *operands, mask)`: an instruction, or a few of them. If its tensors differ in
 width, a lane is as wide as the widest, and a narrower element sits in the low bytes of its lane.
