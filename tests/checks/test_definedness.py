@@ -227,3 +227,29 @@ def test_an_undefined_mask_bit_blames_its_store_whatever_its_value(poison, wrap)
 def test_an_undefined_mask_bit_may_store_past_the_buffer(poison):
     with pytest.raises(vreg.OutOfBounds), vreg.options(chip=vreg.Chip(poison=poison)):
         store_where_positive(np.zeros(8, np.int32), np.ones(8, np.int32))
+
+
+@vreg.kernel
+def through_workspace(y, x, work, how, count):
+    """Core 0 sends a block of which only 3 elements are defined, and core 1 uses `count` of them."""
+    shared = work.ReinterpretCast(I32)
+    if vreg.GetBlockIdx() == 0:
+        deliver(shared, fetch(x, 3), 8)
+        if how == 2:
+            vreg.PipeBarrier(vreg.PIPE_ALL)
+            deliver(shared + 3, fetch(x + 3, 2), 2)
+    vreg.SyncAll()
+    if vreg.GetBlockIdx() == 1:
+        if how == 1:
+            y.SetValue(0, shared.GetValue(count - 1))
+        else:
+            deliver(y, fetch(shared, 8), count)
+
+
+@pytest.mark.parametrize(("how", "defined"), [(0, 3), (1, 3), (2, 5)])
+def test_undefined_bytes_in_a_workspace_are_a_fault_only_if_they_are_used(how, defined):
+    x, y = numbers(8), np.zeros(8, I32)
+    through_workspace[2](y, x, vreg.Workspace(32), how, defined)
+    assert y[0] == x[defined - 1] if how == 1 else np.array_equal(y[:defined], x[:defined])
+    with pytest.raises(vreg.UninitializedRead, match="already undefined when it was copied to the workspace"):
+        through_workspace[2](y, x, vreg.Workspace(32), how, defined + 1)

@@ -31,6 +31,7 @@ ORIGINS = {
         "A high-level call used it as scratch. Keep data out of its sharedTmpBuffer, "
         "and do not read its source again if isReuseSource is set."
     ),
+    Origin.THROUGH_WORKSPACE: "It was already undefined when it was copied to the workspace.",
     Origin.UNWRITTEN_GM: (
         "It was copied from GM that was never written. A workspace or a vreg.Out starts undefined."
     ),
@@ -71,14 +72,18 @@ def in_array(scene: Scene, index: int, position: int, origin: int, *_: int) -> F
 READERS: dict[int, str] = {Use.S_READ: "a scalar read of", Use.V_READ: "a thread reads"}
 
 
-def in_gm(scene: Scene, use: int, address: int, *_: int) -> Fault:
+def in_gm(scene: Scene, use: int, address: int, origin: int, *_: int) -> Fault:
     tensor = scene.tensor_at(address)
     action = READERS.get(use, "an atomic update of")
+    state, rows = "were never written", list[Row]()
+    cause = "A workspace or a vreg.Out starts undefined. Fill it first, with InitGlobalMemory for instance."
+    if origin >> PLACE_BITS == Origin.THROUGH_WORKSPACE:
+        state, (rows, cause) = "are undefined", _origin(scene, origin)
     return scene.fault(
         UninitializedRead,
-        f"{action} bytes of `{tensor.name}` that were never written",
-        [access_row(use, scene.place)],
-        "A workspace or a vreg.Out starts undefined. Fill it first, with InitGlobalMemory for instance.",
+        f"{action} bytes of `{tensor.name}` that {state}",
+        [access_row(use, scene.place), *rows],
+        cause,
         extent=f"byte {address - tensor.base}",
     )
 

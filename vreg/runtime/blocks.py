@@ -132,6 +132,7 @@ def clean_up(core: Core, unused: int) -> None:
         launch.exports[block] = 0
     spans.discard(spans.detach(launch.phase))
     spans.discard(spans.detach(launch.settled))
+    launch.has_undefined = launch.undefined_lock = 0
     stores.discard(launch)
     simt_shadow.end_launch(launch.simt)
 

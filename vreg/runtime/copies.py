@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from vreg.checks import bits, definedness, gm, stores, ub_races
+from vreg.checks import bits, definedness, gm, stores, ub_races, workspaces
 from vreg.dtypes import I64, U8
 from vreg.native.functions import atomic, call_address, copy, extern, native, splat
 from vreg.native.structs import Bytes
@@ -185,14 +185,13 @@ def bursts_in(
 
 @native
 def carry_gaps(core: Core, tensor: TensorState, first: int, length: int, position: int, site: int) -> None:
-    """Make undefined the UB bytes that were copied from unwritten GM."""
+    """Make undefined the UB bytes that were copied from unwritten or undefined GM."""
     start = tensor.base + first
-    at = gm.written_until(core, start, start + length, True)
+    at = workspaces.defined_until(core, start, start + length)
     while at < start + length:
-        stop = gm.written_until(core, at, start + length, False)
-        why = definedness.origin(Origin.UNWRITTEN_GM, site)
+        stop, why = workspaces.gap_at(core, at, start + length, site)
         definedness.undefine(core, position + at - start, position + stop - start, why)
-        at = gm.written_until(core, stop, start + length, True)
+        at = workspaces.defined_until(core, stop, start + length)
 
 
 @native
@@ -251,7 +250,11 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
     buffer = reach_ub(core, ub, b.length, b.ub_pitch, b.rows, Use.MTE3_READ, site)
     tensor = tensors.reach(core, target, b.length, b.gm_pitch, b.rows, use, site)
     host = tensor.host + position_of(target)
-    if core.checks and tensor.flags & PADDED and b.length == 32:
+    if core.checks and workspaces.is_workspace(tensor):
+        for row in range(b.rows):
+            address = tensor.base + position_of(target) + row * b.gm_pitch
+            workspaces.carry(core, start + row * b.ub_pitch, b.length, address, site)
+    elif core.checks and tensor.flags & PADDED and b.length == 32:
         for row in range(b.rows):
             first = start + row * b.ub_pitch
             if ends_in_padding(core, first):

@@ -6,7 +6,7 @@ what a plain copy of it does. The data moves in tiles of the two dimensions that
 
 from __future__ import annotations
 
-from vreg.checks import definedness, gm, nd_cache, ub_races
+from vreg.checks import definedness, nd_cache, ub_races, workspaces
 from vreg.dtypes import U8, unsigned
 from vreg.native.context import intrinsic
 from vreg.native.functions import native, stack
@@ -16,7 +16,7 @@ from vreg.runtime import buffers, tensors
 from vreg.runtime.copies import MAX_GM_STRIDE, move, require
 from vreg.state import trace
 from vreg.state.addresses import FAR, position_of
-from vreg.state.codes import MTE2, Limit, Origin, Problem, Use
+from vreg.state.codes import MTE2, Limit, Problem, Use
 from vreg.state.core import STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, owner, stamp, tensor_of
 from vreg.state.interrupts import spend
 
@@ -136,7 +136,7 @@ def record_source(core: Core, word: int, given: Loops, count: int, itemsize: int
         tensor = tensors.reach(core, first, length, pitch, rows, Use.MTE2_READ, site)
         for row in range(rows if tensor.flags & STARTS_UNDEFINED else 0):
             start = tensor.base + position_of(first) + row * pitch
-            has_gaps |= gm.written_until(core, start, start + length, True) < start + length
+            has_gaps |= workspaces.defined_until(core, start, start + length) < start + length
     return has_gaps
 
 
@@ -148,8 +148,10 @@ def carry_gaps(
     for trip in range(trips_from(loops, 0)):
         target, source, is_padding = offsets(loops, 0, DIMENSIONS, trip)
         start = tensor.base + first + source
-        if (nearest or not is_padding) and gm.written_until(core, start, start + size, True) < start + size:
-            why = definedness.origin(Origin.UNWRITTEN_GM, site)
+        end = start + size
+        at = workspaces.defined_until(core, start, end) if nearest or not is_padding else end
+        if at < end:
+            why = workspaces.gap_at(core, at, end, site)[1]
             definedness.undefine(core, ub + target, ub + target + size, why)
 
 

@@ -1,6 +1,6 @@
 """Accesses to global memory: bounds, which hold whatever the options, and definedness."""
 
-from vreg.checks import gm, scalar_cache
+from vreg.checks import gm, scalar_cache, workspaces
 from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem, Use
 from vreg.state.core import (
@@ -28,6 +28,8 @@ def reach(
         fail(core, Problem.READ_ONLY, site, tensor_number(word, core.launch.tensor_count))
     if tensor.flags & WATCHED:
         gm.touch(core, use, tensor.base + start, length, pitch, rows, stamp(core, site))
+        if gm.WRITES >> use & 1 and core.launch.has_undefined:
+            workspaces.overwrite(core, tensor.base + start, length, pitch, rows)
         if cached:
             scalar_cache.touch(core, use, tensor.base + start, length, site)
         elif core.last_cache_page:
@@ -46,5 +48,7 @@ def require_written(core: Core, tensor: TensorState, start: int, length: int, us
     if tensor.flags & STARTS_UNDEFINED:
         end = tensor.base + start + length
         at = gm.written_until(core, tensor.base + start, end, True)
+        if use != Use.MTE3_ATOMIC:  # which leaves an undefined byte undefined
+            at = workspaces.defined_until(core, tensor.base + start, at)
         if at < end:
-            complain(core, Problem.UNDEFINED_IN_GM, site, use, at)
+            complain(core, Problem.UNDEFINED_IN_GM, site, use, at, workspaces.gap_at(core, at, end, site)[1])

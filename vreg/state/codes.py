@@ -38,6 +38,7 @@ class Origin(IntEnum):
     ROUNDED_DOWN = auto()
     HELD_TAIL = auto()
     UNWRITTEN_GM = auto()
+    THROUGH_WORKSPACE = auto()
     VARIABLE = auto()
     SCRATCH = auto()
 

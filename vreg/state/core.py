@@ -248,6 +248,8 @@ class LaunchState(Struct):
     last_store_page: int  # the head of the list of those in use
     phase: SpanMap = embedded()  # all cores' accesses in the last phase that ended
     settled: SpanMap = embedded()
+    has_undefined: int  # these two belong to `vreg.checks.workspaces`
+    undefined_lock: int
     tensors: TensorStates = embedded(MAX_TENSORS + 1)
     covers: Clocks  # for each block: see `vreg.launch.signals`
     workspace: int
