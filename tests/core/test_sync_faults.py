@@ -174,3 +174,29 @@ def test_without_checks(name):
             with raises(vreg.SyncFault, MISUSES[name][0], name, MISUSES[name][1]):
                 run(name)
     assert run()
+
+
+@vreg.kernel
+def dequeue_twice(y, x, frees, *, depth):
+    inq = vreg.TQue(VECIN, depth)
+    vreg.TPipe().InitBuffer(inq, 1, 32)
+    tile = inq.AllocTensor(I32)
+    vreg.DataCopy(tile, x, 8)
+    inq.EnQue(tile)
+    tile = inq.DeQue(I32)
+    if frees:
+        inq.FreeTensor(tile)
+        inq.AllocTensor(I32)
+    again = inq.DeQue(I32)  # again
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    vreg.DataCopy(y, again, 8)
+
+
+def test_a_queue_of_depth_one_gives_its_tensor_again_until_that_is_freed():
+    x, y = np.arange(8, dtype=I32), np.zeros(8, I32)
+    with pytest.warns(vreg.HazardWarning, match="gives its last tensor again"):
+        dequeue_twice[1](y, x, False, depth=1)
+    assert np.array_equal(y, x)
+    for frees, depth in (True, 1), (False, 2):
+        with raises(vreg.SyncFault, "DeQue finds nothing", "again"):
+            dequeue_twice[1](y, x, frees, depth=depth)

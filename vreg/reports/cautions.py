@@ -40,6 +40,17 @@ def _padding(scene: Scene, place: int, _: int) -> str:
     )
 
 
+def _dequeued_again(scene: Scene, place: int, other: int) -> str:
+    return "\n".join(
+        [
+            "DeQue finds nothing in a queue of depth 1, and gives its last tensor again",
+            *scene.rows(("first", "", other), ("again", "", place)),
+            "The vendor's debug build refuses that, but its own kernels do it. "
+            "To be safe, keep the tensor that the first DeQue gave.",
+        ]
+    )
+
+
 WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.SAME_REGISTER: lambda scene, load, store: races.same_register_hazard(scene, store, load),
     Caution.UNALIGNED_BASE: _unaligned_base,
@@ -47,4 +58,5 @@ WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.PADDING: _padding,
     Caution.PATCHED_STORE: races.patched_store,
     Caution.DIFFERENT_BARRIERS: simt.different_barriers,
+    Caution.DEQUEUED_AGAIN: _dequeued_again,
 }

@@ -11,8 +11,8 @@ from vreg.dtypes import I64
 from vreg.native.functions import native, splat
 from vreg.runtime import buffers, pools, sync
 from vreg.state.addresses import POSITIONS, index_of
-from vreg.state.codes import MTE2, PIPES, Misuse
-from vreg.state.core import QUEUE_RING, Buffer, Buffers, Core, Queue, misuse, owner
+from vreg.state.codes import MTE2, PIPES, Caution, Misuse
+from vreg.state.core import QUEUE_RING, Buffer, Buffers, Core, Queue, misuse, owner, warn
 
 FREE, HELD, QUEUED = range(3)
 USUAL = -1  # in place of a pipe: the queue's own
@@ -58,7 +58,7 @@ def attach(core: Core, first: Buffer, producer: int, consumer: int, depth: int, 
     queue = core.queues[index_of(buffers.pointer_to(first))]
     queue.producer, queue.consumer, queue.depth = producer, consumer, depth
     queue.buffers, queue.count = Buffers(first.address), count
-    queue.next = queue.head = queue.size = 0
+    queue.next = queue.head = queue.size = queue.taken = 0
     for slot in range(count):
         buffer = queue.buffers[slot]
         buffer.queue, buffer.state, buffer.state_place = queue.address, FREE, 0
@@ -130,9 +130,14 @@ def enqueue(core: Core, handle: int, word: int, pipe: int, site: int) -> None:
 @native
 def dequeue(core: Core, handle: int, pipe: int, site: int) -> int:
     queue = ready(core, handle, site)
+    if not queue.size and queue.depth == 1 and queue.taken:  # the vendor's queue still has its last tensor
+        if core.checks:
+            warn(core, Caution.DEQUEUED_AGAIN, site, Buffer(queue.taken).state_place)
+        return buffers.pointer_to(Buffer(queue.taken))
     if not queue.size:
         misuse(core, Misuse.QUEUE_EMPTY, site, queue.buffers[0].tag)
     buffer = Buffer(queue.ring[queue.head])
+    queue.taken = buffer.address
     queue.head, queue.size = (queue.head + 1) % QUEUE_RING, queue.size - 1
     buffer.state, buffer.state_place = HELD, site
     clocks.wait(core, queue.consumer if pipe == USUAL else pipe, buffer.filled)
@@ -161,6 +166,8 @@ def free(core: Core, handle: int, word: int, site: int) -> None:
     queue = ready(core, handle, site)
     buffer = held_buffer(core, queue, word, site)
     buffer.state, buffer.state_place = FREE, site
+    if queue.taken == buffer.address:
+        queue.taken = 0
     clocks.publish(core, queue.consumer, buffer.freed)
     if buffer.pool:
         sync.leave_mutex(core, buffer)

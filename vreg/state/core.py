@@ -124,6 +124,7 @@ class Queue(Struct):
     next: int  # the one that AllocTensor tries first
     head: int  # of `ring`
     size: int
+    taken: int  # the buffer that the last DeQue gave, until it is freed; else 0
     ring: Ints = embedded(QUEUE_RING)  # the buffers that wait
 
 
