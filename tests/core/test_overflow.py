@@ -100,3 +100,18 @@ def test_the_value_wraps_as_on_the_chip(meant):
     with vreg.options(checks=meant):
         wrapped[1](y, numbers(1), 65540, meant=meant)
     assert y[0] == 1
+
+
+@vreg.kernel
+def one_burst(y, x, gap):
+    tile = scratch(8)
+    vreg.DataCopyPad(tile, x, vreg.DataCopyExtParams(1, 12, gap, gap), NO_PAD)
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    vreg.DataCopyPad(y, tile, vreg.DataCopyExtParams(1, 12, gap, gap))
+
+
+@pytest.mark.parametrize("gap", [-100, 2**59 - 1])
+def test_the_strides_of_one_burst_have_no_range(gap):
+    y = np.zeros(3, I32)
+    one_burst[1](vreg.Out(y), numbers(3), gap)
+    assert np.array_equal(y, numbers(3))

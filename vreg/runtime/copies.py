@@ -137,6 +137,8 @@ def copy_in(
     left: int, right: int, pattern: int, itemsize: int, style: int, site: int,
 ) -> None:  # fmt: skip
     """GM to UB. `left` and `right` are bytes of padding, and `pattern` its value repeated to 8 bytes."""
+    if rows == 1:  # one burst has no gaps, whatever is given for them
+        gm_gap = ub_gap = 0
     require_legal(core, source, Bursts(rows, length, gm_gap, ub_gap), -length, itemsize, style, site)
     if style & COUNTED and length & 31:
         definedness.blame(core, owner(core, ub), position_of(ub) + (length & -32), Origin.ROUNDED_DOWN, site)
@@ -224,6 +226,8 @@ def copy_out(
     site: int,
 ) -> None:
     """UB to GM."""
+    if rows == 1:
+        gm_gap = ub_gap = 0
     require_legal(core, target, Bursts(rows, length, gm_gap, ub_gap), 0, itemsize, style, site)
     if style & COUNTED and length & 31:
         tensor, end = tensor_of(core, target), position_of(target) + length
