@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from vreg.checks import bits, clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races
+from vreg.checks import bits, clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races, workspaces
 from vreg.checks.simt_shadow import event_of, first_index, plane_of, token_for
 from vreg.dtypes import BOOL, I64, U32
 from vreg.native.context import direct
@@ -128,9 +128,10 @@ def require_defined(core: Core, view: View, offset: int, size: int, site: int, t
         definedness.require_defined(core, buffer, Use.V_READ, at, at + size, site)
         stop = bits.first_set(core.undefined, at, end) - start
     else:
-        stop = gm.written_until(core, start + offset, end, True) - start
+        stop = workspaces.defined_until(core, start + offset, end) - start
         if stop < offset + size:
-            complain(core, Problem.UNDEFINED_IN_GM, place(core, site), Use.V_READ, start + stop)
+            why = workspaces.gap_at(core, start + stop, end, site)[1]
+            complain(core, Problem.UNDEFINED_IN_GM, place(core, site), Use.V_READ, start + stop, why)
     stop = max(stop, offset + size)  # the user may have allowed the fault
     if offset <= view.known_end and stop >= view.known_start:
         offset, stop = min(offset, view.known_start), max(stop, view.known_end)

@@ -2,9 +2,10 @@
 
 They are spans in `LaunchState.settled`, stamped with the copy's place, or with 0 once they are written again.
 All cores share them at once: a read that is not ordered with such a write is a race in any case.
+Bytes that a SIMT thread has written count as defined.
 """
 
-from vreg.checks import bits, gm, spans
+from vreg.checks import bits, gm, simt_shadow, spans
 from vreg.checks.definedness import origin
 from vreg.native.functions import atomic, native
 from vreg.state.codes import Origin, Use
@@ -51,15 +52,24 @@ def overwrite(core: Core, start: int, length: int, pitch: int, rows: int) -> Non
     unlock(core)
 
 
+def by_threads_until(core: Core, start: int, end: int, written: bool) -> int:
+    if core.launch.simt.shadow_count and start < end:
+        return simt_shadow.written_until(core.launch.simt, start, end, written)
+    return start if written else end
+
+
 @native
 def defined_until(core: Core, start: int, end: int) -> int:
     """Where the bytes from `start` stop being both written and defined."""
     end = gm.written_until(core, start, end, True)
-    if core.launch.has_undefined:
+    while core.launch.has_undefined and start < end:
         lock(core)
         span = spans.find(core.launch.settled, UNDEFINED, start, end, 0)
-        end = max(start, span.start) if span.address else end
+        at = max(start, span.start) if span.address else end
         unlock(core)
+        start = by_threads_until(core, at, end, True)
+        if start == at:
+            return at
     return end
 
 
@@ -71,4 +81,5 @@ def gap_at(core: Core, at: int, end: int, site: int) -> tuple[int, int]:
         span = spans.find(core.launch.settled, UNDEFINED, at, at + 1, 0)
         stop, why = (min(span.end, end), span.stamp) if span.address else (at + 1, why)
         unlock(core)
+        stop = max(by_threads_until(core, at, stop, False), at + 1)
     return stop, why

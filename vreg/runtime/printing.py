@@ -9,7 +9,7 @@ Each block has a log of its own, so what is kept does not depend on how the host
 
 from typing import NoReturn
 
-from vreg.checks import definedness, gm, hazards, spans
+from vreg.checks import definedness, hazards, spans, workspaces
 from vreg.native.functions import atomic, copy, extern, fill, native, stack
 from vreg.native.structs import Bytes, Ints, Struct, embedded, size_of
 from vreg.runtime import private
@@ -60,11 +60,11 @@ def _mark_ub(core: Core, flags: Bytes, start: int, end: int) -> None:
 
 
 def _mark_gm(core: Core, flags: Bytes, start: int, end: int) -> None:
-    at = gm.written_until(core, start, end, True)
+    at = workspaces.defined_until(core, start, end)
     while at < end:
-        stop = gm.written_until(core, at, end, False)
+        stop = workspaces.gap_at(core, at, end, 0)[0]
         fill(flags + (at - start), 1, stop - at)
-        at = gm.written_until(core, stop, end, True)
+        at = workspaces.defined_until(core, stop, end)
 
 
 @native
