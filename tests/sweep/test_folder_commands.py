@@ -76,6 +76,13 @@ def test_a_golden_that_lacks_a_package_is_named_and_the_row_still_runs(folder):
     assert summary["reason"] == "only checked for faults: the golden needs the package a_missing_library"
 
 
+def test_a_golden_that_takes_only_wider_floats_gets_them(folder):
+    edit(folder / GOLDEN, "    wide =", "    assert x.dtype == np.float64, 'too narrow'\n    wide =")
+    row = "run", folder, "--shape", "2,16", "--json", "--dtype"
+    assert json.loads(cli(*row, "float32").stdout)["verdict"] == "pass"
+    assert "the golden raised AssertionError: too narrow" in json.loads(cli(*row, "float16").stdout)["reason"]
+
+
 def test_input_functions_files_and_refusals(folder, tmp_path):
     (folder / "tests/assets/input.py").write_text(
         "__input__ = {'kernel': {'row_norm': 'fours'}}\ndef fours(x, **kwargs):\n    return [x * 0 + 4]\n"

@@ -120,6 +120,14 @@ def test_four_bit_elements_share_bytes():
     assert elements.unpacked(memory, "int4", (3,)).astype(int).tolist() == [1, -2, 7]
 
 
+def test_goldens_see_complex32_as_pairs():
+    numbers = elements.converted([1 + 2j, 3 - 4j], "complex32")
+    pairs = elements.for_golden(numbers)
+    assert (pairs.dtype, pairs.tolist()) == (np.float16, [[1, 2], [3, -4]])
+    assert elements.from_golden(pairs.astype(np.float32), "complex32").tolist() == [1 + 2j, 3 - 4j]
+    assert elements.from_golden(pairs, "float16") is pairs
+
+
 def test_a_class_gives_the_golden_which_gets_only_what_it_takes(tmp_path):
     (tmp_path / "tests/assets").mkdir(parents=True)
     (tmp_path / "tests/assets/golden.py").write_text(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -90,10 +91,10 @@ class Attempt:
                     groups = tensors.grouped(self.case.inputs, made)
                     self.inputs = [
                         [
-                            old if new is None else golden.as_array(new)
-                            for old, new in zip(members(x), y, strict=True)
+                            old if new is None else elements.from_golden(golden.as_array(new), spec.dtype)
+                            for spec, old, new in zip(members(operand), members(x), y, strict=True)
                         ]
-                        for x, y in zip(self.inputs, groups, strict=True)
+                        for operand, x, y in zip(self.case.inputs, self.inputs, groups, strict=True)
                     ]
             except (Exception, SystemExit) as error:
                 self.lacks_inputs = error
@@ -113,9 +114,14 @@ class Attempt:
         elif assets.golden:
             announce("the golden")
             try:
-                results = self._call(assets.golden, [mapped(np.copy, each) for each in self.inputs])
-                groups = tensors.grouped(self.case.outputs, results)
-                self.expected = [[x if x is None else golden.as_array(x) for x in each] for each in groups]
+                groups = tensors.grouped(self.case.outputs, self._call_golden(assets.golden))
+                self.expected = [
+                    [
+                        x if x is None else elements.from_golden(golden.as_array(x), spec.dtype)
+                        for spec, x in zip(members(operand), group, strict=True)
+                    ]
+                    for operand, group in zip(self.case.outputs, groups, strict=True)
+                ]
                 if all(each is None for each in flat(self.expected)):
                     self.unchecked = "the golden gives no output"
             except (Exception, SystemExit) as raised:
@@ -194,7 +200,19 @@ class Attempt:
 
     def _call(self, function: Any, inputs: Sequence[Any], **more: Any) -> list[Any]:
         defaults = {each.name: each.default for each in self.folder.definition.attributes}
-        return golden.call(function, inputs, tensors.keywords_of(self.case) | more, defaults)
+        given = [mapped(elements.for_golden, each) for each in inputs]
+        return golden.call(function, given, tensors.keywords_of(self.case) | more, defaults)
+
+    def _call_golden(self, function: Any) -> list[Any]:
+        """Some goldens work only in TTK's Promote mode, in which every float has the next wider type."""
+        try:
+            return self._call(function, [mapped(np.copy, each) for each in self.inputs])
+        except Exception as error:
+            if not golden.missing_package(error):
+                with suppress(Exception):
+                    wide = [mapped(elements.promoted, each) for each in self.inputs]
+                    return self._call(function, wide, **tensors.promoted_keywords(self.case))
+            raise
 
     @staticmethod
     def _room(spec: Spec, wanted: np.ndarray | None) -> tuple[int, ...]:
@@ -267,6 +285,9 @@ class Attempt:
             cause = golden.trouble("the input function", self.lacks_inputs)
             reason = f"{cause}, so the inputs may be illegal. With random ones:\n{trial.reason}"
             return replace(trial, verdict=Verdict.SKIPPED, reason=reason)
+        if isinstance(error, Fault) and self.golden_error:
+            cause = golden.trouble("the golden", self.golden_error)
+            return replace(trial, reason=f"{cause}, so the inputs may be illegal. With them:\n{trial.reason}")
         return trial
 
 

@@ -15,6 +15,8 @@ from vreg.sweep.literals import parse_dtype
 
 FOUR_BITS = ("int4", "float4_e2m1", "float4_e1m2")
 IN_EN_DTYPES = ("hifloat8", "float8_e8m0", "float4_e2m1", "float4_e1m2")
+WIDER = {"float16": "float32", "bfloat16": "float32", "float32": "float64"}
+WIDER |= {"complex32": "complex64", "complex64": "complex128"}
 
 
 @functools.cache
@@ -48,6 +50,21 @@ def converted(value: object, name: str) -> np.ndarray:
         return array.view(dtype)
     with np.errstate(all="ignore"):
         return array.astype(dtype, copy=False)
+
+
+def promoted(array: np.ndarray) -> np.ndarray:
+    return array.astype(WIDER.get(array.dtype.name, array.dtype))
+
+
+def for_golden(array: np.ndarray) -> np.ndarray:
+    """TTK holds complex32 as float16, with a last axis for the two parts."""
+    return array[..., None].view(np.float16) if array.dtype == dtypes.C32 else array
+
+
+def from_golden(array: np.ndarray, name: str) -> np.ndarray:
+    if name != "complex32" or array.dtype.kind != "f" or array.shape[-1:] != (2,):
+        return array
+    return converted(array, "float16").view(dtypes.C32)[..., 0]
 
 
 def packed(array: np.ndarray, name: str) -> np.ndarray:

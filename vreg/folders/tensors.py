@@ -123,6 +123,19 @@ def keywords_of(case: FolderCase) -> dict[str, Any]:
     return keywords | chip | {"testcase_name": case.name}
 
 
+def promoted_keywords(case: FolderCase) -> dict[str, Any]:
+    """The keywords that differ in TTK's Promote mode."""
+
+    def wider(operands: Sequence[Operand]) -> tuple[Any, ...]:
+        return tuple(mapped(lambda x: elements.WIDER.get(x.dtype, x.dtype), each) for each in operands)
+
+    return {
+        "golden_mode": "Promote",
+        "input_dtypes": wider(case.inputs),
+        "output_dtypes": wider(case.outputs),
+    }
+
+
 def host_case(folder: Folder, case: FolderCase, inputs: Sequence[Any]) -> host.Case:
     def tensor(spec: Spec, array: np.ndarray | None = None) -> host.Tensor:
         values = None if array is None else elements.packed(array, spec.dtype).tobytes()
