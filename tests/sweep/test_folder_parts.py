@@ -114,6 +114,12 @@ def test_integers_are_exact_unless_the_golden_says_that_they_are_quantised():
     assert judge(*pair, "int8", {"standard": "quant"}, None, None).matches
 
 
+@pytest.mark.parametrize(("got", "wanted", "matches"), [(0, 0x80, True), (0x80, 0, False), (8, 0x88, False)])
+def test_a_saturated_nan_matches_in_hifloat8(got, wanted, matches):
+    actual, expected = (elements.converted(np.uint8([each]), "hifloat8") for each in (got, wanted))
+    assert judge(actual, expected, "hifloat8", {}, None, None).matches == matches
+
+
 def test_four_bit_elements_share_bytes():
     memory = elements.packed(elements.converted([1, -2, 7], "int4"), "int4")
     assert memory.tolist() == [0xE1, 0x07]

@@ -15,6 +15,7 @@ from vreg.sweep.literals import parse_dtype
 SPELLINGS = {"mix_tolerance": "mixed", "isclose": "close", "binary_equal": "binary", "bin": "binary"}
 EIGHT_BITS = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
 REQUANT_SHARE = 0.001  # of 8-bit floats, that may be more than one step away
+HIFLOAT8_NAN = 0x80
 MATCHED_SHARE, CAP_STEPS, WORST_RATIO = 0.99, 32, 10
 
 
@@ -52,6 +53,9 @@ def judge(
         share = declared.get("ptol", REQUANT_SHARE) if is_near and dtype in EIGHT_BITS else 0
         held = np.dtype(np.uint8) if own.names else own
         expected = converted(expected, dtype)
+        if dtype == "hifloat8" and is_near:  # TTK takes 0, which a saturating cast gives, for this NaN
+            codes = expected.view(np.uint8)
+            expected = np.where((codes == HIFLOAT8_NAN) & (actual.view(np.uint8) == 0), np.uint8(0), codes)
         return compare(actual.view(held), expected.view(held), Tolerance(steps=int(is_near), outliers=share))
     if method == "close" or "complex" in dtype:
         tolerance = from_sheet or Tolerance(figures.close, 1e-8, 0, figures.close)
