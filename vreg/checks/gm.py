@@ -16,7 +16,7 @@ from vreg.native.structs import Ints
 from vreg.state import simt
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
-from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, complain, warn
+from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, Outgoing, complain, warn
 
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE
@@ -125,6 +125,34 @@ def record(core: Core, use: int, start: int, end: int, stamp: int) -> None:
         core.gm.directory[chunk.slot] = chunk.address
 
 
+def keeps_values(copy: Outgoing, start: int, end: int) -> bool:
+    """Whether a copy leaves these bytes of its target as they are."""
+    if not copy.source.address:
+        return False
+    row, column = divmod(start, copy.target_pitch)
+    for at in range(start, end):
+        if copy.target[at] != copy.source[row * copy.source_pitch + column]:
+            return False
+        row, column = (row + 1, 0) if column + 1 == copy.target_pitch else (row, column + 1)
+    return True
+
+
+@native
+def check_rewritten(core: Core, start: int, at: int, end: int, where: int) -> None:
+    """A copy to `start` meets unfinished ones in [at, end). Equal values need no order."""
+    use = Use.MTE3_WRITE
+    while at < end:
+        span = spans.find(core.gm, use, at, end, horizon(core, use, use))
+        if not span.address:
+            return
+        at, stop = max(at, span.start), min(end, span.end)
+        if keeps_values(core.outgoing, at - start, stop - start):
+            warn(core, Caution.EQUAL_COPIES, where, span.stamp & PLACE_MASK)
+        else:
+            complain(core, Problem.GM_RACE, where, use, use, span.stamp, at, stop)
+        at = stop
+
+
 @native
 def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, stamp: int) -> None:
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
@@ -144,7 +172,10 @@ def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, 
                 use == Use.S_ATOMIC or other == Use.S_ATOMIC or not auto_synced(core, use, other)
             ):
                 at, stop = max(first, span.start), min(first + length, span.end)
-                complain(core, Problem.GM_RACE, stamp & PLACE_MASK, use, other, span.stamp, at, stop)
+                if use == Use.MTE3_WRITE and other == use:
+                    check_rewritten(core, start, at, first + length, stamp & PLACE_MASK)
+                else:
+                    complain(core, Problem.GM_RACE, stamp & PLACE_MASK, use, other, span.stamp, at, stop)
         if core.gm_latest[Use.V_WRITE] > (after := horizon(core, use, Use.V_WRITE)):
             check_threads(core, use, first, first + length, core.block, after, stamp & PLACE_MASK)
         record(core, use, first, first + length, stamp)

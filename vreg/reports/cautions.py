@@ -29,6 +29,17 @@ def _equal_stores(scene: Scene, place: int, other: int) -> str:
     )
 
 
+def _equal_copies(scene: Scene, place: int, other: int) -> str:
+    return "\n".join(
+        [
+            "two copies of one core write the same values to the same bytes of GM in no order",
+            *scene.rows(("write", "MTE3", other), ("write", "MTE3", place)),
+            "That is harmless only if the values are equal for every input. "
+            "To be safe, put PipeBarrier(PIPE_MTE3) between them.",
+        ]
+    )
+
+
 def _padding(scene: Scene, place: int, _: int) -> str:
     return "\n".join(
         [
@@ -55,6 +66,7 @@ WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.SAME_REGISTER: lambda scene, load, store: races.same_register_hazard(scene, store, load),
     Caution.UNALIGNED_BASE: _unaligned_base,
     Caution.EQUAL_STORES: _equal_stores,
+    Caution.EQUAL_COPIES: _equal_copies,
     Caution.PADDING: _padding,
     Caution.PATCHED_STORE: races.patched_store,
     Caution.DIFFERENT_BARRIERS: simt.different_barriers,

@@ -15,6 +15,7 @@ from vreg.checks import (
     ub_races,
 )
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
+from vreg.native.structs import Bytes
 from vreg.runtime import buffers, control, cores, outputs, padding, simt_warps, sync, turns
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_MASK, RESTART_TIME, round_up
@@ -56,7 +57,7 @@ def begin(core: Core, block: int) -> None:
     core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
     suspects.begin(core)
-    core.link = launch.link
+    core.link, core.outgoing.source = launch.link, Bytes(0)
     spans.reserve(core, core.gm, launch.watched_size)
 
 

@@ -252,8 +252,11 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
     kind = control.atomic_type(core.ctrl)
     start, use = position_of(ub), Use.MTE3_ATOMIC if kind else Use.MTE3_WRITE
     buffer = reach_ub(core, ub, b.length, b.ub_pitch, b.rows, Use.MTE3_READ, site)
+    host, outgoing = tensor_of(core, target).host + position_of(target), core.outgoing
+    outgoing.source, outgoing.source_pitch = core.ub + start, b.ub_pitch
+    outgoing.target, outgoing.target_pitch = host, b.gm_pitch
     tensor = tensors.reach(core, target, b.length, b.gm_pitch, b.rows, use, site)
-    host = tensor.host + position_of(target)
+    outgoing.source = Bytes(0)
     if core.checks and workspaces.is_workspace(tensor):
         for row in range(b.rows):
             address = tensor.base + position_of(target) + row * b.gm_pitch

@@ -277,6 +277,15 @@ class Flags(Array[Flag]):
     item = Flag
 
 
+class Outgoing(Struct):
+    """The copy to GM that is being checked."""
+
+    source: Bytes  # null between copies
+    source_pitch: int
+    target: Bytes
+    target_pitch: int
+
+
 class LoopMode(Struct):
     inner: int  # 0 while the mode is off
     outer: int
@@ -395,6 +404,7 @@ class Core(Struct):
     nd_reads: CachedReads = embedded(ND_READS)  # the last few of them
     workspace: int  # the pointer that GetSysWorkSpacePtr gives
     gm_latest: Ints = embedded(USES)  # by use, the latest stamp among them
+    outgoing: Outgoing = embedded()
     gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
     last_cache_page: int  # the head of the list of those pages
