@@ -34,6 +34,7 @@ def report_of(case):
     return str(caught.value)
 
 
+@pytest.mark.filterwarnings("ignore:InitBuffer has a length of 0")
 @pytest.mark.parametrize("name", CASES)
 def test_the_bug_is_caught_and_the_repair_runs_clean_straight_after(name):
     report = report_of(CASES[name])

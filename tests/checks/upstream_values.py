@@ -103,14 +103,14 @@ def partial_register_unrolled_as_a_full_one(y, x, work, bug):
     vreg.DataCopyPad(y, top, exactly(1))  # fault
 
 
-@case(OutOfBounds, "InitBuffer needs a length above 0", numbers(8))
+@case(OutOfBounds, "bytes 0..31 of its 0", numbers(8))
 def tile_shrunk_to_no_rows(y, x, work, bug):
     """work-split 1532f915a"""
     pipe, buffer, rows = vreg.TPipe(), vreg.TBuf(), 1 - bug
     while rows * 32 > 1024:
         rows -= 1
-    pipe.InitBuffer(buffer, rows * 32)  # fault
-    vreg.DataCopy(buffer.Get(I32), x, 8)
+    pipe.InitBuffer(buffer, rows * 32)
+    vreg.DataCopy(buffer.Get(I32), x, 8)  # fault
     deliver(y, buffer.Get(I32), 8)
 
 

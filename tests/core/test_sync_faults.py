@@ -200,3 +200,26 @@ def test_a_queue_of_depth_one_gives_its_tensor_again_until_that_is_freed():
     for frees, depth in (True, 1), (False, 2):
         with raises(vreg.SyncFault, "DeQue finds nothing", "again"):
             dequeue_twice[1](y, x, frees, depth=depth)
+
+
+@vreg.kernel
+def with_empty_buffers(y, x, used):
+    pipe, before, empty, inq, after = vreg.TPipe(), vreg.TBuf(), vreg.TBuf(), vreg.TQue(VECIN, 1), vreg.TBuf()
+    pipe.InitBuffer(before, 32)
+    pipe.InitBuffer(empty, 0)
+    pipe.InitBuffer(inq, 2, 0)
+    pipe.InitBuffer(after, 32)
+    inq.FreeTensor(inq.AllocTensor(I32))
+    tile = empty.Get(I32) if used else after.Get(I32)
+    vreg.DataCopy(tile, x, 8)  # used
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    vreg.DataCopy(y, tile, 8)
+
+
+def test_a_buffer_of_no_bytes_is_a_fault_only_if_it_is_used():
+    x, y = np.arange(8, dtype=I32), np.zeros(8, I32)
+    with pytest.warns(vreg.HazardWarning, match="InitBuffer has a length of 0"):
+        with_empty_buffers[1](y, x, False)
+        with raises(vreg.OutOfBounds, "of its 0", "used"):
+            with_empty_buffers[1](y, x, True)
+    assert np.array_equal(y, x)

@@ -156,7 +156,7 @@ LIMITS: dict[int, tuple[int | None, str]] = {
         "{} is out of range for loop mode: "
         "sizes and UB strides are below 2**21, and the latter multiples of 32",
     ),
-    Limit.BUFFER_LENGTH: (None, "InitBuffer needs a length above 0, not {}"),
+    Limit.BUFFER_LENGTH: (None, "InitBuffer has the negative length {}"),
     Limit.BUFFER_COUNT: (None, f"InitBuffer would make {{}} buffers, and a core has 1 to {MAX_BUFFERS}"),
     Limit.TENSOR_LENGTH: (None, "a tensor would end {} bytes into a TBuf that is shorter"),
     Limit.ND_SIZE: (None, "a dimension of a copy has {} elements, and the most is 2**20 - 1"),

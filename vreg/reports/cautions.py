@@ -40,6 +40,16 @@ def _equal_copies(scene: Scene, place: int, other: int) -> str:
     )
 
 
+def _empty_buffer(scene: Scene, place: int, _: int) -> str:
+    return "\n".join(
+        [
+            "InitBuffer has a length of 0",
+            *scene.rows(("", "", place)),
+            "The vendor's debug build refuses that, but its own kernels do it for a buffer that is not used.",
+        ]
+    )
+
+
 def _padding(scene: Scene, place: int, _: int) -> str:
     return "\n".join(
         [
@@ -67,6 +77,7 @@ WRITERS: dict[int, Callable[[Scene, int, int], str]] = {
     Caution.UNALIGNED_BASE: _unaligned_base,
     Caution.EQUAL_STORES: _equal_stores,
     Caution.EQUAL_COPIES: _equal_copies,
+    Caution.EMPTY_BUFFER: _empty_buffer,
     Caution.PADDING: _padding,
     Caution.PATCHED_STORE: races.patched_store,
     Caution.DIFFERENT_BARRIERS: simt.different_barriers,

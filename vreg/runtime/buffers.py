@@ -12,7 +12,7 @@ from vreg.state.addresses import (
     round_up,
     word_for,
 )
-from vreg.state.codes import Limit, Problem
+from vreg.state.codes import Caution, Limit, Problem
 from vreg.state.core import (
     ALLOCATED,
     FIXED,
@@ -26,6 +26,7 @@ from vreg.state.core import (
     owner,
     place,
     tensor_of,
+    warn,
 )
 
 CROWDED = 48  # with this many buffers, tensors at fixed addresses get no more of their own
@@ -123,8 +124,10 @@ def free_records(core: Core, count: int, site: int) -> int:
 
 
 def require_length(core: Core, nbytes: int, site: int) -> None:
-    if nbytes <= 0:
+    if nbytes < 0:
         fail(core, Problem.OVER_LIMIT, site, Limit.BUFFER_LENGTH, nbytes)
+    if not nbytes and core.checks:
+        warn(core, Caution.EMPTY_BUFFER, site, 0)
 
 
 @native

@@ -99,6 +99,7 @@ class Caution(IntEnum):
     PATCHED_STORE = auto()  # at the later store; the other place is the earlier one
     DIFFERENT_BARRIERS = auto()  # of SIMT threads
     PADDING = auto()  # at a copy of one block to GM, whose last bytes are undefined
+    EMPTY_BUFFER = auto()  # at an InitBuffer of 0 bytes
     EQUAL_COPIES = auto()  # at a core's later copy to GM; the other place is its earlier one
     DEQUEUED_AGAIN = auto()  # at the later DeQue; the other place is the earlier one
 
