@@ -224,3 +224,24 @@ def test_the_vendors_number_words_are_declared_and_a_namespace_may_hide_them(tmp
     y = np.zeros(1, np.int32)
     load(tmp_path, source, "words")[1](y)
     assert y[0] == 8
+
+
+def test_operators_on_tensors_and_limits_that_fill_them(tmp_path):
+    kernel = load(
+        tmp_path,
+        """__global__ void k(__gm__ float* y) {
+            LocalTensor<float> a(TPosition::VECCALC, 0, 64), b(TPosition::VECCALC, 256, 64);
+            LocalTensor<uint8_t> less(TPosition::VECCALC, 512, 32);
+            NumericLimits<float>::Lowest(b, 64);
+            Duplicate(b, 3.0f, 61);
+            CreateVecIndex(a, 0.0f, 64);
+            less = a < b;
+            a = a - b;
+            a = a / b;
+            PipeBarrier<PIPE_ALL>();
+            y[0] = a(9), y[1] = a(63), y[2] = less(0), y[3] = b(63);
+        }""",
+    )
+    y = np.zeros(4, np.float32)
+    kernel[1](y)
+    assert y.tolist() == [2, -1, 0b111, np.finfo(np.float32).min]

@@ -70,6 +70,10 @@ struct NumericLimits {
     static constexpr T QuietNaN() { return Of(infinity | one >> 1); }
     static constexpr T SignalingNaN() { return Of(infinity | one >> 2); }
     static constexpr T DeNormMin() { return Of(1); }
+#define VREG_FILL(Name) static void Name(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Name(), count); }
+    VREG_FILL(Max) VREG_FILL(Min) VREG_FILL(Lowest) VREG_FILL(Infinity) VREG_FILL(NegativeInfinity)
+    VREG_FILL(QuietNaN) VREG_FILL(SignalingNaN) VREG_FILL(DeNormMin)
+#undef VREG_FILL
 };
 
 namespace Std {

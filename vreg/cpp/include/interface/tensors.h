@@ -91,6 +91,12 @@ inline uint64_t GetShapeSize(const ShapeInfo& info)
 }  // namespace AscendC
 
 namespace vreg {
+// What an operator on two tensors gives: a call that waits for its destination.
+template <class Call>
+struct Pending {
+    Call call;
+};
+
 // Few tensors have a shape, so a tensor holds only its number in this list of the distinct ones.
 template <class Info = AscendC::ShapeInfo>
 struct Shapes {
@@ -139,6 +145,8 @@ public:
     }
     LocalTensor operator[](uint32_t offset) const { return Moved<T>(GetPhyAddr(offset)); }
     __ubuf__ PrimType& operator()(uint32_t index) const { return Address()[index]; }
+    template <class Call>
+    void operator=(const vreg::Pending<Call>& pending) const { pending.call(*this); }
     PrimType GetValue(uint32_t index) const { return vreg::ReadElement<PrimType>(Elements(), index); }
     template <class Value>
     void SetValue(uint32_t index, Value value) const { vreg::WriteElement(Elements(), index, PrimType(value)); }
@@ -190,6 +198,28 @@ public:
     TPosition position = TPosition::VECCALC;
     uint32_t shape = 0;
 };
+
+// `dst = a + b` covers all of `dst`, and a comparison all of `a`.
+#define VREG_OPERATOR(symbol, ...) \
+    template <class T> \
+    auto operator symbol(const LocalTensor<T>& a, const LocalTensor<T>& b) \
+    { \
+        auto call = [a, b](const auto& dst) { __VA_ARGS__; }; \
+        return vreg::Pending<decltype(call)>{call}; \
+    }
+VREG_OPERATOR(+, Add(dst, a, b, dst.GetSize()))
+VREG_OPERATOR(-, Sub(dst, a, b, dst.GetSize()))
+VREG_OPERATOR(*, Mul(dst, a, b, dst.GetSize()))
+VREG_OPERATOR(/, Div(dst, a, b, dst.GetSize()))
+VREG_OPERATOR(&, And(dst, a, b, dst.GetSize()))
+VREG_OPERATOR(|, Or(dst, a, b, dst.GetSize()))
+VREG_OPERATOR(<, Compare(dst, a, b, CMPMODE::LT, a.GetSize()))
+VREG_OPERATOR(>, Compare(dst, a, b, CMPMODE::GT, a.GetSize()))
+VREG_OPERATOR(<=, Compare(dst, a, b, CMPMODE::LE, a.GetSize()))
+VREG_OPERATOR(>=, Compare(dst, a, b, CMPMODE::GE, a.GetSize()))
+VREG_OPERATOR(==, Compare(dst, a, b, CMPMODE::EQ, a.GetSize()))
+VREG_OPERATOR(!=, Compare(dst, a, b, CMPMODE::NE, a.GetSize()))
+#undef VREG_OPERATOR
 
 template <class T>
 class GlobalTensor {
