@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import vreg
+from vreg.cpp.source.diagnosis import Diagnosis
+from vreg.cpp.source.prune import Error
+from vreg.native.context import Line
 
 SCALAR = Path(__file__).with_name("scalar_faults.cpp")
 MARKED = [
@@ -245,3 +248,29 @@ def test_operators_on_tensors_and_limits_that_fill_them(tmp_path):
     y = np.zeros(4, np.float32)
     kernel[1](y)
     assert y.tolist() == [2, -1, 0b111, np.finfo(np.float32).min]
+
+
+
+
+def test_pairs_of_floats_are_moved_whole_and_in_parts(tmp_path):
+    kernel = load(
+        tmp_path,
+        """using Four = float __attribute__((vector_size(16)));
+        complex64 Swapped(complex64 z) { return {z.imag, z.real}; }
+        __global__ void k(__gm__ float* y) {
+            union { Four all; complex64 pairs[2]; } u{Four{y[0], y[1], y[2], y[3]}};
+            u.pairs[1] = Swapped(u.pairs[0]);
+            Four four = u.all;
+            y[0] = four[0], y[1] = four[1], y[2] = four[2], y[3] = four[3];
+        }""",
+    )
+    y = np.float32([1, 2, 3, 4])
+    kernel[1](y)
+    assert y.tolist() == [1, 2, 2, 1]
+
+
+def test_an_error_in_the_header_names_the_users_line_after_any_number_of_notes():
+    own, users = Line("/vreg/header.h", 1), Line(__file__, 1)
+    notes = [*[(own, "candidate template ignored")] * 9, (users, "in instantiation requested here")]
+    error = Diagnosis({__file__}, [], set()).exception(Error("no matching function", own, notes, None))
+    assert f"{__file__}:1: note: in instantiation" in str(error) and error.filename == __file__

@@ -58,7 +58,8 @@ class Diagnosis:
         own = error.line.filename not in self.files  # so the condition is vreg's, and no help
         remarks = [(error.line, f"error: {ASSERTION.sub('', error.message) if own else error.message}")]
         remarks += [(line, f"note: {note}") for line, note in error.notes if self._worth_showing(line, note)]
-        remarks = remarks[: 1 + MAX_NOTES]
+        users = next((i for i, (line, _) in enumerate(remarks) if line.filename in self.files), 0)
+        remarks = [each for i, each in enumerate(remarks) if i <= MAX_NOTES or i == users]
         if needed_by is not error and needed_by.line.filename in self.files:
             remarks.append((needed_by.line, "note: needed here"))
         place = next((line for line, _ in remarks if line.filename in self.files), None)
