@@ -77,7 +77,7 @@ def reads_unwritten_gm(core: Any) -> bool:
 
 def warn(hazards: Iterable[int], launch: Any) -> None:
     scene = Scene(None, launch)
-    for warning in sorted(hazards):
+    for warning in sorted(each % 2**64 for each in hazards):  # its kind may reach the sign bit
         kind, other = divmod(warning >> PLACE_BITS, 1 << PLACE_BITS)
         place = warning & PLACE_MASK
         text = cautions.WRITERS[kind](scene, place, other)

@@ -489,7 +489,7 @@ def complain(
     core.excused_count = min(core.excused_count + 1, MAX_EXCUSED)
 
 
-assert max(Caution) < 1 << 63 - 2 * PLACE_BITS
+assert max(Caution) < 1 << 64 - 2 * PLACE_BITS
 
 
 @native
