@@ -274,3 +274,22 @@ def test_an_error_in_the_header_names_the_users_line_after_any_number_of_notes()
     notes = [*[(own, "candidate template ignored")] * 9, (users, "in instantiation requested here")]
     error = Diagnosis({__file__}, [], set()).exception(Error("no matching function", own, notes, None))
     assert f"{__file__}:1: note: in instantiation" in str(error) and error.filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("bit", "expected"), [(0, [65504, -65504, 0, 1.5]), (1, [np.inf, -np.inf, np.nan, 1.5])]
+)
+def test_a_threads_cast_saturates_only_if_ctrl_lets_it(tmp_path, bit, expected):
+    kernel = load(
+        tmp_path,
+        """__simt_vf__ void Narrow(__gm__ half* y, __gm__ float* x) {
+            y[threadIdx.x] = __float2half_rn_sat(x[threadIdx.x]);
+        }
+        __global__ void k(__gm__ half* y, __gm__ float* x, int bit) {
+            SetCtrlSpr<60, 60>(bit);
+            asc_vf_call<Narrow>(dim3(4), y, x);
+        }""",
+    )
+    y = np.zeros(4, np.float16)
+    kernel[1](y, np.float32([1e6, -np.inf, np.nan, 1.5]), bit)
+    np.testing.assert_array_equal(y, expected)

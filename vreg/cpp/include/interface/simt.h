@@ -100,6 +100,13 @@ void Sincos(T x, T& sine, T& cosine) { sine = Sin(x), cosine = Cos(x); }
     inline To name##_rd(From x) { return AscendC::Simt::Cast<To, From, AscendC::RoundMode::CAST_FLOOR>(x); } \
     inline To name##_ru(From x) { return AscendC::Simt::Cast<To, From, AscendC::RoundMode::CAST_CEIL>(x); }  \
     inline To name##_rna(From x) { return AscendC::Simt::Cast<To, From, AscendC::RoundMode::CAST_ROUND>(x); }
+// Their forms that saturate, which they do only while CTRL[60] is 0.
+#define VREG_SATURATING(name, To, From)                                       \
+    inline To name##_rn_sat(From x) { return name##_rn(Saturated<To>(x)); }   \
+    inline To name##_rz_sat(From x) { return name##_rz(Saturated<To>(x)); }   \
+    inline To name##_rd_sat(From x) { return name##_rd(Saturated<To>(x)); }   \
+    inline To name##_ru_sat(From x) { return name##_ru(Saturated<To>(x)); }   \
+    inline To name##_rna_sat(From x) { return name##_rna(Saturated<To>(x)); }
 #define VREG_WITH_INTEGERS(name, T)           \
     VREG_ROUNDED(__##name##2int, int32_t, T)   \
     VREG_ROUNDED(__##name##2uint, uint32_t, T) \
@@ -142,9 +149,18 @@ void Sincos(T x, T& sine, T& cosine) { sine = Sin(x), cosine = Cos(x); }
     VREG_ON_BOTH(Pair, __hmul, *)                                                \
     VREG_ON_BOTH(Pair, __hdiv, /)                                                \
     VREG_ROUNDED(__float2##name, T, float)                                       \
+    VREG_SATURATING(__float2##name, T, float)                                    \
     VREG_WITH_INTEGERS(name, T)
 
 namespace vreg::simt {
+template <class To, class From>
+From Saturated(From x)
+{
+    if (AscendC::GetCtrlSpr<60, 60>()) return x;
+    const float most = AscendC::NumericLimits<To>::Max(), wide = x;
+    return wide != wide ? From(0) : wide > most ? From(most) : wide < -most ? From(-most) : x;
+}
+
 VREG_SHORT_VECTORS(char, int8_t)
 VREG_SHORT_VECTORS(uchar, uint8_t)
 VREG_SHORT_VECTORS(short, int16_t)
@@ -159,6 +175,9 @@ VREG_SHORT_VECTORS(float, float)
 VREG_WITH_INTEGERS(float, float)
 VREG_SIXTEEN_BITS(half, half, half2)
 VREG_SIXTEEN_BITS(bfloat16, bfloat16_t, bfloat16x2_t)
+VREG_ROUNDED(__bfloat162half, half, bfloat16_t)
+VREG_ROUNDED(__half2bfloat16, bfloat16_t, half)
+VREG_SATURATING(__int2half, half, int32_t)
 
 constexpr float __int_as_float(int32_t x) { return BitCast<float>(x); }
 constexpr float __uint_as_float(uint32_t x) { return BitCast<float>(x); }
