@@ -293,3 +293,19 @@ def test_a_threads_cast_saturates_only_if_ctrl_lets_it(tmp_path, bit, expected):
     y = np.zeros(4, np.float16)
     kernel[1](y, np.float32([1e6, -np.inf, np.nan, 1.5]), bit)
     np.testing.assert_array_equal(y, expected)
+
+
+def test_a_threads_checked_sum_is_carried_into_a_later_loop(tmp_path):
+    kernel = load(
+        tmp_path,
+        """__simt_vf__ void Climb(__gm__ int* y, int first, int step) {
+            int a = int(threadIdx.x) * step - first, b = int(threadIdx.x) - first;
+            while (a < 0) a += step;
+            while (b < 0) b += step;
+            y[threadIdx.x] = 100 * a + b;
+        }
+        __global__ void k(__gm__ int* y, int a, int b) { asc_vf_call<Climb>(dim3(8), y, a, b); }""",
+    )
+    y = np.zeros(8, np.int32)
+    kernel[1](y, 7, 3)
+    assert y.tolist() == [100 * max(3 * i - 7, 2) + (i - 7) % 3 for i in range(8)]

@@ -121,7 +121,10 @@ class Warps:
         for key, times in self._lifetimes().items():
             kinds = [Value("", "i32")]
             if key[0] != "mask":
-                types = self.facts.definitions[key[1]].type.strip("{ }").split(", ")
+                made = self.facts.definitions[key[1]]
+                types = made.type.strip("{ }").split(", ")
+                if made.opcode == "extractvalue":  # its type is that of the whole
+                    types = [types[int(made.operands[1].text)]]
                 kinds = [Value("", each, key[1] in self.facts.varying) for each in types]
             is_kept = any(start <= pause <= end for start, end in times for pause in pauses)
             self.slots[key] = [self._new_slot(each, is_kept, key[0] == "mask") for each in kinds]
