@@ -309,3 +309,12 @@ def test_a_threads_checked_sum_is_carried_into_a_later_loop(tmp_path):
     y = np.zeros(8, np.int32)
     kernel[1](y, 7, 3)
     assert y.tolist() == [100 * max(3 * i - 7, 2) + (i - 7) % 3 for i in range(8)]
+
+
+@pytest.mark.parametrize("type_", ["int32_t", "uint64_t"])
+def test_zero_times_an_uninitialised_number_is_defined(tmp_path, type_):
+    body = f"{type_} stride, index = n; if (n > 1) stride = 2; y[index * stride] = 5;"
+    kernel = load(tmp_path, f"__global__ void k(__gm__ int* y, int n) {{ {body} }}")
+    assert first_of(kernel, 0) == 5
+    with pytest.raises(vreg.UninitializedRead, match="stride"):
+        first_of(kernel, 1)

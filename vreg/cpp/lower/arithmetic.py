@@ -48,7 +48,20 @@ def compute(operation: Operation, operands: Sequence[Number], layout: Layout) ->
         return _select(*operands)
     if opcode.endswith(("value", "element")):
         return _part(operation, operands, layout)
-    return spoiled(_defined_result(operation, operands, layout), *operands)
+    deciding = _factors(x, y) if opcode == "mul" else operands
+    return spoiled(_defined_result(operation, operands, layout), *deciding)
+
+
+def _factors(x: Number, y: Number) -> list[Number]:
+    """A factor counts as defined if the other one is a defined 0."""
+
+    def beside(factor: Number, other: Number) -> Number:
+        if not factor.shadow:
+            return factor
+        is_zero = emit(f"icmp eq i{x.bits} {either(x.bits, other.text, other.shadow)}, 0")
+        return factor._replace(shadow=emit(f"select i1 {is_zero}, i{x.bits} 0, i{x.bits} {factor.shadow}"))
+
+    return [beside(x, y), beside(y, x)]
 
 
 def _lanes(type_: str, vector: Number, layout: Layout) -> list[Number]:
@@ -194,5 +207,5 @@ def with_overflow(call: Operation, x: Number, y: Number) -> tuple[Number, Number
     type_ = vec.ir.LiteralStructType([x.value.ir.type, vec.ir.IntType(1)])
     pair = vec.intrinsic(call.detail.removeprefix("@llvm."), type_, [x.value.ir, y.value.ir])
     result, wrapped = (vec.builder().extract_value(pair, i).get_reference() for i in range(2))
-    total = spoiled(Number(result, x.bits), x, y)
+    total = spoiled(Number(result, x.bits), *(_factors(x, y) if "mul." in call.detail else (x, y)))
     return total, spoiled(Number(wrapped, 1), total)
