@@ -145,6 +145,13 @@ def test_a_class_gives_the_golden_which_gets_only_what_it_takes(tmp_path):
     assert call(assets.golden, [2, 7, None], {"axis": 0, "testcase_name": ""}, {"scale": 3}) == [6, 7]
 
 
+def test_a_golden_that_is_not_registered_is_found_by_its_name(tmp_path):
+    (tmp_path / "tests/assets").mkdir(parents=True)
+    (tmp_path / "tests/assets/golden.py").write_text("def probe_golden(x):\n    return 2 * x\n")
+    assert load_assets(tmp_path, ["probe"]).golden(3) == 6
+    assert load_assets(tmp_path, ["other"]).golden is None
+
+
 def test_a_scalar_can_be_indexed_and_converted():
     assert call(lambda x, y: (x[0], int(y)), [np.array(3), np.array([4])], {}, {}) == [3, 4]
 

@@ -48,14 +48,15 @@ def trouble(what: str, error: BaseException) -> str:
 def load_assets(folder: Path, op_names: Sequence[str]) -> Assets:
     """What the files in tests/assets register for the first of these names that has anything."""
     found = Assets()
+    usual = re.compile(rf"^def ({'|'.join(map(re.escape, op_names))})_golden\(".encode(), re.MULTILINE)
     for path in sorted(folder.glob("tests/assets/**/*.py")) or sorted(folder.glob("tests/**/assets/*.py")):
         source = path.read_bytes()
-        if not REGISTERS.search(source.removeprefix(b"\xef\xbb\xbf")):
+        if not (REGISTERS.search(source.removeprefix(b"\xef\xbb\xbf")) or usual.search(source)):
             continue
         try:
             found = _registered(vars(_import(path, source)), op_names, found)
         except (Exception, SystemExit) as error:
-            if GIVES_GOLDEN.search(source):
+            if GIVES_GOLDEN.search(source) or usual.search(source):
                 found = found._replace(no_golden=error)
             if GIVES_INPUTS.search(source):
                 found = found._replace(no_inputs=error)
@@ -72,8 +73,9 @@ def _registered(names: dict[str, Any], op_names: Sequence[str], found: Assets) -
 
     spec = entry(names["__spec__"])
     golden, inputs = (entry(names.get(table, {}).get("kernel")) for table in ("__golden__", "__input__"))
+    unregistered = next(filter(None, (names.get(f"{name}_golden") for name in op_names)), None)
     return found._replace(
-        golden=getattr(spec, "golden", None) or golden or found.golden,
+        golden=getattr(spec, "golden", None) or golden or found.golden or unregistered,
         inputs=getattr(spec, "customize_inputs", None) or inputs or found.inputs,
         tolerance=getattr(spec, "tolerance", None) or found.tolerance,
     )
