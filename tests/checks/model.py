@@ -62,6 +62,7 @@ class Plan:
     accesses: list = field(default_factory=list)
     writes: dict = field(default_factory=dict)
     cache: Cache | None = None  # the scalar cache afterwards
+    is_open: bool = False  # its verdict depends on the values of undefined bytes
 
 
 def span(name, start, length):
@@ -107,6 +108,7 @@ class Core:
         self.flags, self.holders, self.unlocks = {}, {}, defaultdict(list)
         self.free, self.queued, self.next = {0, 1, 2, 3}, [[], []], [0, 0]
         self.filled, self.freed = defaultdict(set), defaultdict(set)
+        self.taken = [None, None]  # by queue, the buffer of its last DeQue, until that is freed
         self.copied, self.cache, self.gm_is_over = set(), Cache(), set()
         self.kept_dirty = frozenset()  # across the last SyncAll
         self.written_back = set()  # in this phase: the bytes that went with a line but were not dirty
@@ -157,8 +159,11 @@ class Core:
         plan.accesses.append(access := Access(pipe, kind, set(where)))
         if any(not 0 <= at < (self.gm_bytes if name in TENSORS else BUFFER_BYTES) for name, at in where):
             plan.faults.add(OutOfBounds)
-        if any(each.conflicts(access) and not self.is_ordered(each, access) for each in self.accesses):
-            plan.faults.add(Race)
+        for each in self.accesses:
+            if each.conflicts(access) and not self.is_ordered(each, access):
+                are_copies = each.pipe == pipe == "MTE3" and each.kind == kind
+                if not are_copies or any(each.values[x] != plan.writes[x] for x in each.bytes & access.bytes):
+                    plan.faults.add(Race)
 
     def require_defined(self, plan, where):
         if any(self.value(byte) is None for byte in where):
@@ -199,11 +204,14 @@ class Core:
             return
         atomic = s.op == Op.ATOMIC_OUT
         self.touch(plan, "MTE3", "read", ub)
+        for target, source in zip(gm, ub, strict=True):
+            terms = [self.value(source), self.value(target) if atomic else 0]
+            plan.writes[target] = None if None in terms else sum(terms) % 256
         self.touch(plan, "MTE3", "atomic" if atomic else "write", gm)
-        self.require_defined(plan, ub + gm * atomic)
-        if UninitializedRead not in plan.faults:
-            for target, source in zip(gm, ub, strict=True):
-                plan.writes[target] = (self.value(source) + (self.value(target) if atomic else 0)) % 256
+        if TENSORS[s.other & 1] != "work":
+            self.require_defined(plan, ub)
+        if atomic and not self.gm.keys() >= set(gm):
+            plan.faults.add(UninitializedRead)
 
     def plan_vector(self, plan, s):
         count = s.n // 32 * 32 if s.op == Op.COPY_WITHIN else s.n
@@ -249,7 +257,7 @@ class Core:
             Op.LOCK: lambda: s.value in self.holders,
             Op.UNLOCK: lambda: self.holders.get(s.value) != s.n,
             Op.ALLOC: lambda: not self.free & {2 * s.n, 2 * s.n + 1},
-            Op.DEQUE: lambda: not self.queued[s.n],
+            Op.DEQUE: lambda: not self.queued[s.n] and self.taken[s.n] is None,
         }.get(s.op, bool)()
 
     def apply(self, s, plan):
@@ -299,8 +307,11 @@ class Core:
             self.queued[s.n].append(s.buffer)
             self.filled[s.buffer] = self.done_by(producer)
         elif s.op == Op.DEQUE:
-            self.wait(consumer, self.filled[self.queued[s.n].pop(0)])
+            if self.queued[s.n]:
+                self.taken[s.n] = self.queued[s.n].pop(0)
+                self.wait(consumer, self.filled[self.taken[s.n]])
         else:
+            self.taken[s.n] = None if self.taken[s.n] == s.buffer else self.taken[s.n]
             self.free.add(s.buffer)
             self.freed[s.buffer] = self.done_by(consumer)
 
@@ -325,6 +336,12 @@ class Launch:
             theirs = [access for j, own in enumerate(accesses) if j != i for access in own]
             races |= bool((each.written_back | rest_of_lines(cache.dirty)) & written_by(theirs))
             races |= any(each.kept_dirty & access.bytes for access in theirs)
+        earlier = [x for each in self.cores for x in each.accesses if x.kind == "write"]
+        plan.is_open = any(
+            None in (plan.writes[byte], each.values[byte])
+            for each in earlier
+            for byte in each.bytes & in_gm(plan.writes)
+        )
         if races:
             plan.faults.add(BETWEEN_CORES)
         return plan
