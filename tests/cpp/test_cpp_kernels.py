@@ -250,8 +250,6 @@ def test_operators_on_tensors_and_limits_that_fill_them(tmp_path):
     assert y.tolist() == [2, -1, 0b111, np.finfo(np.float32).min]
 
 
-
-
 def test_pairs_of_floats_are_moved_whole_and_in_parts(tmp_path):
     kernel = load(
         tmp_path,
@@ -318,3 +316,18 @@ def test_zero_times_an_uninitialised_number_is_defined(tmp_path, type_):
     assert first_of(kernel, 0) == 5
     with pytest.raises(vreg.UninitializedRead, match="stride"):
         first_of(kernel, 1)
+
+
+def test_a_thread_calls_functions_that_the_c_library_also_declares(tmp_path):
+    kernel = load(
+        tmp_path,
+        """__simt_vf__ void Turn(__gm__ float* y) {
+            float x = y[0], sine, cosine;
+            sincosf(x, &sine, &cosine);
+            y[0] = sine, y[1] = cosine, y[2] = lrintf(x), y[3] = lroundf(x);
+        }
+        __global__ void k(__gm__ float* y) { asc_vf_call<Turn>(dim3(1), y); }""",
+    )
+    y = np.full(4, 2.5, np.float32)
+    kernel[1](y)
+    assert np.allclose(y, [np.sin(2.5), np.cos(2.5), 2, 3])

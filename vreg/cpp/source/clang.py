@@ -30,6 +30,8 @@ LANGUAGE = (
         "-fno-threadsafe-statics",
         "-fno-stack-protector",
         "-fno-builtin-printf",
+        "-fno-builtin-lrintf",
+        "-fno-builtin-lroundf",
     ),
     "-fsanitize=integer-divide-by-zero,return,array-bounds,shift-exponent,signed-integer-overflow,implicit-integer-truncation",
     *("-fsanitize-trap=all", "-fno-sanitize-ignorelist", "-fstrict-flex-arrays=3"),

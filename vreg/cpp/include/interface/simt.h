@@ -191,10 +191,6 @@ inline float fdividef(float x, float y) { return x / y; }
 inline float __fdividef(float x, float y) { return x / y; }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 template <class = void>
-int64_t lrintf(float x) { return __float2ll_rn(x); }
-template <class = void>
-int64_t lroundf(float x) { return __float2ll_rna(x); }
-template <class = void>
 int64_t llabs(int64_t x) { return AscendC::Simt::Abs(x); }
 template <class T>
 bool signbit(T x) { return ToWord(x) >> (8 * sizeof(T) - 1); }
@@ -232,9 +228,11 @@ inline void asc_nop() {}
 #define ASCRT_NAN_BF16 __ushort_as_bfloat16(0x7FFF)
 #define ASCRT_MAX_NORMAL_BF16 __ushort_as_bfloat16(0x7F7F)
 
-// The C library declares these two, so they cannot be templates.
+// The C library declares these, so they cannot be templates.
 #include <time.h>
 extern "C" inline void sincosf(float x, float* sine, float* cosine) noexcept { AscendC::Simt::Sincos(x, *sine, *cosine); }
+extern "C" inline long lrintf(float x) noexcept { return __float2ll_rn(x); }
+extern "C" inline long lroundf(float x) noexcept { return __float2ll_rna(x); }
 extern "C" inline clock_t clock() noexcept { return vreg::calls::Clock(); }
 
 inline int32_t lanemask_eq() { return 1u << laneid(); }
