@@ -331,3 +331,8 @@ def test_a_thread_calls_functions_that_the_c_library_also_declares(tmp_path):
     y = np.full(4, 2.5, np.float32)
     kernel[1](y)
     assert np.allclose(y, [np.sin(2.5), np.cos(2.5), 2, 3])
+
+
+def test_one_16_bit_float_is_assigned_to_the_other(tmp_path):
+    body = "const half h = n; bfloat16_t b; half back; b = h * h; back = b; y[0] = float(back);"
+    assert first_of(load(tmp_path, f"__global__ void k(__gm__ int* y, int n) {{ {body} }}"), 17) == 288

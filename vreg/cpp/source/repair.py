@@ -18,6 +18,9 @@ from vreg.faults import NotModelled
 
 ROUNDS = 12
 AUTOMATIC_IN_UB = "automatic variable qualified with an address space"
+# The vendor's compiler converts between the two 16-bit floats, and clang does so only by way of float.
+BETWEEN_HALVES = re.compile(r"assigning to .*(__bf16.* from .*_Float16|_Float16.* from .*__bf16)'\)?$")
+ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)")
 QUOTED = re.compile(r"'(?:[\w:]*::)?(\w+)['<]")
 
 
@@ -56,6 +59,10 @@ class _Repairs:
             start, end = _statement(text, around, at) if is_statement else (at, at)
             if is_statement and error.message == AUTOMATIC_IN_UB:
                 edits.setdefault((start, start), "static ")
+                continue
+            signs = [each.end() for each in ASSIGNS.finditer(text, start, at + 1)]
+            if is_statement and signs and BETWEEN_HALVES.match(error.message):
+                edits.setdefault((signs[-1], signs[-1]), " ::vreg::Widening{} = ")
                 continue
             gap = self._gap(error, text[around.start : start], NAME.findall(text, start, end))
             if gap is None or around.kind == Kind.NAMESPACE or at >= outline.position_of(ENTRY):

@@ -112,3 +112,14 @@ void asc_vf_call(Arguments&&... arguments)
 {
     AscendC::VF_CALL<function>(arguments...);
 }
+
+namespace vreg {
+// `Widening{} = x` is x, as a float if it is a 16-bit float. See source/repair.py.
+struct Widening {
+    template <class T>
+    constexpr std::conditional_t<std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>, float, T> operator=(T x) const
+    {
+        return x;
+    }
+};
+}  // namespace vreg
