@@ -124,3 +124,43 @@ def test_a_comment_works_in_python_too(step):
     with vreg.options(step=step), pytest.warns(vreg.HazardWarning, match="allowed Race") as caught:
         ReadsItsOwnStore(vreg.Out(y), np.zeros_like(x), x)
     assert len(caught) == 1 and (y == x).all()
+
+
+SCATTERS = """
+#include "kernel_operator.h"
+using namespace AscendC;
+__simd_vf__ void EvenAndOdd(__ubuf__ int32_t* dst, int32_t evenStart, int32_t oddStart)
+{
+    Reg::RegTensor<int32_t> steps, even, odd;
+    Reg::MaskReg all = Reg::CreateMask<int32_t, Reg::MaskPattern::ALL>();
+    Reg::Arange(steps, 0);
+    Reg::Muls(steps, steps, 2, all);
+    Reg::Adds(even, steps, evenStart, all);
+    Reg::Adds(odd, steps, oddStart, all);
+    Reg::Scatter(dst, even, (Reg::RegTensor<uint32_t>&)even, all);
+    Reg::Scatter(dst, odd, (Reg::RegTensor<uint32_t>&)odd, all);
+}
+extern "C" __global__ __aicore__ void scatters(GM_ADDR y, int32_t start)
+{
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> first, second;
+    pipe.InitBuffer(first, 512);
+    pipe.InitBuffer(second, 512);
+    asc_vf_call<EvenAndOdd>((__ubuf__ int32_t*)first.Get<int32_t>().GetPhyAddr(), start + 1, start);
+    asc_vf_call<EvenAndOdd>((__ubuf__ int32_t*)second.Get<int32_t>().GetPhyAddr(), 0, 1);
+    PipeBarrier<PIPE_ALL>();
+    GlobalTensor<int32_t> out;
+    out.SetGlobalBuffer((__gm__ int32_t*)y);
+    DataCopy(out, second.Get<int32_t>(), 128);
+}
+"""
+
+
+@pytest.mark.parametrize("start", [100, 128])
+def test_an_allowed_scatter_leaves_no_marks_outside_its_buffer(tmp_path, start):
+    (tmp_path / "scatters.cpp").write_text(SCATTERS)
+    kernel, y = vreg.load_cpp(tmp_path / "scatters.cpp", "scatters"), np.zeros(128, np.int32)
+    with vreg.options(allow=[vreg.OutOfBounds]), pytest.warns(vreg.HazardWarning, match="leaves `first`"):
+        kernel[1](y, start)
+    np.testing.assert_array_equal(y, np.arange(128))
+    kernel[1](y, 0)

@@ -101,6 +101,11 @@ def lane_bits(core: Core, half: int, width: int, size: int, lane: int) -> int:
     return core.transfer[half + (lane * width >> 5)] >> (lane * width & 31) & (1 << size) - 1
 
 
+def _inside(buffer: Buffer, at: int, size: int, wanted: int) -> int:
+    """Those of a lane's bits whose bytes are in `buffer`."""
+    return wanted & (1 << min(max(buffer.end - at, 0), size)) - 1 if at >= buffer.start else 0
+
+
 def may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int) -> bool:
     if start < buffer.start or end > buffer.end or suspects.are_current(core):
         return True
@@ -122,7 +127,7 @@ def find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> 
     access.loaded.store(UNDEFINED, splat(0, U32, 16))
     for lane in range(256 // width):
         at, wanted = core.transfer[PLACES + lane], lane_bits(core, ACTIVE, width, size, lane)
-        own = wanted & (1 << min(max(buffer.end - at, 0), size)) - 1 if at >= buffer.start else 0
+        own = _inside(buffer, at, size, wanted)
         known = own & ~(core.undefined[at >> 5] >> (at & 31))
         doubtful = own if is_careful else own & core.stored[at >> 5] >> (at & 31)
         if own:
@@ -142,6 +147,16 @@ def find_flaws(core: Core, access: Access, word: int, width: int, size: int) -> 
     if first_undefined >= 0:
         access.flaws.store(UNDEFINED, access.loaded.load(UNDEFINED, 8) & bits.prefix((lane + 1) * width))
     return True
+
+
+@native
+def keep_inside(core: Core, buffer: Buffer, width: int, size: int) -> None:
+    """Leave unmarked what an allowed overrun stores outside its buffer, as nothing would clear the marks."""
+    for lane in range(256 // width):
+        at, wanted = core.transfer[PLACES + lane], lane_bits(core, ACTIVE, width, size, lane)
+        own = _inside(buffer, at, size, wanted)
+        core.transfer[ACTIVE + (lane * width >> 5)] ^= (wanted ^ own) << (lane * width & 31)
+        core.transfer[CELL_BITS + lane] = own << (at & 7)
 
 
 def may_race(core: Core, store: Access, form: Form, ordered: int) -> bool:

@@ -196,6 +196,9 @@ def _scatterer(form: Form) -> Callable[..., None]:
         start, end = _prepare(core, access, form, word, site, True)
         if not core.checks:
             return
+        buffer = owner(core, word)
+        if start < buffer.start or end > buffer.end:
+            lanes.keep_inside(core, buffer, form.width, form.size)
         access.sources = register_sets.union(core, access.sources, sources)
         ordered = register_sets.union(core, sources, register)
         if lanes.may_race(core, access, form, ordered):
