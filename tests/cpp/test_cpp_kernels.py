@@ -88,6 +88,20 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
             first_of(kernel, path)
 
 
+@pytest.mark.parametrize(
+    ("statement", "error", "message"),
+    [
+        ("queue.EnQeu(x);", vreg.KernelError, "Did you mean EnQue"),
+        ("queue.FreeTensr(x);", vreg.NotModelled, "lacks. Did you mean FreeTensor"),
+        ("Duplicate(1.0f, x, 8);", vreg.NotModelled, "fit no form of AscendC::Duplicate"),
+    ],
+)
+def test_a_slip_is_not_only_blamed_on_vreg(tmp_path, statement, error, message):
+    text = "__global__ void k(__gm__ int* y) { TQue<TPosition::VECIN, 1> queue; LocalTensor<float> x; %s }"
+    with pytest.raises(error, match=message):
+        first_of(load(tmp_path, text % statement))
+
+
 def test_tiling_data_with_an_unknown_field_is_never_read_with_another_layout(tmp_path):
     kernel = load(
         tmp_path,

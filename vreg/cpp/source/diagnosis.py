@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from vreg.ascendc.table import CALLS
+from vreg.cpp.source import spelling
 from vreg.cpp.source.prune import Error
 from vreg.emit.table import TABLE
 from vreg.faults import KernelError, Located, NotModelled
@@ -70,16 +71,19 @@ class Diagnosis:
         if unknown and place and self.missing:
             text.append(f"Includes that were not found: {', '.join(self.missing)}. See include_dirs.")
         if unknown and place and self._is_gap(unknown, place, error.message):
-            name = "::".join(filter(None, (unknown[2], unknown[1])))
-            return NotModelled("\n".join([f"the function needs {name}, which vreg lacks", *text]), *place)
+            name, meant = "::".join(filter(None, (unknown[2], unknown[1]))), spelling.nearest(unknown[1])
+            if meant and spelling.has_letters_swapped(unknown[1], meant):
+                return KernelError("\n".join([*text, f"Did you mean {meant}?"]), *place)
+            advice = f". Did you mean {meant}?" if meant else ""
+            text.insert(0, f"the function needs {name}, which vreg lacks{advice}")
+            return NotModelled("\n".join(text), *place)
         unmatched = re.match(r"no matching (?:member )?function for call to '(\w+)'", error.message)
-        if (
-            unmatched
-            and unmatched[1] in TABLE
-            and unmatched[1] not in CALLS
-            and "LocalTensor<" in str(error.notes)
-        ):
-            text = [f"the function needs AscendC::{unmatched[1]} on tensors, which vreg lacks", text[0]]
+        if unmatched and unmatched[1] in TABLE and "LocalTensor<" in str(error.notes):
+            name = f"AscendC::{unmatched[1]}"
+            if ("AscendC", unmatched[1]) in CALLS:
+                text.insert(0, f"the arguments fit no form of {name} that vreg has. Check them first")
+            else:
+                text = [f"the function needs {name} on tensors, which vreg lacks", text[0]]
             return NotModelled("\n".join(text), *place or ())
         cls = NotModelled if "vreg can pass only" in error.message else KernelError
         return cls("\n".join(text), *place or ())
