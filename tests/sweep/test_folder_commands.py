@@ -98,6 +98,14 @@ def test_input_functions_files_and_refusals(folder, tmp_path):
         assert result.exit_code == 2 and cause in result.stderr
 
 
+def test_inference_that_does_not_build_is_named_when_nothing_else_has_the_shapes(folder):
+    edit(folder / "op_host/row_norm_infershape.cpp", "#include", '#include "far/away.h"\n#include')
+    (folder / SHEET).unlink()
+    (folder / GOLDEN).unlink()
+    result = cli("run", folder, "--shape", "2,16")
+    assert result.exit_code == 2 and "far/away.h is missing" in result.stderr and "--library" in result.stderr
+
+
 def test_a_lost_worker_costs_one_row(folder):
     edit(folder / GOLDEN, "    wide =", "    if x.size == 1:\n        __import__('os').abort()\n    wide =")
     records = json.loads(cli("test", folder, "--only", "row_norm_one_element", *ODD, "--json").stdout)

@@ -1,7 +1,6 @@
 """From a case to its tensors: fitting it to the definition, drawing its inputs and sizing its outputs."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -183,13 +182,14 @@ def with_output_shapes(
         return case
     inferred: Sequence[Any] = [None] * len(case.outputs)
     refusal: Exception = UnknownShapes("give the outputs' shapes in a sheet: no golden or inference has them")
-    with suppress(host.BuildError):
-        try:
-            inferred = folder.infer(host_case(folder, case, inputs))
-        except host.Refused as error:
-            if case.base and not _refuses_row(folder, case.base, case.attrs):
-                raise  # a framework would never launch it
-            refusal = error
+    try:
+        inferred = folder.infer(host_case(folder, case, inputs))
+    except host.BuildError as error:
+        refusal = UnknownShapes(f"no sheet or golden has the outputs' shapes, and inference fails:\n{error}")
+    except host.Refused as error:
+        if case.base and not _refuses_row(folder, case.base, case.attrs):
+            raise  # a framework would never launch it
+        refusal = error
     lengths = changed_lengths(case.base, case) if case.base else {}
     before = [*(case.base.outputs if case.base else ()), *[None] * len(case.outputs)]
 
