@@ -106,6 +106,13 @@ def test_inference_that_does_not_build_is_named_when_nothing_else_has_the_shapes
     assert result.exit_code == 2 and "far/away.h is missing" in result.stderr and "--library" in result.stderr
 
 
+def test_rows_that_fail_alike_are_reported_once(folder):
+    edit(folder / GOLDEN, "    wide =", "    raise RuntimeError('a slip')\n    wide =")
+    result = cli("test", folder, "--only", "row_norm_one_element", *ODD)
+    assert result.exit_code == 1 and result.stdout.count("To repeat") == 1
+    assert "Likewise 1 more: row_norm_odd_rows" in result.stdout
+
+
 def test_a_lost_worker_costs_one_row(folder):
     edit(folder / GOLDEN, "    wide =", "    if x.size == 1:\n        __import__('os').abort()\n    wide =")
     records = json.loads(cli("test", folder, "--only", "row_norm_one_element", *ODD, "--json").stdout)

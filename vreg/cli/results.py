@@ -62,17 +62,19 @@ def _print_results(results: list[Result]) -> None:
     from vreg.sweep import Verdict
 
     groups: dict[tuple[object, ...], list[Result]] = {}
+    commands: dict[tuple[object, ...], str] = {}  # the first for each reason: all rows share a build error
     for result in sorted(results, key=lambda result: result.verdict.failed):
         if result.reason:
-            groups.setdefault((result.operator, result.verdict, result.command or result.reason), []).append(
-                result
-            )
+            kind = result.operator, result.verdict
+            cause = commands.setdefault((*kind, result.reason), result.command or result.reason)
+            groups.setdefault((*kind, cause), []).append(result)
     for first, *others in groups.values():
         say(f"{first.operator}: {first.case}" if first.operator else first.case, first.verdict)
         say(textwrap.indent(_explanation(first), "    "))
         if others:
             names = "; ".join(result.case for result in others[:NAMES_SHOWN])
-            listed = "" if first.command else f": {names}{'; ...' * (len(others) > NAMES_SHOWN)}"
+            is_one_case = first.command and all(each.command == first.command for each in others)
+            listed = "" if is_one_case else f": {names}{'; ...' * (len(others) > NAMES_SHOWN)}"
             say(f"    Likewise {len(others)} more{listed}")
         say()
     if any(result.operator for result in results):
