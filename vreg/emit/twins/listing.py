@@ -107,6 +107,16 @@ class Listing:
             label: [Line(each, label) for each in block.instructions] for label, block in self.blocks.items()
         }
         self.definitions = {line.name: line for lines in self.lines.values() for line in lines if line.name}
+        # The stack slot of each name that stands for one: its own, and that of `vec.scratch_address`.
+        entry = next(iter(self.lines.values()))
+        self.slots = {line.name: line.name for line in entry if line.opcode == "alloca"}
+        self.slots |= {
+            line.name: name
+            for line in entry
+            if line.opcode == "ptrtoint"
+            for name in line.uses
+            if name in self.slots
+        }
 
     def targets(self, label: str) -> list[str]:
         return [each for each in self.lines[label][-1].uses if each in self.blocks]
@@ -156,16 +166,15 @@ class Region:
         ):
             raise Unsuitable("it has checks on a path that never ends")
         inside = {line.name for label in own for line in listing.lines[label]} | own.keys()
-        inside |= {
-            name
-            for label in own
-            for line in listing.lines[label]
-            for name in line.uses
-            if name in listing.definitions and listing.definitions[name].opcode == "alloca"
+        used = {
+            listing.slots.get(name) for label in own for line in listing.lines[label] for name in line.uses
         }
+        inside |= {name for name, slot in listing.slots.items() if slot in used}
         for label, lines in listing.lines.items():
             is_outside = label not in own and label != self.gate
-            if is_outside and any(not inside.isdisjoint(line.uses) for line in lines):
+            if is_outside and any(
+                x.name not in listing.slots and not inside.isdisjoint(x.uses) for x in lines
+            ):
                 raise Unsuitable("the code after it uses one of its values")
 
     def controllers(self) -> dict[str, list[str]]:

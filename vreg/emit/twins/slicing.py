@@ -208,7 +208,7 @@ class Slice:
             made = self.listing.definitions.get(name)
             if made and made.block in self.region.checked:
                 found.append(made)
-            elif made.opcode != "alloca" if made else name not in self.listing.blocks:
+            elif name not in self.listing.slots and name not in self.listing.blocks:
                 self.key[name] = None
         return found
 
