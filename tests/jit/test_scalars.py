@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import vreg
-from vreg.native.graph import graph
+from vreg.native.python.graph import graph
 
 
 class Tiling(NamedTuple):

@@ -17,7 +17,8 @@ from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits, scalar_of
-from vreg.runtime import control, copies, scalar, turns
+from vreg.runtime import control, scalar, turns
+from vreg.runtime.transfers import copies
 from vreg.state.codes import Use
 
 SCALAR_TYPES = (I32, U32, I64, U64, F32)

@@ -16,7 +16,7 @@ from vreg.faults import KernelError
 from vreg.native.scalars import integer, truth
 from vreg.native.values import is_constant, number
 from vreg.numerics.elements import repeated
-from vreg.runtime import copies
+from vreg.runtime.transfers import copies
 from vreg.state import trace
 from vreg.state.codes import Quantity
 

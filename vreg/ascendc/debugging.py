@@ -12,7 +12,7 @@ from vreg.emit.registers import MaskReg, RegTensor
 from vreg.faults import KernelError
 from vreg.native import scalars
 from vreg.native.context import intrinsic
-from vreg.native.texts import Text
+from vreg.native.python.texts import Text
 from vreg.native.vec import IRValue, const
 from vreg.reports.printed import TYPES
 

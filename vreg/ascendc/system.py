@@ -16,7 +16,7 @@ from vreg.enums import SpecialPurposeReg
 from vreg.faults import Fault, KernelError
 from vreg.isa.compute.counting import clear_ar
 from vreg.native.context import compiling, direct, intrinsic
-from vreg.native.sequences import Items, Range, iterate, make_range
+from vreg.native.python.sequences import Items, Range, iterate, make_range
 from vreg.native.vec import const
 from vreg.numerics import elements
 from vreg.state.addresses import PLACE_BITS, TICK

@@ -1,4 +1,4 @@
-"""Taking notes while a call of a vector function is checked, for `vreg.checks.memos`.
+"""Taking notes while a call of a vector function is checked, for `vreg.checks.vector.memos`.
 
 The checks say here what they read and what they change. Reads become *watched* ranges of the core's memory:
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from vreg.checks import bits as planes
-from vreg.checks import flaws, marks
-from vreg.checks.register_sets import LOADED, PATCH
+from vreg.checks.vector import flaws, marks
+from vreg.checks.vector.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U64
 from vreg.emit.address import Address

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 from llvmlite import ir
 
 from vreg import dtypes
-from vreg.checks import register_sets
+from vreg.checks.vector import register_sets
 from vreg.chip import Chip
 from vreg.dtypes import BOOL, F64, I64, DType
 from vreg.emit.scalar_time import ScalarCounter, cost_of_python
@@ -21,7 +21,7 @@ from vreg.faults import KernelError, NotModelled
 from vreg.native import vec
 from vreg.native.context import Context, Line, compiling
 from vreg.native.descriptions import is_library as is_library
-from vreg.native.lower import Diverged
+from vreg.native.python.lower import Diverged
 from vreg.native.structs import Bytes
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue

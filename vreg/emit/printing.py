@@ -13,9 +13,9 @@ from vreg.emit.pointer import Pointer, Space
 from vreg.emit.registers import MaskReg, RegTensor
 from vreg.faults import KernelError, NotModelled
 from vreg.native import typed, vec
+from vreg.native.python.texts import Text, formatted, joined
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints
-from vreg.native.texts import Text, formatted, joined
 from vreg.native.values import Mixed, is_constant, is_number, lift
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vreg.checks import register_sets
+from vreg.checks.vector import register_sets
 from vreg.dtypes import I64, U8, carrier, unsigned
 from vreg.emit import access
 from vreg.emit.address import Address, Space

@@ -106,7 +106,7 @@ class Shadow(NamedTuple):
 
     `flawed` is false only if no bit is set. It is all that the usual path computes. Both are None
     where that is known when compiling. `sources` is the set of the registers through which the value
-    was loaded: see `vreg.checks.register_sets`.
+    was loaded: see `vreg.checks.vector.register_sets`.
     """
 
     flawed: IRValue | None = None

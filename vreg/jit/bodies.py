@@ -5,8 +5,8 @@ operands. It is compiled once, cached, and shared by all programs. Its registers
 
     Reg.Adds(c, a, 1.5, mask)    ->    call Adds(core, site, records, results, &c, 0, &a, 0, 1.5, &mask, 0)
 
-The number after a register is its set (`vreg.checks.register_sets`), if the body needs that. A form that
-needs more of its caller has no body, and is emitted in place.
+The number after a register is its set (`vreg.checks.vector.register_sets`), if the body needs that. A form
+that needs more of its caller has no body, and is emitted in place.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from vreg.jit.marshal import Composite, RegisterShape
 from vreg.native import cache, engine, functions, vec
 from vreg.native.builder import VOID, Builder
 from vreg.native.descriptions import describe
-from vreg.native.lower import until_typed
+from vreg.native.python.lower import until_typed
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, size_of
 from vreg.native.values import NumPyScalar, Record, Static, assemble

@@ -15,10 +15,10 @@ from vreg.jit.marshal import Shape, compiled_value
 from vreg.jit.program import Loaded, ModuleEmitter
 from vreg.launch.launch import Launch
 from vreg.launch.recorded import RecordedLaunch
-from vreg.native.calls import admit
 from vreg.native.context import Line, bind
 from vreg.native.descriptions import is_library
-from vreg.native.lower import lower_call
+from vreg.native.python.calls import admit
+from vreg.native.python.lower import lower_call
 from vreg.native.reads import Reads, contents
 from vreg.native.structs import Ints
 from vreg.native.values import Static

@@ -31,10 +31,10 @@ from vreg.native import cache, engine, functions, heat, vec
 from vreg.native.builder import Builder
 from vreg.native.context import Line
 from vreg.native.functions import WORD
-from vreg.native.lower import Diverged, until_typed
+from vreg.native.python.lower import Diverged, until_typed
+from vreg.native.python.texts import Text
 from vreg.native.reads import Reads, recording
 from vreg.native.structs import Ints
-from vreg.native.texts import Text
 from vreg.native.vec import IRValue
 from vreg.reports.source import source_line
 from vreg.settings import Tier

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vreg.launch.tensor_table import HostTensor
-from vreg.runtime import histories
+from vreg.runtime.arrays import histories
 from vreg.state.core import STARTS_UNDEFINED
 
 Run = Callable[[Callable[..., None], int], None]

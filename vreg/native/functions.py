@@ -11,7 +11,7 @@ from vreg.dtypes import I32, I64, U8
 from vreg.native import vec
 from vreg.native.builder import Builder
 from vreg.native.context import Context, F, bind, direct
-from vreg.native.lower import Diverged, lower_call, until_typed
+from vreg.native.python.lower import Diverged, lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Reference
 from vreg.native.vec import IRValue

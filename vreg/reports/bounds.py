@@ -5,7 +5,8 @@ from typing import Any
 from vreg.chip import REGISTER_BYTES
 from vreg.faults import AlignmentFault, Fault, OutOfBounds
 from vreg.reports.scene import Scene, access_row, an_access, plural, short, span
-from vreg.runtime import control, copies
+from vreg.runtime import control
+from vreg.runtime.transfers import copies
 from vreg.state.addresses import FAR, GM_TAG, MARGIN, PRIVATE_TAG, index_of, position_of, tag_of
 from vreg.state.codes import MTE2, MTE3, Limit, Problem, S, Use, V
 from vreg.state.core import ALLOCATED, MAX_BUFFERS

@@ -4,8 +4,6 @@ from vreg.checks import (
     clocks,
     definedness,
     gm,
-    hazards,
-    memos,
     scalar_cache,
     simt_shadow,
     spans,
@@ -14,9 +12,11 @@ from vreg.checks import (
     suspects,
     ub_races,
 )
+from vreg.checks.vector import hazards, memos
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
 from vreg.native.structs import Bytes
-from vreg.runtime import buffers, control, cores, outputs, padding, simt_warps, sync, turns
+from vreg.runtime import buffers, control, cores, simt_warps, sync, turns
+from vreg.runtime.arrays import outputs, padding
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_MASK, RESTART_TIME, round_up
 from vreg.state.codes import Problem, Use

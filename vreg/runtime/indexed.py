@@ -7,9 +7,10 @@ marks no bit.
 
 from collections.abc import Callable
 
-from vreg.checks import definedness, flaws, hazards, lanes, marks, recording, register_sets
-from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED
-from vreg.checks.lanes import (
+from vreg.checks import definedness, recording
+from vreg.checks.vector import flaws, hazards, lanes, marks, register_sets
+from vreg.checks.vector.flaws import ACTIVE, TAINTED, UNDEFINED
+from vreg.checks.vector.lanes import (
     BLOCK,
     BLOCKS,
     CELL_BITS,
@@ -22,7 +23,7 @@ from vreg.checks.lanes import (
     Group,
     lane_bits,
 )
-from vreg.checks.marks import Marks
+from vreg.checks.vector.marks import Marks
 from vreg.dtypes import I64, U32, signed, unsigned
 from vreg.native import vec
 from vreg.native.context import F, intrinsic

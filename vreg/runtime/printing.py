@@ -9,7 +9,8 @@ Each block has a log of its own, so what is kept does not depend on how the host
 
 from typing import NoReturn
 
-from vreg.checks import definedness, hazards, spans, workspaces
+from vreg.checks import definedness, spans, workspaces
+from vreg.checks.vector import hazards
 from vreg.native.functions import atomic, copy, extern, fill, native, stack
 from vreg.native.structs import Bytes, Ints, Struct, embedded, size_of
 from vreg.runtime import private

@@ -2,7 +2,7 @@
 
 from vreg.checks import clocks, definedness, scalar_cache, stores, ub_races
 from vreg.native.functions import copy, native, stack
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.native.structs import Bytes, Ints
 from vreg.runtime import buffers, tensors
 from vreg.state import trace

@@ -12,7 +12,8 @@ from vreg.native.functions import copy, fill, leading_zeros, native, splat, trai
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Ints, Words
 from vreg.native.vec import concat, const, where
-from vreg.runtime import buffers, copies, private
+from vreg.runtime import buffers, private
+from vreg.runtime.transfers import copies
 from vreg.state.addresses import (
     MARGIN,
     MAX_OWNERS,

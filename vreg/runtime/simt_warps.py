@@ -7,7 +7,8 @@ trip. The cores run their SIMT functions in order too (`vreg.runtime.turns`), so
 from vreg.checks import simt_races, simt_shadow
 from vreg.native.functions import fill, native
 from vreg.native.structs import Ints, Words
-from vreg.runtime import buffers, copies, private, turns, vector
+from vreg.runtime import buffers, private, turns, vector
+from vreg.runtime.transfers import copies
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, SITE_BITS, is_private
 from vreg.state.codes import Caution, Problem, V

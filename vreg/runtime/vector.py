@@ -6,13 +6,14 @@ of active bytes.
 
 from typing import Any
 
-from vreg.checks import bits, definedness, flaws, hazards, marks, memos, recording, register_sets, suspects
-from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws, note_undefined, take_turn
-from vreg.checks.marks import SIZES, inside_window
-from vreg.checks.register_sets import SCALAR
+from vreg.checks import bits, definedness, recording, suspects
+from vreg.checks.vector import flaws, hazards, marks, memos, register_sets
+from vreg.checks.vector.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws, note_undefined, take_turn
+from vreg.checks.vector.marks import SIZES, inside_window
+from vreg.checks.vector.register_sets import SCALAR
 from vreg.native.context import compiling, direct
 from vreg.native.functions import native, trailing_zeros
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.native.vec import IRValue, where
 from vreg.runtime.buffers import require_aligned, require_in_ub, require_inside
 from vreg.state import interrupts, trace

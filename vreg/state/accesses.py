@@ -1,4 +1,4 @@
-"""What a core knows of the vector function that it is running. `vreg.checks.hazards` defines the terms."""
+"""What a core knows of the running vector function. `vreg.checks.vector.hazards` defines the terms."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from vreg.state.memos import Memos
 MAX_ACCESSES = 2048  # load and store sites in a vector function
 MAX_RECORDS = 2 * MAX_ACCESSES  # the others hold what those sites have put aside
 MAX_REGISTERS = 4096
-SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.checks.register_sets`
+SET_WORDS, SET_ROWS, UNIONS = MAX_REGISTERS // 32, 8192, 1021  # see `vreg.checks.vector.register_sets`
 
 
 class Access(Struct):

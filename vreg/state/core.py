@@ -258,7 +258,7 @@ class LaunchState(Struct):
     judge: int  # the function that says whether a fault is allowed, and `owner` its last argument
     owner: int
     marks: Ints  # see `vreg.cpp.coverage`
-    paddings: Ints  # by tensor, or null: see `vreg.runtime.padding`
+    paddings: Ints  # by tensor, or null: see `vreg.runtime.arrays.padding`
     keeps_writers: int  # whether `settled` says who wrote: see `vreg.launch.writers`
     last_log: int  # the head of the list of those of `vreg.runtime.printing`
     charges: Suspects  # in a retrial, the first run's suspects; else null

@@ -1,4 +1,4 @@
-"""What a core remembers of earlier calls of vector functions. `vreg.checks.memos` explains it."""
+"""What a core remembers of earlier calls of vector functions. `vreg.checks.vector.memos` explains it."""
 
 from __future__ import annotations
 

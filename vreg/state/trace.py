@@ -27,7 +27,7 @@ import zlib
 from typing import NamedTuple
 
 from vreg.native.functions import atomic, call_address, copy, native
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.native.structs import size_of
 from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem

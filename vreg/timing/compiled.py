@@ -28,7 +28,7 @@ from vreg.dtypes import F64, I64
 from vreg.native import cache, engine, vec
 from vreg.native.context import Context, direct
 from vreg.native.functions import WORD, fill, symbol
-from vreg.native.lower import lower_call, until_typed
+from vreg.native.python.lower import lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints, Reference
 from vreg.native.values import Record, number

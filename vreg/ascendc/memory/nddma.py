@@ -12,8 +12,8 @@ from vreg.emit.operands import Global, Items, Local, Scalar, UInt8, UInt32, UInt
 from vreg.faults import KernelError
 from vreg.native.scalars import truth
 from vreg.numerics.elements import repeated
-from vreg.runtime import nd_copies
-from vreg.runtime.nd_copies import DIMENSIONS, LOOPS_BYTES, Loops
+from vreg.runtime.transfers import nd_copies
+from vreg.runtime.transfers.nd_copies import DIMENSIONS, LOOPS_BYTES, Loops
 from vreg.state.codes import Quantity
 
 UNSET_PAD = 0xFFFF

@@ -17,7 +17,7 @@ from vreg.emit.operands import Local, Type, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.enums import TPosition
 from vreg.native.context import intrinsic
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.native.structs import Ints
 from vreg.native.values import Record
 from vreg.runtime import buffers

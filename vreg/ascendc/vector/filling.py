@@ -27,7 +27,7 @@ from vreg.emit.pointer import Pointer
 from vreg.enums import LoadDist
 from vreg.jit.vector_function import vf
 from vreg.native import vec
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 
 _SCALAR = "const vreg::Exactly<T>& scalar"
 

@@ -30,7 +30,7 @@ from vreg.faults import KernelError
 from vreg.jit.vector_function import vf
 from vreg.native import vec
 from vreg.native.context import direct
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.numerics.elements import scalar_of
 from vreg.state.addresses import ARENA_MASK
 from vreg.state.codes import Quantity

@@ -12,11 +12,11 @@ from vreg.emit.pointer import Pointer
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.context import direct
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints
-from vreg.runtime import reordering
-from vreg.runtime.reordering import RECORD
+from vreg.runtime.transfers import reordering
+from vreg.runtime.transfers.reordering import RECORD
 from vreg.state.codes import Quantity
 
 SCORES, LONGEST = (F16, F32), 4095

@@ -16,8 +16,8 @@ from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.scalars import integer
 from vreg.native.structs import Ints
-from vreg.runtime import reordering
-from vreg.runtime.reordering import LIST
+from vreg.runtime.transfers import reordering
+from vreg.runtime.transfers.reordering import LIST
 from vreg.state.addresses import MARGIN
 
 Tensors = Annotated[tuple[Any, ...], Items(Local, LIST)]

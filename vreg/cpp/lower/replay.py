@@ -24,7 +24,7 @@ from vreg.cpp.unit import Unit
 from vreg.emit.emitter import Emitter, Routine, VectorScope
 from vreg.faults import KernelError, NotModelled
 from vreg.native import context, vec
-from vreg.native.lower import Diverged
+from vreg.native.python.lower import Diverged
 from vreg.native.scalars import integer
 from vreg.native.syntax import Operand, Operation, read_expression, readable, source_name, unsupported
 from vreg.native.vec import IRValue

@@ -10,7 +10,8 @@ from contextlib import suppress
 
 from llvmlite import ir
 
-from vreg.checks import memos, recording
+from vreg.checks import recording
+from vreg.checks.vector import memos
 from vreg.dtypes import I64
 from vreg.emit.twins.listing import INCOMING, NAME, Line, Listing, Outline, Region, Unsuitable, bits_of
 from vreg.emit.twins.slicing import Slice
@@ -18,7 +19,7 @@ from vreg.native import vec
 from vreg.native.builder import Builder
 from vreg.native.context import Context
 from vreg.native.functions import WORD
-from vreg.native.lower import lower_call, until_typed
+from vreg.native.python.lower import lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue
 from vreg.state.core import Core

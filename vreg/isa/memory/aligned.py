@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from vreg import dtypes
-from vreg.checks import barriers, hazards
 from vreg.checks.bits import prefix
+from vreg.checks.vector import barriers, hazards
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U8, U32, unsigned
 from vreg.emit import access, tracing

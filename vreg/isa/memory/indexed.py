@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from vreg.checks import hazards, marks
-from vreg.checks.flaws import ACTIVE, UNDEFINED
-from vreg.checks.lanes import BLOCKS, DATA, ENABLED, INDEX, PLACES, Form
-from vreg.checks.register_sets import LOADED
+from vreg.checks.vector import hazards, marks
+from vreg.checks.vector.flaws import ACTIVE, UNDEFINED
+from vreg.checks.vector.lanes import BLOCKS, DATA, ENABLED, INDEX, PLACES, Form
+from vreg.checks.vector.register_sets import LOADED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import BOOL, ELEMENTS, I32, I64, U8, U16, U32, U64, UP_TO_32_BITS, name
 from vreg.emit import access

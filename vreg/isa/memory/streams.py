@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from vreg.checks import bits as planes
-from vreg.checks import definedness, marks
+from vreg.checks import definedness
 from vreg.checks.bits import prefix, short_prefix
-from vreg.checks.flaws import ACTIVE, UNDEFINED
+from vreg.checks.vector import marks
+from vreg.checks.vector.flaws import ACTIVE, UNDEFINED
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import I64, U8, U32, U64
 from vreg.emit import access
@@ -20,7 +21,7 @@ from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import CLEAN, WORDS, Shadow, undefined
 from vreg.emit.shuffles import moved_shadow, permuted
 from vreg.native import vec
-from vreg.native.lower import inline
+from vreg.native.python.lower import inline
 from vreg.native.structs import Words
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const

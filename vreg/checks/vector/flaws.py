@@ -11,10 +11,11 @@ of the value's sources, whose flaws cover those lanes best.
     Gather(d, r, c, every)  a fault. The first load is the culprit, and the origin of p[8] says why
 """
 
-from vreg.checks import bits, recording, register_sets, suspects
+from vreg.checks import bits, recording, suspects
 from vreg.checks.definedness import origin, origin_at
-from vreg.checks.hazards import opened, shown
-from vreg.checks.register_sets import SCALAR
+from vreg.checks.vector import register_sets
+from vreg.checks.vector.hazards import opened, shown
+from vreg.checks.vector.register_sets import SCALAR
 from vreg.dtypes import I64
 from vreg.native import vec
 from vreg.native.functions import bit_count, native, splat

@@ -31,7 +31,7 @@ def graph(code: CodeType) -> Graph:
 @functools.lru_cache(maxsize=4096)
 def _graph(code: CodeType, filename: str, lines: bytes) -> Graph:
     """Code objects may be equal although their files or lines differ."""
-    from vreg.native.bytecode import translate
+    from vreg.native.python.bytecode import translate
 
     blocks = _whole_heads(translate(code))
     sources: dict[int, list[int]] = defaultdict(list)

@@ -3,7 +3,7 @@
 from vreg.checks import ub_races
 from vreg.checks.bits import FULL
 from vreg.checks.stamps import stamp_at
-from vreg.runtime.padding import is_padding
+from vreg.runtime.arrays.padding import is_padding
 from vreg.state.codes import Problem
 from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core, complain
 

@@ -6,15 +6,16 @@ A load sets its bytes in its site's plane. A store also sets them in `Core.store
     StoreAlign(p, a, first_8)    bytes 0..31: set in the site's plane and in `stored`, clear in `undefined`
     LoadAlign(b, p)              bytes 0..31 are stored, so tainted; 32..255 are undefined unless written
 
-The functions here differ only in how they name the bytes. `vreg.checks.lanes` has those for gathers.
+The functions here differ only in how they name the bytes. `vreg.checks.vector.lanes` has those for gathers.
 """
 
 import functools
 import operator
 from collections.abc import Callable, Sequence
 
-from vreg.checks import bits, definedness, hazards
-from vreg.checks.flaws import ACTIVE
+from vreg.checks import bits, definedness
+from vreg.checks.vector import hazards
+from vreg.checks.vector.flaws import ACTIVE
 from vreg.dtypes import U32
 from vreg.native.context import direct
 from vreg.native.functions import native, splat

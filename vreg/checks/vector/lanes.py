@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from vreg.checks import bits, definedness, flaws, hazards, recording, suspects
-from vreg.checks.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws
-from vreg.checks.marks import Marks
+from vreg.checks import bits, definedness, recording, suspects
+from vreg.checks.vector import flaws, hazards
+from vreg.checks.vector.flaws import ACTIVE, TAINTED, UNDEFINED, note_flaws
+from vreg.checks.vector.marks import Marks
 from vreg.dtypes import I64, U8, U32
 from vreg.native import vec
 from vreg.native.context import intrinsic

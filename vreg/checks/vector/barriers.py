@@ -1,7 +1,7 @@
 """LocalMemBar: which accesses it orders, and what later accesses must still be checked against.
 
 A barrier moves the bytes of each site that it orders to a record that says which kinds of later access they
-are before. It then remakes the summaries of `vreg.checks.hazards` from the records that can still conflict.
+are before. It then remakes the summaries of `hazards.py` from the records that can still conflict.
 
     StoreAlign(p, a, every)
     LocalMemBar(VEC_STORE, VEC_LOAD)    p[0:64] is put aside as "before loads", and leaves `Core.stored`
@@ -9,9 +9,10 @@ are before. It then remakes the summaries of `vreg.checks.hazards` from the reco
     StoreAlign(p, c, every)             a race with the first store, unless c was computed from a load
 """
 
-from vreg.checks import bits, hazards, register_sets
-from vreg.checks.hazards import SCALAR_LOAD, VEC_LOAD, VEC_STORE, opened
-from vreg.checks.register_sets import LOADED
+from vreg.checks import bits
+from vreg.checks.vector import hazards, register_sets
+from vreg.checks.vector.hazards import SCALAR_LOAD, VEC_LOAD, VEC_STORE, opened
+from vreg.checks.vector.register_sets import LOADED
 from vreg.native.functions import native
 from vreg.state.accesses import Access, running
 from vreg.state.codes import Use

@@ -15,12 +15,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vreg.faults import KernelError
-from vreg.native import calls, objects, scalars, sequences, texts, vec
+from vreg.native import objects, scalars, vec
 from vreg.native.context import Context, F, Frame, NeedsInterpreter, bind, compiling, intrinsic
 from vreg.native.descriptions import is_library
-from vreg.native.graph import advanced_iterator, graph
-from vreg.native.joins import Edge, LoopHead, merge
 from vreg.native.objects import Choices, Keywords, Listed
+from vreg.native.python import calls, sequences, texts
+from vreg.native.python.graph import advanced_iterator, graph
+from vreg.native.python.joins import Edge, LoopHead, merge
 from vreg.native.reads import read
 from vreg.native.values import UNASSIGNED, Maybe, Record, is_constant
 from vreg.native.vec import IRValue

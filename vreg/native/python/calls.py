@@ -12,10 +12,11 @@ import numpy as np
 
 from vreg.dtypes import F64, U64, element
 from vreg.faults import KernelError, Located, NotModelled
-from vreg.native import objects, scalars, sequences, texts, typed
+from vreg.native import objects, scalars, typed
 from vreg.native.context import NeedsInterpreter, compiling
 from vreg.native.descriptions import is_library
 from vreg.native.objects import Listed
+from vreg.native.python import sequences, texts
 from vreg.native.reads import contents, is_users, read, recorded, with_keywords
 from vreg.native.values import Mixed, MutableRef, Record, assemble, is_constant, is_number, plain
 from vreg.native.vec import IRValue

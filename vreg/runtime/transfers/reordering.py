@@ -7,7 +7,7 @@ from vreg.checks import moves, ub_races
 from vreg.native.functions import copy, native, stack
 from vreg.native.structs import Bytes, Ints, Words
 from vreg.runtime import buffers
-from vreg.runtime.copies import UB_CALL
+from vreg.runtime.transfers.copies import UB_CALL
 from vreg.state import trace
 from vreg.state.addresses import position_of
 from vreg.state.codes import Problem, Use, V

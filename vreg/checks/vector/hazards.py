@@ -11,7 +11,7 @@ the records that no barrier has ordered before it:
 - A store follows all that went through its own register or its sources. Any other store of its bytes is
   a race. Any other load of them is a suspect: a race if those lanes are used (`vreg.checks.suspects`).
 - A load of stored bytes makes its lanes *tainted*: they may hold the old value or the new. Taint follows
-  the data, and is reported where it is stored, reduced or used as an address (`vreg.checks.flaws`).
+  the data, and is reported where it is stored, reduced or used as an address (`vreg.checks.vector.flaws`).
 
     LoadAlign(a, p)             this site's run is p[0:64]
     Adds(b, a, 1, every)        the sources of b are {a}
@@ -27,9 +27,10 @@ Most accesses never look at the records. They test two summaries: `Core.stored`,
 that can taint a vector load, and `Buffer.loaders`, what a store needs among its sources to follow all else.
 """
 
-from vreg.checks import bits, definedness, recording, register_sets, suspects
-from vreg.checks.register_sets import LOADED, PATCH, SCALAR
+from vreg.checks import bits, definedness, recording, suspects
 from vreg.checks.ub_races import touch, touch_plane
+from vreg.checks.vector import register_sets
+from vreg.checks.vector.register_sets import LOADED, PATCH, SCALAR
 from vreg.dtypes import U32
 from vreg.native.functions import native, splat, trailing_zeros
 from vreg.native.structs import Words

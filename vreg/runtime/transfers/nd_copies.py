@@ -13,7 +13,7 @@ from vreg.native.functions import native, stack
 from vreg.native.structs import Array, Bytes, Ints, Struct, size_of
 from vreg.native.vec import IRValue
 from vreg.runtime import buffers, tensors
-from vreg.runtime.copies import MAX_GM_STRIDE, move, require
+from vreg.runtime.transfers.copies import MAX_GM_STRIDE, move, require
 from vreg.state import trace
 from vreg.state.addresses import FAR, position_of
 from vreg.state.codes import MTE2, Limit, Problem, Use

@@ -1,0 +1,1 @@
+"""The checks inside a vector function."""

@@ -1,0 +1,1 @@
+"""Python's bytecode as LLVM IR."""

@@ -1,0 +1,1 @@
+"""Which bytes of the caller's arrays are written, or need not be."""

@@ -1,0 +1,1 @@
+"""Copies, transposes and sorts."""
