@@ -81,8 +81,8 @@ def test_an_undefined_argument_is_a_fault_only_where_it_is_used():
     y = np.empty(40, np.int32)
     load("ramp")[1](vreg.Out(y), 0, 0)
     assert y.tolist() == list(range(0, 120, 3))
-    for uses in ((1, 0), (0, 1)):
-        with pytest.raises(vreg.UninitializedRead, match=r"thread 0(.*\n)+.*span.wideStep"):
+    for uses, thread in (((1, 0), 1), ((0, 1), 0)):  # thread 0 multiplies the step by 0
+        with pytest.raises(vreg.UninitializedRead, match=rf"thread {thread}(.*\n)+.*span.wideStep"):
             load("ramp")[1](vreg.Out(y), *uses)
 
 
