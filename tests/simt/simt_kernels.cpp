@@ -153,3 +153,15 @@ extern "C" __global__ __aicore__ void leak()
     int32_t mine[2] = {};
     asc_vf_call<Keep>(dim3(1), mine);
 }
+
+extern "C" __global__ void tally(int32_t* y, int32_t clears)
+{
+    static __ubuf__ int32_t total[1];
+    if (clears && threadIdx.x == 0) {
+        total[0] = 0;
+    }
+    __syncthreads();
+    asc_atomic_add(&total[0], 1);
+    __syncthreads();
+    y[threadIdx.x] = total[0];
+}

@@ -103,3 +103,11 @@ def test_a_pair_of_float_registers_is_used_one_at_a_time():
 def test_a_callers_variable_is_out_of_reach():
     with pytest.raises(vreg.OutOfBounds, match="a variable of its caller"):
         load("leak")[1]()
+
+
+def test_an_undefined_read_of_the_ub_is_reported_as_a_load():
+    y = np.empty(40, np.int32)
+    load("tally")[1, 40](vreg.Out(y), 1)
+    assert y.tolist() == [40] * 40
+    with pytest.raises(vreg.UninitializedRead, match=r"a load of an undefined value.*\n +load +V .*atomic"):
+        load("tally")[1, 40](vreg.Out(y), 0)

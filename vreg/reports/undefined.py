@@ -51,9 +51,9 @@ def _origin(scene: Scene, origin: int) -> tuple[list[Row], str]:
 
 def in_ub(scene: Scene, use: int, tag: int, position: int, origin: int, *_: int) -> Fault:
     rows, cause = _origin(scene, origin)
-    scalar = use == Use.S_READ
-    headline = "a scalar read of an undefined value" if scalar else "an undefined value reaches GM"
-    row = access_row(use if scalar else Use.MTE3_WRITE, scene.place)
+    read = {Use.S_READ.value: "a scalar read", Use.V_READ.value: "a load"}.get(use)
+    headline = f"{read} of an undefined value" if read else "an undefined value reaches GM"
+    row = access_row(use if read else Use.MTE3_WRITE, scene.place)
     return scene.fault(
         UninitializedRead, headline, [row, *rows], f"{scene.ub_address(tag, position)}.", cause
     )
