@@ -13,13 +13,18 @@ from pathlib import Path
 from vreg.cpp.source.clang import Clang, Diagnostic
 from vreg.cpp.source.diagnosis import Diagnosis
 from vreg.cpp.source.outline import NAME, TOKEN, Declaration, Kind, Outline
-from vreg.cpp.source.prune import ENTRY, UNMARKED, Error, Refused
+from vreg.cpp.source.prune import ENTRY, UNMARKED, USER, Error, Refused
 from vreg.faults import NotModelled
 
 ROUNDS = 12
 AUTOMATIC_IN_UB = "automatic variable qualified with an address space"
 # The vendor's compiler converts between the two 16-bit floats, and clang does so only by way of float.
 BETWEEN_HALVES = re.compile(r"assigning to .*(__bf16.* from .*_Float16|_Float16.* from .*__bf16)'\)?$")
+# SIMT code may pass a pointer to the UB as a plain one.
+UB_AS_PLAIN = re.compile(
+    r"(?:address_space\(6\)[^'*]*(?:\*|\[\d*\])'.* to '(?!.*address_space)[^'*]*\*'.* for"
+    r"|address space '6' as a pointer to generic address space in) (\d+)\w\w argument"
+)
 ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)")
 QUOTED = re.compile(r"'(?:[\w:]*::)?(\w+)['<]")
 
@@ -64,6 +69,10 @@ class _Repairs:
             if is_statement and signs and BETWEEN_HALVES.match(error.message):
                 edits.setdefault((signs[-1], signs[-1]), " ::vreg::Widening{} = ")
                 continue
+            if is_statement and (argument := _passed_as_plain(outline, error, at, end)):
+                edits.setdefault((argument[0], argument[0]), "::vreg::Plain(")
+                edits.setdefault((argument[1], argument[1]), ")")
+                continue
             gap = self._gap(error, text[around.start : start], NAME.findall(text, start, end))
             if gap is None or around.kind == Kind.NAMESPACE or at >= outline.position_of(ENTRY):
                 mistakes.append(error if gap is None else self.gaps[gap])
@@ -90,6 +99,23 @@ class _Repairs:
             return None
         self.gaps.append(error)
         return len(self.gaps) - 1
+
+
+def _passed_as_plain(outline: Outline, error: Error, call: int, end: int) -> tuple[int, int] | None:
+    """Where the argument is, if a call in SIMT code fails because that is a pointer to the UB."""
+    candidates = [(line, message) for line, message in error.notes if message.startswith("candidate")]
+    found = len(candidates) == 1 and UB_AS_PLAIN.search(candidates[0][1])
+    if not found or "threadIdx" not in outline.text[outline.position_of(USER) :]:
+        return None
+    depth, marks = 0, []
+    for token in TOKEN.finditer(outline.text, call, end):
+        depth += token[0] in ("(", "[", "{")
+        if depth == 1 and token[0] in ("(", ",", ")"):
+            marks.append(token)
+        depth -= token[0] in (")", "]", "}")
+        if len(marks) > int(found[1]):
+            return marks[-2].end(), marks[-1].start()
+    return None
 
 
 def _removable(declaration: Declaration) -> Declaration:

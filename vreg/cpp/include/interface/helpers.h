@@ -122,4 +122,8 @@ struct Widening {
         return x;
     }
 };
+
+// In SIMT code a plain pointer may lead to the UB. See source/repair.py.
+template <class T>
+T* Plain(__ubuf__ T* pointer) { return (T*)pointer; }
 }  // namespace vreg
