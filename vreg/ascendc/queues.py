@@ -13,8 +13,9 @@ from vreg.emit.emitter import emitter
 from vreg.emit.operands import Int64, Local, Type, UInt8, UInt32
 from vreg.emit.pointer import Pointer
 from vreg.enums import HardEvent, TPosition
-from vreg.faults import KernelError
+from vreg.faults import KernelError, NotModelled
 from vreg.native import vec
+from vreg.native.scalars import truth
 from vreg.native.structs import Bytes
 from vreg.runtime import buffers, pools, queues, sync
 from vreg.state.addresses import MARGIN
@@ -174,6 +175,26 @@ def InitQueueOnPipesInPool(
 def InitBufferInPool(pool: Int64, length: UInt32) -> int:
     m = emitter()
     return pools.allocate_one(m.outside("InitBuffer"), pool, length, m.site) - MARGIN
+
+
+@call(HIDDEN)
+def GetPoolStart(pool: Int64) -> int:
+    m = emitter()
+    return pools.start_of(m.outside("InitBufPool"), pool, m.site) - MARGIN
+
+
+@call(HIDDEN)
+def SeekInPool(pool: Int64, address: UInt32) -> None:
+    m = emitter()
+    is_placed = truth(pools.seek(m.outside("InitBufHandle"), pool, address + MARGIN, m.site))
+    m.require(
+        is_placed, NotModelled, "vreg does not model a buffer before its pool or not aligned to 32 bytes"
+    )
+
+
+@call(HIDDEN)
+def RefuseScatteredQueue() -> None:
+    lacks("a queue whose buffers are not end to end and of one length")
 
 
 @call(HIDDEN)

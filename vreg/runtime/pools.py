@@ -52,6 +52,23 @@ def take(core: Core, handle: int, nbytes: int, site: int) -> int:
 
 
 @native
+def start_of(core: Core, handle: int, site: int) -> int:
+    return ready(core, handle, site).start
+
+
+@native
+def seek(core: Core, handle: int, start: int, site: int) -> bool:
+    """Choose where the next buffer goes. Returns whether a buffer of this pool can start there."""
+    pool = ready(core, handle, site)
+    if start < pool.start or start & 31:
+        return False
+    if pool.is_reset:
+        empty(core, pool)
+    pool.top = start
+    return True
+
+
+@native
 def initialise(core: Core, old: int, parent: int, shared: int, ids: int, nbytes: int, site: int) -> int:
     """InitBufPool. `old` is the pool's handle so far. Returns the new one."""
     buffers.require_length(core, nbytes, site)

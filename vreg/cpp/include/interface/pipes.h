@@ -56,6 +56,20 @@ public:
     bool HasTensorInQue() { return GetTensorCountInQue() != 0; }
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
     bool HasIdleBuffer() { return vreg::calls::HasIdleBuffer(word); }
+    // For a user's pool. The word holds the number of buffers until the first is placed, which places them all.
+    void InitStartBufHandle(TBufHandle, uint8_t count, uint32_t) { word = count; }
+    template <class Pool>
+    void InitBufHandle(Pool* pool, uint32_t index, TBufHandle, uint32_t address, uint32_t length)
+    {
+        auto& state = pool->vregPool;
+        if (index == 0) {
+            vreg::calls::SeekInPool(pool->handle, address);
+            word = vreg::calls::InitQueueInPool(pool->handle, source, target, depth, uint8_t(word), length);
+            state.queueStart = address, state.queueLength = length;
+        } else if (length != state.queueLength || address != state.queueStart + index * ((length + 31) & ~31u)) {
+            vreg::calls::RefuseScatteredQueue();
+        }
+    }
 
     uint64_t word = 0;
 
@@ -93,6 +107,14 @@ public:
     void EnQue(const LocalTensor<T>&) {}
     template <class T>
     void FreeTensor(const LocalTensor<T>&) {}
+    // For a user's pool.
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) {}
+    template <class Pool>
+    void InitBufHandle(Pool* pool, uint32_t, TBufHandle, uint32_t address, uint32_t length)
+    {
+        vreg::calls::SeekInPool(pool->handle, address);
+        word = vreg::calls::InitBufferInPool(pool->handle, length);
+    }
 
     uint64_t word = 0;
 };
@@ -125,6 +147,34 @@ public:
         return true;
     }
     int64_t handle = 0;
+};
+
+// What makes a class of the user's a pool. The class chooses its buffers' addresses; their handles mean nothing.
+#define EXTERN_IMPL_BUFPOOL(NAME, POSITION, IDS)                                                  \
+public:                                                                                           \
+    static constexpr ::AscendC::TPosition poolPos = POSITION;                                     \
+    static constexpr bool isTbufPool = true;                                                      \
+    __aicore__ ~NAME() { Reset(); }                                                               \
+    __aicore__ void Init() { vregPool = {}; }                                                     \
+    __aicore__ void Reset() { ::vreg::calls::ResetPool(handle), vregPool.Rewind(); }              \
+    __aicore__ ::AscendC::TBufHandle GetBufHandle(uint8_t) { return nullptr; }                    \
+    __aicore__ uint32_t GetCurAddr() { return vregPool.address; }                                 \
+    __aicore__ void SetCurAddr(uint32_t address) { vregPool.address = address; }                  \
+    __aicore__ uint8_t GetCurBufSize() { return vregPool.buffers; }                               \
+    __aicore__ void SetCurBufSize(uint8_t count) { vregPool.buffers = count; }                    \
+    __aicore__ bool Take(int64_t parent, int64_t shared, uint32_t length)                         \
+    {                                                                                             \
+        handle = ::vreg::calls::InitPool(handle, parent, shared, POSITION, IDS, length);          \
+        vregPool.start = uint32_t(::vreg::calls::GetPoolStart(handle));                           \
+        return vregPool.Rewind(), true;                                                           \
+    }                                                                                             \
+    ::AscendC::UserPoolState vregPool;                                                            \
+    int64_t handle = 0
+
+struct UserPoolState {
+    void Rewind() { address = start, buffers = 0; }
+    uint32_t start = 0, address = 0, queueStart = 0, queueLength = 0;
+    uint8_t buffers = 0;
 };
 
 class TPipe {
