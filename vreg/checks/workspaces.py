@@ -9,13 +9,14 @@ from vreg.checks import bits, gm, simt_shadow, spans
 from vreg.checks.definedness import origin
 from vreg.native.functions import atomic, native
 from vreg.state.codes import Origin, Use
-from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core, TensorState
+from vreg.state.core import MUST_BE_WRITTEN, PADDED, STARTS_UNDEFINED, Core, TensorState
 
 UNDEFINED = Use.DIRTY  # a use under which `LaunchState.settled` keeps nothing else
 
 
 def is_workspace(tensor: TensorState) -> bool:
-    return tensor.flags & (STARTS_UNDEFINED | MUST_BE_WRITTEN) == STARTS_UNDEFINED
+    """A program's device memory is none: it outlives the launch, and may be a result."""
+    return tensor.flags & (STARTS_UNDEFINED | MUST_BE_WRITTEN | PADDED) == STARTS_UNDEFINED
 
 
 def lock(core: Core) -> None:
