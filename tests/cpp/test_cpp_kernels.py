@@ -350,3 +350,13 @@ def test_a_thread_calls_functions_that_the_c_library_also_declares(tmp_path):
 def test_one_16_bit_float_is_assigned_to_the_other(tmp_path):
     body = "const half h = n; bfloat16_t b; half back; b = h * h; back = b; y[0] = float(back);"
     assert first_of(load(tmp_path, f"__global__ void k(__gm__ int* y, int n) {{ {body} }}"), 17) == 288
+
+
+def test_an_uninitialised_variable_in_a_functions_output_is_reported_at_its_store(tmp_path):
+    text = "void k(__ubuf__ int* y, int n) { int z; if (n > 10) z = 1;\n y[0] = z; }"
+    function, y = load(tmp_path, text), np.zeros(1, np.int32)
+    with pytest.raises(vreg.UninitializedRead, match="never initialised") as caught:
+        function(vreg.Out(y), 7)
+    assert caught.value.lineno == 4
+    function(vreg.Out(y), 11)
+    assert y[0] == 1

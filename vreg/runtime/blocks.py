@@ -18,8 +18,8 @@ from vreg.native.structs import Bytes
 from vreg.runtime import buffers, control, cores, simt_warps, sync, turns
 from vreg.runtime.arrays import outputs, padding
 from vreg.state import trace
-from vreg.state.addresses import MARGIN, PLACE_MASK, RESTART_TIME, round_up
-from vreg.state.codes import Problem, Use
+from vreg.state.addresses import MARGIN, PLACE_BITS, PLACE_MASK, RESTART_TIME, round_up
+from vreg.state.codes import Origin, Problem, Use
 from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, complain, fail
 from vreg.state.interrupts import FUEL
 
@@ -184,7 +184,9 @@ def require_defined(core: Core, index: int) -> None:
     if at < buffer.end:
         write = ub_races.last_stamp(core, buffer, Use.V_WRITE, at)
         stop, why = definedness.first_defined(core, at, buffer.end), definedness.recorded_origin(core, at)
-        if write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE):  # a stamp of an earlier call
+        if why >> PLACE_BITS == Origin.VARIABLE:
+            write = why
+        elif write <= clocks.horizon(core, Use.MTE3_READ, Use.V_WRITE):  # a stamp of an earlier call
             write = 0
             if core.launch.tensors[index].flags & MUST_BE_WRITTEN:
                 return complain(core, Problem.UNWRITTEN, 0, index, at, stop, 0, why)
