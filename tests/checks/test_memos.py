@@ -329,6 +329,8 @@ def test_a_member_that_decides_an_access_is_watched_and_one_that_does_not_is_fre
 def test_only_the_checks_touch_the_shadow_state():
     """Memos and the summary of doubtful pages rely on it."""
     root = Path(vreg.__file__).parent
-    files = [path for path in root.rglob("*.py") if path.parent.name not in ("checks", "state")]
+    files = [
+        path for path in root.rglob("*.py") if not {"checks", "state"} & set(path.relative_to(root).parts)
+    ]
     assert len(files) > 100
     assert [x.name for x in files if re.search(r"core\.(undefined|stored|origins)\b", x.read_text())] == []

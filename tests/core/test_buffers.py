@@ -163,8 +163,11 @@ def scalar_orders(y, x, case):
         vreg.DataCopy(y, tile, 8)
         vreg.AtomicAdd(y, 1)  # MTE3_S
     else:
+        other = scratch(8)
+        vreg.Adds(other, tile, 1, 8)
+        vreg.PipeBarrier(vreg.PIPE_ALL)
         vreg.DataCopy(y, tile, 8)
-        vreg.DataCopy(y, tile, 8)  # PIPE_MTE3
+        vreg.DataCopy(y, other, 8)  # PIPE_MTE3
 
 
 CURES = [

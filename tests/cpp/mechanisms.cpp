@@ -484,8 +484,8 @@ struct Cases {
 
     void tile_shrunk_to_no_rows()
     {
-        pipe.InitBuffer(first, (1 - bug) * 32);  // fault
-        DataCopy(first.Get<int32_t>(), x, 8);
+        pipe.InitBuffer(first, (1 - bug) * 32);
+        DataCopy(first.Get<int32_t>(), x, 8);  // fault
         Deliver(y, first.Get<int32_t>(), 8);
     }
 
