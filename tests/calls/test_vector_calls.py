@@ -95,6 +95,17 @@ def test_more_than_255_repeats_overflow():
         run(body, *tensors(F, F, F), 260)
 
 
+def test_the_scale_from_int32_to_float16_starts_at_one():
+    def body(d, x, y, n):
+        vreg.Cast(d, y, vreg.RoundMode.CAST_NONE, 64)
+        vreg.SetDeqScale(0.5)
+        vreg.InitSocState()
+        vreg.Cast(d + 64, y + 64, vreg.RoundMode.CAST_NONE, 64)
+
+    d, x, y = tensors(H, F, np.int32)
+    assert run(body, d, x, y)[:128].tolist() == y[:128].tolist()
+
+
 def test_mixed_widths():
     def body(d, x, y, n):
         vreg.Cast(d, x, vreg.RoundMode.CAST_RINT, 40, 2, vreg.UnaryRepeatParams(1, 1, 4, 8))

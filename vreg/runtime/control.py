@@ -10,6 +10,7 @@ from vreg.state.core import Core
 
 DEFAULT_CTRL = 1 << 60 | 1 << 3
 KEPT_BY_INIT = 1 << 48
+FLOAT16_ONE = 0x3C00
 TYPE_BITS, OPERATION_BITS = (6, 8), (9, 10)
 ATOMIC_TYPES = (F32, F16, I16, I32, I8, BF16)  # their codes start at 1
 ADD, MAX, MIN = range(3)
@@ -26,6 +27,7 @@ def atomic_operation(ctrl: int) -> int:
 def reset_modes(core: Core) -> None:
     core.vector_mask[0] = core.vector_mask[1] = -1
     core.loop_modes[0].inner = core.loop_modes[1].inner = 0
+    core.deq_scale = FLOAT16_ONE
 
 
 @native

@@ -128,7 +128,7 @@ def _dequantise(result: Any, values: Any, scale: Any, mask: Any, relu: bool = Fa
 
 @call(cpp="(half scale)")
 def SetDeqScale(scale: Scalar) -> None:
-    """Set the float16 factor of every later conversion from int32 to float16."""
+    """Set the float16 factor of every later conversion from int32 to float16. InitSocState makes it 1."""
     emitter().outside("SetDeqScale").set_field("deq_scale", element_bits(scale, F16).view(U16).astype(I64))
 
 
