@@ -40,6 +40,26 @@ def test_a_scalar_fault_is_reported_at_its_line_and_its_twin_is_clean(which):
     assert [first_of(kernel, which, 0) for _ in range(2)] == [7, 7]
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "codes"),
+    [
+        ("hifloat8_t", [0, 1, -1.125, 2, np.inf], [0, 0x08, 0x89, 0x10, 0x6F]),
+        ("fp8_e8m0_t", [0, 1, 0.25, 2, 2.0**127], [0, 127, 125, 128, 254]),
+        ("fp8_e5m2_t", [0, 1, -1.25, 2, np.inf], [0, 0x3C, 0xBD, 0x40, 0x7C]),
+    ],
+)
+def test_a_scalar_float_of_one_byte_converts_both_ways(tmp_path, name, values, codes):
+    text = """__global__ void k(GM_ADDR codes, __gm__ float* back, __gm__ float* x) {
+        auto y = (__gm__ T*)codes;
+        DataCopyPadExtParams<T> unused;
+        for (int i = 0; i < 5; ++i) { y[i] = T(x[i]); back[i] = float(y[i]); }
+    }"""
+    y, back = np.zeros(5, np.uint8), np.zeros(5, np.float32)
+    kernel = load(tmp_path, f"using T = {name};\n{text}")
+    kernel[1](y, back, np.array(values, np.float32))
+    assert (y.tolist(), back.tolist()) == (codes, values)
+
+
 def test_tiling_data_is_bytes_or_a_structured_scalar(tmp_path):
     kernel = load(
         tmp_path,

@@ -116,6 +116,22 @@ def convert(x: IRValue, source: DType, target: DType, mode: RoundMode, sat: SatM
     return saturate(narrow(value, target, mode), target, saturating)
 
 
+def byte_to_float32(code: IRValue, dtype: DType) -> IRValue:
+    """The value of a scalar float of one byte."""
+    if dtype == E8M0:
+        return widen(_e8m0(code, BF16), BF16)
+    return hifloat8.decode(code) if dtype == HIF8 else widen(code, dtype)
+
+
+def float32_to_byte(x: IRValue, dtype: DType) -> IRValue:
+    """The code of a scalar float of one byte, by the type's usual rounding and without saturation."""
+    if dtype == E8M0:
+        return _e8m0(narrow(x, BF16, TRUNC), E8M0)
+    if dtype == HIF8:
+        return hifloat8.encode(x, F32, ROUND, const(False, BOOL))
+    return narrow(x, dtype).astype(U8)
+
+
 def _scalar(flag: Flag) -> IRValue:
     return match(flag, dtype=BOOL)[0]
 

@@ -17,7 +17,7 @@ from vreg.cpp.lower.memory import pointer_from, require_defined, word_of
 from vreg.cpp.lower.numbers import Number
 from vreg.cpp.lower.registers import Registers
 from vreg.cpp.lower.traps import Traps
-from vreg.dtypes import BOOL, F32, F64, I64, U8, DType, carrier, unsigned
+from vreg.dtypes import BOOL, F32, F64, I64, DType, carrier, unsigned
 from vreg.emit import printing
 from vreg.emit.emitter import Emitter, emitter
 from vreg.emit.pointer import Pointer, Space
@@ -30,8 +30,8 @@ from vreg.native.structs import Bytes, Ints
 from vreg.native.syntax import Operand
 from vreg.native.values import assemble
 from vreg.native.vec import IRValue, const
+from vreg.numerics.conversions import byte_to_float32, float32_to_byte
 from vreg.numerics.elements import element_bits, scalar_of
-from vreg.numerics.formats import narrow, widen
 
 
 class Varying(NamedTuple):
@@ -114,10 +114,10 @@ class Calls:
         self._shown: list[printing.Description] = []
 
     def widen(self, type_: Operand, bits: Operand) -> Number:
-        return Number.of(widen(self._number(bits).value, ELEMENTS[_constant(type_)]))
+        return Number.of(byte_to_float32(self._number(bits).value, ELEMENTS[_constant(type_)]))
 
     def narrow(self, type_: Operand, value: Operand) -> Number:
-        return Number.of(narrow(self._number(value).value.view(F32), ELEMENTS[_constant(type_)]).astype(U8))
+        return Number.of(float32_to_byte(self._number(value).value.view(F32), ELEMENTS[_constant(type_)]))
 
     # Registers
 
