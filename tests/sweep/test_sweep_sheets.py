@@ -35,6 +35,7 @@ PLAIN = {
     "precision_tolerances": "",
     "absolute_precision": "",
     "input_formats": "('ND',)",
+    "manual_input_binaries": "",
     "soc_series": "",
     "is_enabled": "True",
 }
@@ -57,6 +58,8 @@ ROWS = [
     ({"attributes": "{'axis': 1}"}, "unsupported", "axis"),
     ({"input_shapes": "(((2,), (3,)),)"}, "unsupported", "list of tensors"),
     ({"input_formats": "('FRACTAL_NZ',)"}, "unsupported", "FRACTAL_NZ"),
+    ({"manual_input_binaries": "('x.bin',)"}, "unsupported", "manual_input_binaries"),
+    ({"manual_input_binaries": "{}"}, "pass", ""),
     ({"is_enabled": "False"}, "skipped", "is_enabled"),
     ({"soc_series": "('Ascend910B',)"}, "skipped", "soc_series"),
     ({"soc_series": "('-Ascend910B',)"}, "pass", ""),

@@ -190,7 +190,7 @@ class RowReader:
             raise self.bad("op_name", "the cell is empty")
 
     def check_drawn(self) -> None:
-        if self.cells.get("manual_input_binaries", "").strip("()[], ") not in ("", "None"):
+        if self.cells.get("manual_input_binaries", "").strip("()[]{}, ") not in ("", "None"):
             raise Uncovered("its inputs come from manual_input_binaries; use vreg run --input")
 
     def case(self) -> SheetCase:
