@@ -152,6 +152,10 @@ def test_a_golden_that_is_not_registered_is_found_by_its_name(tmp_path):
     assert load_assets(tmp_path, ["other"]).golden is None
 
 
+def test_a_golden_may_keep_the_suffix_of_an_attribute():
+    assert call(lambda x, nan_in__, **_: x + nan_in__, [2], {"nan": 3}, {}) == [5]
+
+
 def test_a_scalar_can_be_indexed_and_converted():
     assert call(lambda x, y: (x[0], int(y)), [np.array(3), np.array([4])], {}, {}) == [3, 4]
 

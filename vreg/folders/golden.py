@@ -132,6 +132,8 @@ def call(
 ) -> list[Any]:
     """Its results. It gets the keywords that it takes, and `defaults` for the others that it needs."""
     parameters = inspect.signature(function).parameters
+    # A sheet may end an attribute's name with _in__, and the function may spell it either way.
+    keywords = {f"{name}_in__" if f"{name}_in__" in parameters else name: x for name, x in keywords.items()}
     positional = [name for name, each in parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
     given = [mapped(_with_an_axis, each) for each in inputs]
     while (
