@@ -126,6 +126,16 @@ def test_four_bit_elements_share_bytes():
     assert elements.unpacked(memory, "int4", (3,)).astype(int).tolist() == [1, -2, 7]
 
 
+def test_kernels_and_goldens_see_uint1_as_packed_bytes():
+    values = [[1, 0, 0, 0, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0, 0, 1]]
+    bits = elements.converted(np.array(values, np.uint8), "uint1")
+    memory, shown = elements.packed(bits, "uint1"), elements.for_golden(bits)
+    assert (memory.tolist(), shown.tolist()) == ([0x01, 0x86], [[0x01], [0x86]])
+    assert elements.unpacked(memory, "uint1", (2, 8)).astype(int).tolist() == values
+    assert elements.from_golden(shown, "uint1").astype(int).tolist() == values
+    assert elements.for_golden(bits[:, :3]).tolist() == [0b110_001]
+
+
 def test_goldens_see_complex32_as_pairs():
     numbers = elements.converted([1 + 2j, 3 - 4j], "complex32")
     pairs = elements.for_golden(numbers)

@@ -305,5 +305,5 @@ def _ones(spec: Spec, shape: tuple[int, ...]) -> np.ndarray:
 
 def _read(memory: np.ndarray, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
     """An output in place has its input's memory, and so at most its size."""
-    is_short = dtype not in elements.FOUR_BITS and memory.size < math.prod(shape)
+    is_short = dtype not in elements.BELOW_A_BYTE and memory.size < math.prod(shape)
     return elements.unpacked(memory, dtype, memory.shape if is_short else shape)

@@ -14,6 +14,7 @@ from vreg.sweep.inputs import random_array
 from vreg.sweep.literals import parse_dtype
 
 FOUR_BITS = ("int4", "float4_e2m1", "float4_e1m2")
+BELOW_A_BYTE = (*FOUR_BITS, "uint1")
 IN_EN_DTYPES = ("hifloat8", "float8_e8m0", "float4_e2m1", "float4_e1m2")
 WIDER = {"float16": "float32", "bfloat16": "float32", "float32": "float64"}
 WIDER |= {"complex32": "complex64", "complex64": "complex128"}
@@ -57,18 +58,25 @@ def promoted(array: np.ndarray) -> np.ndarray:
 
 
 def for_golden(array: np.ndarray) -> np.ndarray:
-    """TTK holds complex32 as float16, with a last axis for the two parts."""
+    """TTK holds complex32 as float16, with a last axis for the two parts, and uint1 as packed bytes."""
+    if array.dtype.name == "uint1":
+        rows = array.shape[:-1] if array.ndim and array.shape[-1] % 8 == 0 and array.size else ()
+        return packed(array, "uint1").reshape(*rows, -1)
     return array[..., None].view(np.float16) if array.dtype == dtypes.C32 else array
 
 
 def from_golden(array: np.ndarray, name: str) -> np.ndarray:
+    if name == "uint1" and array.dtype == np.uint8:
+        return np.unpackbits(np.atleast_1d(array), axis=-1, bitorder="little").view(numpy_dtype(name))
     if name != "complex32" or array.dtype.kind != "f" or array.shape[-1:] != (2,):
         return array
     return converted(array, "float16").view(dtypes.C32)[..., 0]
 
 
 def packed(array: np.ndarray, name: str) -> np.ndarray:
-    """The bytes that a kernel sees, in the array's shape unless two elements share a byte."""
+    """The bytes that a kernel sees, in the array's shape unless elements share a byte."""
+    if name == "uint1":
+        return np.packbits(array.reshape(-1).view(np.uint8) & 1, bitorder="little")
     if name not in FOUR_BITS:
         return array.view(parse_dtype(name))
     halves = np.zeros(array.size + array.size % 2, np.uint8)
@@ -81,4 +89,6 @@ def unpacked(memory: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarra
     flat = memory.reshape(-1)
     if name in FOUR_BITS:
         flat = np.stack([flat & 15, flat >> 4], axis=1).reshape(-1)
+    elif name == "uint1":
+        flat = np.unpackbits(flat, bitorder="little")
     return flat.view(numpy_dtype(name))[: int(np.prod(shape, dtype=np.int64))].reshape(shape)
