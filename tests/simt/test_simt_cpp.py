@@ -41,6 +41,18 @@ def test_faults_name_their_thread(change, fault, words):
         reverse(**change)
 
 
+def test_a_product_of_32_bit_integers_has_64_bits(tmp_path):
+    (tmp_path / "k.cpp").write_text("""#include "kernel_operator.h"
+        __simt_vf__ inline void multiply(__gm__ int64_t* y, __gm__ int32_t* x) {
+            y[0] = __mul_i32toi64(x[0], x[1]);
+            y[1] = __mul_i32toi64(uint32_t(x[0]), uint32_t(x[1]));
+        }
+        __global__ void k(__gm__ int64_t* y, __gm__ int32_t* x) { asc_vf_call<multiply>(dim3(1), y, x); }""")
+    y = np.zeros(2, np.int64)
+    vreg.load_cpp(tmp_path / "k.cpp", "k")[1](y, np.array([-3, 2**30], np.int32))
+    assert y.tolist() == [-3 * 2**30, (2**32 - 3) * 2**30]
+
+
 def soften(missing):
     x, y = np.linspace(-2, 2, 96, dtype=np.float32), np.empty(96, np.float32)
     load("soften")[1](x, vreg.Out(y), 2**32 * (8 - 7) // 7 + 1, 3, missing)

@@ -187,6 +187,8 @@ inline int32_t __mulhi(int32_t x, int32_t y) { return AscendC::Simt::MulHi(x, y)
 inline uint32_t __umulhi(uint32_t x, uint32_t y) { return AscendC::Simt::MulHi(x, y); }
 inline int64_t __mul64hi(int64_t x, int64_t y) { return AscendC::Simt::MulHi(x, y); }
 inline uint64_t __umul64hi(uint64_t x, uint64_t y) { return AscendC::Simt::MulHi(x, y); }
+constexpr long long __mul_i32toi64(int32_t x, int32_t y) { return static_cast<long long>(x) * y; }
+constexpr unsigned long long __mul_i32toi64(uint32_t x, uint32_t y) { return static_cast<unsigned long long>(x) * y; }
 inline float fdividef(float x, float y) { return x / y; }
 inline float __fdividef(float x, float y) { return x / y; }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
