@@ -299,6 +299,10 @@ extern "C" __global__ __aicore__ void k(GM_ADDR out, GM_ADDR given, uint32_t tim
     for (int i = 0; i < 16; ++i)
         { targets[i] = d[256 + 8 * i].GetPhyAddr(); sources[i] = x[8 * i].GetPhyAddr(); }
     TransDataTo5HD<float>(targets, sources, TransDataTo5HDParams());
+    __ubuf__ float *rows[16], *columns[16];
+    for (int i = 0; i < 16; ++i)
+        { columns[i] = (__ubuf__ float*)targets[i] + 128; rows[i] = (__ubuf__ float*)sources[i] + 128; }
+    TransDataTo5HDImpl(columns, rows, TransDataTo5HDParams());
     Sort32(d[512], x, x.ReinterpretCast<uint32_t>(), 2);
     uint16_t lengths[4] = {32, 32};
     MrgSort(d[640], MrgSortSrcList<float>(d[512], d[576], d, d), MrgSort4Info(lengths, false, 3, 1));
@@ -314,7 +318,7 @@ def test_from_cpp(tmp_path):
     d, x = given[:1024].copy(), given[1024:]
     d[0:16:2], d[64:80:2], d[128:136], d[136:144] = x[0:16:2] + 1, x[64:80:2] + 1, x[:8] ** 2, x[1] - x[:8]
     d[144:152], d[152], d[256:384] = x[:16:2], tree(x[:8], 64), x[:128].reshape(16, 8).T.ravel()
-    d[160:168] = x[:8]
+    d[160:168], d[384:512] = x[:8], x[128:256].reshape(16, 8).T.ravel()
     assert (got[:512] == d[:512]).all()
     assert (got[640:768] == np.sort(x[:64])[::-1].repeat(2)).all()
     for numbers in ((258, 8), (2, 2**32 + 8)):

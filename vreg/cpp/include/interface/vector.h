@@ -19,6 +19,16 @@ constexpr SqrtConfig DEFAULT_SQRT_CONFIG = {};
 enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
 constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V1;
 
+template <class T>
+void TransDataTo5HDImpl(T* dstList[], T* srcList[], const TransDataTo5HDParams& params)
+{
+    uint64_t targets[16], sources[16];
+    for (int i = 0; i < 16; ++i) {
+        targets[i] = uint64_t(dstList[i]), sources[i] = uint64_t(srcList[i]);
+    }
+    TransDataTo5HD<T>(targets, sources, params);
+}
+
 struct MrgSort4Info : MrgSort4Fields {
     MrgSort4Info() {}
     MrgSort4Info(const uint16_t lengths[], bool stops, uint16_t valid, uint16_t times)
