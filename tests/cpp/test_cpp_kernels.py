@@ -60,6 +60,11 @@ def test_a_scalar_float_of_one_byte_converts_both_ways(tmp_path, name, values, c
     assert (y.tolist(), back.tolist()) == (codes, values)
 
 
+def test_a_kernel_may_include_the_toolkits_platform_header(tmp_path):
+    text = '#include "platform/platform_info.h"\n__global__ void k(__gm__ int* y) { y[0] = 7; }'
+    assert first_of(load(tmp_path, text)) == 7
+
+
 def test_tiling_data_is_bytes_or_a_structured_scalar(tmp_path):
     kernel = load(
         tmp_path,

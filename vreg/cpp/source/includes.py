@@ -25,7 +25,7 @@ COMPUTED = re.compile(
 VENDORS = re.compile(
     r"(^|/)kernel_(operator\w*|\w+_intf|tiling|tensor|tpipe|type|utils|common|struct_\w+|macros|log|event|reg)\.h$"
     r"|^(basic_api|adv_api|simt_api|c_api|micro_api|lib|utils/(std|debug|base))/"
-    r"|(^|/)tiling/template_argument\.h$"
+    r"|(^|/)tiling/template_argument\.h$|^platform/platform_info\.h$"
 )
 C_INTERFACE = str(Path(__file__).parents[1] / "include" / "c_api.h")
 MAX_CLIMB = 8
