@@ -1,6 +1,7 @@
 """The variants that a kernel is built in, read from its preprocessed text."""
 
 import ast
+import functools
 import itertools
 import math
 import operator
@@ -42,12 +43,12 @@ class KernelText:
     def __init__(self, text: str) -> None:
         self.text = re.sub(r'"(\\.|[^"\\\n])*"', '""', text)
 
-    @property
+    @functools.cached_property
     def has_own_struct(self) -> bool:
         """Whether the kernel's tiling struct is a plain one, and not printed from the host's."""
         return re.search(r"\bREGISTER_(TILING_DEFAULT|NONE_TILING)\b", self.text) is not None
 
-    @property
+    @functools.cached_property
     def functions(self) -> list[str]:
         return re.findall(r"\b__global__\b[^;{}]*?\bvoid\s+(\w+)\s*\(", self.text)
 
