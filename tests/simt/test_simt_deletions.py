@@ -48,6 +48,7 @@ RUNS = {
     "order": between_copies,
     "total": lambda kernel: kernel[2, 128](zeros(1024, np.float32), zeros(1, np.float32), 1),
     "mirror": lambda kernel: kernel[1, 64, 256](zeros(64), 0),
+    "tally": lambda kernel: kernel[1, 40](zeros(40), 1),
 }
 
 
