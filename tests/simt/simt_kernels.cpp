@@ -161,7 +161,5 @@ extern "C" __global__ void tally(int32_t* y, int32_t clears)
         total[0] = 0;
     }
     __syncthreads();
-    asc_atomic_add(&total[0], 1);
-    __syncthreads();
-    y[threadIdx.x] = total[0];
+    y[threadIdx.x] = asc_atomic_add(&total[0], 1);
 }

@@ -120,6 +120,6 @@ def test_a_callers_variable_is_out_of_reach():
 def test_an_undefined_read_of_the_ub_is_reported_as_a_load():
     y = np.empty(40, np.int32)
     load("tally")[1, 40](vreg.Out(y), 1)
-    assert y.tolist() == [40] * 40
+    assert sorted(y) == list(range(40))
     with pytest.raises(vreg.UninitializedRead, match=r"a load of an undefined value.*\n +load +V .*atomic"):
         load("tally")[1, 40](vreg.Out(y), 0)
