@@ -11,7 +11,7 @@ from vreg import Reg
 from vreg.emit import access
 from vreg.emit.emitter import emitter
 from vreg.native.context import intrinsic
-from vreg.native.functions import copy
+from vreg.native.functions import copy, fill
 from vreg.native.structs import Bytes
 
 UNDEFINED = 0x100
@@ -28,6 +28,8 @@ def exchange(host, tile, *, outward):
     for offset, there, size in ((0, core.ub + at, SIZE), (SIZE, core.undefined + (at >> 5), SIZE // 8)):
         ends = Bytes(host + offset), there
         copy(*(ends if outward else ends[::-1]), size)
+    if not outward:
+        fill(core.doubtful_pages + (at >> 10), 1, SIZE // 1024 + 1)  # as `definedness.doubt` does
 
 
 @vreg.kernel
