@@ -10,7 +10,8 @@ from vreg.native.vec import const, maximum, where
 from vreg.state import trace
 from vreg.state.addresses import LAST_TIME, PLACE_BITS, PLACE_MASK, RESTART_TIME, TICK
 from vreg.state.codes import MTE2, MTE3, PIPES, Limit, Problem, S, V
-from vreg.state.core import Clock, Core, fail
+from vreg.state.core import Clock, Core
+from vreg.state.findings import fail
 
 FOREVER = 2**63 - 1
 

@@ -37,7 +37,8 @@ from vreg.native.scalars import integer
 from vreg.native.vec import minimum, where
 from vreg.state.addresses import MAX_OWNERS, PLACE_BITS, POSITIONS, SITE_BITS
 from vreg.state.codes import Origin, Problem
-from vreg.state.core import Buffer, Core, complain, place
+from vreg.state.core import Buffer, Core, place
+from vreg.state.findings import complain
 
 
 def origin(kind: int, at: int) -> int:

@@ -16,7 +16,8 @@ from vreg.native.structs import Ints
 from vreg.state import simt
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
-from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, Outgoing, complain, warn
+from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, Outgoing
+from vreg.state.findings import complain, warn
 
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
 WRITES = 1 << Use.S_WRITE | 1 << Use.MTE3_WRITE

@@ -8,7 +8,8 @@ from vreg.checks import spans
 from vreg.native.functions import native
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Misuse, Use
-from vreg.state.core import ND_READS, CachedRead, Core, SpanMap, misuse
+from vreg.state.core import ND_READS, CachedRead, Core, SpanMap
+from vreg.state.findings import misuse
 
 CACHE_BYTES = 32 * 1024
 

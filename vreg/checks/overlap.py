@@ -13,7 +13,8 @@ of one width, pieces of one trip that overlap only in part. With float32 pieces 
 from vreg.native.functions import native
 from vreg.state.addresses import position_of
 from vreg.state.codes import Problem
-from vreg.state.core import Core, complain, owner, place
+from vreg.state.core import Core, owner, place
+from vreg.state.findings import complain
 
 
 def is_legal(core: Core, word: int, length: int) -> bool:

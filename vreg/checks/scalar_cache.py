@@ -24,7 +24,8 @@ from vreg.native.functions import extern, fill, native, trailing_zeros
 from vreg.native.structs import Array, Ints, Struct, Words, embedded, size_of
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Incoherence, Problem, Use
-from vreg.state.core import Core, SpanMap, complain
+from vreg.state.core import Core, SpanMap
+from vreg.state.findings import complain
 
 LINE_BYTES = 64
 PAGE_LINES = (1 << CHUNK_BITS) // LINE_BYTES

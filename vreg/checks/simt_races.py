@@ -23,7 +23,8 @@ from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const, where
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import Core, complain, owner, place
+from vreg.state.core import Core, owner, place
+from vreg.state.findings import complain
 from vreg.state.simt import (
     ALL_LANES,
     ATOMICS,

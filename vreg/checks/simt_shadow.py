@@ -16,7 +16,8 @@ from vreg.native.scalars import integer
 from vreg.native.structs import Struct, Words, embedded, size_of
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
-from vreg.state.core import WATCHED, Core, TensorState, fail, place, stamp
+from vreg.state.core import WATCHED, Core, TensorState, place, stamp
+from vreg.state.findings import fail
 from vreg.state.simt import (
     EVENT_SHIFT,
     LANES,

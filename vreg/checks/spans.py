@@ -9,7 +9,8 @@ from __future__ import annotations
 from vreg.native.functions import copy, extern, fill, native
 from vreg.native.structs import Array, Bytes, Ints, Struct, embedded, size_of
 from vreg.state.codes import USES, Problem
-from vreg.state.core import Core, SpanMap, fail
+from vreg.state.core import Core, SpanMap
+from vreg.state.findings import fail
 
 CHUNK_BITS = 16
 FIRST_CAPACITY = 4

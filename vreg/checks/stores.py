@@ -20,7 +20,8 @@ from vreg.native.functions import atomic, copy, extern, native
 from vreg.native.scalars import integer
 from vreg.native.structs import Array, Bytes, Struct, Words, size_of
 from vreg.state.codes import Problem
-from vreg.state.core import Core, LaunchState, fail
+from vreg.state.core import Core, LaunchState
+from vreg.state.findings import fail
 
 PAGE_BYTES = 1 << CHUNK_BITS
 PLANE_BYTES = PAGE_BYTES // 8 + 64  # a plane is read eight words at a time

@@ -16,7 +16,8 @@ from vreg.native.functions import atomic, native
 from vreg.state.accesses import Access
 from vreg.state.addresses import PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import MAX_SUSPECTS, Core, Suspect, complain
+from vreg.state.core import MAX_SUSPECTS, Core, Suspect
+from vreg.state.findings import complain
 
 BETWEEN_PIPES, IN_FUNCTION = CLOCKS = 0, 1
 UNDECIDED = 2  # in place of a clock: the suspect names no load, and only asks for the second run

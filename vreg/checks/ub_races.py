@@ -15,7 +15,8 @@ from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
 from vreg.state.addresses import PLACE_MASK
 from vreg.state.codes import Problem, Use
-from vreg.state.core import SCATTERED, Buffer, Core, complain
+from vreg.state.core import SCATTERED, Buffer, Core
+from vreg.state.findings import complain
 
 READS = (Use.V_READ, Use.MTE3_READ)
 WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)

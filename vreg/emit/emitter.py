@@ -31,7 +31,8 @@ from vreg.state import interrupts, trace
 from vreg.state.accesses import MAX_ACCESSES, MAX_REGISTERS, Access, running
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
-from vreg.state.core import Core, complain, fail
+from vreg.state.core import Core
+from vreg.state.findings import complain, fail
 
 CTRL_CHANGES = -1, "CTRL"  # its key among the guesses, which outlast an attempt to compile
 MANY_REGISTERS = -1, "registers"  # likewise

@@ -20,7 +20,8 @@ from vreg.runtime.arrays import outputs, padding
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, PLACE_BITS, PLACE_MASK, RESTART_TIME, round_up
 from vreg.state.codes import Origin, Problem, Use
-from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core, complain, fail
+from vreg.state.core import MUST_BE_WRITTEN, READ_ONLY, SCRATCH, STARTS_UNDEFINED, Core
+from vreg.state.findings import complain, fail
 from vreg.state.interrupts import FUEL
 
 

@@ -21,13 +21,11 @@ from vreg.state.core import (
     STACK,
     Buffer,
     Core,
-    complain,
-    fail,
     owner,
     place,
     tensor_of,
-    warn,
 )
+from vreg.state.findings import complain, fail, warn
 
 CROWDED = 48  # with this many buffers, tensors at fixed addresses get no more of their own
 

@@ -7,7 +7,8 @@ from vreg.runtime import buffers, sync, tensors, turns
 from vreg.state import trace
 from vreg.state.addresses import position_of
 from vreg.state.codes import PIPES, Misuse, Problem, S, Stop, Use
-from vreg.state.core import Clock, Core, TensorState, fail, misuse, tensor_of
+from vreg.state.core import Clock, Core, TensorState, tensor_of
+from vreg.state.findings import fail, misuse
 
 SLOT_BYTES = 32
 

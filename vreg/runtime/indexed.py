@@ -35,7 +35,8 @@ from vreg.state import core as state
 from vreg.state.accesses import Access
 from vreg.state.addresses import position_of
 from vreg.state.codes import Caution, Use
-from vreg.state.core import Core, owner, warn
+from vreg.state.core import Core, owner
+from vreg.state.findings import warn
 
 
 def scale_of(size: int) -> int:

@@ -3,7 +3,8 @@
 from vreg.native.functions import call_address, native
 from vreg.native.structs import Bytes, Ints, Struct, embedded
 from vreg.state.codes import Problem
-from vreg.state.core import Core, fail
+from vreg.state.core import Core
+from vreg.state.findings import fail
 
 
 class Link(Struct):

@@ -5,7 +5,8 @@ from vreg.native.functions import native, trailing_zeros
 from vreg.runtime import buffers, sync
 from vreg.state.addresses import round_up
 from vreg.state.codes import MTE2, MTE3, Limit, Misuse, Problem, V
-from vreg.state.core import MAX_POOLS, MUTEX_IDS, Buffer, Core, Pool, fail, misuse
+from vreg.state.core import MAX_POOLS, MUTEX_IDS, Buffer, Core, Pool
+from vreg.state.findings import fail, misuse
 
 NONE = -1  # in place of a handle; 0 is that of a pool which has no memory yet
 

@@ -16,7 +16,8 @@ from vreg.native.structs import Bytes, Ints, Struct, embedded, size_of
 from vreg.runtime import private
 from vreg.state.addresses import MARGIN, is_in_gm, is_private, position_of, round_up
 from vreg.state.codes import Problem, Use
-from vreg.state.core import MESSAGE_BYTES, STARTS_UNDEFINED, WATCHED, Core, fail, owner, tensor_of
+from vreg.state.core import MESSAGE_BYTES, STARTS_UNDEFINED, WATCHED, Core, owner, tensor_of
+from vreg.state.findings import fail
 from vreg.state.simt import LANES
 
 LOG_BYTES = 1 << 20  # for each of the first blocks. The others share as much again as those have together

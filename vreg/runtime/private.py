@@ -26,17 +26,8 @@ from vreg.state.addresses import (
     tag_of,
 )
 from vreg.state.codes import Origin, Problem, Use
-from vreg.state.core import (
-    PRIVATE_BYTES,
-    SHADOWED,
-    WATCHED,
-    Core,
-    PrivateObject,
-    complain,
-    fail,
-    place,
-    tensor_of,
-)
+from vreg.state.core import PRIVATE_BYTES, SHADOWED, WATCHED, Core, PrivateObject, place, tensor_of
+from vreg.state.findings import complain, fail
 from vreg.state.interrupts import spend
 
 STAGING_BYTES = 64  # at the start, where a load from GM or the UB leaves its value

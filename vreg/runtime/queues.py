@@ -12,7 +12,8 @@ from vreg.native.functions import native, splat
 from vreg.runtime import buffers, pools, sync
 from vreg.state.addresses import POSITIONS, index_of
 from vreg.state.codes import MTE2, PIPES, Caution, Misuse
-from vreg.state.core import QUEUE_RING, Buffer, Buffers, Core, Queue, misuse, owner, warn
+from vreg.state.core import QUEUE_RING, Buffer, Buffers, Core, Queue, owner
+from vreg.state.findings import misuse, warn
 
 FREE, HELD, QUEUED = range(3)
 USUAL = -1  # in place of a pipe: the queue's own

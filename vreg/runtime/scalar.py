@@ -8,7 +8,8 @@ from vreg.runtime import buffers, tensors
 from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, round_up, tag_of
 from vreg.state.codes import Problem, S, Use
-from vreg.state.core import WATCHED, Core, fail, stamp, tensor_of
+from vreg.state.core import WATCHED, Core, stamp, tensor_of
+from vreg.state.findings import fail
 
 
 def reach_ub(core: Core, word: int, size: int, use: int, site: int) -> Bytes:

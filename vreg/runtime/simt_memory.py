@@ -33,12 +33,12 @@ from vreg.state.core import (
     STARTS_UNDEFINED,
     WATCHED,
     Core,
-    fail,
     owner,
     place,
     stamp,
     tensor_of,
 )
+from vreg.state.findings import fail
 from vreg.state.simt import (
     ALL_LANES,
     ATOMICS,

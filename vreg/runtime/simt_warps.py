@@ -12,7 +12,8 @@ from vreg.runtime.transfers import copies
 from vreg.state import trace
 from vreg.state.addresses import MARGIN, SITE_BITS, is_private
 from vreg.state.codes import Caution, Problem, V
-from vreg.state.core import PRIVATE_BYTES, Core, fail, owner, place, warn
+from vreg.state.core import PRIVATE_BYTES, Core, owner, place
+from vreg.state.findings import fail, warn
 from vreg.state.interrupts import spend
 from vreg.state.simt import LANES, MAX_THREADS, MAX_WARPS, Kind, Threads, Trouble, View
 

@@ -8,7 +8,8 @@ from vreg.runtime.buffers import release_all
 from vreg.state import trace
 from vreg.state.addresses import MARGIN
 from vreg.state.codes import MTE2, MTE3, PIPES, Misuse, Problem, V
-from vreg.state.core import EVENT_IDS, MUTEX_IDS, Buffer, Core, Flag, complain, misuse
+from vreg.state.core import EVENT_IDS, MUTEX_IDS, Buffer, Core, Flag
+from vreg.state.findings import complain, misuse
 
 ALL_PIPES = 4
 

@@ -3,17 +3,8 @@
 from vreg.checks import gm, scalar_cache, workspaces
 from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem, Use
-from vreg.state.core import (
-    READ_ONLY,
-    STARTS_UNDEFINED,
-    WATCHED,
-    Core,
-    TensorState,
-    complain,
-    fail,
-    stamp,
-    tensor_of,
-)
+from vreg.state.core import READ_ONLY, STARTS_UNDEFINED, WATCHED, Core, TensorState, stamp, tensor_of
+from vreg.state.findings import complain, fail
 
 
 def reach(

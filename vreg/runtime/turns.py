@@ -7,7 +7,8 @@ always on the same core. Blocks start in order, so the cores that are waited for
 
 from vreg.native.functions import atomic, extern, native
 from vreg.state.codes import Problem
-from vreg.state.core import Core, LaunchState, fail
+from vreg.state.core import Core, LaunchState
+from vreg.state.findings import fail
 from vreg.state.interrupts import poll
 
 EAGER_TRIES = 64

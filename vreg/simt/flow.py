@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vreg.faults import NotModelled
 from vreg.native.functions import symbol
 from vreg.native.syntax import Function, Operation
-from vreg.state.core import complain, fail
+from vreg.state.findings import complain, fail
 
 MARKER = "@simt."
 FAIL, COMPLAIN = (f"@{symbol(each)}" for each in (fail, complain))

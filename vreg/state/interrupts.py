@@ -2,7 +2,8 @@
 
 from vreg.native.functions import atomic, c_int, extern, native
 from vreg.state.codes import Problem
-from vreg.state.core import Core, fail
+from vreg.state.core import Core
+from vreg.state.findings import fail
 
 FUEL = 1 << 20  # loop trips; a few milliseconds
 

@@ -31,7 +31,8 @@ from vreg.native.python.lower import inline
 from vreg.native.structs import size_of
 from vreg.state.addresses import position_of, tensor_number
 from vreg.state.codes import Problem
-from vreg.state.core import RECORDS, Clock, Core, fail
+from vreg.state.core import RECORDS, Clock, Core
+from vreg.state.findings import fail
 from vreg.state.interrupts import poll
 
 INSTRUCTION, INDICES, LOOP_ENTER, LOOP_NEXT, VF_BEGIN, VF_END = range(6)

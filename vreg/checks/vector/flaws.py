@@ -23,7 +23,8 @@ from vreg.native.vec import IRValue
 from vreg.state.accesses import Access, running
 from vreg.state.addresses import ARENA_MASK, index_of, position_of
 from vreg.state.codes import Caution, Origin, Problem, Use
-from vreg.state.core import Core, complain, place, warn
+from vreg.state.core import Core, place
+from vreg.state.findings import complain, warn
 
 UNDEFINED, TAINTED = 0, 8  # where each sort's eight words are, among the sixteen of a register's flaws
 ACTIVE = 16  # in `core.transfer` they are followed by eight words of active bytes

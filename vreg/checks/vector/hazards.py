@@ -38,7 +38,8 @@ from vreg.native.vec import IRValue
 from vreg.state.accesses import MAX_ACCESSES, MAX_RECORDS, Access, running
 from vreg.state.addresses import POSITIONS, position_of
 from vreg.state.codes import Caution, Problem, S, Use, V
-from vreg.state.core import Buffer, Core, complain, place, stamp, warn
+from vreg.state.core import Buffer, Core, place, stamp
+from vreg.state.findings import complain, warn
 
 # The kinds of access that a barrier names.
 VEC_LOAD, VEC_STORE, SCALAR_LOAD, SCALAR_STORE = 1, 2, 4, 8

@@ -23,7 +23,8 @@ from vreg.emit.twins.listing import INCOMING, Line, Region, Unsuitable, reachabl
 from vreg.native.functions import symbol
 from vreg.native.structs import ctype
 from vreg.runtime import indexed, private, vector
-from vreg.state.core import Core, complain
+from vreg.state.core import Core
+from vreg.state.findings import complain
 
 _OFFSETS, _FIELDS = zip(*sorted((getattr(ctype(Core), x).offset, x) for x in Core._fields()), strict=True)
 # The fields of the core that code other than checks may store to, and those that hold a function's inputs.

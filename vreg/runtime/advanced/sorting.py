@@ -3,7 +3,8 @@
 from vreg.native.functions import extern, fill, native, stack
 from vreg.native.structs import Ints
 from vreg.state.codes import Problem
-from vreg.state.core import Core, fail
+from vreg.state.core import Core
+from vreg.state.findings import fail
 
 KEY, VALUE, INDEX, FIELDS = range(4)  # an entry's words
 

@@ -5,7 +5,8 @@ from vreg.checks.bits import FULL
 from vreg.checks.stamps import stamp_at
 from vreg.runtime.arrays.padding import is_padding
 from vreg.state.codes import Problem
-from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core, complain
+from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core
+from vreg.state.findings import complain
 
 
 def written_bytes(core: Core, position: int) -> int:

@@ -22,12 +22,11 @@ from vreg.state.core import (
     Core,
     LoopMode,
     TensorState,
-    fail,
     owner,
     stamp,
     tensor_of,
-    warn,
 )
+from vreg.state.findings import fail, warn
 from vreg.state.interrupts import spend
 
 UB_CALL = trace.assume("ub_call", 31, "start-up and drain of a fill, transpose, sort or merge")

@@ -17,7 +17,8 @@ from vreg.runtime.transfers.copies import MAX_GM_STRIDE, move, require
 from vreg.state import trace
 from vreg.state.addresses import FAR, position_of
 from vreg.state.codes import MTE2, Limit, Problem, Use
-from vreg.state.core import STARTS_UNDEFINED, WATCHED, Core, TensorState, fail, owner, stamp, tensor_of
+from vreg.state.core import STARTS_UNDEFINED, WATCHED, Core, TensorState, owner, stamp, tensor_of
+from vreg.state.findings import fail
 from vreg.state.interrupts import spend
 
 ND_LOOP = trace.assume("nd_loop", 8, "each loop of a multi-dimensional copy, whose rows then cost as bursts")

@@ -11,7 +11,8 @@ from vreg.runtime.transfers.copies import UB_CALL
 from vreg.state import trace
 from vreg.state.addresses import position_of
 from vreg.state.codes import Problem, Use, V
-from vreg.state.core import Buffer, Core, fail, owner, place, stamp
+from vreg.state.core import Buffer, Core, owner, place, stamp
+from vreg.state.findings import fail
 from vreg.state.interrupts import spend
 
 LIST, GROUP, RECORD = 16, 32, 8
