@@ -68,6 +68,16 @@ def each_row(step: Callable[..., None], arrays: tuple[np.ndarray, ...], mask_typ
     return function
 
 
+@intrinsic
+def _forget_memory(context):
+    """Emits nothing, but LLVM must then do a repetition's stores again, even those of constants."""
+
+    def emit(context, builder, signature, arguments):
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+    return types.none(), emit
+
+
 def repeated(body: Callable[..., None], fastmath: Any = False) -> Callable[..., None]:
     """A compiled loop that runs `body(out, x, y, z)` again and again."""
     once = njit(error_model="numpy", fastmath=fastmath, _nrt=False, pipeline_class=WithoutAliases)(body)
@@ -76,6 +86,7 @@ def repeated(body: Callable[..., None], fastmath: Any = False) -> Callable[..., 
     def loop(out, x, y, z, repeats):
         for _ in range(repeats):
             once(out, x, y, z)
+            _forget_memory()
 
     return loop
 
