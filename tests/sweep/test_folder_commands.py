@@ -83,6 +83,21 @@ def test_a_golden_that_takes_only_wider_floats_gets_them(folder):
     assert "the golden raised AssertionError: too narrow" in json.loads(cli(*row, "float16").stdout)["reason"]
 
 
+def test_an_input_that_a_sheet_lists_as_a_further_output_is_compared(folder):
+    (folder / SHEET).write_text(
+        "op_name,input_shapes,input_dtypes,output_shapes,output_inplace_indexes\n"
+        'row_norm,"((2, 16),)",float32,"((2, 16), (2, 16))","(None, 0)"\n'
+    )
+    golden = "def row_norm_golden(x, **kwargs):\n    return x / (x * x).sum(-1, keepdims=True) ** 0.5, x\n"
+    (folder / GOLDEN).write_text(golden)
+    assert cli("run", folder).exit_code == 0
+    assert cli("run", folder, "--shape", "3,5").exit_code == 0
+    (folder / GOLDEN).write_text(golden.replace("0.5, x", "0.5, x + 1"))
+    result = cli("test", folder, "-j1", "--json")
+    (record,) = json.loads(result.stdout)
+    assert record["verdict"] == "mismatch" and record["reason"].startswith("x: ")
+
+
 def test_input_functions_files_and_refusals(folder, tmp_path):
     (folder / "tests/assets/input.py").write_text(
         "__input__ = {'kernel': {'row_norm': 'fours'}}\ndef fours(x, **kwargs):\n    return [x * 0 + 4]\n"

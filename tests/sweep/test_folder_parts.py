@@ -36,6 +36,15 @@ def test_a_list_takes_its_cells_by_tensor_or_by_parameter(tmp_path, ranges):
     assert case.inputs == (Spec((), "float32", limits=(0, 1)), listed)
 
 
+@pytest.mark.parametrize("indexes", ["(1, 2)", "(1, 2, 3)"])
+def test_outputs_in_place_are_counted_by_parameter_or_by_tensor(tmp_path, indexes):
+    row = {"input_shapes": "((1,), ((2,), (3,)), (4,))", "output_shapes": "(((2,), (3,)), (4,))"}
+    (case,) = rows_of(
+        sheet(tmp_path / "s.csv", row | {"input_dtypes": "int8", "output_inplace_indexes": indexes})
+    )
+    assert case.in_place == (1, 2)
+
+
 def test_original_shapes_may_be_left_open(tmp_path):
     row = {"input_shapes": "((2, 3),)", "input_dtypes": "int8"}
     rows = (row | {"input_ori_shapes": x} for x in ("((6,),)", "((-1, -1),)"))

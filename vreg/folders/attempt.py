@@ -39,6 +39,10 @@ class Attempt:
         self.unchecked = ""
         self.unused: list[str] = []
 
+    @property
+    def output_parameters(self) -> list[host.Parameter]:
+        return tensors.output_parameters(self.folder.definition, self.case)
+
     def run(
         self,
         seed: int = 0,
@@ -135,7 +139,7 @@ class Attempt:
     def launch(self) -> list[Any]:
         """Tile, compile and run. Returns an array for each output, a list of them, or None."""
         announce("the build of the host code")
-        folder, parameters = self.folder, self.folder.definition.outputs
+        folder, parameters = self.folder, self.output_parameters
         self.case = case = tensors.with_output_shapes(folder, self.case, self.inputs, self.expected)
         self.limits.check(case.inputs + case.outputs)
         self.host_case = tensors.host_case(folder, case, self.inputs)
@@ -226,7 +230,7 @@ class Attempt:
 
     def _is_whole(self, index: int) -> bool:
         """Whether a byte of this output that the kernel leaves unwritten is a fault."""
-        parameter, wanted = self.folder.definition.outputs[index], self.expected[index]
+        parameter, wanted = self.output_parameters[index], self.expected[index]
         specs = members(self.case.outputs[index])
         if parameter.computed_shape or parameter.name in self.unused:
             return False
@@ -239,7 +243,7 @@ class Attempt:
         """An attribute can switch off a required output. That shows as one left alone beside one written."""
         if self.unused or any(each is not None for each in flat(self.expected)):
             return False
-        names = (each.name for each in self.folder.definition.outputs)
+        names = (each.name for each in self.output_parameters)
         alone = {
             name: all(
                 x.tobytes() == _ones(spec, spec.shape or ()).tobytes()
@@ -255,7 +259,7 @@ class Attempt:
     def _compare(self, outputs: Sequence[Any], method: str | None) -> list[tuple[str, Comparison]]:
         declared, tolerances = self.folder.assets(self.case.op_name).tolerance, self.case.tolerances
         compared = []
-        for i, parameter in enumerate(self.folder.definition.outputs):
+        for i, parameter in enumerate(self.output_parameters):
             operand = self.case.outputs[i]
             for k, (spec, actual) in enumerate(zip(members(operand), members(outputs[i]), strict=True)):
                 name, wanted = parameter.name + f"[{k}]" * isinstance(operand, tuple), self.expected[i][k]

@@ -137,7 +137,8 @@ def varied(
         if len(dtypes) != len(case.inputs):
             raise ValueError(f"there are {len(dtypes)} dtypes for {len(case.inputs)} inputs")
         later = definition.closest(dtypes).dtypes[len(definition.inputs) :]
-        case = replace(case, inputs=_retyped(case.inputs, dtypes), outputs=_retyped(case.outputs, later))
+        outputs = (*_retyped(case.outputs, later), *case.outputs[len(later) :])
+        case = replace(case, inputs=_retyped(case.inputs, dtypes), outputs=outputs)
     return case
 
 

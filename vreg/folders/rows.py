@@ -1,11 +1,12 @@
 """A folder's test sheets, read into cases."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vreg.folders.cases import FolderCase, Limits, Operand, Spec, is_shape
+from vreg.folders.cases import FolderCase, Limits, Operand, Spec, is_shape, members
 from vreg.host import BadCase
 from vreg.host.names import dtype_name
 from vreg.sweep import sheet
@@ -124,6 +125,18 @@ def _indices(value: Any) -> tuple[int | None, ...]:
     return tuple(items)
 
 
+def _by_parameter(
+    sources: tuple[int | None, ...], inputs: Sequence[Operand], outputs: Sequence[Operand]
+) -> tuple[int | None, ...]:
+    """The input that each output is in place of. A sheet may count each tensor of a list, on both sides."""
+    counts = [len(members(each)) or 1 for each in outputs]
+    if not len(outputs) < len(sources) == sum(counts):
+        return sources
+    owners = [i for i, each in enumerate(inputs) for _ in members(each) or [None]]
+    firsts = [sources[start] for start in itertools.accumulate(counts[:-1], initial=0)]
+    return tuple(x if x is None or x >= len(owners) else owners[x] for x in firsts)
+
+
 def _spread(items: Sequence[Any], counts: Sequence[int], is_one: Callable[[Any], bool]) -> list[Any]:
     """A cell's item for each tensor. It lists them by parameter, or else by tensor; the last one repeats."""
     if not items:
@@ -159,7 +172,7 @@ class _Reader(RowReader):
             outputs = [Spec(None, self.dtype("output", next(iter(sheet.words(x)), None))) for x in dtypes]
         if "dyn_input_dtypes" in self.cells:
             inputs = self.with_constants(inputs)
-        in_place = self.read("output_inplace_indexes", _indices, ())
+        in_place = _by_parameter(self.read("output_inplace_indexes", _indices, ()), inputs, outputs)
         details = self.cells["op_name"], self.tolerances(), in_place, path, self.line
         return FolderCase(self.name, tuple(inputs), tuple(outputs), attrs, *details)
 

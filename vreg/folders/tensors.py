@@ -25,13 +25,27 @@ def given_values(case: FolderCase, name: str) -> Any:
     return next((case.attrs[each] for each in names if each in case.attrs), None)
 
 
+def output_parameters(definition: host.Definition, case: FolderCase) -> list[host.Parameter]:
+    """The definition's outputs, and then the inputs that the case lists as further outputs in place.
+
+    Those are for an operator that changes its inputs and declares no output for them.
+    """
+    parameters = list(definition.outputs)
+    if [each.kind for each in parameters] == ["dynamic"] and not any(type(x) is tuple for x in case.outputs):
+        return parameters  # the case has one list's tensors, with no brackets around them
+    for source in case.in_place[len(parameters) : len(case.outputs)]:
+        if source is None or source >= len(definition.inputs):
+            break
+        parameters.append(replace(definition.inputs[source], in_place=source))
+    return parameters
+
+
 def fitted(definition: host.Definition, case: FolderCase) -> FolderCase:
     """The case with an operand for each parameter, a tuple for each list, and every dtype."""
-    for side, given, declared in zip(
-        ("inputs", "outputs"),
-        (case.inputs, case.outputs),
-        (definition.inputs, definition.outputs),
-        strict=True,
+    results = output_parameters(definition, case)
+    for side, given, declared in (
+        ("inputs", case.inputs, definition.inputs),
+        ("outputs", case.outputs, results),
     ):
         if any(given[len(declared) :]) and not (len(declared) == 1 and declared[0].kind == "dynamic"):
             raise host.BadCase(f"the case has {len(given)} {side}, but the definition has {len(declared)}")
@@ -42,13 +56,14 @@ def fitted(definition: host.Definition, case: FolderCase) -> FolderCase:
             spec = Spec(None)
         if isinstance(spec, Spec) and spec.shape is None:
             inputs[i] = replace(spec, shape=np.shape(values))
-    outputs = (
-        _padded(case.outputs, definition.outputs) if case.outputs else [Spec(None)] * len(definition.outputs)
-    )
+    outputs = _padded(case.outputs, results) if case.outputs else [Spec(None)] * len(results)
     operands = [*inputs, *outputs]
     closest = definition.closest([next((x.dtype or None for x in members(each)), None) for each in operands])
     longest = max((len(members(each)) for each in inputs), default=1)
-    for i, parameter in enumerate((*definition.inputs, *definition.outputs)):
+    for i, parameter in enumerate((*definition.inputs, *results)):
+        if i >= len(closest.dtypes):  # an input that the operator changes
+            operands[i] = operands[i] and operands[parameter.in_place or 0]
+            continue
         specs = tuple(replace(x, dtype=x.dtype or closest.dtypes[i]) for x in members(operands[i]))
         if parameter.kind != "dynamic" and len(specs) > 1:
             raise host.BadCase(f"{parameter.name} is one tensor, not a list")
@@ -153,7 +168,7 @@ def host_case(folder: Folder, case: FolderCase, inputs: Sequence[Any]) -> host.C
         for name in (ALIASES.get(each.name, each.name), each.name)
         if name in attrs
     }
-    outputs = [mapped(tensor, each) for each in case.outputs]
+    outputs = [mapped(tensor, each) for each in case.outputs[: len(folder.definition.outputs)]]
     return host.Case(operands, outputs, known, get_options().chip.cores, deterministic=case.deterministic)
 
 
@@ -194,6 +209,8 @@ def with_output_shapes(
     before = [*(case.base.outputs if case.base else ()), *[None] * len(case.outputs)]
 
     def shaped(i: int, k: int, spec: Spec) -> Spec:
+        if spec.shape is not None:
+            return spec
         known = [x.shape for x in members(inferred[i])[k : k + 1] if min(x.shape, default=0) >= 0]
         old = [x.shape for x in members(before[i])[k : k + 1] if x.shape is not None]
         known += [tuple(lengths.get(n, n) for n in shape) for shape in old]
@@ -202,9 +219,9 @@ def with_output_shapes(
         is_computed = folder.definition.outputs[i].computed_shape
         if wanted is not None and not (known and (is_computed or np.prod(known[0]) == wanted.size)):
             known = [wanted.shape]
-        if spec.shape is None and not known:
+        if not known:
             raise refusal
-        return spec if spec.shape is not None else replace(spec, shape=known[0])
+        return replace(spec, shape=known[0])
 
     outputs: list[Operand] = []
     for i, operand in enumerate(case.outputs):
