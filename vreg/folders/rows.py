@@ -132,7 +132,7 @@ def _by_parameter(
     counts = [len(members(each)) or 1 for each in outputs]
     if not len(outputs) < len(sources) == sum(counts):
         return sources
-    owners = [i for i, each in enumerate(inputs) for _ in members(each) or [None]]
+    owners = [i for i, each in enumerate(inputs) for _ in range(len(members(each)) or 1)]
     firsts = [sources[start] for start in itertools.accumulate(counts[:-1], initial=0)]
     return tuple(x if x is None or x >= len(owners) else owners[x] for x in firsts)
 
