@@ -129,6 +129,13 @@ def test_a_saturated_nan_matches_in_hifloat8(got, wanted, matches):
     assert judge(actual, expected, "hifloat8", {}, None, None).matches == matches
 
 
+@pytest.mark.parametrize("name", ["float4_e2m1", "float8_e8m0", "int4"])
+@pytest.mark.parametrize("other", ["float4_e2m1", "float8_e8m0", "float8_e5m2", "int4"])
+def test_a_golden_may_give_another_narrow_type(name, other):
+    given = elements.converted([1, 2, 4], other)
+    assert elements.converted(given, name).astype(np.float32).tolist() == [1, 2, 4]
+
+
 def test_four_bit_elements_share_bytes():
     memory = elements.packed(elements.converted([1, -2, 7], "int4"), "int4")
     assert memory.tolist() == [0xE1, 0x07]

@@ -49,6 +49,8 @@ def converted(value: object, name: str) -> np.ndarray:
     is_raw = array.dtype.type is np.void or sheet_name(array.dtype) == name
     if array.itemsize == dtype.itemsize and (is_raw or (name in IN_EN_DTYPES and array.dtype == np.uint8)):
         return array.view(dtype)
+    if not np.can_cast(array.dtype, dtype, "unsafe"):  # two narrow types, which know nothing of each other
+        array = array.astype(np.float32)
     with np.errstate(all="ignore"):
         return array.astype(dtype, copy=False)
 
