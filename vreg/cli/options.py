@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from vreg.chip import MAX_CORES
+from vreg.cli import comparison
 from vreg.cli.output import printable
 
 MIB = 2**20
@@ -129,6 +130,15 @@ allow = click.option(
 )
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Host cores to use.  [default: all]"
+)
+profile = click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
+against = click.option(
+    "--against",
+    type=Parsed("file", comparison.read),
+    help="Profile, and compare each line with the saved output of --profile --json.",
+)
+trace = click.option(
+    "--trace", type=WRITABLE, help="Save the modelled timeline as JSON, for ui.perfetto.dev."
 )
 junit = click.option("--junit", type=WRITABLE, help="Also write a JUnit XML report.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

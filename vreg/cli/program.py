@@ -38,15 +38,9 @@ def is_program(words: Sequence[str]) -> bool:
 )
 @options.checks
 @options.allow
-@click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
-@click.option(
-    "--against",
-    type=options.Parsed("file", comparison.read),
-    help="Profile, and compare each line with the saved output of --profile --json.",
-)
-@click.option(
-    "--trace", type=options.WRITABLE, help="Save the modelled timeline as JSON, for ui.perfetto.dev."
-)
+@options.profile
+@options.against
+@options.trace
 @options.as_json
 def program(
     source: Path,

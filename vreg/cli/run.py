@@ -89,15 +89,9 @@ def _dtypes(text: str) -> tuple[str | None, ...]:
 @click.option(
     "--output", "outputs", type=options.WRITABLE, multiple=True, help="Save an output as .npy; once for each."
 )
-@click.option("--profile", "profiled", is_flag=True, help="Report the modelled cycles on the chip.")
-@click.option(
-    "--against",
-    type=options.Parsed("file", comparison.read),
-    help="Profile, and compare each line with the saved output of --profile --json.",
-)
-@click.option(
-    "--trace", type=options.WRITABLE, help="Save the modelled timeline as JSON, for ui.perfetto.dev."
-)
+@options.profile
+@options.against
+@options.trace
 @options.seed
 @options.memory_limit
 @options.as_json

@@ -27,7 +27,7 @@ from vreg.enums import RegTrait
 
 INCLUDE = Path(__file__).with_name("include")
 # The generated declarations need these. Every file in include/interface comes after them.
-FIRST = ("dialect.h", "types.h")
+FIRST = ("dialect.h", "shared_constants.h", "types.h")
 SECOND = ("registers.h", "copy_structs.h", "operands.h")
 
 

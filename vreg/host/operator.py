@@ -24,7 +24,8 @@ from vreg.host.store import Store
 from vreg.host.trees import Trees
 from vreg.host.variants import Variant
 
-STAND_INS = [*INCLUDE.glob("*.h"), *INCLUDE.with_name("runtime").glob("*.cpp")]
+CONSTANTS = INCLUDE.parents[1] / "cpp/include/shared_constants.h"
+STAND_INS = [CONSTANTS, *INCLUDE.glob("*.h"), *INCLUDE.with_name("runtime").glob("*.cpp")]
 # The toolkit's headers, for which include/framework.h stands in.
 TOOLKIT = re.compile(
     r"(exe_graph|graph|ascendc/host_api|kernel_tiling|adv_api|mmpa)/.*|securec\.h|base/err_msg\.h"

@@ -1,6 +1,6 @@
 // Put before a kernel that is only preprocessed. The macros that declare variants are left undefined, so
 // they stay in the text with their arguments expanded.
-#include "template_numbers.h"
+#include "shared_constants.h"
 
 #define __NPU_ARCH__ 3510
 #define __CCE_AICORE__ 310

@@ -1,6 +1,6 @@
 // The host's side of ASCENDC_TPL_*: packing template arguments into a tiling key.
 #pragma once
-#include "template_numbers.h"
+#include "shared_constants.h"
 
 namespace vreg_host {
 struct KeyArgument {

@@ -211,18 +211,6 @@ inline void asc_nop() {}
 
 }  // namespace vreg::simt
 
-#define ASCRT_INF_F __builtin_inff()
-#define ASCRT_NAN_F __uint_as_float(0x7FFFFFFF)
-#define ASCRT_MAX_NORMAL_F FLT_MAX
-#define ASCRT_ZERO_F 0.0f
-#define ASCRT_ONE_F 1.0f
-#define ASCRT_PI_F 3.14159265358979f
-#define ASCRT_PIO2_F (ASCRT_PI_F / 2)
-#define ASCRT_PIO4_F (ASCRT_PI_F / 4)
-#define ASCRT_LN2_F 0.69314718055995f
-#define ASCRT_L2E_F 1.44269504088896f
-#define ASCRT_SQRT_TWO_F 1.41421356237310f
-#define ASCRT_SQRT_HALF_F (ASCRT_SQRT_TWO_F / 2)
 #define ASCRT_INF_FP16 __ushort_as_half(0x7C00)
 #define ASCRT_NAN_FP16 __ushort_as_half(0x7FFF)
 #define ASCRT_MAX_NORMAL_FP16 __ushort_as_half(0x7BFF)

@@ -1,4 +1,4 @@
-// The constants of ASCENDC_TPL_*, for the host and for reading a kernel's variants.
+// The vendor's constants that both kernels and host code use.
 #pragma once
 
 #define ASCENDC_TPL_1_BW 1
@@ -20,3 +20,16 @@
 #define ASCENDC_TPL_VECTORCORE 9
 #define ASCENDC_TPL_MIX_AICORE 10
 #define ASCENDC_TPL_MIX_VECTOR_CORE 11
+
+#define ASCRT_INF_F __builtin_inff()
+#define ASCRT_NAN_F __builtin_nanf("0x3FFFFF")
+#define ASCRT_MAX_NORMAL_F __FLT_MAX__
+#define ASCRT_ZERO_F 0.0f
+#define ASCRT_ONE_F 1.0f
+#define ASCRT_PI_F 3.14159265358979f
+#define ASCRT_PIO2_F (ASCRT_PI_F / 2)
+#define ASCRT_PIO4_F (ASCRT_PI_F / 4)
+#define ASCRT_LN2_F 0.69314718055995f
+#define ASCRT_L2E_F 1.44269504088896f
+#define ASCRT_SQRT_TWO_F 1.41421356237310f
+#define ASCRT_SQRT_HALF_F (ASCRT_SQRT_TWO_F / 2)
