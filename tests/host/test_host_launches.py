@@ -69,3 +69,49 @@ def test_inference_may_refuse_a_case_only_if_it_takes_the_row(counted, tmp_path,
     write(tmp_path, {"s.csv": f"{header}\n{row}"})
     result = cli("run", counted, "--row", f"{tmp_path}/s.csv:2", "--shape", 6, "--attr=a=6", "--attr=b=6")
     assert result.exit_code == status and ("refused the case" in result.output) == bool(status)
+
+
+ONE_OUTPUT = """extern "C" __global__ __aicore__
+    void probe(GM_ADDR x, %s __gm__ float* y, GM_ADDR workspace, GM_ADDR tiling) { %s }"""
+SAME_SHAPE = INFER.replace("i < 2", "i < 1")
+
+
+@pytest.mark.parametrize(("listed", "absent"), [(None, 2), ({"dtype": "float32"}, 1)])
+def test_an_absent_input_has_no_macros_if_a_binary_is_built_without_it(tmp_path, listed, absent):
+    definition = X_TO_Y + 'Input("bias").ParamType(OPTIONAL).DataType({ge::DT_FLOAT, ge::DT_FLOAT16});'
+    body = "\n#ifdef ORIG_DTYPE_BIAS\n y[0] = 1;\n#else\n y[0] = 2;\n#endif\n"
+    folder = probe(
+        tmp_path, definition, "context->SetBlockDim(1);", kernel=ONE_OUTPUT % ("GM_ADDR bias,", body)
+    )
+    binaries = json.dumps({"op_list": [{"inputs": [{}, listed], "outputs": [{}]}]})
+    files = {
+        "op_host/probe_infershape.cpp": SAME_SHAPE,
+        "op_host/config/ascend950/probe_binary.json": binaries,
+    }
+    operator, x = vreg.load_operator(write(folder, files)), np.zeros(1, np.float32)
+    assert (operator(x, x).item(), operator(x).item()) == (1, absent)
+
+
+@pytest.mark.parametrize("has_threads", [True, False])
+def test_the_declared_ub_holds_unless_it_is_for_the_simt_of_other_variants(tmp_path, has_threads):
+    threads = "__simt_vf__ void Fill(__gm__ float* y) { y[0] = 1; }\n" * has_threads
+    body = """PRELOAD(2); AscendC::TPipe pipe; AscendC::TBuf<> buffer; pipe.InitBuffer(buffer, 8192);
+        if (TILING_KEY_LIST(1, 3)) y[0] = 3;"""
+    body += "if (TILING_KEY_IS(2)) AscendC::Simt::VF_CALL<Fill>(AscendC::Simt::Dim3(1), y);" * has_threads
+    tiling = """context->SetBlockDim(1); context->SetLocalMemorySize(4096);
+        context->SetTilingKey(context->GetInputShape(0)->GetStorageShape().GetDimNum());"""
+    folder = probe(tmp_path, tiling=tiling, kernel=threads + ONE_OUTPUT % ("", body))
+    operator = vreg.load_operator(write(folder, {"op_host/probe_infershape.cpp": SAME_SHAPE}))
+    if has_threads:
+        assert operator(np.zeros(1, np.float32)).item() == 3
+    with pytest.raises(vreg.OutOfBounds, match="the kernel has 4096"):
+        operator(np.zeros((1,) * (1 + has_threads), np.float32))
+
+
+@pytest.mark.parametrize(("call", "verdict"), [("AscendC::Mmad(c, a, b, p);", "unsupported"), ("", "fault")])
+def test_an_operator_for_the_cube_that_does_not_build_is_unsupported(tmp_path, call, verdict):
+    folder = probe(tmp_path, tiling="TCubeTiling cube;", kernel=ONE_OUTPUT % ("", call))
+    sheet = 'op_name,input_shapes,input_dtypes,output_shapes\nprobe,"((1,),)",float32,"((1,),)"\n'
+    (row,) = json.loads(cli("test", write(folder, {"tests/st/rows.csv": sheet}), "-j1", "--json").stdout)
+    assert row["verdict"] == verdict and ("uses the cube unit" in row["reason"]) == bool(call)
+    assert "TCubeTiling" in row["reason"]

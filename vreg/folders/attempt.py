@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from vreg import host
-from vreg.faults import Fault, UnwrittenOutput
+from vreg.faults import Fault, NotModelled, UnwrittenOutput
 from vreg.folders import elements, golden, tensors
 from vreg.folders.cases import FolderCase, Limits, Spec, flat, mapped, members
 from vreg.folders.folder import Folder, Variant, computed_shape, kernel_arguments
 from vreg.folders.standards import judge
+from vreg.host.folder import uses_cube
 from vreg.launch.writers import Writers
 from vreg.settings import noting
 from vreg.sweep.compare import Comparison
@@ -280,6 +281,10 @@ class Attempt:
     def _stopped_by(self, error: Exception, is_drawn: bool) -> Trial:
         if isinstance(error, host.Refused) or (is_drawn and isinstance(error, _BadInputs)):
             return Trial(Verdict.UNSUPPORTED, str(error), error)
+        if isinstance(error, host.BuildError) and uses_cube(self.folder.path):
+            return Trial.stopped_by(
+                NotModelled(f"the operator uses the cube unit, which vreg does not model.\n{error}")
+            )
         if isinstance(error, host.Missing):
             return Trial(Verdict.SKIPPED, str(error), error)
         if isinstance(error, host.HostError | _BadInputs) and not isinstance(error, host.BadCase):

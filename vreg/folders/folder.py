@@ -29,7 +29,12 @@ RANK_MASK = 2**31 - 1
 
 
 class Variant:
-    """One build of the kernel. With `coverage`, it records the lines that it runs."""
+    """One build of the kernel. With `coverage`, it records the lines that it runs.
+
+    Tiling declares less UB to leave room for SIMT's cache, often for all its keys at once. The vendor's
+    runtime gives a variant without SIMT the whole UB, whatever is declared: such a variant `has_whole_ub`. In
+    an operator that has no SIMT at all, a declared size can only be meant as a budget, so there it holds.
+    """
 
     def __init__(self, request: build.Request, auto_sync: bool, covers: bool) -> None:
         locks = cache.folder() / "host"
@@ -38,6 +43,8 @@ class Variant:
             unit = build.load(request)
         self.coverage = Coverage(unit) if covers else None
         self.kernel = CppKernel(request, auto_sync, self.coverage.unit if self.coverage else unit)
+        has_threads = unit.is_pure_simt or unit.module.blocks_of_threads
+        self.has_whole_ub = not has_threads and any(b"__simt_vf__" in x for x in unit.sources.values())
         self.call = _call_from(request.path, request.name.partition("<")[0])
 
     def launch(self, plan: host.LaunchPlan, arguments: Sequence[Any]) -> None:
@@ -50,7 +57,8 @@ class Variant:
             names = ", ".join(each.name for each in plan.arguments)
             raise KernelError(f"{plan.kernel.name} takes {taken} arguments, but is launched with {names}")
         with marking(self.coverage.start() if self.coverage else 0):
-            self.call(self.kernel[plan.blocks, plan.ub_bytes or most], arguments)
+            declared = None if self.has_whole_ub else plan.ub_bytes
+            self.call(self.kernel[plan.blocks, declared or most], arguments)
 
 
 def _call_from(path: str, name: str) -> Callable[..., None]:

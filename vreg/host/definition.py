@@ -39,11 +39,15 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Combination:
-    """A dtype and a format for each input and then each output. `initial` has each output's InitValue."""
+    """A dtype and a format for each input and then each output. `initial` has each output's InitValue.
+
+    `absent` has the positions of the parameters that a case lacks.
+    """
 
     dtypes: tuple[str, ...]
     formats: tuple[str, ...]
     initial: tuple[float | None, ...] = ()
+    absent: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

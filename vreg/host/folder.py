@@ -7,11 +7,13 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from vreg.host.errors import BuildError
 
 CHIP = "ascend950"
 ARCH = "arch35"
+CUBE = re.compile(r"\b(Mmad|Fixpipe|TCubeTiling|MatmulImpl|matmul_intf|KERNEL_TYPE_AIC_ONLY)\b")
 COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
@@ -80,6 +82,28 @@ def kernel_settings(folder: Path, root: Path, operator: str) -> KernelSettings:
     return KernelSettings(next(iter(call.get("KERNEL_SRC", ())), None), auto_sync, defines)
 
 
+def untyped_when_absent(folder: Path) -> frozenset[int]:
+    """The parameters that one of the binaries that ship is built without. Outputs count after the inputs."""
+    found: set[int] = set()
+    for path in sorted(folder.glob(f"op_host/config/{CHIP}/*binary.json")):
+        for binary in _read_json(path).get("op_list", ()):
+            parameters = [*binary.get("inputs", ()), *binary.get("outputs", ())]
+            found.update(i for i, each in enumerate(parameters) if each is None)
+    return frozenset(found)
+
+
+def uses_cube(folder: Path) -> bool:
+    sources = (path for path in folder.glob("op_kernel/**/*") if path.suffix in (".cpp", ".h"))
+    return any(CUBE.search(code_of(path)) for path in sources)
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise BuildError(f"{path} is not JSON: {error}") from None
+
+
 def _for_chip(setting: object) -> object:
     return setting.get(CHIP) if isinstance(setting, dict) else setting
 
@@ -104,11 +128,7 @@ def _cmake_call(folder: Path) -> dict[str, list[str]]:
 
 def _config_entry(root: Path, operator: str) -> dict[str, object]:
     for path in sorted(root.glob("scripts/**/ascendc_config.json")):
-        try:
-            entries = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise BuildError(f"{path} is not JSON: {error}") from None
-        for entry in entries:
+        for entry in _read_json(path):
             if entry.get("name") == operator and CHIP in entry.get("compute_units", [CHIP]):
                 return dict(entry)
     return {}

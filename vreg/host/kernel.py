@@ -7,7 +7,7 @@ from pathlib import Path
 from vreg.host.build import Builder
 from vreg.host.definition import Combination, Definition
 from vreg.host.errors import BuildError
-from vreg.host.folder import ARCH, kernel_settings
+from vreg.host.folder import ARCH, kernel_settings, untyped_when_absent
 from vreg.host.names import CONSTANTS, snake_case
 from vreg.host.plan import CompilePlan, type_macros
 from vreg.host.variants import KernelText, Variant
@@ -15,7 +15,7 @@ from vreg.host.variants import KernelText, Variant
 # The toolkit's headers for kernels. They are never taken from the trees.
 TOOLKIT = re.compile(
     r"(kernel_tiling|ascendc/host_api|basic_api|adv_api|simt_api|micro_api|c_api|lib)/.*"
-    r"|kernel_(operator\w*|tpipe|tensor|type|common|\w+_intf)\.h|(.*/)?template_argument\.h"
+    r"|kernel_(operator\w*|tpipe|tensor|type|common|utils|\w+_intf)\.h|(.*/)?template_argument\.h"
 )
 
 
@@ -26,6 +26,7 @@ class Kernel:
         self.definition = definition
         self.builder = builder
         self.settings = kernel_settings(folder, root, definition.name)
+        self.untyped = untyped_when_absent(folder)
         self.defines = self.settings.defines | defines
         stems = [each for each in (definition.kernel_file, snake_case(definition.name), folder.name) if each]
         names = [self.settings.source, *(f"{part}{stem}.cpp" for stem in stems for part in ("", f"{ARCH}/"))]
@@ -43,7 +44,7 @@ class Kernel:
         name = self._function(combination) + (
             f"<{', '.join(variant.arguments)}>" if variant.arguments else ""
         )
-        defines = type_macros(self.definition, combination)
+        defines = type_macros(self.definition, combination, self.untyped)
         defines |= {"TILING_KEY_VAR": f"{variant.key}UL", "DETERMINISTIC_MODE": str(int(deterministic))}
         folders = self.builder.store.headers(self.includes.found), *map(Path, self.builder.trees.include_dirs)
         return CompilePlan(
@@ -58,7 +59,7 @@ class Kernel:
         return wanted if wanted in present or not alike else alike[0]
 
     def _text(self, combination: Combination) -> KernelText:
-        macros = CONSTANTS | type_macros(self.definition, combination) | self.defines
+        macros = CONSTANTS | type_macros(self.definition, combination, self.untyped) | self.defines
         options = [
             "-include",
             str(self.builder.first.with_name("kernel_survey.h")),

@@ -52,11 +52,16 @@ class LaunchPlan:
     tiling: Tiling
 
 
-def type_macros(definition: Definition, combination: Combination) -> dict[str, str]:
+def type_macros(definition: Definition, combination: Combination, untyped: frozenset[int]) -> dict[str, str]:
+    """`untyped` are the parameters that have no macros while they are absent."""
     names = [each.name for each in definition.inputs]
     names += [each.name + ("" if each.in_place is None else "_REF") for each in definition.outputs]
     macros = {}
-    for name, dtype, layout in zip(names, combination.dtypes, combination.formats, strict=True):
+    for i, (name, dtype, layout) in enumerate(
+        zip(names, combination.dtypes, combination.formats, strict=True)
+    ):
+        if i in combination.absent & untyped:
+            continue
         macros[f"DTYPE_{name.upper()}"] = kernel_type(dtype)
         macros[f"ORIG_DTYPE_{name.upper()}"] = DTYPE_MACROS[dtype]
         macros[f"FORMAT_{name.upper()}"] = f"FORMAT_{layout}"
@@ -71,6 +76,7 @@ def combination_of(definition: Definition, case: Case) -> Combination:
         tuple(each.dtype if each else other for each, other in zip(first, closest.dtypes, strict=True)),
         tuple(each.format if each else other for each, other in zip(first, closest.formats, strict=True)),
         closest.initial,
+        frozenset(i for i, each in enumerate(first) if not each),
     )
 
 

@@ -121,6 +121,12 @@ VREG_TYPE(DT_UINT32, uint32_t)
 VREG_TYPE(DT_UINT64, uint64_t)
 
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
+#define TILING_KEY_LIST(...) ::vreg::IsAmong(TILING_KEY_VAR, __VA_ARGS__)
+#define ENABLE_DETERMINISTIC()
+#define ENABLE_FEATURE_FOR_COMPILE(...)
+#define ENABLE_FEATURE_FOR_TILING(...)
+#define PRELOAD(length) AscendC::ICachePreLoad(length)
+#define UB_ADDR __ubuf__ uint8_t*
 #define KERNEL_TASK_TYPE(...)
 #define KERNEL_TASK_TYPE_DEFAULT(...)
 
@@ -137,6 +143,9 @@ VREG_TYPE(DT_UINT64, uint64_t)
     __builtin_memcpy((void*)&name, &((const type*)(address))->member, sizeof(name));
 
 namespace vreg {
+template <class... Keys>
+constexpr bool IsAmong(uint64_t key, Keys... keys) { return ((key == uint64_t(keys)) || ...); }
+
 template <class T>
 T Read(const void* address)
 {
