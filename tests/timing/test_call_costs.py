@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import vreg
-from vreg import Simt
 
 N = 1024
 ROWS = vreg.SoftMaxShapeInfo(4, 256, 4, 256)
@@ -38,11 +37,6 @@ def merged(dst, src, tmp, y, x):
     vreg.MrgSort(dst, lists, vreg.MrgSort4Info((32, 32, 32, 32), False, 15, 1))
 
 
-@vreg.simt_vf
-def halve(y, x):
-    y.SetValue(Simt.threadIdx.x, x.GetValue(Simt.threadIdx.x) / 2)
-
-
 @pytest.mark.parametrize(
     ("cost", "units", "body"),
     [
@@ -59,7 +53,6 @@ def halve(y, x):
         ("high_level_step", 16, lambda d, s, t, y, x: vreg.Broadcast(d, s, (4, 256), (1, 256))),
         ("high_level_step", 128, lambda d, s, t, y, x: vreg.SoftMax(d, s, t, vreg.SoftMaxTiling(), ROWS)),
         ("high_level_step", 1024, lambda d, s, t, y, x: vreg.Sort(d, s, N)),
-        ("simt_access", 8, lambda d, s, t, y, x: Simt.VF_CALL(halve, 128, y, x)),
     ],
 )
 def test_a_call_takes_its_assumed_cost_for_each_unit(cost, units, body):

@@ -17,6 +17,17 @@ A record is 16 bytes: a kind and a small number of 16 bits each, then a site and
     AWAIT        pipe          key            a `Stop`
     WORK         pipe          units         the number of the assumed cost of one unit
 
+A SIMT function starts with THREADS, before its VF_BEGIN. A warp's record has in `small` the warp's number,
+then how many lanes are active, then the `Mode` of an access.
+
+    THREADS                    the sectors that the data cache holds
+    WARP_WORK                  how many       an `Operation`
+    WARP_WAIT                  (the warp needs the values that it has loaded)
+    WARP_FENCE, WARP_BARRIER
+    WARP_UB                    passes
+    WARP_GM                    requests       a write's bytes; or else the sector of the first request. Those
+                                              of the others follow, in 32 bits each
+
 Code that has no register instructions states its own time:
 
     ROW = trace.assume("shuffle_row", 4, "one row of Shuffle")  # once, in its module
@@ -24,6 +35,7 @@ Code that has no register instructions states its own time:
 """
 
 import zlib
+from enum import IntEnum
 from typing import NamedTuple
 
 from vreg.native.functions import atomic, call_address, copy, native
@@ -38,9 +50,39 @@ from vreg.state.interrupts import poll
 INSTRUCTION, INDICES, LOOP_ENTER, LOOP_NEXT, VF_BEGIN, VF_END = range(6)
 COPY, PUBLISH, WAIT, BARRIER, SYNC_ALL, SCALAR_ACCESS, WORK = range(6, 13)
 ADDRESS, HINT, SIGNAL, AWAIT = range(13, 17)
+THREADS, WARP_WORK, WARP_WAIT, WARP_FENCE, WARP_BARRIER, WARP_UB, WARP_GM = range(17, 24)
 INDEX_RECORDS = 16
 ALL = 4
 TOKEN_BYTES = size_of(Clock)
+LANES_SHIFT, MODE_SHIFT = 6, 12
+SECTOR_BYTES = 128
+MOST_CACHED_SECTORS = 1024
+
+
+class Operation(IntEnum):
+    """What a thread computes, by its cost."""
+
+    PLAIN = 0
+    DIVISION = 1
+    WIDE_DIVISION = 2
+    SPECIAL = 3
+    LIBRARY = 4
+    FAR_ANGLE = 5
+
+
+class Mode(IntEnum):
+    """A blind atomic has at most 32 bits, and its result is not used."""
+
+    READ = 0
+    UNCACHED_READ = 1
+    WRITE = 2
+    ATOMIC = 3
+    BLIND_ATOMIC = 4
+
+
+def further_records(requests: int) -> int:
+    """How many records the sectors after a WARP_GM fill."""
+    return (requests + 2) // 4
 
 
 class Assumption(NamedTuple):

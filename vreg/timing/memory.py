@@ -73,3 +73,12 @@ def cost(cache: Cache, pipe: int, address: int, nbytes: int, figures: MemoryFigu
     if pipe != MTE2:
         return nbytes * (share / figures.gm_write_rate + (1 - share) / figures.l2_write_rate)
     return nbytes * (share / figures.gm_rate + (1 - share) / figures.l2_rate)
+
+
+def cost_of_threads(cache: Cache, read: int, written: int, figures: MemoryFigures) -> float:
+    """The same for the bytes of a SIMT function."""
+    shares = cache.shares[0]
+    shares.filled += read * shares.fetched + written
+    reading = shares.fetched / figures.gm_rate + (1 - shares.fetched) / figures.l2_rate
+    writing = shares.evicted / figures.simt_gm_write_rate + (1 - shares.evicted) / figures.l2_write_rate
+    return read * reading + written * writing

@@ -69,7 +69,10 @@ class VectorFigures(NamedTuple):
 
 class MemoryFigures(NamedTuple):
     megahertz: float = _figure(1650, VENDOR, "clock of a vector core")
-    launch: float = _figure(6700, FITTED, "a launch, and the cold start of its code")
+    launch: float = _figure(6700, FITTED, "a launch, with the set-up and cold start of SIMD code")
+    bare_launch: float = _figure(2030, FITTED, "a launch whose vector work is all SIMT")
+    block_dispatch: float = _figure(24, FITTED, "from the start of one block to that of the next, at least")
+    block_turnaround: float = _figure(1100, FITTED, "from the end of a block to the next on its core")
     issue: float = _figure(2, ASSUMED, "scalar time to issue a copy, a vector function or a flag")
     scalar_access: float = _figure(8.7, DERIVED, "a GetValue or SetValue, from a scalar add of 30 a trip")
     sync_all: float = _figure(600, ASSUMED, "SyncAll once the last core has arrived")
@@ -92,20 +95,49 @@ class MemoryFigures(NamedTuple):
     l2_bytes: float = _figure(128 * 2**20, VENDOR, "size of the L2 cache")
     ub_copy_call: float = _figure(29, LOGS, "a UB-to-UB copy's own cost")
     ub_copy_rate: float = _figure(256, VENDOR, "bytes a cycle within the UB")
+    simt_cold_sector: float = _figure(1.2, FITTED, "what a sector adds to `simt_sector` if L2 lacks it")
+    simt_gm_write_rate: float = _figure(283, FITTED, "bytes a cycle for threads' writes that leave L2")
+    simt_atomic: float = _figure(293, FITTED, "one lane's atomic in a sector of GM")
+    simt_blind_atomic: float = _figure(132, FITTED, "the same for a warp, if no result is used")
+
+
+class ThreadFigures(NamedTuple):
+    simt_call: float = _figure(140, FITTED, "start-up and drain of a SIMT function")
+    simt_issue: float = _figure(1, ASSUMED, "a warp's instruction on one of the four schedulers")
+    simt_step: float = _figure(4.6, FITTED, "from a warp's instruction to its next")
+    simt_division: float = _figure(30, FITTED, "instructions of an integer division by a variable")
+    simt_wide_division: float = _figure(120, ASSUMED, "instructions of a 64-bit division by a variable")
+    simt_special: float = _figure(4, ASSUMED, "instructions of a float division, exp, log, root or warp call")
+    simt_library: float = _figure(25, ASSUMED, "instructions of any other maths function")
+    simt_far_angle: float = _figure(880, FITTED, "instructions added to a sine or cosine of a large angle")
+    simt_pass: float = _figure(1.75, FITTED, "one pass through the UB's banks")
+    simt_cached_sector: float = _figure(1, FITTED, "a sector that a warp finds in the data cache")
+    simt_ub_latency: float = _figure(20, ASSUMED, "from a warp's last pass through the UB to its result")
+    simt_ub_atomic: float = _figure(0.83, FITTED, "one lane's atomic in a sub-bank of the UB")
+    simt_sector: float = _figure(2.55, FITTED, "a sector that a core reads from L2, or writes")
+    simt_latency: float = _figure(400, FITTED, "from the request for a sector until its data is there")
+    simt_atomic_spread: float = _figure(0.85, FITTED, "n sectors serve n to this power atomics at once")
 
 
 VECTOR: dict[str, Parameter] = VectorFigures._field_defaults
 MEMORY: dict[str, Parameter] = MemoryFigures._field_defaults
+THREADS: dict[str, Parameter] = ThreadFigures._field_defaults
 
 
 def parameters() -> dict[str, Parameter]:
     """These figures, and the costs that calls and scalar code declare with `trace.assume`."""
     declared = sorted(trace.ASSUMPTIONS.values())
-    return VECTOR | MEMORY | {each.name: Parameter(each.cycles, ASSUMED, each.meaning) for each in declared}
+    stated = {each.name: Parameter(each.cycles, ASSUMED, each.meaning) for each in declared}
+    return VECTOR | MEMORY | THREADS | stated
 
 
 def values(changes: Mapping[str, float]) -> dict[str, float]:
     return {name: changes.get(name, parameter.value) for name, parameter in parameters().items()}
+
+
+def thread_figures(changes: Mapping[str, float]) -> ThreadFigures:
+    """Of `changes` that `figures` has accepted."""
+    return ThreadFigures._make(float(changes.get(name, each.value)) for name, each in THREADS.items())
 
 
 def figures(changes: Mapping[str, float]) -> tuple[VectorFigures, MemoryFigures]:

@@ -74,6 +74,8 @@ def _slices(launch: Recording) -> Iterator[tuple[int, int, float, float, Entry]]
                 details: Entry
                 if kind == trace.WORK and pipe == S:
                     details = {"name": "scalar code", "cat": "work", "args": {"cycles": cycles}}
+                elif kind == r.BLOCK:
+                    details = {"name": f"start of block {first}", "cat": "wait", "args": {"cycles": cycles}}
                 elif kind == trace.WAIT:
                     details = {"name": f"wait for {r.PIPES[site]}", "cat": "wait", "args": {"cycles": cycles}}
                 else:

@@ -14,10 +14,13 @@ import numpy as np
 from vreg.emit.emitter import Site
 from vreg.native.context import Line
 from vreg.reports.source import source_line
-from vreg.timing import memory, timeline, vector
+from vreg.state import trace
+from vreg.timing import memory, timeline, vector, warps
 from vreg.timing import records as r
+from vreg.timing.compiled import dtype_of
 from vreg.timing.meetings import Meetings
 from vreg.timing.parameters import MemoryFigures, VectorFigures
+from vreg.timing.threads import Threads
 
 # Compressed events past this many bytes wait in a temporary file.
 MEMORY_BYTES = 8 * 2**20
@@ -89,11 +92,12 @@ class Recording:
         self.sites, self.line, self.is_kernel = sites, line, is_kernel
         alone = model.memory._replace(issue=0.0, launch=0.0, call_setup=0.0)
         self.figures = model.memory if is_kernel else alone
-        self.overhead: float = self.figures.launch
         self.tallies = np.zeros(len(sites), r.TALLY)
-        self.limits = np.zeros(len(r.LIMITS), np.int64)
+        self.limits = np.zeros(len(r.LIMITS))
         self.assumed: set[str] = set()
         self._work_cycles, self._model = np.zeros(len(sites)), model
+        self._uses = np.zeros(len(sites), dtype_of(warps.Use))
+        self._threads: Threads | None = None  # from the first SIMT call on
         self._program = self._new_program()
         # This compiles the model now, where Ctrl-C can stop it, rather than on the cores' threads.
         vector.digest(self._program, np.empty(0, r.RECORD), vector.Carried())
@@ -112,23 +116,40 @@ class Recording:
             if added := len(self.sites) - len(self.tallies):
                 self.tallies = np.append(self.tallies, np.zeros(added, r.TALLY))
                 self._work_cycles = np.append(self._work_cycles, np.zeros(added))
+                self._uses = np.append(self._uses, np.zeros(added, self._uses.dtype))
                 self._program = self._new_program()
             return self._program
 
     def feed(self, block: int, records: np.ndarray) -> int:
         """Takes a block's next records. Returns how many it used: the rest must be offered again."""
-        program = self._cover_sites()
-        carried = self._carried.get(block, vector.Carried())
-        digest = vector.digest(program, records.reshape(-1).view(r.RECORD), carried)
+        program, records = self._cover_sites(), records.reshape(-1).view(r.RECORD)
+        if self._threads is None and (used := self._digest(program, block, records)):
+            return used
+        with self._lock:
+            threads = self._threads = self._threads or Threads(self.figures, self._model.changes)
+        rest, spare, sums = threads.reduce(block, records, program.code.sites.length)
+        with self._lock:
+            self._add(sums.tallies.data, sums.cycles.data, sums.limits.data)
+            self._uses[: sums.uses.length].view(float)[:] += sums.uses.data.view(float)
+        while len(rest) > min(spare, len(records) - 1):
+            rest = rest[self._digest(program, block, rest) :]
+        return len(records) - len(rest)
+
+    def _add(self, tallies: np.ndarray, cycles: np.ndarray, limits: np.ndarray) -> None:
+        self.tallies[: len(tallies)].view(np.int64)[:] += tallies.view(np.int64)
+        self._work_cycles[: len(tallies)] += cycles
+        self.limits += limits
+
+    def _digest(self, program: vector.Program, block: int, records: np.ndarray) -> int:
+        """It uses no records only if they begin with a SIMT call."""
+        digest = vector.digest(program, records, self._carried.get(block, vector.Carried()))
         starts = range(0, len(digest.events), timeline.PIECE)
         pieces = [self._store.put(digest.events[start : start + timeline.PIECE]) for start in starts]
-        tallies, totals = digest.sums.tallies.data, digest.sums.totals.data
+        totals = digest.sums.totals.data
         with self._lock:
             self._carried[block] = digest.carried
             self._blocks[block] += pieces
-            self.tallies[: len(tallies)].view(np.int64)[:] += tallies.view(np.int64)
-            self._work_cycles[: len(tallies)] += digest.sums.work_cycles.data
-            self.limits += digest.sums.limits.data
+            self._add(digest.sums.tallies.data, digest.sums.work_cycles.data, digest.sums.limits.data)
             self.assumed |= digest.assumed
             self._totals[: r.TOKENS] += totals[: r.TOKENS]
             self._totals[r.TOKENS] = max(self._totals[r.TOKENS], totals[r.TOKENS])
@@ -143,15 +164,42 @@ class Recording:
         self.sites = self.sites[: len(self.tallies)]
         blocks = range(max(self._blocks, default=0) + 1)
         self._cores = [blocks[core::cores] for core in blocks[:cores]]
-        *nbytes, self.sync_alls, self.signals, self.fused, _ = self._totals.tolist()
-        self.traffic = memory.Traffic._make([*nbytes, inputs])
+        *nbytes, self.sync_alls, self.signals, self.fused, functions, _ = self._totals.tolist()
+        self.traffic = self._all_traffic = memory.Traffic._make([*nbytes, inputs])
+        self.overhead, self._atomic_scale = self.figures.launch, 0.0
+        if self._threads:
+            self._include(self._threads, is_bare=not functions)
         state, progress = self._start()
         for _ in progress:
             pass
         self.pipes, self.memory_busy = state.pipes.data, float(state.clock.data["busy"][0])
+        self._charge_delays(state.clock.data[0])
         self.tallies["cycles"] += np.rint(state.site_cycles.data + self._work_cycles).astype(np.int64)
         self.span = float(self.pipes["done"].max())
         self.cycles = round(self.overhead + self.span)
+
+    def _include(self, threads: Threads, is_bare: bool) -> None:
+        """`launch` and `cold_latency` stand for the start of SIMD code, which a bare launch does not have."""
+        self._all_traffic = self.traffic._replace(
+            read=self.traffic.read + threads.sectors * trace.SECTOR_BYTES,
+            written=self.traffic.written + threads.stored,
+        )
+        self._atomic_scale = threads.atomic_scale() if self._uses["atomics"].any() else 0.0
+        self.assumed |= threads.assumed()
+        self._threads = None
+        if is_bare:
+            self.overhead, self.figures = self.figures.bare_launch, self.figures._replace(cold_reads=0.0)
+
+    def _charge_delays(self, clock: np.void) -> None:
+        """What the shared memory added to SIMT functions goes to their lines, by their use of it."""
+        for limit, delay, use in (
+            (r.SECTORS, "cold_delay", "traffic"),
+            (r.BANDWIDTH, "bandwidth_delay", "traffic"),
+            (r.ATOMICS, "atomic_delay", "atomics"),
+        ):
+            if self._uses[use].any():
+                self.limits[limit] += clock[delay]
+                self._work_cycles += clock[delay] * self._uses[use] / self._uses[use].sum()
 
     def timed_events(self) -> Iterator[tuple[int, np.ndarray]]:
         """Times the launch again, as it keeps no times. Yields a core and its next events."""
@@ -173,11 +221,14 @@ class Recording:
 
     def _start(self) -> tuple[timeline.State, Iterable[tuple[int, int]]]:
         totals = [sum(x.events for block in blocks for x in self._blocks[block]) for blocks in self._cores]
-        cache, meetings = memory.new_cache(self.traffic, self.figures), Meetings(len(self._blocks))
-        state = timeline.start(totals, len(self.sites), self._totals[r.TOKENS], self.signals, cache)
+        totals = [total + len(blocks) for total, blocks in zip(totals, self._cores, strict=True)]
+        cache, meetings = memory.new_cache(self._all_traffic, self.figures), Meetings(len(self._blocks))
+        launch = timeline.Start(max(self.overhead - self.figures.bare_launch, 0.0), self._atomic_scale)
+        state = timeline.start(totals, len(self.sites), self._totals[r.TOKENS], self.signals, cache, launch)
 
         def events(blocks: range) -> Iterator[np.ndarray]:
             for block in blocks:
+                yield np.array([(r.BLOCK, trace.ALL, 0, block, block != blocks[0])], r.RECORD)
                 pieces = map(self._store.get, self._blocks[block])
                 yield from meetings.numbered(block, pieces) if self.signals else pieces
 

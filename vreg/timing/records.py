@@ -6,8 +6,9 @@ from vreg.state.codes import PIPE_NAMES
 from vreg.timing.compiled import Array, Int16, Int32, Row, Table, UInt8, UInt16, UInt32, dtype_of
 
 PIPES = PIPE_NAMES
-# The one kind of event that is no kind of record: a whole vector function.
-COMPUTE = 100
+# Kinds of event that are no kinds of record: a whole vector function or SIMT function, the start of a block,
+# and what the SIMT function that follows asks of the memory that all cores share.
+COMPUTE, BLOCK, THREAD_TRAFFIC, THREAD_ATOMICS = 100, 102, 103, 104
 # A record that only fused functions have: the register `first` now has the value of `second`.
 MOVE = 101
 # Fusion keeps the shared mask and each call's result in registers of its own, after those of `steps`.
@@ -33,7 +34,9 @@ class Event(Record):
     """One piece of work, or of synchronisation, on a core's timeline.
 
     A COMPUTE's `first` is its cycles, and `second` its instructions. A WAIT's `site` is the pipe that it
-    waits for. An ADDRESS's `first` is a hash of it, or 0 if the copy bypasses L2.
+    waits for. An ADDRESS's `first` is a hash of it, or 0 if the copy bypasses L2. A BLOCK's `first` is its
+    number, and `second` whether its core has run another. THREAD_TRAFFIC has the sectors read and the bytes
+    written, and THREAD_ATOMICS the requests of other atomics and of blind ones.
     """
 
     start: float
@@ -182,12 +185,20 @@ LIMITS = (
     "dependent instructions and barriers",
     "register spills",
     "start-up and drain",
+    "instructions of warps",
+    "warps' accesses to the UB, and their bank conflicts",
+    "sectors of GM that warps touch",
+    "atomics that take turns",
+    "latency that too few warps hide",
+    "writes that barriers and fences wait for",
+    "warps waiting for the bandwidth of GM and L2",
 )
 PORTS, SLOW, ACCESSES, FRONT_END, DEPENDENCES, SPILLS, START_UP = range(7)
+ISSUE, BANKS, SECTORS, ATOMICS, LATENCY, BARRIERS, BANDWIDTH = range(7, 14)
 
 
 class Tally(Row):
-    """Totals for one call site. `operations` are those of scalar code."""
+    """Totals for one call site. `operations` are those of scalar code. The last two are of warps."""
 
     count: int
     instructions: int
@@ -198,6 +209,8 @@ class Tally(Row):
     short_bursts: int
     bytes: int
     operations: int
+    sectors: int
+    conflicts: int
 
 
 class Assumed(Row):
@@ -209,8 +222,8 @@ class Assumed(Row):
 
 
 # Totals for a launch: bytes from and to GM, those of each that bypass L2, SyncAll calls, signals and
-# waits between cores, fused functions, and how many tokens a core has.
-TOTALS = READ, WRITTEN, READ_PAST, WRITTEN_PAST, SYNC_ALLS, SIGNALS, FUSED, TOKENS = range(8)
+# waits between cores, fused functions, vector functions, and how many tokens a core has.
+TOTALS = READ, WRITTEN, READ_PAST, WRITTEN_PAST, SYNC_ALLS, SIGNALS, FUSED, FUNCTIONS, TOKENS = range(9)
 
 RECORD, TALLY = dtype_of(Record), dtype_of(Tally)
 Operations = Array[Operation]

@@ -29,6 +29,9 @@ def render(summary: Summary) -> str:
         short = f" ({summary.short_bursts:,} under 128 bytes)" if summary.short_bursts else ""
         moved = f"{summary.bytes_read:,} bytes from GM and {summary.bytes_written:,} to it"
         facts.append(("copies", f"{moved}, in {_some(summary.bursts, 'burst', 'bursts')}{short}"))
+    if summary.sectors or summary.conflicts:
+        conflicts = f"{_some(summary.conflicts, 'extra pass', 'extra passes')} through the UB's banks"
+        facts.append(("warps", f"{_some(summary.sectors, 'sector', 'sectors')} of GM, and {conflicts}"))
     if summary.operations:
         facts.append(("scalar", _some(summary.operations, "operation", "operations")))
     known = parameters()
@@ -90,9 +93,10 @@ def _functions(summary: Summary) -> list[str]:
 
 
 def _lines(summary: Summary) -> list[str]:
-    rows = [["count", "lanes", "scalar", "bursts", "bytes", "line", "source"]]
+    rows = [["count", "lanes", "scalar", "bursts", "bytes", "sectors", "conflicts", "line", "source"]]
     for line in summary.lines:
         lanes = "" if line.lane_use is None else f"{line.lane_use:.0%}"
         counts = [*_numbers(line.count), lanes, *_numbers(line.operations, line.bursts, line.bytes)]
+        counts += _numbers(line.sectors, line.conflicts)
         rows.append([*counts, place_of(line.filename, line.lineno, line.called_from), shortened(line.source)])
     return _shares(summary.lines, SHOWN_LINES, rows)

@@ -30,6 +30,8 @@ class LineCost(NamedTuple):
     bytes: int
     function: str
     operations: int
+    sectors: int
+    conflicts: int
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Summary:
     assumed:      the figures with no published source that the result depends on.
     unlisted:     the instructions that took `unlisted_latency`.
     operations:   the operations of scalar code.
+    sectors:      the requests of SIMT warps to GM, each for one sector of 128 bytes.
+    conflicts:    the passes that bank conflicts add to their accesses to the UB.
     """
 
     cycles: int
@@ -77,6 +81,8 @@ class Summary:
     assumed: dict[str, float]
     unlisted: list[str]
     operations: int
+    sectors: int
+    conflicts: int
     functions: list[FunctionCost]
     lines: list[LineCost]
 
@@ -85,7 +91,7 @@ def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Sum
     """`values` are the figures that the model ran with."""
     cycles = sum(launch.cycles for launch in launches)
     pipes = sum((launch.pipes["busy"].mean(axis=0) for launch in launches), np.zeros(len(r.PIPES)))
-    vector_time = sum((launch.limits for launch in launches), np.zeros(len(r.LIMITS), np.int64))
+    vector_time = sum((launch.limits for launch in launches), np.zeros(len(r.LIMITS))).round().astype(int)
     limits: Counter[str] = Counter()
     totals: Counter[str] = Counter()
     by_line: dict[Place, Counter[str]] = {}
@@ -125,6 +131,8 @@ def summarise(launches: Sequence[Recording], values: Mapping[str, float]) -> Sum
         assumed={name: value for name, value in values.items() if name in assumed},
         unlisted=sorted(unlisted),
         operations=totals["operations"],
+        sectors=totals["sectors"],
+        conflicts=totals["conflicts"],
         functions=sorted(functions, key=lambda each: (-each.cycles, each.filename, each.name)),
         lines=sorted(lines, key=lambda line: (-line.cycles, line.filename, line.lineno, line.called_from)),
     )
@@ -138,7 +146,10 @@ def _line(place: Place, sums: Counter[str]) -> LineCost:
         called_from=place.called_from,
         function=place.function[1],
         lane_use=_lane_use(sums),
-        **{name: sums[name] for name in ("count", "cycles", "bursts", "bytes", "operations")},
+        **{
+            name: sums[name]
+            for name in ("count", "cycles", "bursts", "bytes", "operations", "sectors", "conflicts")
+        },
     )
 
 
@@ -152,10 +163,13 @@ def _lane_use(sums: Counter[str]) -> float | None:
 
 def _limit(launch: Recording) -> str:
     """The shared memory, or else the busiest pipe of the core that ends last, if either is saturated."""
-    if launch.memory_busy > SATURATED * launch.span:
+    own_work_of_warps = launch.limits[r.ISSUE : r.BANDWIDTH].sum() / len(launch.pipes)
+    if launch.memory_busy > max(SATURATED * launch.span, own_work_of_warps):
         return "the bandwidth of GM and L2"
-    busy = launch.pipes["busy"][launch.pipes["done"].max(axis=1).argmax()]
-    pipe = int(busy.argmax())
+    last = launch.pipes[launch.pipes["done"].max(axis=1).argmax()]
+    busy, pipe = last["busy"], int(last["busy"].argmax())
+    if last["gaps"][S] > busy[pipe]:
+        return "the start of each block"
     if busy[pipe] < SATURATED * launch.span:
         return f"waits: no pipe is saturated, and {r.PIPES[pipe]} is the busiest"
     if pipe != V:

@@ -30,7 +30,8 @@ Window = Array[r.Event]
 class Pipe(Row):
     """`free` is when the pipe can start its next event, and `done` when all its earlier ones are over.
 
-    `address` is that of its next GM copy, and `copies` counts its earlier ones.
+    `address` is that of its next GM copy, and `copies` counts its earlier ones. The next three are what
+    its next SIMT function asks of the shared memory. `gaps` is the time that its blocks waited to start.
     """
 
     cursor: int
@@ -40,6 +41,10 @@ class Pipe(Row):
     busy: float
     address: int
     copies: int
+    sectors: int
+    stored: int
+    atomics: float
+    gaps: float
 
 
 class Signal(Row):
@@ -60,7 +65,8 @@ class Meeting(Row):
 class Clock(Row):
     """`service` is the memory's time that a copy moving since the start would have had by `now`.
 
-    `busy` is the time of all copies. Cores from `started` on may have something new to do.
+    `busy` is the time of all copies. Cores from `started` on may have something new to do. The atomics
+    so far are over at `atomics`. The last three are what the shared memory has added to SIMT functions.
     """
 
     now: float
@@ -68,6 +74,17 @@ class Clock(Row):
     busy: float
     core: int
     started: int
+    atomics: float
+    cold_delay: float
+    bandwidth_delay: float
+    atomic_delay: float
+
+
+class Start(NamedTuple):
+    """`lead` is how long the dispatch of blocks has run at time 0. `Threads` gives `atomic_scale`."""
+
+    lead: float
+    atomic_scale: float
 
 
 class State(NamedTuple):
@@ -84,9 +101,12 @@ class State(NamedTuple):
     cache: memory.Cache
     meetings: Array[Meeting]
     site_cycles: Array[float]
+    launch: Start
 
 
-def start(totals: Sequence[int], sites: int, tokens: int, meetings: int, cache: memory.Cache) -> State:
+def start(
+    totals: Sequence[int], sites: int, tokens: int, meetings: int, cache: memory.Cache, launch: Start
+) -> State:
     """The state before cores with `totals` events each begin."""
     cores, window = len(totals), min(1 << max(totals).bit_length(), 2 * PIECE)
     return State(
@@ -95,12 +115,13 @@ def start(totals: Sequence[int], sites: int, tokens: int, meetings: int, cache: 
         totals=Array.over(np.array(totals, np.int64)),
         pipes=Table.over(np.zeros((cores, len(r.PIPES)), dtype_of(Pipe))),
         signals=Table.over(np.zeros((cores, tokens), dtype_of(Signal))),
-        clock=Array.over(np.array([(0, 0, 0, -1, 0)], dtype_of(Clock))),
-        starting=new_heap(2 * cores),
-        moving=new_heap(2 * cores),
+        clock=Array.over(np.array([(0, 0, 0, -1, 0, 0, 0, 0, 0)], dtype_of(Clock))),
+        starting=new_heap(3 * cores),
+        moving=new_heap(3 * cores),
         cache=cache,
         meetings=Array.over(np.zeros(meetings, dtype_of(Meeting))),
         site_cycles=Array.over(np.zeros(sites)),
+        launch=launch,
     )
 
 
@@ -209,17 +230,40 @@ def _share_memory(state: State, clock: Clock, figures: MemoryFigures) -> int:
     pipe = state.pipes[core][number]
     event = _event(state.events[core], pipe.cursor)
     if begin < end:
-        cost = memory.cost(state.cache, number, pipe.address, event.first * event.second, figures)
+        if number == V:
+            cost = memory.cost_of_threads(
+                state.cache, pipe.sectors * trace.SECTOR_BYTES, pipe.stored, figures
+            )
+        else:
+            cost = memory.cost(state.cache, number, pipe.address, event.first * event.second, figures)
         clock.busy += cost
         push(state.moving, service + cost, owner)
         return -1
-    cold = figures.cold_latency * (pipe.copies < figures.cold_reads)
-    latency = figures.read_latency + cold if number == MTE2 else figures.write_latency
-    pipe.copies += 1
-    _occupy(pipe, event, max(end, event.start + _copy_time(event, figures)), latency, state.site_cycles)
+    if number == V:
+        _occupy(pipe, event, _end_of_threads(state, pipe, event, end, figures), 0.0, state.site_cycles)
+    else:
+        cold = figures.cold_latency * (pipe.copies < figures.cold_reads)
+        latency = figures.read_latency + cold if number == MTE2 else figures.write_latency
+        pipe.copies += 1
+        _occupy(pipe, event, max(end, event.start + _copy_time(event, figures)), latency, state.site_cycles)
     pipe.status = RUNNING
     pipe.cursor += 1
     return core
+
+
+def _end_of_threads(state: State, pipe: Pipe, event: r.Event, moved: float, figures: MemoryFigures) -> float:
+    """A SIMT function lasts until its own work is done, its bytes have moved, and its atomics are served."""
+    clock, cold = state.clock[0], pipe.sectors * state.cache.shares[0].fetched * figures.simt_cold_sector
+    alone = event.start + event.first + cold
+    end = max(alone, moved)
+    clock.cold_delay += cold
+    clock.bandwidth_delay += end - alone
+    if pipe.atomics > 0:
+        clock.atomics = max(clock.atomics, event.start) + pipe.atomics * state.launch.atomic_scale
+        clock.atomic_delay += max(clock.atomics - end, 0.0)
+        end = max(end, clock.atomics)
+    pipe.sectors, pipe.stored, pipe.atomics = 0, 0, 0.0
+    return end
 
 
 def _copy_time(event: r.Event, figures: MemoryFigures) -> float:
@@ -278,6 +322,13 @@ def _issue(state: State, core: int, figures: MemoryFigures) -> bool:
             if event.kind == trace.SYNC_ALL:
                 scalar.status = GATHERED
                 break
+            if event.kind == r.BLOCK:
+                dispatched = event.first * figures.block_dispatch - state.launch.lead
+                event.start = scalar.free
+                event.end = scalar.free = max(
+                    event.start + event.second * figures.block_turnaround, dispatched
+                )
+                scalar.gaps += event.end - event.start
         elif event.small != S:
             scalar.free += figures.issue * (event.kind != trace.ADDRESS)
             scalar.busy += figures.issue * (event.kind != trace.ADDRESS)
@@ -308,7 +359,12 @@ def _execute(state: State, core: int, pipe: Pipe, figures: MemoryFigures) -> boo
         return _meet(state, pipe, event, figures)
     elif event.kind == trace.BARRIER:
         pipe.free = event.end = max(event.start, pipe.done)
-    elif event.kind == trace.COPY and event.small != V:
+    elif event.kind == r.THREAD_TRAFFIC:
+        pipe.sectors, pipe.stored, event.end = event.first, event.second, event.start
+    elif event.kind == r.THREAD_ATOMICS:
+        pipe.atomics = event.first * figures.simt_atomic + event.second * figures.simt_blind_atomic
+        event.end = event.start
+    elif (event.kind == trace.COPY and event.small != V) or (event.kind == r.COMPUTE and _has_traffic(pipe)):
         pipe.status = COPYING
         return False
     elif event.kind == trace.COPY:
@@ -319,6 +375,10 @@ def _execute(state: State, core: int, pipe: Pipe, figures: MemoryFigures) -> boo
         length = float(event.first) if event.kind == r.COMPUTE else figures.scalar_access
         _occupy(pipe, event, event.start + length, 0.0, site_cycles)
     return True
+
+
+def _has_traffic(pipe: Pipe) -> bool:
+    return pipe.sectors > 0 or pipe.stored > 0 or pipe.atomics > 0
 
 
 def _meet(state: State, pipe: Pipe, event: r.Event, figures: MemoryFigures) -> bool:

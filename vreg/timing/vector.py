@@ -21,7 +21,7 @@ from vreg.timing.parameters import VectorFigures
 # A resource limits a function when it is busy for this share of the time between start-up and drain.
 SATURATED = 0.75
 SHORT_BURST_BYTES = 128
-MOST_RECORDS = RECORDS + 2 + trace.INDEX_RECORDS
+MOST_RECORDS = RECORDS + 6 + trace.INDEX_RECORDS  # with the events of a SIMT call that began earlier
 LONGEST_WORK = 2**31 - 1
 NO_KEY = 2**31  # above the number of any assumed cost
 
@@ -131,7 +131,7 @@ def digest(program: Program, records: np.ndarray, carried: Carried) -> Digest:
     """Digests a block's next records.
 
     A function that the records cut short is left for the next call, unless it fills them from the start.
-    Then it is timed in pieces, with the pipeline emptied between them.
+    Then it is timed in pieces, with the pipeline emptied between them. It stops at a SIMT function.
     """
     work, sites = program.take_work(), program.code.sites.length
     events, ending = np.empty(len(records), r.RECORD), np.array([(0, *carried)], dtype_of(Ending))
@@ -166,6 +166,8 @@ def _digest(
         record, event = records[index], events[count]
         event.kind, event.small, event.site = record.kind, record.small, record.site
         event.first, event.second = record.first, record.second
+        if record.kind == trace.THREADS:
+            break
         if record.kind == trace.VF_BEGIN or caller >= 0:
             calls, is_cut = 0, False
             if caller < 0:
@@ -194,6 +196,7 @@ def _digest(
             starts = record.kind == trace.VF_BEGIN and not code.is_kernel
             overhead = figures.first_dispatch * starts + figures.drain * finished
             limits[r.START_UP] += overhead
+            sums.totals[r.FUNCTIONS] += 1
             event.kind, event.small, event.first = r.COMPUTE, V, cycles + overhead
             tallies[event.site].count += finished
             tallies[event.site].cycles += overhead
