@@ -20,7 +20,7 @@ PLAIN = {
     "launch": 1000, "issue": 1e-3, "copy_call": 10, "burst": 8, "short_burst": 4, "read_latency": 500,
     "write_latency": 200, "core_read_rate": 64, "core_write_rate": 32, "gm_rate": 256, "l2_rate": 1e9,
     "sync_all": 300, "scalar_access": 10, "scalar_operation": 0, "scalar_division": 0,
-    "cold_latency": 1e-3, "l2_write_rate": 1e9, "core_signal": 100,
+    "cold_latency": 1e-3, "l2_write_rate": 1e9, "core_signal": 100, "block_turnaround": 70,
 }  # fmt: skip
 
 
@@ -51,7 +51,7 @@ def reading(blocks=1, copies=1, bursts=1, nbytes=6400, fence=False, size=2**22, 
         ({"bursts": 100, "nbytes": 127}, 10 + 400 + 500),
         ({"blocks": 64}, 64 * 6400 / 256 + 500),  # GM is shared
         ({"blocks": 64, "size": 6400}, 610),  # but one tensor is fetched only once
-        ({"blocks": 5, "cores": 2}, 3 * 610),  # blocks take turns
+        ({"blocks": 5, "cores": 2}, 3 * 610 + 2 * 70),  # blocks take turns
     ],
 )
 def test_copy_costs(case, cycles):

@@ -297,6 +297,7 @@ def test_cpp_has_the_same_mechanisms_on_its_lines(tmp_path):
     (path := tmp_path / "mixed.cpp").write_text(SOURCE)
     arguments = vreg.load_cpp(path, "mixed")[1, 64], np.zeros(64 * 32, np.uint32), 3, 5, 32
     profile = profiled(*arguments)
+    assert profiled(*arguments, checks=False).cycles == profile.cycles
     assert line(profile, "tile[me").conflicts == 2 * 15
     assert (line(profile, "% wide").lane_use, line(profile, "/ narrow").count) == (0.5, 2)
     assert line(profile, "y[me").sectors == 64

@@ -90,7 +90,7 @@ class Recording:
         self, sites: Sequence[Site], line: Line, is_kernel: bool, store: Store, model: Model
     ) -> None:
         self.sites, self.line, self.is_kernel = sites, line, is_kernel
-        alone = model.memory._replace(issue=0.0, launch=0.0, call_setup=0.0)
+        alone = model.memory._replace(issue=0.0, launch=0.0, bare_launch=0.0, call_setup=0.0)
         self.figures = model.memory if is_kernel else alone
         self.tallies = np.zeros(len(sites), r.TALLY)
         self.limits = np.zeros(len(r.LIMITS))
@@ -166,7 +166,8 @@ class Recording:
         self._cores = [blocks[core::cores] for core in blocks[:cores]]
         *nbytes, self.sync_alls, self.signals, self.fused, functions, _ = self._totals.tolist()
         self.traffic = self._all_traffic = memory.Traffic._make([*nbytes, inputs])
-        self.overhead, self._atomic_scale = self.figures.launch, 0.0
+        self.overhead = self.figures.launch  # which covers the dispatch of each core's first block
+        self._launch = timeline.Start((len(self._cores) - 1) * self.figures.block_dispatch, 1.0)
         if self._threads:
             self._include(self._threads, is_bare=not functions)
         state, progress = self._start()
@@ -184,11 +185,13 @@ class Recording:
             read=self.traffic.read + threads.sectors * trace.SECTOR_BYTES,
             written=self.traffic.written + threads.stored,
         )
-        self._atomic_scale = threads.atomic_scale() if self._uses["atomics"].any() else 0.0
+        if self._uses["atomics"].any():
+            self._launch = self._launch._replace(atomic_scale=threads.atomic_scale())
         self.assumed |= threads.assumed()
         self._threads = None
         if is_bare:
             self.overhead, self.figures = self.figures.bare_launch, self.figures._replace(cold_reads=0.0)
+            self._launch = self._launch._replace(lead=0.0)
 
     def _charge_delays(self, clock: np.void) -> None:
         """What the shared memory added to SIMT functions goes to their lines, by their use of it."""
@@ -223,8 +226,9 @@ class Recording:
         totals = [sum(x.events for block in blocks for x in self._blocks[block]) for blocks in self._cores]
         totals = [total + len(blocks) for total, blocks in zip(totals, self._cores, strict=True)]
         cache, meetings = memory.new_cache(self._all_traffic, self.figures), Meetings(len(self._blocks))
-        launch = timeline.Start(max(self.overhead - self.figures.bare_launch, 0.0), self._atomic_scale)
-        state = timeline.start(totals, len(self.sites), self._totals[r.TOKENS], self.signals, cache, launch)
+        state = timeline.start(
+            totals, len(self.sites), self._totals[r.TOKENS], self.signals, cache, self._launch
+        )
 
         def events(blocks: range) -> Iterator[np.ndarray]:
             for block in blocks:
