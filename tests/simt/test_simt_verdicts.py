@@ -175,10 +175,10 @@ def test_step_mode_runs_a_block_as_one_call():
         assert summed(0) == SUMS
 
 
-def test_a_profile_says_what_it_leaves_out():
+def test_a_profile_keeps_the_result_and_says_what_it_assumes():
     with vreg.profile() as profile:
-        summed(0)
-    assert "simt_access = 4" in str(profile) and "left out" in str(profile)
+        assert summed(0) == SUMS
+    assert "simt_issue = 1" in str(profile)
 
 
 @vreg.simt_vf

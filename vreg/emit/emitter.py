@@ -155,7 +155,9 @@ class Emitter(Context):
             self.scalar_counter.add(self.core, site, lambda: self.number_site(site), cost)
 
     def note_operation(self, function: object = None, right: object = None) -> None:
-        if self.traces and self.is_exact:
+        if self.traces and self.is_exact and self.scope and self.scope.thread:
+            self.scope.thread.note_operation(function, right)
+        elif self.traces and self.is_exact:
             self.count_scalar(cost_of_python(function, right))
 
     def number_site(self, site: Site) -> Any:

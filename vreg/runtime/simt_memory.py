@@ -215,7 +215,6 @@ def scattered(core: Core, mask: int, site: int, size: int, align: int, kind: int
     if simt.local_count and plane == READS:
         fill(simt.flaws, 0, 8 * LANES)
     if plane == ATOMICS:
-        simt.accesses += 1
         note_poll(core, simt, mask, simt.words[trailing_zeros(mask)], site)
     while mask:
         lane = trailing_zeros(mask)
@@ -247,7 +246,6 @@ def scattered(core: Core, mask: int, site: int, size: int, align: int, kind: int
 def consecutive(core: Core, mask: int, site: int, size: int, align: int, kind: int) -> Bytes:
     """A read or a write, with a short cut for lanes on consecutive elements."""
     simt, lane = core.launch.simt, trailing_zeros(mask)
-    simt.accesses += 1
     word = simt.words[lane]
     if mask & ~_consecutive(simt.words, word - lane * size, size) or is_private(word) or align != size:
         return scattered(core, mask, site, size, align, kind)
@@ -299,7 +297,6 @@ def load_one(core: Core, mask: int, site: int, size: int, align: int, kind: int,
         copy(simt.flaws, host + PRIVATE_BYTES, 8)
         return host
     fill(simt.flaws, 0, 8)
-    simt.accesses += 1
     view = view_of(core, simt, word)
     offset = word - view.origin
     if word < view.origin or offset > view.size - size or word & align - 1:

@@ -9,20 +9,13 @@ from vreg.native.functions import fill, native
 from vreg.native.structs import Ints, Words
 from vreg.runtime import buffers, private, turns, vector
 from vreg.runtime.transfers import copies
-from vreg.state import trace
-from vreg.state.addresses import MARGIN, SITE_BITS, is_private
-from vreg.state.codes import Caution, Problem, V
+from vreg.state.addresses import MARGIN, is_private
+from vreg.state.codes import Caution, Problem
 from vreg.state.core import PRIVATE_BYTES, Core, owner, place
 from vreg.state.findings import fail, warn
 from vreg.state.interrupts import spend
 from vreg.state.simt import LANES, MAX_THREADS, MAX_WARPS, Kind, Threads, Trouble, View
 
-ACCESS = trace.assume(
-    "simt_access",
-    4,
-    "a load, store or atomic of a SIMT warp. The threads' arithmetic, divergence, barriers, cache misses "
-    "and GM traffic are left out",
-)
 IDLE_ROUNDS = 2 * LANES  # with no change, after which the lanes of every warp have settled
 
 
@@ -61,7 +54,7 @@ def begin(core: Core, x: int, y: int, z: int, bound: int, site: int) -> None:
     simt.call += 1
     simt.last_view = View(simt.no_view.address)
     simt.call_start, simt.progress, simt.poll = simt.now, 1, core.caller
-    simt.waiting = simt.bound_count = simt.ub_top = simt.local_count = simt.polled = simt.accesses = 0
+    simt.waiting = simt.bound_count = simt.ub_top = simt.local_count = simt.polled = 0
     simt.again = (1 << (simt.count + LANES - 1) // LANES - 1 << 1) - 1 if simt.count else 0
     for each in (simt.resume, simt.missed, simt.fenced):
         fill(each, 0, 4 * MAX_WARPS)
@@ -142,9 +135,8 @@ def end(core: Core, unused: int = 0) -> None:
     simt = core.launch.simt
     for index in range(simt.bound_count):
         simt_races.leave_buffer(core, View(simt.bound[index]))
-    core.simt_thread, site = 0, core.caller >> SITE_BITS
+    core.simt_thread = 0
     vector.leave(core)
-    trace.work(core, V, site, ACCESS, simt.accesses)
 
 
 @native

@@ -56,8 +56,6 @@ def access(
         is_noted = t.native(note, t.let(f"ptrtoint ptr {view} to i64"), site.text, offset, size)
         t.do(f"br i1 {t.let(f'icmp ne i64 {is_noted}, 0')}, label {checked}, label {slow}")
     t.go(checked)
-    count = t.field("accesses")
-    t.do(f"store i64 {t.let('add i64 1, ' + t.let(f'load i64, ptr {count}'))}, ptr {count}")
     host = t.let(f"add i64 {offset}, {field('host')}")
     quickly(t.let(f"inttoptr i64 {host} to ptr"))
     t.do(f"br label {after}")

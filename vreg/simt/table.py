@@ -5,6 +5,8 @@ from typing import Any
 
 from vreg.ascendc.table import CALLS, Call
 from vreg.dtypes import ELEMENTS
+from vreg.emit.table import Overload
+from vreg.simt import counting
 
 SIMT = "AscendC::Simt"
 C_NAMES = "vreg::simt"  # the header opens it to all code, so its names cannot clash with those of <cmath>
@@ -15,6 +17,11 @@ class SimtCall(Call):
 
     def __repr__(self) -> str:
         return f"Simt.{self.__name__}"
+
+    def apply(self, overload: Overload, operands: dict[str, Any]) -> Any:
+        result = super().apply(overload, operands)
+        counting.count_call(overload.family, operands.values())
+        return result
 
 
 def enter(define: Callable[..., Any], cpp: str | tuple[str, ...], *names: str, **details: Any) -> None:

@@ -25,10 +25,13 @@ from vreg.native.structs import Words
 from vreg.native.syntax import read_function
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits, scalar_of
-from vreg.runtime import simt_warps
+from vreg.runtime import simt_trace, simt_warps
+from vreg.simt import counting
+from vreg.simt.recorded import RecordedWarps
 from vreg.simt.warps import Warps
 from vreg.state.addresses import MARGIN, private_word
 from vreg.state.simt import FIRST_LOCAL, MAX_LOCALS, MAX_STACK_BYTES, USUAL_BOUND, Kind
+from vreg.state.trace import Operation
 
 PURE = ("thread", "index", "local")
 Triple = Sequence[Any]
@@ -68,6 +71,12 @@ class Thread:
         if self.stack_bytes > MAX_STACK_BYTES or len(self.locals) > 2 * MAX_LOCALS:
             raise NotModelled(f"a SIMT thread may have {MAX_STACK_BYTES} bytes of arrays and structs")
         return mark("local", I64, private_word(FIRST_LOCAL + len(self.locals) // 2 - 1))
+
+    def work(self, operation: Operation) -> None:
+        mark("work", None, self.m.site, variant=operation.name)
+
+    def note_operation(self, function: object, right: object) -> None:
+        counting.count_python(function, right)
 
     def load(self, word: Any, nbytes: int, align: int, is_volatile: bool = False) -> IRValue:
         return mark("load", unsigned(nbytes), word, self.m.site, align, int(Kind.POLL * is_volatile))
@@ -131,7 +140,7 @@ def _as_warps(module: ir.Module, function: ir.Function) -> ir.Function:
         if each is not function
     ]
     tidied = _tidied("\n".join([*declared, str(function)]))
-    warps = Warps(read_function(tidied[tidied.index("define ") :]))
+    warps = (RecordedWarps if emitter().traces else Warps)(read_function(tidied[tidied.index("define ") :]))
     function.__class__ = _Written
     assert isinstance(function, _Written)
     function.text = warps.text()
@@ -171,6 +180,8 @@ def run_block(
     m.is_hot, m.bodies = tier
     if m.guessed_wrong:  # it is emitted again
         return
+    if m.traces:
+        simt_trace.note_call(core, m.site)
     simt_warps.begin(core, *passed[:3], thread.bound, m.site)  # type: ignore[arg-type, call-arg]
     if thread.locals:
         table = Words.at(vec.table(np.array(thread.locals, U32)))

@@ -27,7 +27,7 @@ from vreg.state.core import Core, LaunchState
 from vreg.state.simt import LANES, MAX_FRAME_BYTES, Kind
 
 HARMLESS_NATIVES = FAIL, COMPLAIN, f"@{symbol(private.at_address)}"
-READING = {"", "load", "flaws", "index", "thread", "reached"}  # markers whose order no other warp can see
+READING = {"", "load", "flaws", "index", "thread", "reached", "work"}  # no other warp sees their order
 READING_TRIPS = 4  # in one turn
 Key = tuple[str, str]  # "value", "phi" or "mask", and a name
 

@@ -123,7 +123,6 @@ class Threads(Struct):
     poll: int  # the place of the last volatile read or atomic
     polled: int  # and its word
     count: int
-    accesses: int  # by whole warps, in this call
     shape: Ints = embedded(3)
     last_view: View  # that the last consecutive access reached, in this call
     no_view: Ints = embedded(size_of(View) // 8)  # an empty one

@@ -168,7 +168,7 @@ class Replay:
                     if frames is not self.shown and (frames or operation.opcode == "call"):
                         self.locate(frames)
                     if self.costs:
-                        self.m.count_scalar(self.costs.of(operation))
+                        self.count(operation, self.costs.of(operation))
                     try:
                         if operation is block[-1]:
                             label = self.leave_block(name, operation)
@@ -180,6 +180,9 @@ class Replay:
                         self.m.throw(NotModelled, str(gap))
         except Diverged:
             self.calls.abandon()
+
+    def count(self, operation: Operation, cost: int | None) -> None:
+        self.m.count_scalar(cost)
 
     def leave_block(self, label: str, last: Operation) -> str | None:
         m, b, targets = self.m, vec.builder(), self.flow.successors(label)

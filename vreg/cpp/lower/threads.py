@@ -23,7 +23,7 @@ from vreg.native.structs import Bytes
 from vreg.native.syntax import Function, Operand, Operation
 from vreg.native.vec import IRValue
 from vreg.runtime import simt_warps
-from vreg.simt import maths
+from vreg.simt import counting, maths
 from vreg.simt.thread import Thread, Triple, current, mark, run_block
 from vreg.simt.threads import SHUFFLES
 from vreg.state.addresses import PRIVATE_TAG, TAG_SHIFT
@@ -32,8 +32,8 @@ MOST_ALIGNMENT = 16  # that of the widest short vector
 SHUFFLE_NAMES = {names[0] for names in SHUFFLES}
 # What clang makes of the functions that <cmath> declares.
 LIBRARY = {
-    spelling: formula
-    for _, formula, names in maths.FUNCTIONS.values()
+    spelling: (family, formula)
+    for family, (_, formula, names) in maths.FUNCTIONS.items()
     for name in names.split()[:1]
     for spelling in (f"@{name}", f"@llvm.{name[:-1]}.f32")
 }
@@ -157,6 +157,9 @@ class ThreadReplay(Replay):
         self.memory.is_volatile = operation.opcode == "load" and operation.detail == "volatile"
         super().execute(operation)
 
+    def count(self, operation: Operation, cost: int | None) -> None:
+        counting.count_cpp(operation.type, cost)
+
     def note_reached(self, number: int) -> None:
         mark("reached", None, (self.m.core.launch.marks + number).address)
 
@@ -173,7 +176,9 @@ class ThreadReplay(Replay):
         if callee in LIBRARY and callee not in self.module.texts:
             reals = [self.number(each).value.view(F32) for each in call.operands]
             if all(each.type == "float" for each in call.operands):
-                return Number.of(LIBRARY[callee](*reals).astype(F32))
+                family, formula = LIBRARY[callee]
+                counting.count_call(family, reals)
+                return Number.of(formula(*reals).astype(F32))
         if callee in self.module.blocks_of_threads:
             raise KernelError("a SIMT function cannot start another")
         return super().call(call)
