@@ -332,6 +332,22 @@ def test_a_threads_cast_saturates_only_if_ctrl_lets_it(tmp_path, bit, expected):
     np.testing.assert_array_equal(y, expected)
 
 
+def test_a_threads_tests_of_floats_do_not_clash_with_the_librarys(tmp_path):
+    kernel = load(
+        tmp_path,
+        """template <class T> __simt_callee__ int Kind(T x) {
+            return signbit(x) + 2 * isfinite(x) + 4 * isinf(x) + 8 * isnan(x);
+        }
+        __simt_vf__ void Tell(__gm__ int* y, __gm__ float* x) {
+            y[threadIdx.x] = 100 * Kind(x[threadIdx.x]) + Kind(half(x[threadIdx.x]));
+        }
+        __global__ void k(__gm__ int* y, __gm__ float* x) { asc_vf_call<Tell>(dim3(4), y, x); }""",
+    )
+    y = np.zeros(4, np.int32)
+    kernel[1](y, np.float32([-0.0, 1, -np.inf, np.nan]))
+    assert y.tolist() == [303, 202, 505, 808]
+
+
 def test_a_threads_checked_sum_is_carried_into_a_later_loop(tmp_path):
     kernel = load(
         tmp_path,

@@ -65,6 +65,7 @@ struct ComputeNodeInfo {
     const AnchorInstanceInfo* GetOutputInstanceInfo(size_t i) const { return vreg_host::call.outputs.Instances(i); }
     const CompileTimeTensorDesc* GetInputTdInfo(size_t i) const { return vreg_host::call.inputs.At(i); }
     const CompileTimeTensorDesc* GetOutputTdInfo(size_t i) const { return vreg_host::call.outputs.At(i); }
+    CompileTimeTensorDesc* MutableOutputTdInfo(size_t i) const { return vreg_host::call.outputs.At(i); }
     const RuntimeAttrs* GetAttrs() const { return &vreg_host::call.attrs; }
 };
 

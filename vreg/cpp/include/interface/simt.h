@@ -196,6 +196,8 @@ template <class = void>
 int64_t llabs(int64_t x) { return AscendC::Simt::Abs(x); }
 template <class T>
 bool signbit(T x) { return ToWord(x) >> (8 * sizeof(T) - 1); }
+template <class = void>  // closer than the C++ library's template
+bool signbit(float x) { return ToWord(x) >> 31; }
 
 // vreg does not model the threads' data cache, so these are plain accesses, or nothing.
 template <class T>
