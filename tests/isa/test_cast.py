@@ -156,6 +156,9 @@ def test_an_undefined_source_byte_spoils_only_its_own_result(source, target):
     size = max(1, bits_of(source) // 8)
     holes[(read * bits_of(source) // 8)[:, None] + np.arange(size)] = False
     holes[read[6] * bits_of(source) // 8 + size - 1] = True
-    first = written[6] * bits_of(target) // 8
-    spoiled[0, first : first + (4 if "4x2" in source else max(1, bits_of(target) // 8))] = True
+    first, count = written[6] * bits_of(target) // 8, 4 if "4x2" in source else max(1, bits_of(target) // 8)
+    if "int" in source and "int" in target and "4x2" not in source + target:
+        holes[read[6] * size : (read[6] + 1) * size] = True  # between integers, the bytes stay apart
+        count = min(count, size) if source.startswith("uint") else count
+    spoiled[0, first : first + count] = True
     rig(source).assert_spoils((target, *options), np.ones(256, np.uint8), spoiled, victim="x", holes=holes)

@@ -8,7 +8,7 @@ import vreg
 from vreg import Reg
 
 BYTEWISE = ("And", "Or", "Xor", "Not", "Select", "Move")
-OWN_TESTS = ("ShiftLefts", "ShiftRights", "Duplicate.reg", "ExpSub", "MulsCast", "Abs.complex")
+OWN_TESTS = ("Shift", "Duplicate.reg", "ExpSub", "MulsCast", "Abs.complex")
 PATTERN = np.full(512, 0x11, np.uint8)
 
 
@@ -70,7 +70,7 @@ def test_an_undefined_operand_spoils_its_own_lane_if_that_is_active(kind):
 def test_an_undefined_mask_bit_spoils_the_lane_that_reads_it(kind):
     width = KINDS[kind].width
     holes = marks(3 * width, *range(5 * width + 1, 6 * width))[0]
-    for case in cases_of(kind):
+    for case in cases_of(kind) + [each for each in rig(kind).names if each.startswith("Shift")]:
         unmasked = case in ("Move", "Duplicate") or case.startswith("Arange")
         spoiled = marks() if unmasked else spoiled_by(case, kind, 3, "mask")
         rig(kind).assert_spoils(case, spoiled=spoiled, victim="mask", holes=holes, **operands_for(kind))

@@ -67,9 +67,8 @@ def test_moving_lanes(width, step):
         for part, half in enumerate(np.split(y, 2)):
             wanted["Pack", part] = np.roll(padded(y[::2].ravel()), 128 * part)
             wanted["unsigned", part] = np.hstack([half, half * 0])
-            wanted["signed", part] = hide(
-                tagged(values(half, signed).astype(wide_signed)), spoiled(half, width)
-            )
+            signs = np.where(half[:, -1:] == UNDEFINED, UNDEFINED, 255 * (half[:, -1:] > 127))
+            wanted["signed", part] = np.hstack([half, signs.repeat(width, 1)])
         wanted["Gather"] = hide(y[values(x, word).ravel().astype(int) % len(y)].ravel(), spoiled(x, width))
         bits = bits_of(image[:32])[::width]
         doubtful = np.maximum.accumulate(bits == UNDEFINED)

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
+from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
 from vreg.emit.emitter import emitter
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 
 WORDS = 8  # of 32 bits, for one bit a byte
+DETAIL_BYTES = REGISTER_BYTES + 32  # then comes whether there is any
 
 
 def lane_starts(width: int) -> int:
@@ -159,6 +161,15 @@ class Shadow(NamedTuple):
 
         return self if width == 1 else self.map(spread)
 
+    def extended(self, size: int, width: int, has_sign: bool) -> Shadow:
+        """For integers that grow from the low `size` bytes of each lane, which have all the flaws."""
+        upper = (1 << width) - (1 << size)
+        return (
+            self.map(lambda bits: bits | (bits >> size - 1 & lane_starts(width)) * upper)
+            if has_sign
+            else self
+        )
+
     @property
     def flag(self) -> IRValue:
         return const(0, BOOL) if self.flawed is None else self.flawed
@@ -183,6 +194,22 @@ CLEAN = Shadow()
 
 def undefined() -> Shadow:
     return Shadow(const(1, BOOL), const([0xFFFFFFFF] * WORDS + [0] * WORDS, U32))
+
+
+def kept_detail(flawed: IRValue, memory: ir.Value) -> Deferred:
+    """A register's detail (`vreg.isa.compute.bit_flaws`), which is in `memory` only if it is flawed."""
+
+    def load() -> IRValue:
+        is_there = vec.where(flawed, vec.load(vec.offset(memory, REGISTER_BYTES), BOOL), flawed)
+        return vec.where(is_there, vec.load(memory, U8, REGISTER_BYTES), 0xFF)
+
+    return Deferred(load)
+
+
+def keep_detail(memory: ir.Value, detail: IRValue | None) -> None:
+    vec.store(vec.offset(memory, REGISTER_BYTES), const(detail is not None, BOOL))
+    if detail is not None:
+        vec.store(memory, detail)
 
 
 class Resize(NamedTuple):

@@ -25,15 +25,16 @@ from vreg.emit.lanewise import MERGING, ZEROES, ZEROING, elements, lane_width, l
 from vreg.emit.masks import Mask
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import Shadow, low_bits
+from vreg.emit.shadow import Shadow, derived, low_bits
 from vreg.emit.table import instruction, names, require_option
 from vreg.enums import CastTrait, MaskMergeMode, RegLayout, RoundMode, SatMode
 from vreg.faults import KernelError
-from vreg.native.vec import IRValue
+from vreg.native.vec import IRValue, where
 from vreg.numerics.conversions import NIBBLES, TARGETS, choices, convert
 from vreg.numerics.formats import narrow, widen
 from vreg.numerics.pairs import join_halves, split_halves
 from vreg.numerics.rounding import RINT, USUAL_MODES, integral
+from vreg.numerics.saturation import cast_saturates
 
 NONE = RoundMode.CAST_NONE
 # The conversions that round and take CAST_NONE to mean CAST_RINT.
@@ -118,6 +119,8 @@ def Cast(dst: RegTensor, src: RegTensor, mask: MaskReg, *, trait: CastTrait) -> 
     given = mask.read()
     active = given.shifted(place) if before < after else given
     x, shadow = _two_values(src, active, place) if nibbles else gathered(src, active, width, place)
+    if src.dtype in INTEGERS and dst.dtype in INTEGERS and len(dst.slots) == 1:
+        shadow = _resized_flaws(src, dst.dtype, shadow, place, trait.satMode)
     y = convert(x, src.dtype, dst.dtype, mode, trait.satMode, emitter().ctrl)
     if E8M0 in (src.dtype, dst.dtype):
         src.write(RegisterValue.zeroed((y if dst.dtype == E8M0 else x).astype(U16), shadow, active, width))
@@ -132,6 +135,21 @@ def Cast(dst: RegTensor, src: RegTensor, mask: MaskReg, *, trait: CastTrait) -> 
         if src.dtype == E8M0 and place:  # the library's second step reads the mask as for bfloat16
             value = RegisterValue.zeroed(value.data(), value.shadow, given, width)
         slot.write(selected(given, after, value, slot.read()) if trait.mrgMode is MERGING else value)
+
+
+def _resized_flaws(src: RegTensor, target: DType, whole: Shadow, place: int, sat: SatMode) -> Shadow:
+    """Between integers each byte keeps its own flaw. A cast that clamps has those of the `whole` lanes."""
+    size, has_sign = src.itemsize, src.dtype.kind == "i"
+    own = src.slots[0].read().shadow._replace(sources=whole.sources)
+    if size < target.itemsize and not (has_sign and target.kind == "u"):
+        own = own.map(lambda bits: bits >> place & low_bits(size, target.itemsize))
+        return own.extended(size, target.itemsize, has_sign)
+    if size <= target.itemsize or not choices(src.dtype, target).saturation:
+        return whole
+    clamps = cast_saturates(emitter().ctrl, sat, True)
+    if not isinstance(clamps, IRValue):
+        return whole if clamps else own
+    return derived(lambda lanes, each: where(clamps, lanes, each), whole, own)
 
 
 def _two_values(src: RegTensor, mask: Mask, place: int) -> tuple[IRValue, Shadow]:

@@ -1,21 +1,22 @@
-"""Bitwise logic and shifts. Definedness goes byte by byte here, so masking or shifting junk away is fine."""
+"""Bitwise logic and shifts. Definedness goes bit by bit here, so masking or shifting junk away is fine."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from vreg.dtypes import BOOL, F16, F32, I8, INTEGERS, U8, U32, name, signed, unsigned
+from vreg.dtypes import BOOL, F16, F32, INTEGERS, U8, U32, name, signed, unsigned
 from vreg.emit.costs import LOGIC
-from vreg.emit.lanewise import ZEROES, ZEROING, deliver, elements, lane_width, lanewise
+from vreg.emit.lanewise import ZEROES, ZEROING, elements, lane_width, planes_of
 from vreg.emit.operands import Int16
-from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import WORDS, Shadow, compress, derived, fill_groups, lane_starts
+from vreg.emit.shadow import Shadow, fill_groups, lane_starts
 from vreg.emit.table import instruction
 from vreg.enums import MaskMergeMode
 from vreg.faults import KernelError
+from vreg.isa.compute import bit_flaws
 from vreg.native.vec import IRValue, maximum, minimum, where
+from vreg.numerics.pairs import join_halves
 
 BITS = (BOOL, *INTEGERS)
 
@@ -34,24 +35,25 @@ def _bitwise(
     for target, *sources in zip(dst.slots, src0.slots, src1.slots, strict=True):
         a, b = (source.read() for source in sources)
         x, y = (value.data_under(active, width, unsigned(width)) for value in (a, b))
-        if operation is operator.xor:
-            shadow = Shadow(sources=a.shadow.sources) if a is b else a.shadow | b.shadow
-        else:
-            shadow = _absorbed(0 if operation is operator.and_ else 0xFF, x, a.shadow, y, b.shadow)
-        target.write(RegisterValue.zeroed(operation(x, y), shadow, active, width))
+        flaws: bit_flaws.Flaws = a.shadow | b.shadow, None
+        if operation is not operator.xor:
+            rule = _absorbed(x, y, operation is operator.or_)
+            flaws = bit_flaws.decided(rule, flaws[0], (a, b), active, width)
+        elif a is b:
+            flaws = Shadow(sources=a.shadow.sources), None
+        elif a.detail or b.detail:
+            flaws = bit_flaws.moved(operator.or_, flaws[0], (a, b), is_exact=True)
+        target.write(bit_flaws.zeroed(operation(x, y), flaws, active, width))
 
 
-def _absorbed(absorbing: int, x: IRValue, x_shadow: Shadow, y: IRValue, y_shadow: Shadow) -> Shadow:
-    """The joint shadow, less the bytes that a sound `absorbing` byte of either operand decides alone."""
+def _absorbed(x: IRValue, y: IRValue, by_ones: bool) -> bit_flaws.Rule:
+    """A sound 0 of either operand decides an And alone, and a sound 1 decides an Or."""
 
-    def remaining(x_bits: IRValue, y_bits: IRValue) -> IRValue:
-        bits = x_bits | y_bits
-        for data, flaws in ((x, x_bits), (y, y_bits)):
-            decides = compress((data.view(U8) == absorbing).astype(I8) * -1).take([*range(WORDS)] * 2)
-            bits &= ~decides | flaws | flaws.take([*range(WORDS, 2 * WORDS), *range(WORDS)])
-        return bits
+    def remaining(x_flaws: IRValue, y_flaws: IRValue) -> IRValue:
+        x_passes, y_passes = (~each.view(U8) if by_ones else each.view(U8) for each in (x, y))
+        return x_flaws & (y_flaws | y_passes) | y_flaws & x_passes
 
-    return derived(remaining, x_shadow, y_shadow).pinned()
+    return remaining
 
 
 @instruction(dtypes=BITS, options=ZEROES, cost=LOGIC)
@@ -84,7 +86,8 @@ def Not(dst: RegTensor, src: RegTensor, mask: MaskReg, *, mode: MaskMergeMode = 
     active, width = mask.read(), lane_width(dst, src)
     for target, source in zip(dst.slots, src.slots, strict=True):
         value = source.read()
-        target.write(RegisterValue.zeroed(~value.data_under(active, width, U32), value.shadow, active, width))
+        inverted = ~value.data_under(active, width, U32)
+        target.write(bit_flaws.zeroed(inverted, (value.shadow, value.detail), active, width))
 
 
 def _shifted(x: IRValue, count: IRValue, left: bool) -> IRValue:
@@ -106,19 +109,52 @@ def _shift_by_lanes(dst: RegTensor, src0: RegTensor, src1: RegTensor, mask: Mask
             f"a shift into {name(dst.dtype)} takes {name(dst.dtype)} values and {name(counts)} counts, "
             f"not {name(src0.dtype)} and {name(src1.dtype)}"
         )
-    lanewise(lambda x, count: _shifted(x, count, left), dst, (src0, src1), mask)
+    active, width, planes = mask.read(), lane_width(dst, src0, src1), len(dst.slots)
+    (x, x_shadow), (count, count_shadow) = elements(src0, active), elements(src1, active)
+    values, reach = (
+        [slot.read() for slot in (*src0.slots, *src1.slots)],
+        (x_shadow | count_shadow).spread(width),
+    )
+
+    def rule(plane: int) -> bit_flaws.Rule:
+        def shifted(*flaws: IRValue) -> IRValue:
+            moved = _shifted(_joined(flaws[:planes], x), count, left)
+            return planes_of(where(_joined(flaws[planes:], x) != 0, ~x.like(0), moved), dst)[plane]
+
+        return shifted
+
+    for plane, (slot, data) in enumerate(
+        zip(dst.slots, planes_of(_shifted(x, count, left), dst), strict=True)
+    ):
+        flaws = bit_flaws.decided(rule(plane), reach, values, active, width)
+        slot.write(bit_flaws.zeroed(data, flaws, active, width))
 
 
 def _shift_by_scalar(dst: RegTensor, src: RegTensor, count: IRValue, mask: MaskReg, left: bool) -> None:
     active, width = mask.read(), lane_width(dst, src)
-    x, shadow = elements(src, active)
-    if len(dst.slots) == 1:
-        shadow = shadow.map(
+    (x, shadow), values = elements(src, active), [slot.read() for slot in src.slots]
+    if len(values) == 1:
+        reach = shadow.map(
             lambda bits: _shifted_flaws(bits, count if left else -count, width, x.dtype.kind == "i")
         )
     else:
-        shadow = shadow.spread(width)
-    deliver(dst, _shifted(x, count, left), shadow, active, width)
+        reach = shadow.spread(width)
+
+    def rule(plane: int) -> bit_flaws.Rule:
+        return lambda *flaws: planes_of(_shifted(_joined(flaws, x), count, left), dst)[plane]
+
+    for plane, (slot, data) in enumerate(
+        zip(dst.slots, planes_of(_shifted(x, count, left), dst), strict=True)
+    ):
+        flaws = bit_flaws.moved(rule(plane), reach, values, len(values) == 1 and not values[0].detail)
+        slot.write(bit_flaws.zeroed(data, flaws, active, width))
+
+
+def _joined(planes: Sequence[IRValue], like: IRValue) -> IRValue:
+    """The bytes of one register, or of a pair, as whole elements."""
+    if len(planes) == 1:
+        return planes[0].view(like.dtype)
+    return join_halves(*(each.view(U32) for each in planes)).view(like.dtype)
 
 
 def _shifted_flaws(bits: IRValue, leftward: IRValue, width: int, has_sign: bool) -> IRValue:

@@ -111,7 +111,7 @@ def UnPack(dst: RegTensor, src: RegTensor, *, part: HighLowPart = LOWEST) -> Non
     shadow = moved_shadow(lambda bits: spaced_groups(half_of(bits, part.value), src.itemsize), value.shadow)
     dst.write(
         RegisterValue(
-            half_of(x, part.value).astype(dst.dtype), shadow.spread(dst.itemsize) if signed else shadow
+            half_of(x, part.value).astype(dst.dtype), shadow.extended(src.itemsize, dst.itemsize, signed)
         )
     )
 
