@@ -8,7 +8,7 @@ from vreg.ascendc.table import HIDDEN, call, option
 from vreg.dtypes import I64, U8, U16, U32, U64, unsigned
 from vreg.emit.emitter import emitter
 from vreg.emit.narrowing import narrowed
-from vreg.emit.operands import Global, Scalar, Type, UInt32, UInt64
+from vreg.emit.operands import Global, Local, Scalar, Type, UInt32, UInt64
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.enums import DataCopyMVType, PaddingMode
@@ -231,5 +231,13 @@ def CopyFractals() -> None:
 
 
 @call(HIDDEN)
-def PadWithFirstElement() -> None:
-    lacks("padding a burst with its own first element")
+def CopyAligned(
+    dst: Local, src: Global, bursts: int, length: int, gm_gap: int, ub_gap: int,
+    left: int, right: int, is_constant: bool, is_compact: bool,
+) -> None:  # fmt: skip
+    """`asc_copy_gm2ub_align`, with the gaps of DataCopyPad."""
+    m, size = emitter(), dst.itemsize
+    constant, compact = integer(truth(is_constant)), integer(truth(is_compact))
+    style: Any = constant * copies.CONSTANT_PAD | (1 - constant) * copies.OWN_PAD | compact * copies.COMPACT
+    fields = bursts, length, gm_gap, ub_gap, left * size, right * size
+    copies.copy_in(m.outside("asc_copy_gm2ub_align"), dst.word, src.word, *fields, 0, size, style, m.site)

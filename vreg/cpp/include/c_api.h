@@ -394,13 +394,10 @@ template <class T, class CacheMode>
 void asc_copy_gm2ub_align(__ubuf__ T* dst, const Exactly<T>* src, uint16_t bursts, uint32_t length, uint8_t left,
     uint8_t right, bool isConstant, CacheMode cache, uint64_t srcStride, uint32_t dstStride)
 {
-    using B = Bits<sizeof(T)>;
     calls::HintL2(uint64_t(src), uint8_t(cache) >= uint8_t(asc_load_l2_cache_mode::NOTALLOC_KEEP), 1);
-    if (!isConstant && left + right) calls::PadWithFirstElement();
     auto copy = [&](auto mode, int64_t first, uint16_t count, int64_t gmGap, int64_t ubGap) {
-        AscendC::DataCopyPad<B, mode()>(Local(BytesOn(dst, first * dstStride)),
-            Global((const T*)((const uint8_t*)src + first * srcStride)),
-            AscendC::DataCopyExtParams(count, length, gmGap, ubGap, 0), AscendC::DataCopyPadExtParams<B>(false, left, right, 0));
+        calls::CopyAligned(Local(BytesOn(dst, first * dstStride)), Global((const T*)((const uint8_t*)src + first * srcStride)),
+            count, length, gmGap, ubGap, left, right, isConstant, mode() == AscendC::PaddingMode::Compact);
     };
     WithGaps(bursts, length, (left + right) * sizeof(T), srcStride, dstStride, true, copy);
 }

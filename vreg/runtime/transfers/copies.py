@@ -5,17 +5,18 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from vreg.checks import bits, definedness, gm, stores, ub_races, workspaces
-from vreg.dtypes import I64, U8
-from vreg.native.functions import atomic, call_address, copy, extern, native, splat
+from vreg.native.functions import atomic, call_address, copy, extern, native
 from vreg.native.structs import Bytes
-from vreg.native.vec import IRValue
 from vreg.runtime import buffers, control, sync, tensors
+from vreg.runtime.transfers import fillers, unset
+from vreg.runtime.transfers.fillers import repeated
 from vreg.state import trace
 from vreg.state.addresses import FAR, MARGIN, position_of, round_up
 from vreg.state.codes import MTE2, MTE3, Caution, Limit, Origin, Problem, Use, V
 from vreg.state.core import (
     PADDED,
     SCRATCH,
+    SHADOWED,
     STARTS_UNDEFINED,
     WATCHED,
     Buffer,
@@ -45,6 +46,8 @@ COMPACT = 1
 PAD_GIVEN = 2
 COUNTED = 4  # from a count, which is rounded down to blocks
 IN_BLOCKS = 8  # DataCopy, whose GM address must be a whole element
+CONSTANT_PAD = 16  # these two are of the C interface: all padding holds SetPadValue's value,
+OWN_PAD = 32  # or the burst's first element
 
 
 class Bursts(NamedTuple):
@@ -126,10 +129,6 @@ def reach_ub(core: Core, word: int, length: int, pitch: int, rows: int, use: int
     return buffer
 
 
-def repeated(pattern: int) -> IRValue:
-    return splat(pattern, I64, 4).view(U8)
-
-
 @native
 def copy_in(
     core: Core, ub: int, source: int, rows: int, length: int, gm_gap: int, ub_gap: int,
@@ -152,11 +151,11 @@ def copy_in(
     bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch), core.loop_modes[INWARD]
     for trip in range(repetitions(mode) if rows and length else 0):
         from_offset, to_offset = offsets(core, mode, trip)
-        bursts_in(core, ub + to_offset, source + from_offset, bursts, left, right, style, site)
+        bursts_in(core, ub + to_offset, source + from_offset, bursts, left, right, itemsize, style, site)
 
 
 def bursts_in(
-    core: Core, ub: int, source: int, b: Bursts, left: int, right: int, style: int, site: int
+    core: Core, ub: int, source: int, b: Bursts, left: int, right: int, itemsize: int, style: int, site: int
 ) -> None:
     # What is written in the UB: `rows` rows of `width` bytes, of which `data` follow the left padding.
     rows, data = (1, b.rows * b.length) if style & COMPACT else (b.rows, b.length)
@@ -164,21 +163,30 @@ def bursts_in(
     buffer = reach_ub(core, ub, width, b.ub_pitch, rows, Use.MTE2_WRITE, site)
     tensor = tensors.reach(core, source, b.length, b.gm_pitch, b.rows, Use.MTE2_READ, site)
     target, host = core.ub + start, tensor.host + position_of(source)
-    filler = repeated(core.pad_pattern if core.pad_is_set else core.poison * 0x0101010101010101)
-    if width != data:
-        for row in range(rows):
-            target.store(row * b.ub_pitch + width - 32, filler)
-        for row in range(rows if left or right else 0):
-            for offset in (0, max(width - 64, 0)):
-                target.store(row * b.ub_pitch + offset, filler)
+    has_sides = left + right != 0
+    is_constant = style & (PAD_GIVEN | CONSTANT_PAD) != 0 or (has_sides and style & OWN_PAD == 0)
+    repeats = not is_constant and rows == b.rows  # the manual does not say whose element a compact copy takes
+    pattern = core.pad_pattern if is_constant and core.pad_is_set else core.poison * 0x0101010101010101
+    trial = core.launch.filler if repeats and not has_sides else 0
+    for block in range(3 if has_sides else int(width != data)):  # the last, the first and the last but one
+        blocks = target + (0 if block == 1 else max(width - 32 - 16 * block, 0))
+        if trial:
+            for row in range(rows):
+                fillers.with_other(blocks + row * b.ub_pitch, host + row * b.gm_pitch, data, itemsize, trial)
+        elif repeats:
+            fillers.with_first(blocks, b.ub_pitch, host, b.gm_pitch, rows, itemsize)
+        else:
+            for row in range(rows):
+                blocks.store(row * b.ub_pitch, repeated(pattern))
     trace.note_gm_copy(core, MTE2, site, source, b.rows, b.length)
     move(target + left, b.ub_pitch, host, b.gm_pitch, b.length, b.rows)
     spend(core, b.rows + (b.rows * b.length >> 8))
     if core.checks:
-        padded = style & PAD_GIVEN != 0 or (left + right != 0 and core.pad_is_set != 0)
+        padded = core.pad_is_set != 0 if is_constant else repeats and (has_sides or trial != 0)
         low, high = (0, width) if padded else (left, left + data)
-        definedness.define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, site)
-        if tensor.flags & STARTS_UNDEFINED:
+        why = definedness.origin(Origin.FIRST_ELEMENT if repeats else Origin.FILLER, site)
+        definedness.define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, why)
+        if tensor.flags & (STARTS_UNDEFINED | SHADOWED):
             for row in range(b.rows):
                 first = position_of(source) + row * b.gm_pitch
                 carry_gaps(core, tensor, first, b.length, start + left + row * b.ub_pitch, site)
@@ -187,6 +195,8 @@ def bursts_in(
 @native
 def carry_gaps(core: Core, tensor: TensorState, first: int, length: int, position: int, site: int) -> None:
     """Make undefined the UB bytes that were copied from unwritten or undefined GM."""
+    if tensor.flags & SHADOWED:
+        return unset.carry(core, tensor, first, length, position, site)
     start = tensor.base + first
     at = workspaces.defined_until(core, start, start + length)
     while at < start + length:

@@ -7,17 +7,15 @@ what a plain copy of it does. The data moves in tiles of the two dimensions that
 from __future__ import annotations
 
 from vreg.checks import definedness, nd_cache, ub_races, workspaces
-from vreg.dtypes import U8, unsigned
-from vreg.native.context import intrinsic
 from vreg.native.functions import native, stack
 from vreg.native.structs import Array, Bytes, Ints, Struct, size_of
-from vreg.native.vec import IRValue
 from vreg.runtime import buffers, tensors
+from vreg.runtime.transfers import fillers, unset
 from vreg.runtime.transfers.copies import MAX_GM_STRIDE, move, require
 from vreg.state import trace
 from vreg.state.addresses import FAR, position_of
 from vreg.state.codes import MTE2, Limit, Problem, Use
-from vreg.state.core import STARTS_UNDEFINED, WATCHED, Core, TensorState, owner, stamp, tensor_of
+from vreg.state.core import SHADOWED, STARTS_UNDEFINED, WATCHED, Core, TensorState, owner, stamp, tensor_of
 from vreg.state.findings import fail
 from vreg.state.interrupts import spend
 
@@ -148,17 +146,15 @@ def carry_gaps(
     """Make undefined the elements that were copied from unwritten GM."""
     for trip in range(trips_from(loops, 0)):
         target, source, is_padding = offsets(loops, 0, DIMENSIONS, trip)
+        if tensor.flags & SHADOWED:
+            unset.carry(core, tensor, first + source, size * (nearest or not is_padding), ub + target, site)
+            continue
         start = tensor.base + first + source
         end = start + size
         at = workspaces.defined_until(core, start, end) if nearest or not is_padding else end
         if at < end:
             why = workspaces.gap_at(core, at, end, site)[1]
             definedness.undefine(core, ub + target, ub + target + size, why)
-
-
-@intrinsic
-def _spread(element: IRValue, size: int) -> IRValue:
-    return element.view(unsigned(size), scalar=True).splat(32 // size).view(U8)
 
 
 def move_four(target: Bytes, source: Bytes, source_step: int, size: int) -> None:
@@ -177,7 +173,7 @@ def move_tile(
     for size in (1, 2, 4, 8):
         if size == itemsize and step == size and not source_step and length * size >= 32:
             for row in range(rows):
-                block, to = _spread(source.load(row * source_pitch, size), size), target + row * pitch
+                block, to = fillers.spread(source.load(row * source_pitch, size), size), target + row * pitch
                 for offset in range(0, length * size - 32, 32):
                     to.store(offset, block)
                 to.store(length * size - 32, block)
@@ -275,7 +271,8 @@ def copy_in(
     kept = arrange(given, count, size, False, loops)
     if core.checks:
         record_target(core, ub, loops, kept, size, site)
-    if tensor.flags & WATCHED and record_source(core, source, given, count, size, site):
+    has_gaps = tensor.flags & WATCHED != 0 and record_source(core, source, given, count, size, site)
+    if has_gaps or (tensor.flags & SHADOWED != 0 and core.checks != 0):
         carry_gaps(core, start, tensor, first, loops, size, nearest, site)
     core.nd_bytes += min(volume, source_span) * size
     burst = extent(loops[0]) if loops[0].target == size and loops[0].source <= size else 1
