@@ -96,7 +96,7 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
         tmp_path,
         """constexpr MatmulConfig CONFIG = GetNormalConfig();
         struct Op {
-            CubeSettings cube;
+            MmadParams cube;
             int value = 5;
             void Multiply(const MatmulShape& shape) {}
             int Run(int path) {
@@ -108,7 +108,7 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
         __global__ void k(__gm__ int* y, int path) { y[0] = Op().Run(path); }""",
     )
     assert first_of(kernel, 0) == 5
-    for path, name in ((1, "CubeSettings"), (2, "GetNormalConfig")):
+    for path, name in ((1, "MmadParams"), (2, "GetNormalConfig")):
         with pytest.raises(vreg.NotModelled, match=f"(?s)needs ({name}).*k.cpp:{8 + path}"):
             first_of(kernel, path)
 
@@ -116,8 +116,8 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "error", "message"),
     [
-        ("queue.EnQeu(x);", vreg.KernelError, "Did you mean EnQue"),
-        ("queue.FreeTensr(x);", vreg.NotModelled, "lacks. Did you mean FreeTensor"),
+        ("queue.EnQeu(x);", vreg.KernelError, "(?i)did you mean '?EnQue"),
+        ("queue.FreeTensr(x);", vreg.KernelError, "did you mean 'FreeTensor'"),
         ("Duplicate(1.0f, x, 8);", vreg.NotModelled, "fit no form of AscendC::Duplicate"),
     ],
 )
@@ -130,10 +130,10 @@ def test_a_slip_is_not_only_blamed_on_vreg(tmp_path, statement, error, message):
 def test_tiling_data_with_an_unknown_field_is_never_read_with_another_layout(tmp_path):
     kernel = load(
         tmp_path,
-        """struct Data { CubeSettings cube; int rows; };
+        """struct Data { MmadParams cube; int rows; };
         __global__ void k(__gm__ int* y) { y[0] = ((Data*)y)->rows; }""",
     )
-    with pytest.raises(vreg.NotModelled, match="CubeSettings"):
+    with pytest.raises(vreg.NotModelled, match="MmadParams"):
         first_of(kernel)
 
 

@@ -1,10 +1,11 @@
 """Which exception one of clang's errors becomes: a gap in vreg, or a mistake in the C++."""
 
-import difflib
 import os
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 
+from vreg import lacking
 from vreg.ascendc.table import CALLS
 from vreg.cpp.source import spelling
 from vreg.cpp.source.prune import Error
@@ -17,17 +18,24 @@ UNKNOWN = re.compile(
     r"(?:use of undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
     r"(?: in (?:namespace |the global namespace)?'?([^';]*))?"
 )
-VENDOR_SCOPE = re.compile(
-    r"(AscendC|platform|ops|Ops)\b|(LocalTensor|GlobalTensor|RegTensor|TQue|TQueBind|TBuf)<"
-)
-# What the vendor's compiler declares in every file, and the instructions under its own names.
-BUILT_IN = re.compile(
-    r"__\w+|(AscendC|Ops|cce)$|(asc|vector|PIPE|EVENT|[gs]et)_\w+|event_t|pipe_t|v[a-z]{2,}\d*\("
-)
+VENDOR_SCOPE = re.compile(r"AscendC\b|(LocalTensor|GlobalTensor|RegTensor|TQue|TQueBind|TBuf)<")
+# What only the toolkit declares: its compiler in every file, or headers that are not public.
+TOOLKIT_SCOPE = re.compile(r"(platform|ops|Ops)\b")
+TOOLKIT_NAME = re.compile(r"__\w+|AscendC|Ops|cce")
+ARGUMENTS = re.compile(r"<.*>")
+SUGGESTION = re.compile(r"did you mean (?:simply )?'(?:.*::)?(\w+)'")
 ASSERTION = re.compile(r"static assertion failed due to requirement '.*': ")
 BUILD_MACRO = re.compile(r"(ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR")
 MACRO_EXAMPLES = {"ORIG": '"DT_FLOAT16"', "DTYPE": '"half"', "FORMAT": '"FORMAT_ND"', "TILING": "1"}
 MAX_NOTES = 4
+
+
+class Name(Enum):
+    """What a name is that clang does not know."""
+
+    LACKING = auto()  # the vendor has it, or may well
+    UNHEARD_OF = auto()  # a mistake, unless the user's toolkit is newer than `vreg.lacking`
+    MISTAKE = auto()
 
 
 @dataclass
@@ -70,13 +78,15 @@ class Diagnosis:
             unknown = re.search(r"namespace\s+([\w:]+)()", source_line(*place))
         if unknown and place and self.missing:
             text.append(f"Includes that were not found: {', '.join(self.missing)}. See include_dirs.")
-        if unknown and place and self._is_gap(unknown, place, error.message):
-            name, meant = "::".join(filter(None, (unknown[2], unknown[1]))), spelling.nearest(unknown[1])
-            if meant and spelling.has_letters_swapped(unknown[1], meant):
-                return KernelError("\n".join([*text, f"Did you mean {meant}?"]), *place)
-            advice = f". Did you mean {meant}?" if meant else ""
-            text.insert(0, f"the function needs {name}, which vreg lacks{advice}")
-            return NotModelled("\n".join(text), *place)
+        if unknown and place:
+            name, kind = "::".join(filter(None, (unknown[2], unknown[1]))), self._kind(unknown, error)
+            if kind is Name.LACKING:
+                text.insert(0, f"the function needs {name}, which vreg lacks")
+                return NotModelled("\n".join(text), *place)
+            if kind is Name.UNHEARD_OF:
+                text.insert(0, f"{name} is not declared, and Ascend C 9.1 has no such public name")
+            elif not SUGGESTION.search(error.message) and (meant := spelling.nearest(unknown[1])):
+                text.append(f"Did you mean {meant}?")
         unmatched = re.match(r"no matching (?:member )?function for call to '(\w+)'", error.message)
         if unmatched and unmatched[1] in TABLE and "LocalTensor<" in str(error.notes):
             name = f"AscendC::{unmatched[1]}"
@@ -97,19 +107,34 @@ class Diagnosis:
         source = f"\n    {source_line(*line)}" if quote else ""
         return f"{os.path.normpath(line.filename)}:{line.lineno}: {remark}{source}"
 
-    def _is_gap(self, unknown: re.Match[str], place: Line, message: str) -> bool:
-        """Whether the vendor's compiler may well know the name. vreg has no list of all that it does."""
-        name, scope = unknown[1], unknown[2]
-        if scope:
-            return bool(VENDOR_SCOPE.match(scope)) or (bool(self.missing) and "namespace" in message)
-        called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(*place))
-        if BUILT_IN.match(name + "(" * bool(called)):
-            return True
-        if called and name in TABLE and self.uses_vendor_namespace:  # its namesake that takes tensors
-            return True
-        meant = re.findall(r"did you mean '(?:.*::)?(\w+)'", message)
-        if difflib.get_close_matches(name, meant, cutoff=0.8) and not self.missing:
+    def is_unheard_of(self, error: Error) -> bool:
+        unknown = UNKNOWN.match(error.message) if error.line.filename in self.files else None
+        if not unknown or BUILD_MACRO.fullmatch(unknown[1]):
             return False
+        return self._kind(unknown, error) is Name.UNHEARD_OF
+
+    def _kind(self, unknown: re.Match[str], error: Error) -> Name:
+        name, scope, message = unknown[1], unknown[2] or "", error.message
+        scopes = [ARGUMENTS.sub("", scope).rpartition("::")[2]]
+        scopes += ["AscendC", "Reg", "Simt"] * (not scope and self.uses_vendor_namespace)
+        is_vendors = not scope or VENDOR_SCOPE.match(scope)
+        if is_vendors and any(lacking.has(each, name) for each in scopes):
+            return Name.LACKING
+        suggested = SUGGESTION.findall(message)
+        is_slip = spelling.nearest(name) or any(
+            spelling.slips(name, x) <= spelling.MOST_SLIPS for x in suggested
+        )
+        if scope:
+            if is_slip:
+                return Name.MISTAKE
+            if TOOLKIT_SCOPE.match(scope) or (self.missing and "namespace" in message):
+                return Name.LACKING
+            return Name.UNHEARD_OF if is_vendors else Name.MISTAKE
+        if TOOLKIT_NAME.fullmatch(name):
+            return Name.LACKING
         if self.missing:
-            return bool(called) or not name.islower() or "identifier" not in message
-        return self.uses_vendor_namespace and name[0].isupper()
+            is_called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(*error.line))
+            may_be_included = is_called or not name.islower() or "identifier" not in message
+            return Name.LACKING if may_be_included else Name.MISTAKE
+        may_be_vendors = self.uses_vendor_namespace and name[0].isupper()
+        return Name.UNHEARD_OF if may_be_vendors and not is_slip else Name.MISTAKE

@@ -5,31 +5,34 @@ import functools
 import re
 from pathlib import Path
 
+from vreg import lacking
 from vreg.ascendc.table import CALLS
 from vreg.emit.table import TABLE
 
-INTERFACE = Path(__file__).parents[1] / "include" / "interface"
+INCLUDE = Path(__file__).parents[1] / "include"
 COMMENT = re.compile(r"//.*")
 # Constants such as MTE2_V and B16 differ from each other by too little.
-MIXED_CASE = re.compile(r"\b[A-Z]+[a-z]\w{2,}")
+SPELT_OUT = re.compile(r"\b(?:[A-Z]+[a-z]|asc_)\w{2,}")
+MOST_SLIPS = 2  # letters that are missing or extra; a wrong letter, or two that are swapped, is both
 
 
 @functools.cache
 def _known() -> list[str]:
-    texts = [COMMENT.sub("", each.read_text()) for each in INTERFACE.glob("*.h")]
-    return sorted(set(MIXED_CASE.findall(" ".join([*texts, *TABLE, *(name for _, name in CALLS)]))))
+    headers = [*INCLUDE.glob("interface/*.h"), INCLUDE / "c_api.h", INCLUDE / "stand_ins.h"]
+    texts = [COMMENT.sub("", each.read_text()) for each in headers]
+    names = [*TABLE, *(name for _, name in CALLS), *(x for each in lacking.NAMES.values() for x in each)]
+    return sorted(set(SPELT_OUT.findall(" ".join([*texts, *names]))))
 
 
-def has_letters_swapped(name: str, meant: str) -> bool:
-    """Two letters side by side. Other slips can give a real name: Add and Adds, SoftMax and Softmax."""
-    return name != meant and any(
-        meant == name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in range(len(name) - 1)
-    )
+def slips(name: str, meant: str) -> int:
+    shared = difflib.SequenceMatcher(None, name.lower(), meant.lower()).get_matching_blocks()
+    return len(name) + len(meant) - 2 * sum(block.size for block in shared)
 
 
 @functools.cache
 def nearest(name: str) -> str | None:
     if name in _known():
         return None
-    swapped = [each for each in _known() if len(each) == len(name) and has_letters_swapped(name, each)]
-    return next(iter(swapped or difflib.get_close_matches(name, _known(), 1, cutoff=0.88)), None)
+    close = [each for each in _known() if abs(len(each) - len(name)) <= MOST_SLIPS]
+    best = min(close, key=lambda each: (slips(name, each), sorted(each) != sorted(name)), default=None)
+    return best if best and slips(name, best) <= min(MOST_SLIPS, len(name) // 2) else None
