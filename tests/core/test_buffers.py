@@ -270,3 +270,22 @@ def test_a_report_does_not_name_the_queue_slots_of_an_earlier_launch():
     assert "buffer 1 of" not in str(caught.value)
     fill(x.copy(), x, 8)
     assert x.tolist() == [1] * 8
+
+
+@vreg.kernel
+def two_halves(y, are_one):
+    pipe, first, second = vreg.TPipe(), vreg.TBuf(), vreg.TBuf()
+    pipe.InitBuffer(first, 64 if are_one else 32)
+    pipe.InitBuffer(second, 32)
+    upper = first.Get(np.int32) + 8
+    vreg.Duplicate(upper, 7, 8)
+    vreg.PipeBarrier(vreg.PIPE_ALL)
+    vreg.DataCopy(y, upper, 8)
+
+
+def test_a_run_into_the_next_buffer_names_it_and_the_repair():
+    y = np.zeros(8, np.int32)
+    with pytest.raises(vreg.OutOfBounds, match=r"runs into `second`\. If that is meant, make the two one"):
+        two_halves[1](y, False)
+    two_halves[1](y, True)
+    assert y.tolist() == [7] * 8

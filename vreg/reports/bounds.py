@@ -53,6 +53,16 @@ def gm_misaligned(scene: Scene, word: int, size: int, is_scalar: int, *_: int) -
     )
 
 
+def _next_buffer(scene: Scene, buffer: Any, start: int, end: int) -> str | None:
+    """The name of the TBuf that follows a TBuf, if a range reaches into it."""
+    for index in range(1, scene.core.buffer_count + 1):
+        other = scene.buffer(index)
+        are_plain = all(x.place and x.kind == ALLOCATED and not x.queue for x in (buffer, other))
+        if are_plain and other.start == buffer.end and max(start, other.start) < min(end, other.end):
+            return scene.buffer_name(index)
+    return None
+
+
 def _outside(
     scene: Scene, use: int, word: int, start: int, end: int, headline: str, errcode: int | None
 ) -> Fault:
@@ -82,7 +92,7 @@ def _outside(
         elif first < 0 or first > 2**31:
             notes.append(WILD_ADVICE)
         elif use == Use.V_READ and not errcode:
-            notes.append("A gather reads wherever its active indices point. Check them and the mask.")
+            notes.append("Check the offset and the count; for a gather, its active indices and the mask.")
         elif use == Use.V_READ and errcode and first < size and 32 < end - start <= REGISTER_BYTES:
             notes.append(
                 "A load takes no mask and reads a whole register. Leave room for it after the last buffer."
@@ -90,6 +100,8 @@ def _outside(
         else:
             larger = "" if errcode else f"; or give the buffer at least {last} bytes"
             notes.append(f"Check the offset, the row pitch and the mask or count{larger}.")
+        if not errcode and (other := _next_buffer(scene, buffer, start, end)):
+            notes.append(f"It runs into {other}. If that is meant, make the two one TBuf.")
     return scene.fault(OutOfBounds, headline, rows, *notes, errcode=errcode)
 
 
