@@ -7,7 +7,7 @@ from collections.abc import Callable
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U8, U32, DType, carrier
 from vreg.emit.masks import SHADOW_LAYOUT, LaneMask, Mask
-from vreg.emit.shadow import CLEAN, Shadow, undefined
+from vreg.emit.shadow import CLEAN, Deferred, Shadow, undefined
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue
 
@@ -23,6 +23,7 @@ class RegisterValue:
 
     def __init__(self, data: IRValue, shadow: Shadow = CLEAN) -> None:
         self._raw, self.shadow = data, shadow
+        self.detail: Deferred | None = None  # see `vreg.isa.compute.bit_flaws`
         self.outer: tuple[Mask, int] | None = None
         self._exact: Callable[[], IRValue] | None = None
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from vreg.dtypes import BOOL, I64, U8
 from vreg.emit.emitter import emitter
-from vreg.emit.shadow import CLEAN, Shadow, emit
+from vreg.emit.register_value import RegisterValue
+from vreg.emit.shadow import CLEAN, DETAIL_BYTES, Shadow, emit, keep_detail, kept_detail
 from vreg.emit.traced import rename
 from vreg.faults import KernelError
 from vreg.native import vec
@@ -47,7 +48,8 @@ class RegisterStorage(MutableRef):
     @classmethod
     def new(cls, holds: Any, value: Any = None) -> RegisterStorage:
         m = emitter()
-        slot = cls(holds, m.new_register(), m.allocate(field_offsets(holds)[-1]))
+        size = field_offsets(holds)[-1] + DETAIL_BYTES * (holds is RegisterValue)
+        slot = cls(holds, m.new_register(), m.allocate(size))
         slot.write(value or holds.unwritten(vec.match(m.core.poison)[0].astype(U8)))
         slot.rewritten = False
         return slot
@@ -71,8 +73,14 @@ class RegisterStorage(MutableRef):
             *fields, flawed, bits, sources = self._places()
             shadow = Shadow.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
             data = (vec.load(place, *kind) for place, kind in zip(fields, self.holds.LAYOUT, strict=False))
-            self._hold(self.holds.from_fields(tuple(data), shadow))
+            value = self.holds.from_fields(tuple(data), shadow)
+            if self.holds is RegisterValue and emitter().checks:
+                value.detail = kept_detail(shadow.flag, self._detail_place())
+            self._hold(value)
         return self.value
+
+    def _detail_place(self) -> Any:
+        return vec.offset(self.memory.pointer, field_offsets(self.holds)[-1])
 
     def _places(self) -> list[Any]:
         return [vec.offset(self.memory.pointer, at) for at in field_offsets(self.holds)[:-1]]
@@ -91,7 +99,7 @@ class RegisterStorage(MutableRef):
     @staticmethod
     def settle(slots: list[RegisterStorage]) -> None:
         """Put these slots' values in memory. A shadow's bits are stored only if there may be any."""
-        flawed = []
+        flawed, detailed = [], []
         for slot in slots:
             if slot.dirty:
                 *places, flag, bits, sources = slot._places()
@@ -100,13 +108,16 @@ class RegisterStorage(MutableRef):
                 for place, field in zip((*places, flag, sources), fields, strict=True):
                     vec.store(place, field)
                 flawed += [(shadow, bits)] * (shadow.flawed is not None)
+                if slot.holds is RegisterValue and shadow.flawed is not None:
+                    detailed.append((slot.value.detail, slot._detail_place()))
             slot.value, slot.dirty = None, False
 
         def store_bits() -> None:  # all are worked out first, as one may come from another's memory
-            for (_, place), bits in zip(
-                flawed, emit(*(shadow.all_bits for shadow, _ in flawed)), strict=True
-            ):
-                vec.store(place, bits)
+            made = iter(emit(*(shadow.all_bits for shadow, _ in flawed), *(x for x, _ in detailed if x)))
+            for _, place in flawed:
+                vec.store(place, next(made))
+            for detail, place in detailed:
+                keep_detail(place, next(made) if detail else None)
 
         if flawed:
             any_flawed = functools.reduce(operator.or_, (shadow.flag for shadow, _ in flawed))

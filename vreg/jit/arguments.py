@@ -78,7 +78,7 @@ class Workspace:
 
 @dataclass(frozen=True)
 class PartlyDefined:
-    """Read-only bytes, such as tiling data. To C++ scalar code, those with a 1 in `undefined` are so."""
+    """Read-only bytes, such as tiling data. Those with a 1 in `undefined` are so, to C++ and to copies."""
 
     data: bytes
     undefined: bytes

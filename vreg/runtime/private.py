@@ -15,6 +15,7 @@ from vreg.native.context import direct
 from vreg.native.functions import copy, fill, native, stack
 from vreg.native.structs import Bytes, Ints, Words
 from vreg.runtime import buffers, scalar
+from vreg.runtime.transfers import unset
 from vreg.state.addresses import (
     MARGIN,
     MAX_OBJECTS,
@@ -109,11 +110,13 @@ def fetch(core: Core, target: Bytes, word: int, nbytes: int, align: int, site: i
         tensor, start = tensor_of(core, word), position_of(word)
         if not tensor.flags & WATCHED and 0 <= start <= tensor.size - nbytes and not word & size - 1:
             if tensor.flags & SHADOWED and core.checks:
-                copy(target + PRIVATE_BYTES, tensor.host + tensor.size + start, nbytes)
+                copy(target + PRIVATE_BYTES, unset.shadow_at(tensor, start), nbytes)
             return copy(target, tensor.host + start, nbytes)
     for done in range(0, nbytes, size):
         if is_in_gm(word):
             copy(target + done, scalar.reach_gm(core, word + done, size, Use.S_READ, where), size)
+        elif core.holds_unset:
+            unset.read_ub(core, target + done, word + MARGIN + done, size, site)
         else:
             copy(target + done, scalar.read_ub(core, word + MARGIN + done, size, site), size)
 

@@ -13,7 +13,7 @@ from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Ints, Words
 from vreg.native.vec import concat, const, where
 from vreg.runtime import buffers, private
-from vreg.runtime.transfers import copies
+from vreg.runtime.transfers import copies, unset
 from vreg.state.addresses import (
     MARGIN,
     MAX_OWNERS,
@@ -30,6 +30,7 @@ from vreg.state.codes import Problem, Use
 from vreg.state.core import (
     PRIVATE_BYTES,
     READ_ONLY,
+    SHADOWED,
     STARTS_UNDEFINED,
     WATCHED,
     Core,
@@ -301,6 +302,8 @@ def load_one(core: Core, mask: int, site: int, size: int, align: int, kind: int,
     offset = word - view.origin
     if word < view.origin or offset > view.size - size or word & align - 1:
         refuse(core, lane, word, site, size, align, kind)
+    if simt.local_count and tensor_of(core, word).flags & SHADOWED:
+        copy(simt.flaws, unset.shadow_at(tensor_of(core, word), offset), size)
     if kind == Kind.POLL:
         note_poll(core, simt, mask, word, site)
     if view.shadow.address:  # two lanes stand for all

@@ -8,7 +8,7 @@ from vreg.checks import simt_races, simt_shadow
 from vreg.native.functions import fill, native
 from vreg.native.structs import Ints, Words
 from vreg.runtime import buffers, private, turns, vector
-from vreg.runtime.transfers import copies
+from vreg.runtime.transfers import copies, unset
 from vreg.state.addresses import MARGIN, is_private
 from vreg.state.codes import Caution, Problem
 from vreg.state.core import PRIVATE_BYTES, Core, owner, place
@@ -75,11 +75,11 @@ def require_reachable(core: Core, word: int, site: int) -> None:
 
 @native
 def leads_to_flaws(core: Core, word: int) -> bool:
-    """Whether an argument points to a variable that has an undefined bit."""
+    """Whether an argument points to a variable, or to tiling data, that has an undefined bit."""
     found, flaws = private.object_of(core, word), 0
     for at in range(found.start, found.start + found.size):
         flaws |= core.private[PRIVATE_BYTES + at]
-    return flaws != 0
+    return flaws != 0 or unset.has_any(core, word)
 
 
 @native

@@ -256,6 +256,7 @@ class LaunchState(Struct):
     paddings: Ints  # by tensor, or null: see `vreg.runtime.arrays.padding`
     keeps_writers: int  # whether `settled` says who wrote: see `vreg.launch.writers`
     last_log: int  # the head of the list of those of `vreg.runtime.printing`
+    filler: int  # which element fills a burst up: see `vreg.runtime.transfers.fillers`
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
     suspect_count: int
@@ -390,6 +391,7 @@ class Core(Struct):
     atomic_place: int  # of the call that set the atomic mode
     pad_pattern: int  # the padding value, repeated to 8 bytes
     pad_is_set: int  # whether one was given
+    holds_unset: int  # whether a copy has brought in unset tiling data: see `vreg.runtime.transfers.unset`
     loop_modes: LoopModes = embedded(2)  # by the direction of a copy
     gm: SpanMap = embedded()  # its accesses to GM in this phase
     has_signalled: int  # so other cores may know of times that no clock here holds

@@ -24,6 +24,7 @@ class Flow:
     """order:    each reachable block's rank in reverse post-order, where only a loop jumps backward.
     sources:  the blocks that jump to each.
     traps:    the blocks that only stop at a failed check of clang's, with the number of the check.
+    used:     the values that are put to any use but to be stored outside the UB.
     """
 
     def __init__(self, function: Function, layout: Layout) -> None:
@@ -43,6 +44,12 @@ class Flow:
                 self.in_loops.update(labels[self.order[target] : self.order[label] + 1])
         operations = [each for label in labels for each in self.blocks[label] if each.result]
         self.definitions = {each.result: each for each in operations}
+        self.used = {
+            operand.text
+            for label in labels
+            for each in self.blocks[label]
+            for operand in each.operands[each.opcode == "store" and each.operands[1].type != "ubptr" :]
+        }
         self._targets: dict[str, Targets] = {each.text: {ELSEWHERE: None} for each in function.parameters}
         self.doubtful = {each.text for each in function.parameters}
         while self._sweep(operations):

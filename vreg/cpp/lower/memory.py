@@ -143,6 +143,28 @@ class Memory:
             if (element := self._element(address, word, nbytes, align)) is not None:
                 return Number.of(integer(element.GetValue(0))).resized(bits)
             host = self._reach(address, word, nbytes, align)
+        return self._get(host, address, bits)
+
+    def load_for_copy(self, address: Operand, pointer: Number, bits: int, align: int) -> Number:
+        """A load from the UB whose value is only stored. It may be tiling data that was never set."""
+        if not self.m.checks or bits > 64:
+            return self.load(address, pointer, bits, align)
+
+        def words(value: Number) -> list[IRValue]:
+            return [value.word(), Number(value.shadow or "0", bits).word()]
+
+        def with_shadow() -> list[IRValue]:
+            host = self._reach(address, self._checked(pointer), (bits + 7) // 8, align)
+            return words(self._get(host, address, bits))
+
+        holds_unset = integer(self.m.core.holds_unset) != 0
+        found = vec.branch(
+            holds_unset, with_shadow, lambda: words(self.load(address, pointer, bits, align)), rare=True
+        )
+        value, shadow = (Number.of(each).resized(bits) for each in found)
+        return value._replace(shadow=shadow.text)
+
+    def _get(self, host: Bytes, address: Operand, bits: int) -> Number:
         shadow = emit(f"load i{bits}, ptr {_text(host + PRIVATE_BYTES)}, align 1") if self.m.checks else None
         return Number(emit(f"load i{bits}, ptr {_text(host)}, align 1"), bits, shadow, self.name_of(address))
 

@@ -304,7 +304,9 @@ class Replay:
             return Number.of(self.memory.variables[operation.result].word)
         if opcode == "load":
             bits = self.layout.bits(operation.type)
-            return self.memory.load(operands[0], self.number(operands[0]), bits, operation.align)
+            is_copy = operands[0].type == "ubptr" and operation.result not in self.flow.used
+            load = self.memory.load_for_copy if is_copy and self.m.scope is None else self.memory.load
+            return load(operands[0], self.number(operands[0]), bits, operation.align)
         if opcode == "getelementptr":
             return self.step(operation)
         if opcode == "extractvalue" and operands[0].text in self.pairs:
@@ -351,7 +353,8 @@ class Replay:
         if callee == "@vreg_argument":
             return Number.of(self.arguments[call.result])
         if callee == "@vreg_lacks":
-            raise NotModelled(self.unit.gaps[int(call.operands[0].text)])
+            self.m.throw(*self.unit.gaps[int(call.operands[0].text)])
+            return None
         if callee.startswith("@vreg_"):
             if self.shown:
                 m.frames[-1].subject = self.unit.first_argument(self.shown[-1])

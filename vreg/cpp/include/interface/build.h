@@ -138,6 +138,13 @@ VREG_TYPE(DT_UINT64, uint64_t)
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(VregTiling, name, address)
 #define GET_TILING_DATA_WITH_STRUCT(type, name, address) type name = ::vreg::Read<type>(address);
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, address) type* name = (type*)(address);
+#define COPY_TILING_WITH_STRUCT(type, address, name)    \
+    type vreg_copy_##name = ::vreg::Read<type>(address); \
+    type* name = &vreg_copy_##name;
+#define COPY_TILING_WITH_ARRAY(type, count, address, name)                   \
+    type vreg_copy_##name[count];                                            \
+    __builtin_memcpy(vreg_copy_##name, (address), sizeof(vreg_copy_##name)); \
+    type(*name)[count] = &vreg_copy_##name;
 #define GET_TILING_DATA_MEMBER(type, member, name, address) \
     decltype(type::member) name;                            \
     __builtin_memcpy((void*)&name, &((const type*)(address))->member, sizeof(name));
