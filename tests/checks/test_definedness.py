@@ -100,9 +100,8 @@ def test_only_the_lanes_that_escape_count(origin, count):
 
 def test_without_checks_undefined_bytes_hold_the_poison_and_a_slot_keeps_its_bytes():
     with vreg.options(checks=False, chip=vreg.Chip(poison=0x7F)):
-        for origin in ("never written", "rounded down in", "workspace"):
+        for origin in ("never written", "filler", "rounded down in", "workspace"):
             assert run_spoil(origin)[11] == 0x7F7F7F7F
-        assert run_spoil("filler")[11] == 1
         assert run_spoil("reallocated")[11] == 12
 
 
@@ -235,9 +234,7 @@ def through_workspace(y, x, work, how, count):
     """Core 0 sends a block of which only 3 elements are defined, and core 1 uses `count` of them."""
     shared = work.ReinterpretCast(I32)
     if vreg.GetBlockIdx() == 0:
-        tile = scratch(8)
-        vreg.Adds(tile, fetch(x, 3), 0, 3)
-        deliver(shared, tile, 8)
+        deliver(shared, fetch(x, 3), 8)
         if how == 2:
             vreg.PipeBarrier(vreg.PIPE_ALL)
             deliver(shared + 3, fetch(x + 3, 2), 2)

@@ -143,12 +143,9 @@ def run(model, core=None, step=None):
 
 
 def check_refused(model, core, step, faults):
-    with pytest.raises((vreg.Fault, vreg.HazardWarning)) as caught:
+    with pytest.raises(vreg.Fault) as caught:
         run(model, core, step)
     fault = caught.value
-    if str(fault).startswith("the filler of a copy"):  # it has reached no result
-        assert vreg.UninitializedRead in faults and f"programs.py:{LINES[step.op]}" in str(fault)
-        return vreg.UninitializedRead
     found = BETWEEN_CORES if str(fault).startswith("core") else type(fault)
     assert found in faults, (step, faults, str(fault))
     assert f"programs.py:{LINES[step.op]}" in str(fault), (step, str(fault))

@@ -79,26 +79,26 @@ def empty_tail_takes_a_slot(y, x, work, bug):
 
 
 @vreg.vf
-def UnrolledSumVF(top, values, count, bug):
-    total, v, every = Reg.RegTensor(I32), Reg.RegTensor(I32), Reg.CreateMask(I32)
-    Reg.Duplicate(total, 0)
+def UnrolledMaxVF(top, values, count, bug):
+    best, v, every = Reg.RegTensor(I32), Reg.RegTensor(I32), Reg.CreateMask(I32)
+    Reg.Duplicate(best, 0)
     unrolled = (round_up(count, 64) if bug else count) // 256 * 256
     for start in range(0, unrolled, 256):
         for offset in (0, 64, 128, 192):
             Reg.LoadAlign(v, values + start + offset)
-            Reg.Add(total, total, v, every)
+            Reg.Max(best, best, v, every)
     for start in range(unrolled, count, 64):
         Reg.LoadAlign(v, values + start)
-        Reg.Add(total, total, v, Reg.UpdateMask(I32, count - start)[0], mode=Reg.MaskMergeMode.MERGING)
-    Reg.Reduce(total, total, every, type=Reg.ReduceType.SUM)
-    Reg.StoreAlign(top, total, every, dist=Reg.StoreDist.DIST_FIRST_ELEMENT_B32)
+        Reg.Max(best, best, v, Reg.UpdateMask(I32, count - start)[0], mode=Reg.MaskMergeMode.MERGING)
+    Reg.Reduce(best, best, every, type=Reg.ReduceType.MAX)
+    Reg.StoreAlign(top, best, every, dist=Reg.StoreDist.DIST_FIRST_ELEMENT_B32)
 
 
-@case(UninitializedRead, "copy filler", [253 * 127], x=253)
+@case(UninitializedRead, "copy filler", [253], x=253)
 def partial_register_unrolled_as_a_full_one(y, x, work, bug):
     """mask-tail 0af1c2bfe"""
     top = scratch(8)
-    UnrolledSumVF(top, fetch(x, 253), 253, bug)
+    UnrolledMaxVF(top, fetch(x, 253), 253, bug)
     vreg.PipeBarrier(vreg.PIPE_ALL)
     vreg.DataCopyPad(y, top, exactly(1))  # fault
 

@@ -171,10 +171,8 @@ def test_random_copies(dtype):
         assert np.array_equal(got_ub[known], want_ub[known]) and np.array_equal(got_gm, want_gm), c
         if not known.all():
             fillers += 1
-            # The probe's value reaches no result, so a filler of first elements only warns.
-            with pytest.raises((vreg.UninitializedRead, vreg.HazardWarning), match="filler") as caught:
+            with raises(vreg.UninitializedRead, "copy filler", at="probe"):
                 run(c._replace(probe=int(rng.choice(np.flatnonzero(~known)))), dtype)
-            assert "# probe" in str(caught.value)
     assert fillers > 10
 
 

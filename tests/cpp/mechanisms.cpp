@@ -469,14 +469,14 @@ struct Cases {
         Tile top = Scratch(8), values = Fetch(x, 253);
         int unrolled = (bug ? RoundUp(253, 64) : 253) / 256 * 256;
         __VEC_SCOPE__ {
-            Vector total, v;
-            Reg::Duplicate(total, 0);
+            Vector best, v;
+            Reg::Duplicate(best, 0);
             for (int start = 0; start < 253; start += 64) {
                 Reg::LoadAlign(v, At(values) + start);
-                Reg::Add<int32_t, MERGING>(total, total, v, start < unrolled ? Every() : FirstLanes(253 - start));
+                Reg::Max<int32_t, MERGING>(best, best, v, start < unrolled ? Every() : FirstLanes(253 - start));
             }
-            Reg::Reduce<Reg::ReduceType::SUM>(total, total, Every());
-            Reg::StoreAlign<int32_t, FIRST>(At(top), total, Every());
+            Reg::Reduce<Reg::ReduceType::MAX>(best, best, Every());
+            Reg::StoreAlign<int32_t, FIRST>(At(top), best, Every());
         }
         PipeBarrier<PIPE_ALL>();
         DataCopyPad(y, top, Exactly(1));  // fault

@@ -96,7 +96,7 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
         tmp_path,
         """constexpr MatmulConfig CONFIG = GetNormalConfig();
         struct Op {
-            MmadParams cube;
+            CubeSettings cube;
             int value = 5;
             void Multiply(const MatmulShape& shape) {}
             int Run(int path) {
@@ -108,7 +108,7 @@ def test_what_vreg_lacks_matters_only_when_it_runs(tmp_path):
         __global__ void k(__gm__ int* y, int path) { y[0] = Op().Run(path); }""",
     )
     assert first_of(kernel, 0) == 5
-    for path, name in ((1, "MmadParams"), (2, "GetNormalConfig")):
+    for path, name in ((1, "CubeSettings"), (2, "GetNormalConfig")):
         with pytest.raises(vreg.NotModelled, match=f"(?s)needs ({name}).*k.cpp:{8 + path}"):
             first_of(kernel, path)
 
@@ -130,10 +130,10 @@ def test_a_slip_is_not_only_blamed_on_vreg(tmp_path, statement, error, message):
 def test_tiling_data_with_an_unknown_field_is_never_read_with_another_layout(tmp_path):
     kernel = load(
         tmp_path,
-        """struct Data { MmadParams cube; int rows; };
+        """struct Data { CubeSettings cube; int rows; };
         __global__ void k(__gm__ int* y) { y[0] = ((Data*)y)->rows; }""",
     )
-    with pytest.raises(vreg.NotModelled, match="MmadParams"):
+    with pytest.raises(vreg.NotModelled, match="CubeSettings"):
         first_of(kernel)
 
 

@@ -75,19 +75,18 @@ def test_only_the_function_and_what_it_uses_must_compile(tmp_path):
 
 # What the error must say, and the source.
 GAPS = {
-    "needs AscendC::Simt::Erfinv": "void F(float* y) { Simt::Erfinv(*y); }",
+    "needs AscendC::Reg::Frobnicate": "void F(float* y) { Reg::Frobnicate(y); }",
     "needs Matmul": "void F(float* y) { Matmul<float> m; }",
     "(?s)gone.h.*libraries=.*skip_includes": '#include "gone.h"',
     "calls a::G": "template <int> struct a { static int G(int); }; void F(float* y) { *y = a<12>::G(1); }",
     "a global that changes": "int n; void F(float* y) { *y = ++n; }",
     "inline assembly": 'void F(float* y) { asm("nop"); }',
     # Something else of the same name must never stand in for what is broken.
-    "needs Fixpipe": "int G(int) { return 1; } int G(float) { return Fixpipe(); } void F() { G(1.f); }",
-    "needs Mmad": "int N; namespace a { int N = Mmad(); int G() { return N; } } void F() { a::G(); }",
-    "needs Gemm": "template <class> int V; template <> int V<half> = Gemm(); void F() { V<half>; }",
+    "needs Overload": "int G(int) { return 1; } int G(float) { return Overload(); } void F() { G(1.f); }",
+    "needs Inner": "int N; namespace a { int N = Inner(); int G() { return N; } } void F() { a::G(); }",
+    "needs Special": "template <class> int V; template <> int V<half> = Special(); void F() { V<half>; }",
 }
 MISTAKES = {
-    "Frobnicate is not declared": "void F(float* y) { Reg::Frobnicate(y); }",
     "undeclared identifier 'cuont'": "void F(float* y) { *y = cuont; }",
     r"expected '\)'": "void F(float* y) { *y = (1 + 2; }",
     "expected ';'": "constexpr int N = 3 __simd_vf__ void F(float* y) { *y = N; }",

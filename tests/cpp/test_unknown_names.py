@@ -1,4 +1,4 @@
-"""A name that the vendor has and vreg lacks is `NotModelled`. Any other unknown name fails."""
+"""A name that the vendor has and vreg lacks is `NotModelled`. A misspelt one fails."""
 
 import numpy as np
 import pytest
@@ -40,34 +40,30 @@ def test_a_misspelling_fails_even_if_it_never_runs(tmp_path, statement, meant):
 
 
 @pytest.mark.parametrize(
-    ("statement", "error"),
+    "statement",
     [
-        ("AscendC::LoadData(x, x);", vreg.NotModelled),
-        ("Mmad(x, x, x);", vreg.NotModelled),
-        ("pipe.InitSpmBuffer(32);", vreg.NotModelled),
-        ("asc_copy_l12l0a_sync(x, x);", vreg.NotModelled),
-        ("AscendC::Frobnicate(x);", vreg.KernelError),
-        ("PipeBarrier<PIPE_MTE>();", vreg.KernelError),
-        ("Reg::LoadData(x, x);", vreg.KernelError),
+        "AscendC::LoadData(x, x);",
+        "Mmad(x, x, x);",
+        "pipe.InitSpmBuffer(32);",
+        "asc_copy_l12l0a_sync(x, x);",
+        "AscendC::Frobnicate(x);",
     ],
 )
-def test_other_names_matter_when_they_run_and_only_the_vendors_are_gaps(tmp_path, statement, error):
+def test_other_names_matter_only_when_they_run(tmp_path, statement):
     kernel, y = load(tmp_path, statement), np.zeros(8, np.int32)
     kernel[1](y, False)
-    with pytest.raises(error, match=r"k\.cpp:6") as caught:
+    with pytest.raises(vreg.NotModelled, match=r"k\.cpp:6"):
         kernel[1](y, True)
-    assert Trial.stopped_by(caught.value).verdict.failed == (error is vreg.KernelError)
 
 
 @pytest.mark.parametrize(
     ("kernel", "error"),
     [
         (lambda x: vreg.Addd(x), vreg.KernelError),
-        (lambda x: vreg.Frobnicate(x), vreg.KernelError),
+        (lambda x: vreg.Frobnicate(x), vreg.NotModelled),
         (lambda x: Reg.LoadAlgin(x), vreg.KernelError),
         (lambda x: vreg.TQue(vreg.TPosition.VECIN, 1).AllocTensr(x), vreg.KernelError),
         (lambda x: vreg.Mmad(x), vreg.NotModelled),
-        (lambda x: vreg.Simt.Erfinv(x), vreg.NotModelled),
         (lambda x: vreg.TPipe().InitSpmBuffer(32), vreg.NotModelled),
     ],
 )

@@ -69,11 +69,6 @@ TILING = """
     }
     if (mode == "partly") { auto* data = context->GetTilingData<Plain>(); data->set = 9, data->zero = 0; }
     if (mode == "copied") { Plain* data = new Plain; data->set = 9, data->zero = 0; raw->Append(*data); }
-    if (mode == "on the stack") {
-        [] { [] { char used[512] = {}; }(); }();
-        [&] { struct { Plain data; char rest[128]; } own;
-            own.data.set = 9, own.data.zero = 0; raw->Append(own.data); }();
-    }
     if (mode == "unbuilt") context->SetTilingKey(4);
     if (mode == "divide") { puts("dividing"); put(7 / zero); }
     if (mode == "null") put(context->GetInputShape(9)->GetStorageShape().GetDim(0));
@@ -150,7 +145,7 @@ def test_without_set_need_atomic_nothing_is_filled(operator):
     assert plan.kernel.prelude.endswith("VREG_TILING_TYPE Inner\n")
 
 
-@pytest.mark.parametrize("mode", ["partly", "copied", "on the stack"])
+@pytest.mark.parametrize("mode", ["partly", "copied"])
 def test_uninitialised_bytes_are_marked(operator, mode):
     tiling = operator.tile(case(mode))
     assert (tiling.data, tiling.unwritten) == (

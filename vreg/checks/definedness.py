@@ -4,7 +4,7 @@
 the reason for its undefined bytes: an `Origin` above the place that caused it. Loads and stores carry both
 along without complaint. The fault comes when an undefined byte reaches GM, an address or a scalar.
 
-    DataCopyPad(p, x, 40 bytes)     bytes 0..39 are defined; 40..63 are filler, which is their origin
+    DataCopyPad(p, x, 40 bytes)     bytes 0..39 are defined; 40..63 are not, and their origin is FILLER
     Adds(q, p, 1, 16 floats)        bytes 40..63 of q are undefined, with the same origin
     DataCopy(y, q, 16 floats)       a fault, which names the first line
 
@@ -152,9 +152,10 @@ def undefine(core: Core, start: int, end: int, why: int) -> None:
 
 
 def define_rows(
-    core: Core, buffer: Buffer, start: int, pitch: int, rows: int, width: int, low: int, high: int, why: int
+    core: Core, buffer: Buffer, start: int, pitch: int, rows: int, width: int, low: int, high: int, site: int
 ) -> None:
     """In each row of whole blocks the bytes [low, high) are defined, and the others are filler."""
+    why = origin(Origin.FILLER, site)
     if low or width - high > 31:
         for row in range(rows):
             undefine(core, start + row * pitch, start + row * pitch + width, why)

@@ -1,14 +1,13 @@
 """Undefined bytes that a copy takes to a workspace, where they do no harm until they are read and used.
 
-They are spans in `LaunchState.settled`, stamped with an origin, or with 0 once they are written again.
+They are spans in `LaunchState.settled`, stamped with the copy's place, or with 0 once they are written again.
 All cores share them at once: a read that is not ordered with such a write is a race in any case.
 Bytes that a SIMT thread has written count as defined.
 """
 
 from vreg.checks import bits, gm, simt_shadow, spans
-from vreg.checks.definedness import origin, recorded_origin
+from vreg.checks.definedness import origin
 from vreg.native.functions import atomic, native
-from vreg.state.addresses import PLACE_BITS
 from vreg.state.codes import Origin, Use
 from vreg.state.core import MUST_BE_WRITTEN, PADDED, STARTS_UNDEFINED, Core, TensorState
 
@@ -38,9 +37,7 @@ def carry(core: Core, first: int, length: int, address: int, site: int) -> None:
         stop = bits.first_unlike(core.undefined, at, end, bits.FULL)
         lock(core)
         core.launch.has_undefined = 1
-        why = recorded_origin(core, at)
-        if why >> PLACE_BITS != Origin.FIRST_ELEMENT:  # which may prove harmless: see `vreg.launch.fillers`
-            why = origin(Origin.THROUGH_WORKSPACE, site)
+        why = origin(Origin.THROUGH_WORKSPACE, site)
         spans.insert(core, core.launch.settled, UNDEFINED, address + at - first, address + stop - first, why)
         unlock(core)
         at = bits.first_set(core.undefined, stop, end)

@@ -10,7 +10,7 @@ from vreg.cpp.ir import shaping
 from vreg.cpp.ir.debug import CallFrame
 from vreg.cpp.ir.module import Module
 from vreg.dtypes import DType
-from vreg.faults import Located, NotModelled
+from vreg.faults import NotModelled
 from vreg.native.syntax import LOCAL, readable, source_name, split
 
 FIRST_ARGUMENT = re.compile(rb"\w*\s*(?:<[^()]*>)?\s*\(\s*(?:this->)?\*?([\w.>\[\]-]+)\s*[,)]")
@@ -26,11 +26,11 @@ class Leaf(NamedTuple):
 
 
 class Unit:
-    """gaps:    the exception for each statement that was left out, as its class and message.
+    """gaps:    the message for each statement that was left out, since it needs what vreg lacks.
     sources: the text of the user's files. It is not cached, but given on loading.
     """
 
-    def __init__(self, module: Module, digest: str, gaps: list[tuple[type[Located], str]]) -> None:
+    def __init__(self, module: Module, digest: str, gaps: list[str]) -> None:
         self.module, self.digest, self.gaps = module, digest, gaps
         self.sources: Mapping[str, bytes] = {}
         self.marks: dict[tuple[str, str], int] = {}  # by function and block: see `vreg.cpp.coverage`

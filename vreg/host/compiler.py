@@ -12,8 +12,6 @@ from vreg.host.errors import BuildError, Missing
 
 SECONDS = 600  # on its first link, zig builds its C++ library
 FLAGS = ("-std=gnu++17", "-O0", "-w", "-fsigned-char", "-ffp-contract=off", "-ffunction-sections")
-# Each of the operator's functions refills the stack below it as it returns: see runtime/server.cpp.
-REFILLING = ("-finstrument-functions", "-finstrument-functions-exclude-file-list=/usr/include,/usr/lib")
 GCC_FLAGS = ("-fpermissive", "-Wno-narrowing", "-pipe", "-fmax-errors=5", "-fno-diagnostics-show-caret")
 ZIG_FLAGS = ("-Wno-c++11-narrowing", "-fno-sanitize=undefined", "-g0", "-fno-caret-diagnostics")
 LINK_FLAGS = ("-Wl,--gc-sections", "-s", "-pthread")
@@ -52,9 +50,7 @@ class Compiler:
 def find_compiler() -> Compiler:
     """g++, for which operators' host code is written, or else the one of the `cpp` extra."""
     if program := shutil.which("g++"):
-        return Compiler(
-            (program,), FLAGS + GCC_FLAGS + REFILLING, LINK_FLAGS + GCC_LINK_FLAGS, precompiles=True
-        )
+        return Compiler((program,), FLAGS + GCC_FLAGS, LINK_FLAGS + GCC_LINK_FLAGS, precompiles=True)
     spec = importlib.util.find_spec("ziglang")
     if spec and spec.origin:
         return Compiler(

@@ -8,7 +8,6 @@ from typing import Any
 
 from vreg import reports
 from vreg.faults import Fault, HazardWarning
-from vreg.launch import fillers
 from vreg.native.context import Line
 from vreg.native.structs import ctype
 from vreg.reports.scene import Row, Scene
@@ -46,7 +45,7 @@ def _may_go_on(address: int, launch: Any) -> bool:
         fault = reports.WRITERS[core.problem](scene, *core.details[:6])
         name = type(fault).__name__
         if type(fault) not in launch.options.allow and not any(name in allowed_on(x) for x in scene.shown):
-            return fillers.defer(launch, core, fault)
+            return False
     except BaseException:  # ctypes would print it and return any number; the launch explains it again
         return False
     finally:

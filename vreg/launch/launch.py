@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any
 
 from vreg import reports
-from vreg.faults import Fault, Race
-from vreg.launch import allowances, fillers, histories, library, logs, retrial, workers
+from vreg.faults import Race
+from vreg.launch import allowances, histories, library, logs, retrial, workers
 from vreg.launch.library import CoreMemory
 from vreg.launch.rendezvous import Rendezvous
 from vreg.launch.signals import Request, Signals, Stuck
@@ -44,8 +44,7 @@ class Launch:
         self.allowed: dict[tuple[object, ...], Any] = {}
         self.race: BaseException | None = None
         self.meeting: Rendezvous[Request] | None = None
-        self.recorder = self.workspace = self.filler = 0
-        self.deferred: list[Fault] = []  # see `vreg.launch.fillers`
+        self.recorder = self.workspace = 0
         self.charges: Any = None  # the suspects of the first run, if it had any
 
     def run_block(self, core: CoreMemory, block: int) -> int:
@@ -85,7 +84,7 @@ class Launch:
         self.shared.link = self.program.image.address if self.program.image else 0
         self.shared.charges, self.shared.workspace = 0, self.workspace
         self.shared.judge, self.shared.owner = allowances.JUDGE, id(self)
-        self.shared.marks, self.shared.filler = self.options.marks, self.filler
+        self.shared.marks = self.options.marks
         self.shared.keeps_writers, self.shared.paddings = self.options.writers is not None, 0
         if padded := self.arguments.paddings:
             addresses = (padded[n].ctypes.data if n in padded else 0 for n in range(len(tensors) + 1))
@@ -115,26 +114,11 @@ class Launch:
     def _print(self, printed: list[logs.Printed]) -> None:
         """Blocks above one that has a fault run only by chance, unless the blocks wait for each other."""
         last = self.shared.last_block
-        for log in () if self.filler else printed:
+        for log in printed:
             if self.meeting or last < 0 or log.block <= last:
                 logs.write(log, self.program.errors, self.shared.blocks)
 
     def _try(self, run: Callable[[], None], inputs: retrial.Inputs | None = None) -> None:
-        error = None
-        try:
-            self._run_with_retrial(run, inputs)
-        except Exception as raised:
-            if not self.deferred:
-                raise
-            error = raised
-        if self.deferred:
-            fillers.judge(self, run, inputs or retrial.Inputs([]), error)
-        if self.hazards:
-            reports.warn(self.hazards, self)
-        if self.allowed:
-            allowances.warn(self.allowed)
-
-    def _run_with_retrial(self, run: Callable[[], None], inputs: retrial.Inputs | None) -> None:
         """Run once, and again if that leaves suspects. The second run then has the verdict."""
         has_fault = False
         try:
@@ -151,6 +135,10 @@ class Launch:
                 if has_fault or isinstance(error, Race):
                     raise
                 raise races.undecided(Scene(None, self), self.charges[0]) from error
+        if self.hazards:
+            reports.warn(self.hazards, self)
+        if self.allowed:
+            allowances.warn(self.allowed)
 
     def run_again(self, run: Callable[[], None]) -> None:
         run()

@@ -35,10 +35,6 @@ def _restore(copies: list[tuple[Any, bytes]]) -> None:
         ctypes.memmove(tensor.address, contents, tensor.size)
 
 
-def have_changed(copies: list[tuple[Any, bytes]]) -> bool:
-    return any(_copies([tensor])[0][1] != contents for tensor, contents in copies)
-
-
 class Inputs:
     """The contents of the tensors that a kernel may write, as they are before its first run."""
 
@@ -48,7 +44,7 @@ class Inputs:
         self.saved = _copies(each for each in kept if each.size <= SAVED_BYTES) if kept else []
 
     @contextmanager
-    def restored(self) -> Iterator[list[tuple[Any, bytes]]]:
+    def restored(self) -> Iterator[None]:
         """Bring them back for a while. One that was too large to save keeps what the first run wrote."""
         results = _copies(
             each
@@ -57,6 +53,6 @@ class Inputs:
         )
         _restore(self.saved)
         try:
-            yield results
+            yield
         finally:
             _restore(results)

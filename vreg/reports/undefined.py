@@ -7,9 +7,6 @@ from vreg.reports.scene import Row, Scene, access_row, plural, span
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK, SITE_BITS
 from vreg.state.codes import Origin, Problem, Use
 
-FILLER = "It is copy filler, which rounds a burst up to 32 bytes. Mask it off, or ask for padding with isPad."
-# Which of a problem's numbers is an origin.
-ORIGIN_AT = {Problem.UNDEFINED_IN_UB: 3, Problem.UNDEFINED_IN_GM: 2, Problem.UNDEFINED_OPERAND: 0}
 ORIGINS = {
     Origin.NEVER_WRITTEN: (
         "It comes from bytes of {} that were never written. Fill them first, or mask those lanes off."
@@ -20,8 +17,9 @@ ORIGINS = {
     ),
     Origin.REGISTER: "It comes from a register or mask that was never written.",
     Origin.VARIABLE: "It was stored from a C++ variable that was never initialised.",
-    Origin.FILLER: FILLER,
-    Origin.FIRST_ELEMENT: FILLER,
+    Origin.FILLER: (
+        "It is copy filler, which rounds a burst up to 32 bytes. Mask it off, or ask for padding with isPad."
+    ),
     Origin.UNSET_TILING: "It was copied from tiling data that the host never wrote. Set that field.",
     Origin.ROUNDED_DOWN: (
         "DataCopy rounded its count down to 32 bytes and left this tail out. "
@@ -39,22 +37,6 @@ ORIGINS = {
         "It was copied from GM that was never written. A workspace or a vreg.Out starts undefined."
     ),
 }
-
-
-def cause_of(core: Any) -> Origin | None:
-    """Of the undefined value in the problem that a core has recorded, if it has one."""
-    return Origin(core.details[ORIGIN_AT[core.problem]] >> PLACE_BITS) if core.problem in ORIGIN_AT else None
-
-
-def harmless_filler(fault: Fault) -> str:
-    return "\n".join(
-        [
-            "the filler of a copy is used, which repeats the first element of its burst",
-            *(line for line in str(fault).splitlines() if line.startswith(" ")),
-            "With another element in its place the results are the same, as for a maximum. That is harmless "
-            "only if it holds for every input. To be safe, mask the filler off, or pad with isPad.",
-        ]
-    )
 
 
 def _origin(scene: Scene, origin: int) -> tuple[list[Row], str]:
@@ -96,7 +78,7 @@ def in_gm(scene: Scene, use: int, address: int, origin: int, *_: int) -> Fault:
     action = READERS.get(use, "an atomic update of")
     state, rows = "were never written", list[Row]()
     cause = "A workspace or a vreg.Out starts undefined. Fill it first, with InitGlobalMemory for instance."
-    if origin >> PLACE_BITS in (Origin.THROUGH_WORKSPACE, Origin.FIRST_ELEMENT):
+    if origin >> PLACE_BITS == Origin.THROUGH_WORKSPACE:
         state, (rows, cause) = "are undefined", _origin(scene, origin)
     return scene.fault(
         UninitializedRead,

@@ -41,7 +41,6 @@ class Origin(IntEnum):
     THROUGH_WORKSPACE = auto()
     VARIABLE = auto()
     SCRATCH = auto()
-    FIRST_ELEMENT = auto()  # filler that repeats it
     UNSET_TILING = auto()
 
 

@@ -256,7 +256,6 @@ class LaunchState(Struct):
     paddings: Ints  # by tensor, or null: see `vreg.runtime.arrays.padding`
     keeps_writers: int  # whether `settled` says who wrote: see `vreg.launch.writers`
     last_log: int  # the head of the list of those of `vreg.runtime.printing`
-    filler: int  # which element fills a burst up: see `vreg.runtime.transfers.fillers`
     charges: Suspects  # in a retrial, the first run's suspects; else null
     charge_count: int
     suspect_count: int

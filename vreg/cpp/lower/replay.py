@@ -353,8 +353,7 @@ class Replay:
         if callee == "@vreg_argument":
             return Number.of(self.arguments[call.result])
         if callee == "@vreg_lacks":
-            self.m.throw(*self.unit.gaps[int(call.operands[0].text)])
-            return None
+            raise NotModelled(self.unit.gaps[int(call.operands[0].text)])
         if callee.startswith("@vreg_"):
             if self.shown:
                 m.frames[-1].subject = self.unit.first_argument(self.shown[-1])

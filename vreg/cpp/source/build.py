@@ -315,14 +315,12 @@ class _Build:
             raise Refused(pruner.errors[int(number)])
         return unit
 
-    def _unit(self, code: bytes, gaps: list[repair.Gap]) -> Unit:
+    def _unit(self, code: bytes, gaps: list[str]) -> Unit:
         text = code.decode("latin-1").replace(str(self.folder), VIRTUAL)
         lines = [
             hashlib.sha256(each).hexdigest() for each in self.sources.contents.values()
         ]  # reports quote them
-        digest = cache.digest_of(
-            hashlib.sha256(text.encode()).hexdigest(), lines, sorted(self.hidden), str(gaps)
-        )
+        digest = cache.digest_of(hashlib.sha256(text.encode()).hexdigest(), lines, sorted(self.hidden), gaps)
         return Unit(Module(text, self.hidden), digest, gaps)
 
 

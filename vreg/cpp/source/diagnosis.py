@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
 
 from vreg import lacking
 from vreg.ascendc.table import CALLS
@@ -22,20 +21,14 @@ VENDOR_SCOPE = re.compile(r"AscendC\b|(LocalTensor|GlobalTensor|RegTensor|TQue|T
 # What only the toolkit declares: its compiler in every file, or headers that are not public.
 TOOLKIT_SCOPE = re.compile(r"(platform|ops|Ops)\b")
 TOOLKIT_NAME = re.compile(r"__\w+|AscendC|Ops|cce")
+# The compiler's own types, constants and instructions.
+BUILT_IN = re.compile(r"(asc|vector|PIPE|EVENT|[gs]et)_\w+|event_t|pipe_t|v[a-z]{2,}\d*\(")
 ARGUMENTS = re.compile(r"<.*>")
 SUGGESTION = re.compile(r"did you mean (?:simply )?'(?:.*::)?(\w+)'")
 ASSERTION = re.compile(r"static assertion failed due to requirement '.*': ")
 BUILD_MACRO = re.compile(r"(ORIG_DTYPE|DTYPE|FORMAT)_\w+|TILING_KEY_VAR")
 MACRO_EXAMPLES = {"ORIG": '"DT_FLOAT16"', "DTYPE": '"half"', "FORMAT": '"FORMAT_ND"', "TILING": "1"}
 MAX_NOTES = 4
-
-
-class Name(Enum):
-    """What a name is that clang does not know."""
-
-    LACKING = auto()  # the vendor has it, or may well
-    UNHEARD_OF = auto()  # a mistake, unless the user's toolkit is newer than `vreg.lacking`
-    MISTAKE = auto()
 
 
 @dataclass
@@ -78,15 +71,12 @@ class Diagnosis:
             unknown = re.search(r"namespace\s+([\w:]+)()", source_line(*place))
         if unknown and place and self.missing:
             text.append(f"Includes that were not found: {', '.join(self.missing)}. See include_dirs.")
-        if unknown and place:
-            name, kind = "::".join(filter(None, (unknown[2], unknown[1]))), self._kind(unknown, error)
-            if kind is Name.LACKING:
-                text.insert(0, f"the function needs {name}, which vreg lacks")
-                return NotModelled("\n".join(text), *place)
-            if kind is Name.UNHEARD_OF:
-                text.insert(0, f"{name} is not declared, and Ascend C 9.1 has no such public name")
-            elif not SUGGESTION.search(error.message) and (meant := spelling.nearest(unknown[1])):
-                text.append(f"Did you mean {meant}?")
+        if unknown and place and self._is_gap(unknown, error):
+            name = "::".join(filter(None, (unknown[2], unknown[1])))
+            text.insert(0, f"the function needs {name}, which vreg lacks")
+            return NotModelled("\n".join(text), *place)
+        if unknown and not SUGGESTION.search(error.message) and (meant := spelling.nearest(unknown[1])):
+            text.append(f"Did you mean {meant}?")
         unmatched = re.match(r"no matching (?:member )?function for call to '(\w+)'", error.message)
         if unmatched and unmatched[1] in TABLE and "LocalTensor<" in str(error.notes):
             name = f"AscendC::{unmatched[1]}"
@@ -107,34 +97,24 @@ class Diagnosis:
         source = f"\n    {source_line(*line)}" if quote else ""
         return f"{os.path.normpath(line.filename)}:{line.lineno}: {remark}{source}"
 
-    def is_unheard_of(self, error: Error) -> bool:
-        unknown = UNKNOWN.match(error.message) if error.line.filename in self.files else None
-        if not unknown or BUILD_MACRO.fullmatch(unknown[1]):
-            return False
-        return self._kind(unknown, error) is Name.UNHEARD_OF
-
-    def _kind(self, unknown: re.Match[str], error: Error) -> Name:
+    def _is_gap(self, unknown: re.Match[str], error: Error) -> bool:
+        """Whether the vendor has the name, or a newer toolkit may. One beside a known name is a slip."""
         name, scope, message = unknown[1], unknown[2] or "", error.message
         scopes = [ARGUMENTS.sub("", scope).rpartition("::")[2]]
         scopes += ["AscendC", "Reg", "Simt"] * (not scope and self.uses_vendor_namespace)
-        is_vendors = not scope or VENDOR_SCOPE.match(scope)
+        is_vendors = not scope or bool(VENDOR_SCOPE.match(scope))
         if is_vendors and any(lacking.has(each, name) for each in scopes):
-            return Name.LACKING
-        suggested = SUGGESTION.findall(message)
-        is_slip = spelling.nearest(name) or any(
-            spelling.slips(name, x) <= spelling.MOST_SLIPS for x in suggested
-        )
+            return True
+        suggested = (spelling.slips(name, x) <= spelling.MOST_SLIPS for x in SUGGESTION.findall(message))
+        is_slip = bool(spelling.nearest(name)) or any(suggested)
         if scope:
-            if is_slip:
-                return Name.MISTAKE
-            if TOOLKIT_SCOPE.match(scope) or (self.missing and "namespace" in message):
-                return Name.LACKING
-            return Name.UNHEARD_OF if is_vendors else Name.MISTAKE
+            may_be_included = bool(self.missing) and "namespace" in message
+            return not is_slip and (is_vendors or bool(TOOLKIT_SCOPE.match(scope)) or may_be_included)
         if TOOLKIT_NAME.fullmatch(name):
-            return Name.LACKING
+            return True
+        is_called = bool(re.search(rf"\b{name}\s*(\(|<|::)", source_line(*error.line)))
         if self.missing:
-            is_called = re.search(rf"\b{name}\s*(\(|<|::)", source_line(*error.line))
-            may_be_included = is_called or not name.islower() or "identifier" not in message
-            return Name.LACKING if may_be_included else Name.MISTAKE
-        may_be_vendors = self.uses_vendor_namespace and name[0].isupper()
-        return Name.UNHEARD_OF if may_be_vendors and not is_slip else Name.MISTAKE
+            return is_called or not name.islower() or "identifier" not in message
+        if BUILT_IN.match(name + "(" * is_called):
+            return not is_slip
+        return self.uses_vendor_namespace and name[0].isupper() and not is_slip

@@ -1,8 +1,8 @@
 """Compiling a kernel that names things which vreg lacks, as in a branch for the cube that never runs.
 
 Each statement with such an error becomes `vreg_lacks(n);`, which is a `NotModelled` if it is executed. A
-declaration with one is left out. What uses a name that went in either way goes too. A name that resembles
-none of the vendor's is treated alike, but is a `KernelError`. Any other error ends the build.
+declaration with one is left out. What uses a name that went in either way goes too. Any other error is a
+mistake.
 """
 
 import itertools
@@ -14,9 +14,8 @@ from vreg.cpp.source.clang import Clang, Diagnostic
 from vreg.cpp.source.diagnosis import Diagnosis
 from vreg.cpp.source.outline import NAME, TOKEN, Declaration, Kind, Outline
 from vreg.cpp.source.prune import ENTRY, UNMARKED, USER, Error, Refused
-from vreg.faults import Located, NotModelled
+from vreg.faults import NotModelled
 
-Gap = tuple[type[Located], str]
 ROUNDS = 12
 AUTOMATIC_IN_UB = "automatic variable qualified with an address space"
 # The vendor's compiler converts between the two 16-bit floats, and clang does so only by way of float.
@@ -30,15 +29,14 @@ ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)")
 QUOTED = re.compile(r"'(?:[\w:]*::)?(\w+)['<]")
 
 
-def compile_kernel(text: str, clang: Clang, path: Path, diagnosis: Diagnosis) -> tuple[bytes, list[Gap]]:
-    """`text` is preprocessed. Returns the IR, and the exception for each `n`."""
+def compile_kernel(text: str, clang: Clang, path: Path, diagnosis: Diagnosis) -> tuple[bytes, list[str]]:
+    """`text` is preprocessed. Returns the IR, and the message for each `n`."""
     repairs = _Repairs(diagnosis)
     for _ in range(ROUNDS):
         path.write_bytes(text.encode("latin-1"))
         output = clang.compile(path)
         if not output.errors:
-            raised = map(diagnosis.exception, repairs.gaps)
-            return output.text, [(type(each), str(each).partition("\n")[0]) for each in raised]
+            return output.text, [str(diagnosis.exception(each)).partition("\n")[0] for each in repairs.gaps]
         text = repairs.mended(Outline(text), output.errors)
     raise Refused(repairs.gaps[0])
 
@@ -51,13 +49,6 @@ class _Repairs:
         self.unsaid: defaultdict[int, set[str]] = defaultdict(set)  # the names in statements that were
 
     def mended(self, outline: Outline, diagnostics: list[Diagnostic]) -> str:
-        """Names that nobody has come last: clang reports some only after it has guessed at a lacking one."""
-        try:
-            return self._mended(outline, diagnostics, only_lacking=True)
-        except Refused:
-            return self._mended(outline, diagnostics, only_lacking=False)
-
-    def _mended(self, outline: Outline, diagnostics: list[Diagnostic], only_lacking: bool) -> str:
         text, edits, mistakes = outline.text, dict[tuple[int, int], str](), list[Error]()
         starts = [0, *(each.end() for each in re.finditer("\n", text))]
         for diagnostic in diagnostics:
@@ -82,7 +73,7 @@ class _Repairs:
                 edits.setdefault((argument[0], argument[0]), "::vreg::Plain(")
                 edits.setdefault((argument[1], argument[1]), ")")
                 continue
-            gap = self._gap(error, text[around.start : start], NAME.findall(text, start, end), only_lacking)
+            gap = self._gap(error, text[around.start : start], NAME.findall(text, start, end))
             if gap is None or around.kind == Kind.NAMESPACE or at >= outline.position_of(ENTRY):
                 mistakes.append(error if gap is None else self.gaps[gap])
             elif is_statement:
@@ -96,7 +87,7 @@ class _Repairs:
             raise Refused(mistakes[0])
         return _apply(text, edits)
 
-    def _gap(self, error: Error, before: str, names: list[str], only_lacking: bool) -> int | None:
+    def _gap(self, error: Error, before: str, names: list[str]) -> int | None:
         """The number of the gap that an error is, or follows from. `before` is its function so far."""
         for name in QUOTED.findall(error.message):
             if name in self.undeclared:
@@ -104,8 +95,7 @@ class _Repairs:
         for gap in map(int, re.findall(r"vreg_lacks\((\d+)\)", before)):
             if self.unsaid[gap].intersection(QUOTED.findall(error.message) or names):
                 return gap
-        is_lacking = isinstance(self.diagnosis.exception(error), NotModelled)
-        if not is_lacking and (only_lacking or not self.diagnosis.is_unheard_of(error)):
+        if not isinstance(self.diagnosis.exception(error), NotModelled):
             return None
         self.gaps.append(error)
         return len(self.gaps) - 1

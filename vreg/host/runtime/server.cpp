@@ -13,12 +13,6 @@ void* operator new(size_t size)
     if (!memory) throw std::bad_alloc();
     return memset(memory, fill, std::min(size, size_t(1) << 20));
 }
-// So that a later variable does not hold what the callees of an earlier call left.
-extern "C" __attribute__((no_instrument_function)) void __cyg_profile_func_exit(void*, void*)
-{
-    char below[2048];
-    memset(below, fill, sizeof below);
-}
 void operator delete(void* memory) noexcept { free(memory); }
 void operator delete(void* memory, size_t) noexcept { free(memory); }
 

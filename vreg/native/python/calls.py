@@ -65,18 +65,17 @@ def attribute(owner: Any, name: str) -> Any:
 def _missing(owner: Any, name: str) -> Located:
     if isinstance(owner, IRValue):
         return KernelError(f"a run-time number has no `{name}`")
-    is_vendors = isinstance(owner, Record) or getattr(owner, "__name__", "") in (
-        "vreg",
-        "vreg.Reg",
-        "vreg.Simt",
-    )
-    what = type(owner).__name__ if isinstance(owner, tuple | Record) else getattr(owner, "__name__", owner)
-    scope = "AscendC" if what == "vreg" else str(what).rpartition(".")[2]
+    is_vendors = isinstance(owner, Record) or getattr(owner, "__name__", None) == "vreg"
+    what = type(owner).__name__ if isinstance(owner, tuple) else getattr(owner, "__name__", owner)
+    scope = "AscendC" if what == "vreg" else type(owner).__name__
     if is_vendors and lacking.has(scope, name):
         return NotModelled(f"{what} has no `{name}`: Ascend C has it, but vreg does not model it")
-    near = difflib.get_close_matches(name, [each for each in dir(owner) if each[0] != "_"], 1, 0.7)
+    likeness = 0.8 if is_vendors else 0.7  # many of the vendor's names are alike
+    near = difflib.get_close_matches(name, [each for each in dir(owner) if each[0] != "_"], 1, likeness)
     if near:
         return KernelError(f"{what} has no `{name}`. Did you mean `{near[0]}`?")
+    if is_vendors and name[0].isupper():
+        return NotModelled(f"{what} has no `{name}`; if Ascend C has it, vreg does not model it")
     return KernelError(f"{what} has no `{name}`")
 
 

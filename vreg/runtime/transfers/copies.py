@@ -164,28 +164,22 @@ def bursts_in(
     tensor = tensors.reach(core, source, b.length, b.gm_pitch, b.rows, Use.MTE2_READ, site)
     target, host = core.ub + start, tensor.host + position_of(source)
     has_sides = left + right != 0
-    is_constant = style & (PAD_GIVEN | CONSTANT_PAD) != 0 or (has_sides and style & OWN_PAD == 0)
-    repeats = not is_constant and rows == b.rows  # the manual does not say whose element a compact copy takes
-    pattern = core.pad_pattern if is_constant and core.pad_is_set else core.poison * 0x0101010101010101
-    trial = core.launch.filler if repeats and not has_sides else 0
+    repeats = has_sides and style & OWN_PAD != 0
+    filler = repeated(core.pad_pattern if core.pad_is_set else core.poison * 0x0101010101010101)
     for block in range(3 if has_sides else int(width != data)):  # the last, the first and the last but one
         blocks = target + (0 if block == 1 else max(width - 32 - 16 * block, 0))
-        if trial:
-            for row in range(rows):
-                fillers.with_other(blocks + row * b.ub_pitch, host + row * b.gm_pitch, data, itemsize, trial)
-        elif repeats:
+        if repeats:
             fillers.with_first(blocks, b.ub_pitch, host, b.gm_pitch, rows, itemsize)
         else:
             for row in range(rows):
-                blocks.store(row * b.ub_pitch, repeated(pattern))
+                blocks.store(row * b.ub_pitch, filler)
     trace.note_gm_copy(core, MTE2, site, source, b.rows, b.length)
     move(target + left, b.ub_pitch, host, b.gm_pitch, b.length, b.rows)
     spend(core, b.rows + (b.rows * b.length >> 8))
     if core.checks:
-        padded = core.pad_is_set != 0 if is_constant else repeats and (has_sides or trial != 0)
-        low, high = (0, width) if padded else (left, left + data)
-        why = definedness.origin(Origin.FIRST_ELEMENT if repeats else Origin.FILLER, site)
-        definedness.define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, why)
+        is_constant = has_sides or style & (PAD_GIVEN | CONSTANT_PAD) != 0
+        low, high = (0, width) if repeats or (is_constant and core.pad_is_set) else (left, left + data)
+        definedness.define_rows(core, buffer, start, b.ub_pitch, rows, width, low, high, site)
         if tensor.flags & (STARTS_UNDEFINED | SHADOWED):
             for row in range(b.rows):
                 first = position_of(source) + row * b.gm_pitch
