@@ -15,7 +15,6 @@ from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.numerics.elements import scalar_of
 from vreg.runtime import scalar
-from vreg.state.codes import Use
 
 
 @call(cpp=tuple(f"<T, entireType, dcciDst>(const {kind}Tensor<T>& tensor)" for kind in ("Global", "Local")))
@@ -39,8 +38,8 @@ def DataCacheCleanAndInvalid(
 @call(cpp="<MemDsbT memory>()")
 def DataSyncBarrier(memory: MemDsbT) -> None:
     """Wait for the scalar pipe's earlier accesses to GM (DDR), to the UB, or to both. It cleans no line."""
-    only_gm = expect(memory, MemDsbT, "the memory") is MemDsbT.DDR
-    scalar.barrier(emitter().outside("DataSyncBarrier"), only_gm)
+    core, kind = emitter().outside("DataSyncBarrier"), expect(memory, MemDsbT, "the memory")
+    scalar.barrier(core, kind is not MemDsbT.UB, kind is not MemDsbT.DDR)
 
 
 def _require_integer(name: str, address: Pointer) -> None:
@@ -54,7 +53,7 @@ def ReadGmByPassDCache(address: Pointer) -> Scalar:
     """Read one integer from GM itself."""
     _require_integer("ReadGmByPassDCache", address)
     m = emitter()
-    host = scalar.reach_gm(m.core, address.word, address.itemsize, Use.S_READ, m.site, False)
+    host = scalar.read_past_cache(m.core, address.word, address.itemsize, m.site)
     return scalar_of(vec.load(host.pointer, address.dtype), address.dtype)
 
 

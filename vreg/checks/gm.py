@@ -1,13 +1,14 @@
 """Global memory: races within a core, races between cores, and bytes that were never written.
 
 A phase ends when every core has stopped for the others, or has finished. Accesses that no core has then
-waited for also belong to the next phase. During a phase each core keeps a map of its own accesses, and
-checks its pipes against each other. At its end the maps are merged in the order of the cores, so
-the verdict does not depend on how the host's threads ran. Tensors that a kernel cannot write are
-not watched. Two cores' stores to one byte are only a warning if `vreg.checks.stores` saw one value.
+waited for also belong to the next phase, and `vreg.checks.retired` keeps those that only some have.
+During a phase each core keeps a map of its own accesses, and checks its pipes against each other. At its
+end the maps are merged in the order of the cores, so the verdict does not depend on how the host's threads
+ran. Tensors that a kernel cannot write are not watched.
+Two cores' stores to one byte are only a warning if `vreg.checks.stores` saw one value.
 """
 
-from vreg.checks import clocks, simt_shadow, spans, stores
+from vreg.checks import clocks, retired, simt_shadow, spans, stores
 from vreg.checks.clocks import auto_synced
 from vreg.checks.definedness import origin
 from vreg.checks.spans import Chunk, Span
@@ -15,8 +16,8 @@ from vreg.native.functions import native, stack, trailing_zeros
 from vreg.native.structs import Ints
 from vreg.state import simt
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
-from vreg.state.codes import PIPES, USES, Caution, Origin, Problem, S, Use
-from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, Outgoing
+from vreg.state.codes import MTE3, PIPES, USES, Caution, Notice, Origin, Problem, S, Use
+from vreg.state.core import EVENT_IDS, MUST_BE_WRITTEN, MUTEX_IDS, Core, LaunchState, Outgoing, notify
 from vreg.state.findings import complain, warn
 
 READS = 1 << Use.S_READ | 1 << Use.MTE2_READ
@@ -29,6 +30,7 @@ WRITTEN = Use.MTE3_WRITE  # the one use under which `LaunchState.settled` keeps 
 COMPACT_FROM = 64
 PLANE_FROM = 500  # spans of the scalar pipe in one chunk
 MAX_CUTS = 512
+FLAG_BYTES = 64  # of a copy that other cores may poll for
 
 
 def rivals(use: int) -> int:
@@ -68,7 +70,12 @@ def check_threads(core: Core, use: int, start: int, end: int, block: int, after:
 
 def horizon(core: Core, use: int, earlier_use: int) -> int:
     """`clocks.horizon`, for accesses to GM."""
-    return max(clocks.horizon(core, use, earlier_use), core.gm_barrier if earlier_use & 3 == S else 0)
+    return max(core.clocks[use & 3].seen[earlier_use & 3], core.gm_barrier if earlier_use & 3 == S else 0)
+
+
+def may_join(core: Core) -> bool:
+    """Whether no other core can know of a time that the clocks of this one do not hold."""
+    return not core.has_signalled | core.launch.observer
 
 
 @native
@@ -117,7 +124,7 @@ def record(core: Core, use: int, start: int, end: int, stamp: int) -> None:
     chunk = spans.insert(core, core.gm, use, start, end, stamp)
     if chunk.count >= COMPACT_FROM - 2 and chunk.count + 2 > chunk.capacity:
         times = Ints(stack(8 * MAX_CUTS).address)
-        if not core.has_signalled:
+        if may_join(core):
             compact(chunk, times, cuts(core, use & 3, times))
         if use & 3 == S and ACCESSES >> use & 1 and chunk.count >= PLANE_FROM:
             chunk = spans.as_plane(core, chunk)
@@ -180,6 +187,9 @@ def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, 
         if core.gm_latest[Use.V_WRITE] > (after := horizon(core, use, Use.V_WRITE)):
             check_threads(core, use, first, first + length, core.block, after, stamp & PLACE_MASK)
         record(core, use, first, first + length, stamp)
+    if core.launch.observer and use & 3 == MTE3 and rows == 1 and length <= FLAG_BYTES:
+        clocks.tick(core)
+        notify(core, Notice.STORE, stamp & PLACE_MASK, start, length, use)
 
 
 @native
@@ -225,8 +235,8 @@ def export(core: Core, keeps: bool) -> None:
             for index in range(chunk.count if keeps else 0):
                 span = chunk.spans[index]
                 spans.insert(core, core.gm, use, span.start, span.end, span.stamp)
-            keep_later(chunk, core.exported)
-        if not core.has_signalled and chunk.count:
+            keep_later(chunk, max(core.exported, PLACE_MASK))  # a poll has no time
+        if may_join(core) and chunk.count:
             compact(chunk, Ints(0), 0)
         chunk = spans.resize(core, chunk, chunk.count)
         chunk.next, exports[core.block] = exports[core.block], chunk.address
@@ -234,13 +244,17 @@ def export(core: Core, keeps: bool) -> None:
     core.exported = clocks.tick(core)
 
 
-def carry_over(launch: LaunchState, block: int) -> bool:
+def carry_over(core: Core, launch: LaunchState, block: int) -> bool:
     """Keep for the next phase the accesses that no core has waited for. Returns whether any is a write."""
     chunk, has_writes = Chunk(launch.exports[block]), False
     launch.exports[block] = 0
     while chunk.address:
         following, use = Chunk(chunk.next), chunk.slot % USES
-        keep_later(chunk, launch.covers[block].seen[use & 3] if ACCESSES >> use & 1 else clocks.FOREVER)
+        if ACCESSES >> use & 1:
+            retired.keep(core, block, use, chunk)
+            keep_later(chunk, retired.awaited(launch, retired.ANY, block, use))
+        else:
+            chunk.count = 0
         chunk.next = 0
         if chunk.count:
             chunk.next, launch.exports[block] = launch.exports[block], chunk.address
@@ -248,21 +262,28 @@ def carry_over(launch: LaunchState, block: int) -> bool:
         else:
             spans.discard(chunk)
         chunk = following
-    return has_writes
+    return has_writes or (launch.retired != 0 and retired.remaining_uses(launch, block) & WRITES != 0)
 
 
-def check_span(core: Core, block: int, use: int, mine: Span, other: int, all_ran: bool) -> None:
-    """Unless `all_ran`, some core has a fault, and values may have come from cores that were then stopped."""
+@native
+def check_span(core: Core, block: int, use: int, mine: Span, other: int, owner: int, all_ran: bool) -> None:
+    """Compare it with the retired accesses of the core `owner`; if that is -1, with those of this phase.
+
+    Unless `all_ran`, some core has a fault, and values may have come from cores that were then stopped.
+    """
     launch, at, where = core.launch, mine.start, mine.stamp & PLACE_MASK
+    source = launch.phase if owner < 0 else retired.of(launch, owner).accesses
+    bound = -1 if owner < 0 else retired.awaited(launch, retired.EACH + block, owner, other)
     while at < mine.end:
-        theirs = spans.find(launch.phase, other, at, mine.end, -1)
+        theirs = spans.find(source, other, at, mine.end, bound)
         if not theirs.address:
             return
         at, stop = max(at, theirs.start), min(mine.end, theirs.end)
         if not WRITES >> use & WRITES >> other & 1 or (all_ran and stores.differ(launch, at, stop)):
             core.block = block
             problem = Problem.NOT_WRITTEN_BACK if Use.DIRTY in (use, other) else Problem.CORE_RACE
-            complain(core, problem, where, use, other, theirs.stamp, at, stop)
+            who = theirs.stamp if owner < 0 else owner << PLACE_BITS | theirs.stamp & PLACE_MASK
+            complain(core, problem, where, use, other, who, at, stop)
         else:
             warn(core, Caution.EQUAL_STORES, where, theirs.stamp & PLACE_MASK)
         at = stop
@@ -275,12 +296,17 @@ def check_block(core: Core, launch: LaunchState, block: int, all_ran: bool) -> N
         for index in range(chunk.count if launch.simt.shadow_count else 0):
             span = chunk.spans[index]
             check_threads(core, use, span.start, span.end, block, -1, span.stamp & PLACE_MASK)
-        others = rivals(use)
+        others, slots = rivals(use), chunk.slot - use
         while others:
             other = trailing_zeros(others)
             others &= others - 1
-            for index in range(chunk.count if launch.phase.directory[chunk.slot - use + other] else 0):
-                check_span(core, block, use, chunk.spans[index], other, all_ran)
+            for index in range(chunk.count if launch.phase.directory[slots + other] else 0):
+                check_span(core, block, use, chunk.spans[index], other, -1, all_ran)
+            for owner in range(launch.blocks if launch.retired else 0):
+                own, row = retired.of(launch, owner), retired.EACH + block
+                if owner != block and own.latest[other] > retired.awaited(launch, row, owner, other):
+                    for index in range(chunk.count if own.accesses.directory[slots + other] else 0):
+                        check_span(core, block, use, chunk.spans[index], other, owner, all_ran)
         chunk = Chunk(chunk.next)
 
 
@@ -305,8 +331,8 @@ def merge_phase(core: Core, blocks: int, is_last: bool) -> None:
                     writer = (block + 1 << PLACE_BITS | where) * launch.keeps_writers
                     spans.insert(core, launch.settled, WRITTEN, span.start, span.end, writer)
             chunk = Chunk(chunk.next)
-        if not is_last:
-            has_writes |= carry_over(launch, block)
+    for block in range(0 if is_last else blocks):
+        has_writes |= carry_over(core, launch, block)
     if not has_writes:
         stores.forget(launch)
     simt_shadow.end_phase(launch.simt)

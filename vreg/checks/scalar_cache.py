@@ -17,17 +17,18 @@ wrote in the phase before becomes stale. Only watched tensors are tracked, since
 
 from __future__ import annotations
 
-from vreg.checks import bits, gm, spans
+from vreg.checks import bits, clocks, gm, spans
 from vreg.checks.clocks import auto_synced
 from vreg.checks.spans import CHUNK_BITS, allocated, chunk_end
 from vreg.native.functions import extern, fill, native, trailing_zeros
 from vreg.native.structs import Array, Ints, Struct, Words, embedded, size_of
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK
-from vreg.state.codes import Incoherence, Problem, Use
-from vreg.state.core import Core, SpanMap
+from vreg.state.codes import Incoherence, Notice, Problem, Use
+from vreg.state.core import Core, SpanMap, notify
 from vreg.state.findings import complain
 
 LINE_BYTES = 64
+POLLED = 1 << PLACE_BITS  # in `Line.fetched`, until the loop that brought the line in has ended
 PAGE_LINES = (1 << CHUNK_BITS) // LINE_BYTES
 HELD_WORDS = PAGE_LINES // 32 + 8  # a plane is read eight words at a time
 
@@ -132,6 +133,14 @@ def touch(core: Core, use: int, address: int, size: int, site: int) -> None:
 
 
 @native
+def poll(core: Core, address: int, site: int) -> bool:
+    """GetValue in a loop that waits. Returns whether the line comes in now."""
+    is_fresh = not (core.cache_pages.address and is_held(page_at(core, address), index_in_page(address)))
+    fetch(core, address, site | POLLED)
+    return is_fresh
+
+
+@native
 def pass_by(core: Core, use: int, start: int, end: int, site: int) -> None:
     """An access to [start, end) that does not go through the cache, which holds some line."""
     while start < end:
@@ -160,10 +169,24 @@ def record(core: Core, use: int, line: Line, start: int, mask: int) -> None:
         mask &= -1 << last
 
 
+@native
+def postpone(core: Core, line: Line, start: int) -> None:
+    """For a core that polls, the dirty bytes are written no earlier than now."""
+    mask, stamp = line.dirty, core.now | line.written
+    while mask:
+        first, last = first_run(mask)
+        spans.insert(core, core.gm, Use.S_WRITE, start + first, start + last, stamp)
+        mask &= -1 << last if last < LINE_BYTES else 0
+    clocks.tick(core)
+
+
 def write_back(core: Core, line: Line, start: int) -> None:
     if line.dirty and line.stale:
         report(core, Incoherence.WRITES_BACK_STALE, line.written, Use.S_WRITE, line, start, line.stale)
     record(core, Use.CACHE_LINE, line, start, ~line.dirty)
+    if line.dirty and core.launch.observer:
+        postpone(core, line, start)
+        notify(core, Notice.CLEAN, 0, start)
 
 
 def catch_up(core: Core, line: Line, start: int) -> None:
@@ -172,7 +195,7 @@ def catch_up(core: Core, line: Line, start: int) -> None:
         add_stale(core, line, start, core.launch.phase, use, -1, False)
 
 
-WRITE_BACK, END_PHASE, BEGIN_PHASE = range(3)
+WRITE_BACK, END_PHASE, BEGIN_PHASE, END_WAIT = range(4)
 
 
 @native
@@ -186,8 +209,12 @@ def for_each_line(core: Core, event: int) -> None:
                 write_back(core, line, start)
             elif event == END_PHASE:  # a dirty line can be evicted at any time
                 record(core, Use.CACHE_LINE, line, start, ~line.dirty)
-            else:
+                if line.dirty and core.launch.observer:
+                    postpone(core, line, start)
+            elif event == BEGIN_PHASE:
                 catch_up(core, line, start)
+            elif line.fetched & POLLED:  # it came in with the value that ended the loop
+                line.fetched, line.stale = line.fetched & PLACE_MASK, 0
             index = bits.first_set(page.held, index + 1, PAGE_LINES)
         page = Page(page.next)
 

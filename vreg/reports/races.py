@@ -12,6 +12,10 @@ from vreg.state.core import SCRATCH
 ACTORS = ("the scalar pipe", "the vector pipe", "a copy from GM", "a copy to GM")
 MAY = {"read": "read", "write": "overwrite", "atomic": "update"}
 HAS = {"read": "read", "write": "written", "atomic": "updated"}
+BEFORE_A_FLAG = (
+    "A polled flag orders only what is over when it is stored. Before that store, clean the line of a "
+    "SetValue, call DataSyncBarrier after WriteGmByPassDCache, and wait for copies with MTE3_S or MTE2_S."
+)
 
 
 def _cure(scene: Scene, source: int, target: int, earlier: int) -> str:
@@ -76,6 +80,8 @@ def between_cores(scene: Scene, use: int, other_use: int, other: int, start: int
     else:
         headline = f"cores {cores[0]} and {cores[1]} access the same bytes of `{tensor.name}` in no order"
         advice = "Put a SyncAll between the two, or give each core bytes of its own."
+        if scene.launch.program.polls:
+            advice += f"\n{BEFORE_A_FLAG}"
     return scene.fault(Race, headline, rows, advice, extent=span(start - tensor.base, end - tensor.base))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vreg.faults import Fault, Race, SyncFault
 from vreg.reports.scene import Scene, plural
-from vreg.state.codes import PIPE_NAMES, Misuse, Stop
+from vreg.state.codes import PIPE_NAMES, Misuse, Starved, Stop
 from vreg.state.core import EVENT_IDS, MUTEX_IDS
 
 TIMEOUT = 507034  # what the host sees when a core hangs
@@ -53,6 +53,19 @@ def _stuck(scene: Scene, kind: int, key: int, _: int) -> Account:
         ),
     }[Stop(kind)]
     return Account(headline, advice, hangs=True)
+
+
+def _starved(scene: Scene, reason: int, store: int, _: int) -> Account:
+    if reason == Starved.NO_STORE:
+        advice = "No core that can still run stores a value that ends it."
+        return Account("a loop that polls never ends, as nothing changes what it reads", advice, hangs=True)
+    if reason == Starved.DIRTY:
+        headline = "a loop that polls never ends: the store stays in the scalar cache of its core"
+        advice = f"Add DataCacheCleanAndInvalid after {scene.where(store)}."
+    else:
+        headline = "a loop that polls never ends: it reads an old value from the scalar cache"
+        advice = "Call DataCacheCleanAndInvalid on that line in each trip, or use ReadGmByPassDCache."
+    return Account(headline, advice, ("store", store), hangs=True)
 
 
 ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
@@ -146,6 +159,7 @@ ACCOUNTS: dict[int, Callable[[Scene, int, int, int], Account]] = {
         "Put one Squeeze with store=Reg.GatherMaskMode.STORE_REG before each such store, or pass a count.",
     ),
     Misuse.CORES_STUCK: _stuck,
+    Misuse.POLL_STUCK: _starved,
     Misuse.COUNTER_FULL: lambda s, number, most, _: Account(
         f"the counter of cross-core flag {number} passes {most}", "Wait for the flag before setting it again."
     ),

@@ -15,9 +15,21 @@ SLOT_BYTES = 32
 
 def end_phase(core: Core, keeps_accesses: bool) -> None:
     turns.pass_on(core)
+    core.wait_depth = 0
     scalar_cache.for_each_line(core, scalar_cache.END_PHASE)
     nd_cache.note_writes(core, core.gm, True)
     gm.export(core, keeps_accesses)
+
+
+@native
+def hand_over(core: Core, kind: int, key: int, token: Clock, keeps_accesses: bool, site: int) -> None:
+    """End this core's phase, and return when it may begin another."""
+    launch = core.launch
+    end_phase(core, keeps_accesses)
+    if call_address(launch.barrier, core.block, site, kind, key, token):
+        fail(core, Problem.STOPPED, 0)
+    scalar_cache.for_each_line(core, scalar_cache.BEGIN_PHASE)
+    nd_cache.note_writes(core, launch.phase, False)
 
 
 def note_stop(core: Core, kind: int, key: int, after: int, before: int, site: int) -> None:
@@ -47,13 +59,9 @@ def stop(core: Core, kind: int, key: int, after: int, before: int, site: int) ->
     elif core.recorder:
         note_stop(core, kind, key, after, before, site)
     core.has_signalled |= not is_plain
-    end_phase(core, not is_plain)
-    if call_address(launch.barrier, core.block, site, kind, key, token):
-        fail(core, Problem.STOPPED, 0)
+    hand_over(core, kind, key, token, not is_plain, site)
     if after != sync.ALL_PIPES and kind in (Stop.MEET, Stop.WAIT):
         clocks.wait(core, S if before == sync.ALL_PIPES else before, token)
-    scalar_cache.for_each_line(core, scalar_cache.BEGIN_PHASE)
-    nd_cache.note_writes(core, launch.phase, False)
 
 
 @native

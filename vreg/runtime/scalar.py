@@ -1,14 +1,14 @@
 """The scalar pipe's reads and writes. Most functions check one and return its host address."""
 
-from vreg.checks import clocks, definedness, scalar_cache, stores, ub_races
+from vreg.checks import clocks, definedness, gm, scalar_cache, stores, ub_races
 from vreg.native.functions import copy, native, stack
 from vreg.native.python.lower import inline
 from vreg.native.structs import Bytes, Ints
 from vreg.runtime import buffers, tensors
 from vreg.state import trace
 from vreg.state.addresses import ARENA_MASK, BIAS, WILD, index_of, position_of, round_up, tag_of
-from vreg.state.codes import Problem, S, Use
-from vreg.state.core import WATCHED, Core, stamp, tensor_of
+from vreg.state.codes import Notice, Problem, S, Use
+from vreg.state.core import POSTED, READ_ONLY, WATCHED, Core, TensorState, notify, stamp, tensor_of
 from vreg.state.findings import fail
 
 
@@ -71,10 +71,48 @@ def reach_gm(core: Core, word: int, size: int, use: int, site: int, cached: bool
     start = position_of(word)
     if word & (size - 1) and word >= 0:
         fail(core, Problem.GM_MISALIGNED, site, word, size, 1)
-    tensor = tensors.reach(core, word, size, 0, 1, use, site, cached)
+    tensor = tensor_of(core, word)
+    if core.wait_depth and is_watched(tensor, word, size, use):
+        return poll(core, tensor, start, size, use, site, cached)
+    tensors.reach(core, word, size, 0, 1, use, site, cached)
     if use != Use.S_WRITE:
         tensors.require_written(core, tensor, start, size, use, site)
+    if core.launch.observer and tensor.flags & WATCHED and use == Use.S_WRITE:
+        clocks.tick(core)
+        notify(core, Notice.STORE, site, tensor.base + start, size, Use.DIRTY if cached else use)
+    elif tensor.flags & POSTED and use == Use.S_READ:
+        return as_known(core, tensor, start, size, site, False)
     return tensor.host + start
+
+
+def is_watched(tensor: TensorState, word: int, size: int, use: int) -> bool:
+    """Whether an access is legal, and to a tensor that may change."""
+    is_allowed = use == Use.S_READ or not tensor.flags & READ_ONLY
+    return tensor.flags & WATCHED != 0 and is_allowed and is_inside(word, size, 0, tensor.size)
+
+
+def as_known(core: Core, tensor: TensorState, start: int, size: int, site: int, is_fresh: bool) -> Bytes:
+    """Where the value lies that this core may know of."""
+    older = notify(core, Notice.READ, site, tensor.base + start, size, is_fresh)
+    return Bytes(older) if older else tensor.host + start
+
+
+@native
+def poll(core: Core, tensor: TensorState, start: int, size: int, use: int, site: int, cached: bool) -> Bytes:
+    """A read or an atomic operation in a loop that waits. Its record has no time, so it is not exported."""
+    address, is_fresh = tensor.base + start, True
+    gm.touch(core, Use.S_READ, address, size, 0, 1, site)
+    if cached:
+        is_fresh = scalar_cache.poll(core, address, site)
+    elif core.last_cache_page:
+        scalar_cache.pass_by(core, use, address, address + size, site)
+    tensors.require_written(core, tensor, start, size, use, site)
+    return as_known(core, tensor, start, size, site, is_fresh) if use == Use.S_READ else tensor.host + start
+
+
+@native
+def read_past_cache(core: Core, word: int, size: int, site: int) -> Bytes:
+    return reach_gm(core, word, size, Use.S_READ, site, False)
 
 
 @native
@@ -98,9 +136,11 @@ def clean_line(core: Core, word: int) -> None:
 
 
 @native
-def barrier(core: Core, only_gm: bool) -> None:
+def barrier(core: Core, for_gm: bool, for_ub: bool) -> None:
     """DataSyncBarrier: the scalar pipe issues nothing more until its accesses are over."""
-    if only_gm:
+    if for_gm and for_ub:
+        clocks.order(core, S, S)
+    elif for_gm:
         core.gm_barrier = clocks.tick(core)
     else:
-        clocks.order(core, S, S)
+        core.ub_barrier = clocks.tick(core)
