@@ -81,6 +81,10 @@ class Access(NamedTuple):
     value: int | None  # None for a read
 
 
+def is_ordered(x, y):
+    return x.core == y.core and (x.thread == y.thread or x.interval != y.interval)
+
+
 class Verdict(Exception):
     pass
 
@@ -110,12 +114,21 @@ class Memory:
         self.note(at, value)
         self.values[at] = value
 
+    def reads_back(self, accesses, x, y):
+        """Whether the read follows a store, and every store that is in no order with it has that value."""
+        read = x if x.value is None else y
+        stores = [(at, each) for at, each in enumerate(accesses) if each.value is not None]
+        own = [each for at, each in stores if at < accesses.index(read) and is_ordered(each, read)]
+        others = {each.value for _, each in stores if not is_ordered(each, read)}
+        return bool(own) and others == {own[-1].value}
+
     def judge(self):
-        for x, y in (pair for each in self.accesses.values() for pair in itertools.combinations(each, 2)):
-            if x.core == y.core and (x.thread == y.thread or x.interval != y.interval):
+        pairs = ((each, *pair) for each in self.accesses.values() for pair in itertools.combinations(each, 2))
+        for each, x, y in pairs:
+            if is_ordered(x, y):
                 continue
             if (x.value is None) != (y.value is None):
-                self.model.verdicts.add("Race")
+                self.model.verdicts.add("read back" if self.reads_back(each, x, y) else "Race")
             elif x.value != y.value:
                 self.model.verdicts.add("any winner" if x.line == y.line else "two values")
 

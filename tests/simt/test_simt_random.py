@@ -39,14 +39,14 @@ def test_values_and_verdicts_are_the_models(seed, tmp_path):
             verdict = None
         except vreg.Fault as fault:
             verdict = type(fault).__name__
-        case, certain = (text, cores, threads, scalars), expected - {"any winner", "two values"}
+        case, certain = (text, cores, threads, scalars), expected - {"any winner", "two values", "read back"}
         if not expected:
             assert (verdict, [each.tolist() for each in given]) == (None, arrays), case
         elif "Race" in certain:  # what is read in a race may lead to any other fault first
             assert verdict == "Race" or (verdict and len(certain) > 1), case
         elif certain:  # a thread that the model stops may have gone on to a race
             assert verdict in certain or (verdict == "Race" and len(expected) > 1), case
-        else:  # whether two values meet depends on the winners before
-            assert verdict is None or (verdict == "Race" and "two values" in expected), case
+        else:  # whether two values meet depends on the winners before; only simple reads back are followed
+            assert verdict is None or (verdict == "Race" and expected & {"two values", "read back"}), case
         seen[verdict] += 1
     assert seen[None]

@@ -6,7 +6,9 @@ Cores run their SIMT functions one after another, so a token's time alone says w
                    phase_start    core_start                        interval_start
 
 A token of another core, or of another thread in this interval, is a *rival*. An access that meets one in
-its own plane leaves it there with MANY, and puts its own token in the plane's twin.
+its own plane leaves it there with MANY, and puts its own token in the plane's twin. A write's token
+there has MANY if the writes have had two values. While they have one, a thread that has itself made one of
+them reads that value in any order, so its read is no race.
 """
 
 from __future__ import annotations
@@ -14,10 +16,10 @@ from __future__ import annotations
 from typing import Any
 
 from vreg.checks import bits, clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races, workspaces
-from vreg.checks.simt_shadow import event_of, first_index, plane_of, token_for
+from vreg.checks.simt_shadow import event_of, first_index, has_one_value, plane_of, token_for
 from vreg.dtypes import BOOL, I64, U32
 from vreg.native.context import direct
-from vreg.native.functions import c_int, extern, native, splat, trailing_zeros
+from vreg.native.functions import c_int, copy, extern, native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const, where
@@ -30,6 +32,7 @@ from vreg.state.simt import (
     ATOMICS,
     EACH_LANE,
     EVENT_SHIFT,
+    KIND_BITS,
     LANES,
     MANY,
     OTHERS,
@@ -84,12 +87,26 @@ def is_published(simt: Threads, token: int, thread: int) -> bool:
     return False
 
 
+def keeps_value(simt: Threads, view: View, mine: int, offset: int, size: int) -> bool:
+    return not c_int(extern("memcmp", view.host + offset, simt.values + (mine & 31) * size, size))
+
+
+def has_stored(simt: Threads, shadow: Shadow, index: int, thread: int) -> bool:
+    """Whether a store to an element that has a rival is known to come before what `thread` does now."""
+    first = Words(shadow.planes[WRITES])[index]
+    last = Words(shadow.planes[WRITES + OTHERS])[index] if first & MANY else first
+    if not (is_rival(simt, first & ~MANY, 0, thread) and is_rival(simt, last & ~MANY, 0, thread)):
+        return True
+    sharer = simt_shadow.sharer_of(simt, shadow, index, thread, False)
+    return sharer.address != 0 and sharer.lanes >> (thread & 31) & 1 != 0
+
+
 def is_harmless(simt: Threads, view: View, token: int, mine: int, offset: int, size: int) -> bool:
     earlier, later = event_of(simt, token), event_of(simt, mine)
     if earlier.kind & 3 == WRITES and later.kind & 3 == WRITES:
         if (earlier.stamp ^ later.stamp) & PLACE_MASK == 0:
             return True
-        if not c_int(extern("memcmp", view.host + offset, simt.values + (mine & 31) * size, size)):
+        if keeps_value(simt, view, mine, offset, size):
             return True
     elif Kind.FLAG in (earlier.kind, later.kind) and Kind.READ not in (earlier.kind, later.kind):
         return True
@@ -100,6 +117,11 @@ def is_harmless(simt: Threads, view: View, token: int, mine: int, offset: int, s
 def judge(core: Core, view: View, plane: int, index: int, mine: int, offset: int, size: int) -> None:
     """The access with the token `mine`, at `offset`, has met a rival."""
     simt, shadow, thread = core.launch.simt, view.shadow, mine & THREAD
+    if plane != ATOMICS and has_one_value(simt, shadow, index, since_of(simt, shadow)):
+        if plane == READS and keeps_value(simt, view, mine, offset, size):
+            return
+        if event_of(simt, mine).kind & 3 == READS and has_stored(simt, shadow, index, thread):
+            return
     for turn in range(1 + (Words(shadow.planes[plane])[index] & MANY != 0)):
         token = Words(shadow.planes[plane + OTHERS * turn])[index] & ~MANY
         if is_rival(simt, token, 0, thread) and not is_harmless(simt, view, token, mine, offset, size):
@@ -110,7 +132,7 @@ def judge(core: Core, view: View, plane: int, index: int, mine: int, offset: int
                 Problem.SIMT,
                 later.stamp & PLACE_MASK,
                 Trouble.RACE,
-                later.kind << 3 | earlier.kind,
+                later.kind << KIND_BITS | earlier.kind,
                 (earlier.block << 11 | token & THREAD) << PLACE_BITS | earlier.stamp & PLACE_MASK,
                 view.origin,
                 offset,
@@ -232,11 +254,13 @@ def note_run(core: Core, view: View, mask: int, site: int, kind: int, start: int
         return False
     first = token_for(core, simt, site, kind)
     index, since, mine = (view.lead + start) >> shadow.shift, since_of(simt, shadow), _tokens_from(first)
-    own = plane_of(core, shadow, plane)
+    own, touched = plane_of(core, shadow, plane), 0
     for other in (READS, WRITES, ATOMICS):
         tokens, conflicts = Words(shadow.planes[other]), other != plane and WRITES in (other, plane)
-        if conflicts and tokens.address and mask & _rivals(simt, tokens.load(index, LANES), since, mine):
-            return False
+        if conflicts and tokens.address:
+            if mask & _rivals(simt, tokens.load(index, LANES), since, mine):
+                return False
+            touched |= _mask(tokens.load(index, LANES) >= _each(since))
     if plane != WRITES and (
         start < view.known_start or min(start + LANES * size, view.size) > view.known_end
     ):
@@ -245,13 +269,17 @@ def note_run(core: Core, view: View, mask: int, site: int, kind: int, start: int
         if mask & _mask(Words(shadow.planes[WRITES]).load(index, LANES) < _each(defined_since(simt, shadow))):
             return False
     old = own.load(index, LANES)
-    rivals = mask & _rivals(simt, old, since, mine) if _mask(old >= _each(since)) else 0
+    recent = _mask(old >= _each(since))
+    rivals = mask & _rivals(simt, old, since, mine) if recent else 0
     if rivals:
         if plane == WRITES:
             return False
         is_second = (old < _each(simt.core_start)) | ((old ^ mine) & _each(THREAD) != _each(0))
         _put(plane_of(core, shadow, plane + OTHERS), index, rivals & _mask(is_second), mine)
         _put(own, index, mask, where(_lanes(rivals), old | _each(MANY), mine))
+    elif plane == WRITES and mask & (touched | recent):
+        updates = _tokens_from(token_for(core, simt, site, Kind.UPDATE))
+        _put(own, index, mask, where(_lanes(touched | recent), updates, mine))
     else:
         _put(own, index, mask, mine)
     return True
@@ -276,18 +304,49 @@ def leave_token(core: Core, shadow: Shadow, plane: int, own: Words, index: int, 
 
 
 @native
+def note_store(core: Core, view: View, index: int, mine: int, site: int, is_same: bool) -> None:
+    """Leave the token of a write that has been judged. `is_same` if it keeps the element's value."""
+    simt, shadow, thread = core.launch.simt, view.shadow, mine & THREAD
+    since, own, reads = since_of(simt, shadow), Words(shadow.planes[WRITES]), Words(shadow.planes[READS])
+    is_same &= has_one_value(simt, shadow, index, since)
+    if is_rival(simt, own[index], since, thread):
+        leave_token(core, shadow, WRITES, own, index, mine)
+        if not is_same:
+            Words(shadow.planes[WRITES + OTHERS])[index] |= MANY
+        elif (sharer := simt_shadow.sharer_of(simt, shadow, index, thread, True)).address:
+            sharer.lanes |= 1 << (thread & 31)
+    elif is_same or (own[index] < since and not (reads.address and reads[index] >= since)):
+        own[index] = mine
+    else:
+        own[index] = as_update(core, simt, mine, site)
+
+
+def as_update(core: Core, simt: Threads, token: int, site: int) -> int:
+    is_plain = event_of(simt, token).kind == Kind.WRITE
+    return token_for(core, simt, site, Kind.UPDATE) + (token & 31) if is_plain else token
+
+
+def store_lane(simt: Threads, view: View, lane: int, size: int) -> None:
+    """Ahead of the warp's move, so that the next lane compares its value with this one."""
+    copy(view.host + (simt.words[lane] - view.origin), simt.values + lane * size, size)
+
+
+@native
 def note_element(core: Core, view: View, mine: int, kind: int, offset: int, size: int, site: int) -> None:
     """One thread's access, in full."""
     simt, shadow, plane, thread = core.launch.simt, view.shadow, kind & 3, mine & THREAD
     since, own, at = since_of(simt, shadow), plane_of(core, shadow, plane), view.lead + offset
     if view.is_contested:
         check_pipes(core, kind, shadow.start + at, shadow.start + at + size, site, thread)
+    is_same = plane == WRITES and keeps_value(simt, view, mine, offset, size)
     for index in range(at >> shadow.shift, (at + size) >> shadow.shift):
         for other in (READS, WRITES, ATOMICS):
             tokens = Words(shadow.planes[other])
             if WRITES in (other, plane) and tokens.address and is_rival(simt, tokens[index], since, thread):
                 judge(core, view, other, index, mine, offset, size)
-        if is_rival(simt, own[index], since, thread):
+        if plane == WRITES:
+            note_store(core, view, index, mine, site, is_same)
+        elif is_rival(simt, own[index], since, thread):
             leave_token(core, shadow, plane, own, index, mine)
         else:
             own[index] = mine
@@ -321,7 +380,7 @@ def is_full(simt: Threads, shadow: Shadow, plane: int) -> bool:
 @native
 def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: int, site: int) -> None:
     """Where no other plane matters, most elements are new in this phase, or have two tokens already."""
-    simt, shadow, plane = core.launch.simt, view.shadow, kind & 3
+    simt, shadow, plane, noted = core.launch.simt, view.shadow, kind & 3, mask
     own, since, elements = plane_of(core, shadow, plane), since_of(simt, shadow), simt.elements
     if plane == WRITES:
         is_alone = not (shadow.planes[READS] | shadow.planes[ATOMICS])
@@ -341,17 +400,34 @@ def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: i
         while mask:
             lane = trailing_zeros(mask)
             index = elements[lane]
-            if own[index] < since or not is_rival(simt, own[index], since, (first & THREAD) + lane):
+            if own[index] < since:
                 own[index] = first + lane
+            elif not is_rival(simt, own[index], since, (first & THREAD) + lane):
+                own[index] = as_update(core, simt, first + lane, site)
             elif plane != WRITES:
                 leave_token(core, shadow, plane, own, index, first + lane)
             else:
                 break
             mask &= mask - 1
+    noted = noted & ~mask if plane == WRITES and mask else 0
+    while noted:
+        store_lane(simt, view, trailing_zeros(noted), size)
+        noted &= noted - 1
     while mask:
         lane = trailing_zeros(mask)
         note_element(core, view, first + lane, kind, simt.words[lane] - view.origin, size, site)
+        if plane == WRITES:
+            store_lane(simt, view, lane, size)
         mask &= mask - 1
+
+
+def depends_on_lane(simt: Threads, view: View, offset: int) -> bool:
+    """Whether a read of an element may be harmless in a warp's first and last lanes, and not between them."""
+    index = (view.lead + offset) >> view.shadow.shift
+    if not has_one_value(simt, view.shadow, index, since_of(simt, view.shadow)):
+        return False
+    token = Words(view.shadow.planes[WRITES])[index]
+    return token & MANY != 0 and is_rival(simt, token, 0, 0)
 
 
 def prepare(core: Core, view: View, size: int, align: int) -> None:

@@ -16,26 +16,30 @@ from vreg.native.scalars import integer
 from vreg.native.structs import Struct, Words, embedded, size_of
 from vreg.state.addresses import SITE_BITS
 from vreg.state.codes import Problem
-from vreg.state.core import WATCHED, Core, TensorState, place, stamp
+from vreg.state.core import PADDED, WATCHED, Core, TensorState, place, stamp
 from vreg.state.findings import fail
 from vreg.state.simt import (
     EVENT_SHIFT,
+    KIND_BITS,
     LANES,
     MANY,
     MAX_EVENTS,
     MAX_THREADS,
     OTHERS,
+    SHARER_BITS,
     UB_SHADOW_WORDS,
     WRITES,
     Event,
     Kind,
     Shadow,
+    Sharer,
     Threads,
     Trouble,
 )
 
 STEP = 1 << EVENT_SHIFT
 SPARE_WORDS = 1 << 24  # of the planes that outlive a launch
+PLANE_COST = 1024  # words that each counts for, beside its own
 HUGE_PAGE, MADV_HUGEPAGE = 1 << 21, 14  # Linux's; other systems refuse the advice
 UNSET = 4  # the shift of a shadow that has no plane yet
 
@@ -159,6 +163,7 @@ def shadow_for(core: Core, tensor: TensorState) -> Shadow:
     shadow = simt.shadows[simt.shadow_count]
     reset(shadow, start, size, False)
     simt.shadow_count += 1
+    simt.keeps_planes = tensor.flags & PADDED
     unlock(simt)
     return shadow
 
@@ -169,7 +174,7 @@ def free_spares(simt: Threads, most_words: int) -> None:
     while plane.address:
         following = Plane(plane.next)
         if plane.capacity <= most_words:
-            most_words -= plane.capacity + 1024
+            most_words -= plane.capacity + PLANE_COST
             plane.next, simt.spare_planes = simt.spare_planes, plane.address
         else:
             extern("free", plane.memory)
@@ -180,12 +185,14 @@ def free_spares(simt: Threads, most_words: int) -> None:
 def end_launch(simt: Threads) -> None:
     if not simt.runner:
         return
+    used = 0
     for index in range(simt.shadow_count):
         for number in range(2 * OTHERS):
             if simt.shadows[index].planes[number]:
                 plane = plane_at(simt.shadows[index].planes[number])
                 plane.next, simt.spare_planes = simt.spare_planes, plane.address
-    free_spares(simt, SPARE_WORDS)
+                used += plane.capacity + PLANE_COST
+    free_spares(simt, max(SPARE_WORDS, used if simt.keeps_planes else 0))
     simt.runner = simt.shadow_count = simt.block = 0
     simt.launch_start = simt.phase_start = simt.now
 
@@ -213,7 +220,7 @@ def new_event(core: Core, site: int, kind: int) -> int:
 
 def token_for(core: Core, simt: Threads, site: int, kind: int) -> int:
     """The token of the running warp's lane 0. A site has one event between barriers and fences."""
-    slot = (site << 3 | kind) & (8 << SITE_BITS) - 1
+    slot = (site << KIND_BITS | kind) & (1 << SITE_BITS + KIND_BITS) - 1
     if simt.tokens[slot] < simt.epoch_start:
         simt.tokens[slot] = new_event(core, site, kind)
     return simt.tokens[slot] + simt.first_thread
@@ -248,7 +255,7 @@ def renumber(core: Core, simt: Threads) -> None:
     free_spares(simt, 0)
     fill(simt.renumbered, 0, 4 * (MAX_EVENTS + 1))
     fill(simt.ub_planes + simt.ub_top, 0, 4 * (UB_SHADOW_WORDS - simt.ub_top))
-    fill(simt.tokens, 0, 4 * (8 << SITE_BITS))
+    fill(simt.tokens, 0, 4 << SITE_BITS + KIND_BITS)
     visit_all(simt, False)
     count = 1
     for number in range(MAX_EVENTS + 1):
@@ -269,6 +276,33 @@ def renumber(core: Core, simt: Threads) -> None:
         renumbered(simt, simt.core_acquired),
     )
     unlock(simt)
+
+
+# Elements to which many threads store one value
+
+
+@native
+def sharer_of(simt: Threads, shadow: Shadow, index: int, thread: int, adds: bool) -> Sharer:
+    """The record of a warp and an element, in a hash table that is at most half full; or null."""
+    key = (shadow.start + (index << shadow.shift)) << 7 | thread // LANES << 1 | shadow.in_ub
+    slot = key * 0x2545F4914F6CDD1D >> 64 - SHARER_BITS
+    while (found := simt.sharers[slot & (1 << SHARER_BITS) - 1]).interval == simt.interval:
+        if found.key == key:
+            return found
+        slot += 1
+    if not adds or simt.sharer_count == 1 << SHARER_BITS - 1:
+        return Sharer(0)
+    found.interval, found.key, found.lanes = simt.interval, key, 0
+    simt.sharer_count += 1
+    return found
+
+
+def has_one_value(simt: Threads, shadow: Shadow, index: int, since: int) -> bool:
+    """Whether an element's first access since then was a store, and all its stores have had that value."""
+    first = Words(shadow.planes[WRITES])[index] if shadow.planes[WRITES] else 0
+    if first < since or event_of(simt, first).kind != Kind.WRITE:
+        return False
+    return not first & MANY or not Words(shadow.planes[WRITES + OTHERS])[index] & MANY
 
 
 # Searches

@@ -6,7 +6,7 @@ from vreg.faults import Fault, KernelError, NotModelled, OutOfBounds, Race, Sync
 from vreg.reports.scene import Scene, plural, span
 from vreg.state.addresses import PLACE_BITS, PLACE_MASK, is_in_gm, tag_of
 from vreg.state.codes import Problem
-from vreg.state.simt import ATOMICS, LANES, MAX_THREADS, READS, WRITES, Kind, Trouble
+from vreg.state.simt import ATOMICS, KIND_BITS, LANES, MAX_THREADS, READS, WRITES, Kind, Trouble
 
 ACTIONS = {READS: "read", WRITES: "write", ATOMICS: "atomic"}
 
@@ -25,7 +25,7 @@ def _race(scene: Scene, kinds: int, other: int, origin: int, offset: int, size: 
     threads = divmod(other >> PLACE_BITS, MAX_THREADS), (scene.core.block, scene.core.simt_thread - 1)
     is_one_core = threads[0][0] == threads[1][0]
     names = [f"thread {thread}" + f" of core {core}" * (not is_one_core) for core, thread in threads]
-    both, places = (kinds & 7, kinds >> 3), (other & PLACE_MASK, scene.place)
+    both, places = divmod(kinds, 1 << KIND_BITS)[::-1], (other & PLACE_MASK, scene.place)
     rows = [(who, ACTIONS[kind & 3], at) for who, kind, at in zip(names, both, places, strict=True)]
     headline = f"{names[0]} and {names[1]} access the same bytes of {name} in no order"
     return scene.fault(
@@ -46,6 +46,10 @@ def _too_many_threads(scene: Scene, x: int, y: int, z: int, bound: int, _: int) 
 
 def _hang(scene: Scene, looping: int, waiting: int, word: int, barrier: int, _: int) -> Exception:
     first = ((looping & -looping).bit_length() - 1) * LANES
+    if scene.launch.program.polls:
+        headline = f"threads of core {scene.core.block} wait in a loop, as does their kernel's scalar code"
+        note = "vreg runs a SIMT function to its end before its caller goes on, so it cannot wait for that."
+        return _error(scene, NotModelled, headline, note)
     if is_in_gm(word) and scene.core.block + 1 < scene.launch.shared.blocks:
         headline = f"threads of core {scene.core.block} wait for a change in GM that no lower core makes"
         note = "vreg runs SIMT functions in the order of the cores, so it cannot wait for a higher one."

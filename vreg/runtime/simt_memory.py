@@ -306,10 +306,10 @@ def load_one(core: Core, mask: int, site: int, size: int, align: int, kind: int,
         copy(simt.flaws, unset.shadow_at(tensor_of(core, word), offset), size)
     if kind == Kind.POLL:
         note_poll(core, simt, mask, word, site)
-    if view.shadow.address:  # two lanes stand for all
+    if view.shadow.address:
         simt_races.prepare(core, view, size, align)
-        last = 63 - leading_zeros(mask)
-        simt.words[lane] = simt.words[last] = word
-        first = token_for(core, simt, site, kind)
-        simt_races.note_lanes(core, view, 1 << lane | 1 << last, first, kind, size, site)
+        if not simt_races.depends_on_lane(simt, view, offset):  # two lanes stand for all
+            mask = 1 << lane | 1 << 63 - leading_zeros(mask)
+        simt.words.store(0, splat(word, I64, LANES))
+        simt_races.note_lanes(core, view, mask, token_for(core, simt, site, kind), kind, size, site)
     return view.host + offset
