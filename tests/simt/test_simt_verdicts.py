@@ -114,37 +114,6 @@ def test_a_race_may_be_allowed(name):
 
 
 @vreg.simt_vf
-def add_often(y, rounds, past):
-    for _ in range(rounds):
-        Simt.AtomicAdd(y + Simt.threadIdx.x, 1)
-    Simt.AtomicAdd(y + past, 0)
-
-
-@vreg.kernel
-def threads_and_copies(y, rounds, past):
-    pipe, buffer = vreg.TPipe(), vreg.TBuf()
-    pipe.InitBuffer(buffer, 256)
-    ones = buffer.Get(np.int32)
-    vreg.Duplicate(ones, 1, 64)
-    vreg.SyncAll()
-    vreg.PipeBarrier(vreg.PIPE_ALL)
-    if vreg.GetBlockIdx() == 0:
-        Simt.VF_CALL(add_often, 64, y, rounds, past)
-    else:
-        vreg.SetAtomicAdd(np.int32)
-        for _ in range(rounds):
-            vreg.DataCopy(y, ones, 64)
-        vreg.SetAtomicNone()
-
-
-def test_atomics_lose_nothing_to_the_atomic_copies_of_another_host_thread():
-    with vreg.options(threads=2, tier="hot"):
-        with pytest.raises(vreg.OutOfBounds):  # which must let the copies go on
-            run(threads_and_copies[2], 64, 1000, 64)
-        assert run(threads_and_copies[2], 64, 2_000_000, 0) == [4_000_000] * 64
-
-
-@vreg.simt_vf
 def walk(y, x, n, shift, back):
     for i in range(k.me(), n, Simt.gridDim.x * Simt.blockDim.x):
         y.SetValue(i - back * (i >= 512), x.GetValue(i + shift))

@@ -17,6 +17,7 @@ from vreg.faults import KernelError, NotModelled
 from vreg.native.functions import symbol
 from vreg.native.structs import ctype
 from vreg.native.syntax import Function, Operand, Operation
+from vreg.native.waits import advancing
 from vreg.runtime import private, simt_warps
 from vreg.simt import lanes, primitives
 from vreg.simt.flow import COMPLAIN, FAIL, Flow, Loop, marker
@@ -62,7 +63,8 @@ class Warps:
         for loop in self.flow.loops.values():
             deciding = self.facts.deciding(loop)
             steering = [each for each in self.flow.phis(loop.head) if each in deciding]
-            if not steering or any(map(_polls, deciding)):
+            operands = {each.result: [x.text for x in each.operands] for each in deciding}
+            if not advancing([each.result for each in steering], operands) or any(map(_polls, deciding)):
                 self.watched[loop.head] = steering
         self.yielding = {
             head for head, loop in self.flow.loops.items() if head in self.watched or self._is_strided(loop)
