@@ -64,11 +64,8 @@ def test_a_flag_orders_what_was_over_before_it(writer):
     for mistake in (NO_BARRIER, UB_BARRIER, LATE):
         assert "bytes 4..7" in reports(past_the_cache[2], vreg.Race, writer, mistake)
     assert "bytes 0..3" in reports(past_the_cache[2], vreg.Race, writer, NO_LOOP)
-    for checks in (True, False):
-        with (
-            vreg.options(checks=checks),
-            raises(vreg.SyncFault, "nothing changes", "fault", HANG, 1 - writer),
-        ):
+    for checks, line in ((True, "fault"), (False, None)):
+        with vreg.options(checks=checks), raises(vreg.SyncFault, "nothing changes", line, HANG, 1 - writer):
             run(past_the_cache[2], writer, NO_FLAG)
 
 

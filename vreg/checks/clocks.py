@@ -74,7 +74,7 @@ def drain_copies(core: Core, pipe: int) -> None:
 def horizon(core: Core, use: int, earlier_use: int) -> int:
     """Accesses of `earlier_use` to the UB with stamps up to this one are over when one of `use` starts."""
     seen = core.clocks[use & 3].seen[earlier_use & 3]
-    return max(seen, core.ub_barrier) if earlier_use & 3 == S else seen
+    return max(seen, core.ub_barrier) if earlier_use & 3 == S and use & 3 != S else seen
 
 
 def auto_synced(core: Core, use: int, earlier_use: int) -> bool:

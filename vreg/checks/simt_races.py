@@ -7,23 +7,31 @@ Cores run their SIMT functions one after another, so a token's time alone says w
 
 A token of another core, or of another thread in this interval, is a *rival*. An access that meets one in
 its own plane leaves it there with MANY, and puts its own token in the plane's twin. A write's token
-there has MANY if the writes have had two values. While they have one, a thread that has itself made one of
-them reads that value in any order, so its read is no race.
+there has MANY if the writes have had two values.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from vreg.checks import bits, clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races, workspaces
+from vreg.checks import clocks, definedness, gm, scalar_cache, simt_shadow, spans, ub_races
 from vreg.checks.simt_shadow import event_of, first_index, has_one_value, plane_of, token_for
+from vreg.checks.simt_verdicts import (
+    THREAD,
+    WHO,
+    defined_since,
+    is_rival,
+    judge,
+    keeps_value,
+    require_defined,
+    since_of,
+)
 from vreg.dtypes import BOOL, I64, U32
 from vreg.native.context import direct
-from vreg.native.functions import c_int, copy, extern, native, splat, trailing_zeros
+from vreg.native.functions import copy, native, splat, trailing_zeros
 from vreg.native.scalars import integer
 from vreg.native.structs import Words
 from vreg.native.vec import IRValue, const, where
-from vreg.state.addresses import PLACE_BITS, PLACE_MASK
 from vreg.state.codes import Problem, Use
 from vreg.state.core import Core, owner, place
 from vreg.state.findings import complain
@@ -32,7 +40,6 @@ from vreg.state.simt import (
     ATOMICS,
     EACH_LANE,
     EVENT_SHIFT,
-    KIND_BITS,
     LANES,
     MANY,
     OTHERS,
@@ -41,124 +48,15 @@ from vreg.state.simt import (
     Kind,
     Shadow,
     Threads,
-    Trouble,
     View,
 )
 
-THREAD, WHO = MANY - 1, 2 * MANY - 1  # masks of a token
-LOOK_AHEAD = 1 << 16  # bytes, for a range that is defined
+SIZES = (4, 8, 2, 1)  # of an access, the most usual first
 PIPE_USES = (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC)
 
 
 def use_of(kind: int) -> int:
     return Use.V_READ if kind & 3 == READS else Use.V_WRITE
-
-
-def since_of(simt: Threads, shadow: Shadow) -> int:
-    """No earlier token is a rival."""
-    return simt.interval_start if shadow.in_ub else simt.phase_start
-
-
-def defined_since(simt: Threads, shadow: Shadow) -> int:
-    return simt.call_start if shadow.in_ub else simt.launch_start
-
-
-def is_rival(simt: Threads, token: int, since: int, thread: int) -> bool:
-    return token >= since and (
-        token < simt.core_start or (token >= simt.interval_start and token & WHO != thread)
-    )
-
-
-# Verdicts
-
-
-@native
-def is_published(simt: Threads, token: int, thread: int) -> bool:
-    """Whether a fence followed that access, and `thread` has since read a flag."""
-    access, until = event_of(simt, token), max(simt.acquired[thread], simt.core_acquired)
-    for number in range((token >> EVENT_SHIFT) + 1, until >> EVENT_SHIFT):
-        event = simt.events[number]
-        if event.block != access.block:
-            return False
-        if event.kind == Kind.FENCE:
-            is_own = event.lanes >> LANES == token & THREAD & -LANES and event.lanes >> (token & 31) & 1 != 0
-            if is_own or event.interval > access.interval:
-                return True
-    return False
-
-
-def keeps_value(simt: Threads, view: View, mine: int, offset: int, size: int) -> bool:
-    return not c_int(extern("memcmp", view.host + offset, simt.values + (mine & 31) * size, size))
-
-
-def has_stored(simt: Threads, shadow: Shadow, index: int, thread: int) -> bool:
-    """Whether a store to an element that has a rival is known to come before what `thread` does now."""
-    first = Words(shadow.planes[WRITES])[index]
-    last = Words(shadow.planes[WRITES + OTHERS])[index] if first & MANY else first
-    if not (is_rival(simt, first & ~MANY, 0, thread) and is_rival(simt, last & ~MANY, 0, thread)):
-        return True
-    sharer = simt_shadow.sharer_of(simt, shadow, index, thread, False)
-    return sharer.address != 0 and sharer.lanes >> (thread & 31) & 1 != 0
-
-
-def is_harmless(simt: Threads, view: View, token: int, mine: int, offset: int, size: int) -> bool:
-    earlier, later = event_of(simt, token), event_of(simt, mine)
-    if earlier.kind & 3 == WRITES and later.kind & 3 == WRITES:
-        if (earlier.stamp ^ later.stamp) & PLACE_MASK == 0:
-            return True
-        if keeps_value(simt, view, mine, offset, size):
-            return True
-    elif Kind.FLAG in (earlier.kind, later.kind) and Kind.READ not in (earlier.kind, later.kind):
-        return True
-    return is_published(simt, token, mine & THREAD)
-
-
-@native
-def judge(core: Core, view: View, plane: int, index: int, mine: int, offset: int, size: int) -> None:
-    """The access with the token `mine`, at `offset`, has met a rival."""
-    simt, shadow, thread = core.launch.simt, view.shadow, mine & THREAD
-    if plane != ATOMICS and has_one_value(simt, shadow, index, since_of(simt, shadow)):
-        if plane == READS and keeps_value(simt, view, mine, offset, size):
-            return
-        if event_of(simt, mine).kind & 3 == READS and has_stored(simt, shadow, index, thread):
-            return
-    for turn in range(1 + (Words(shadow.planes[plane])[index] & MANY != 0)):
-        token = Words(shadow.planes[plane + OTHERS * turn])[index] & ~MANY
-        if is_rival(simt, token, 0, thread) and not is_harmless(simt, view, token, mine, offset, size):
-            earlier, later = event_of(simt, token), event_of(simt, mine)
-            core.simt_thread = thread + 1
-            complain(
-                core,
-                Problem.SIMT,
-                later.stamp & PLACE_MASK,
-                Trouble.RACE,
-                later.kind << KIND_BITS | earlier.kind,
-                (earlier.block << 11 | token & THREAD) << PLACE_BITS | earlier.stamp & PLACE_MASK,
-                view.origin,
-                offset,
-                size,
-            )
-
-
-@native
-def require_defined(core: Core, view: View, offset: int, size: int, site: int, thread: int) -> None:
-    """For bytes that no thread wrote. What is learned here saves the next reads this call."""
-    start = view.shadow.start + view.lead
-    end = start + min(offset + LOOK_AHEAD, view.size)
-    core.simt_thread = thread + 1
-    if view.shadow.in_ub:
-        buffer, at = owner(core, view.origin), start + offset
-        definedness.require_defined(core, buffer, Use.V_READ, at, at + size, site)
-        stop = bits.first_set(core.undefined, at, end) - start
-    else:
-        stop = workspaces.defined_until(core, start + offset, end) - start
-        if stop < offset + size:
-            why = workspaces.gap_at(core, start + stop, end, site)[1]
-            complain(core, Problem.UNDEFINED_IN_GM, place(core, site), Use.V_READ, start + stop, why)
-    stop = max(stop, offset + size)  # the user may have allowed the fault
-    if offset <= view.known_end and stop >= view.known_start:
-        offset, stop = min(offset, view.known_start), max(stop, view.known_end)
-    view.known_start, view.known_end = offset, stop
 
 
 # Other pipes
@@ -303,7 +201,6 @@ def leave_token(core: Core, shadow: Shadow, plane: int, own: Words, index: int, 
         plane_of(core, shadow, plane + OTHERS)[index] = mine
 
 
-@native
 def note_store(core: Core, view: View, index: int, mine: int, site: int, is_same: bool) -> None:
     """Leave the token of a write that has been judged. `is_same` if it keeps the element's value."""
     simt, shadow, thread = core.launch.simt, view.shadow, mine & THREAD
@@ -313,8 +210,8 @@ def note_store(core: Core, view: View, index: int, mine: int, site: int, is_same
         leave_token(core, shadow, WRITES, own, index, mine)
         if not is_same:
             Words(shadow.planes[WRITES + OTHERS])[index] |= MANY
-        elif (sharer := simt_shadow.sharer_of(simt, shadow, index, thread, True)).address:
-            sharer.lanes |= 1 << (thread & 31)
+        else:
+            simt_shadow.add_sharer(simt, shadow, index, thread)
     elif is_same or (own[index] < since and not (reads.address and reads[index] >= since)):
         own[index] = mine
     else:
@@ -328,7 +225,9 @@ def as_update(core: Core, simt: Threads, token: int, site: int) -> int:
 
 def store_lane(simt: Threads, view: View, lane: int, size: int) -> None:
     """Ahead of the warp's move, so that the next lane compares its value with this one."""
-    copy(view.host + (simt.words[lane] - view.origin), simt.values + lane * size, size)
+    for each in SIZES:
+        if size == each:
+            copy(view.host + (simt.words[lane] - view.origin), simt.values + lane * each, each)
 
 
 @native
@@ -367,6 +266,13 @@ def _put_indices(simt: Threads, base: Any, shift: Any) -> None:
     simt.elements.store(0, indices)
 
 
+def is_of_event(shadow: Shadow, index: int, mine: int, since: int) -> bool:
+    """Whether the only stores to an element are of the same line and time as this one, and so harmless."""
+    first = Words(shadow.planes[WRITES])[index]
+    last = Words(shadow.planes[WRITES + OTHERS])[index] if first & MANY else first
+    return first < since or ((first ^ mine) | (last ^ mine)) >> EVENT_SHIFT == 0
+
+
 def is_full(simt: Threads, shadow: Shadow, plane: int) -> bool:
     """Whether every element has two tokens from this interval, as in a histogram or a table."""
     twin, length = Words(shadow.planes[plane + OTHERS]), simt_shadow.length_of(shadow)
@@ -386,7 +292,8 @@ def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: i
         is_alone = not (shadow.planes[READS] | shadow.planes[ATOMICS])
     else:
         is_alone = not shadow.planes[WRITES] and view.known_end - view.known_start == view.size
-    if is_alone and size == 1 << shadow.shift and not view.is_contested:
+    is_simple = is_alone and size == 1 << shadow.shift and not view.is_contested
+    if is_simple:
         twin, interval_start = Words(shadow.planes[plane + OTHERS]), simt.interval_start
         if plane != WRITES and twin.address and is_full(simt, shadow, plane):
             return
@@ -415,7 +322,11 @@ def note_lanes(core: Core, view: View, mask: int, first: int, kind: int, size: i
         noted &= noted - 1
     while mask:
         lane = trailing_zeros(mask)
-        note_element(core, view, first + lane, kind, simt.words[lane] - view.origin, size, site)
+        mine, offset = first + lane, simt.words[lane] - view.origin
+        if is_simple and plane == WRITES and is_of_event(shadow, elements[lane], mine, since):
+            note_store(core, view, elements[lane], mine, site, keeps_value(simt, view, mine, offset, size))
+        else:
+            note_element(core, view, mine, kind, offset, size, site)
         if plane == WRITES:
             store_lane(simt, view, lane, size)
         mask &= mask - 1

@@ -24,9 +24,9 @@ from vreg.state.simt import (
     LANES,
     MANY,
     MAX_EVENTS,
+    MAX_SHARERS,
     MAX_THREADS,
     OTHERS,
-    SHARER_BITS,
     UB_SHADOW_WORDS,
     WRITES,
     Event,
@@ -281,20 +281,40 @@ def renumber(core: Core, simt: Threads) -> None:
 # Elements to which many threads store one value
 
 
-@native
-def sharer_of(simt: Threads, shadow: Shadow, index: int, thread: int, adds: bool) -> Sharer:
-    """The record of a warp and an element, in a hash table that is at most half full; or null."""
-    key = (shadow.start + (index << shadow.shift)) << 7 | thread // LANES << 1 | shadow.in_ub
-    slot = key * 0x2545F4914F6CDD1D >> 64 - SHARER_BITS
-    while (found := simt.sharers[slot & (1 << SHARER_BITS) - 1]).interval == simt.interval:
-        if found.key == key:
+def sharer_key(shadow: Shadow, index: int, thread: int) -> int:
+    return (shadow.start + (index << shadow.shift)) << 7 | thread // LANES << 1 | shadow.in_ub
+
+
+def add_sharer(simt: Threads, shadow: Shadow, index: int, thread: int) -> None:
+    """A thread has stored what was there. Few such elements are then read, so this only adds to a list."""
+    key, count = sharer_key(shadow, index, thread), simt.sharer_count
+    if count > simt.sharers_found and simt.sharers[count - 1].key == key:
+        simt.sharers[count - 1].lanes |= 1 << (thread & 31)
+    elif count < MAX_SHARERS:
+        simt.sharers[count].key, simt.sharers[count].lanes = key, 1 << (thread & 31)
+        simt.sharer_count = count + 1
+
+
+def table_entry(simt: Threads, key: int) -> Sharer:
+    """That of a key, or a free one. The table is at most half full."""
+    slot = key * 0x2545F4914F6CDD1D >> 32
+    while True:
+        found = simt.sharer_table[slot & 2 * MAX_SHARERS - 1]
+        if found.interval != simt.interval or found.key == key:
             return found
         slot += 1
-    if not adds or simt.sharer_count == 1 << SHARER_BITS - 1:
-        return Sharer(0)
-    found.interval, found.key, found.lanes = simt.interval, key, 0
-    simt.sharer_count += 1
-    return found
+
+
+@native
+def is_sharer(simt: Threads, shadow: Shadow, index: int, thread: int) -> bool:
+    for number in range(simt.sharers_found, simt.sharer_count):
+        listed = simt.sharers[number]
+        entry = table_entry(simt, listed.key)
+        entry.lanes = listed.lanes | (entry.lanes if entry.interval == simt.interval else 0)
+        entry.interval, entry.key = simt.interval, listed.key
+    simt.sharers_found = simt.sharer_count
+    entry = table_entry(simt, sharer_key(shadow, index, thread))
+    return entry.interval == simt.interval and entry.lanes >> (thread & 31) & 1 != 0
 
 
 def has_one_value(simt: Threads, shadow: Shadow, index: int, since: int) -> bool:

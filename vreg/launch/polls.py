@@ -67,7 +67,7 @@ class Poller:
     waits: list[Wait] = field(default_factory=list)
     learned: Knowledge | None = None  # if it is more than `Signals` has for this core
     changes: int = 0  # how often what it reads may have changed
-    site: int = 0  # of its last poll
+    site: int = 0  # of its last read in this loop; 0 without checks
     stopped_at: int = -1  # `Polls.progress` when it last stopped in a loop
     gives_up_at: int = -1  # and when it was let go on, as no other core could
     is_stuck: bool = False  # only a change can end that loop; else it may give up by itself
@@ -146,6 +146,7 @@ class Polls:
 
     def _atomic(self, core: Any, me: Poller, site: int, start: int, size: int, old: int) -> int:
         """It has seen every post. `start` is -1 without checks, and `old` null if nothing changed."""
+        me.site = site
         for post in self._unknown(core.block, start, size, True):
             if not post.is_dirty:
                 self._learn(core.block, post)
@@ -205,11 +206,11 @@ class Polls:
     def _begin(self, core: Any, me: Poller, *_: int) -> None:
         self.progress += not me.waits
         me.waits.append(Wait(me.changes))
+        me.site = 0
 
     def _repeat(self, core: Any, me: Poller, site: int, state: int, *_: int) -> int:
         wait = me.waits[-1]
         reads, wait.reads = wait.reads, {}
-        me.site = me.site if reads else site
         if wait.changes != me.changes or len(wait.states) > MOST_STATES:
             wait.changes, wait.last_reads = me.changes, None
             wait.states.clear()
@@ -275,7 +276,7 @@ class Polls:
         """A core that misses a store is a better report than one that waits for that core."""
         missing = ((block, post) for block in polling for post, _ in self._awaited(block))
         block, post = next(missing, (polling[0], None))
-        waiting[block] = waiting[block]._replace(site=self.pollers[block].site)
+        waiting[block] = waiting[block]._replace(site=self.pollers[block].site or waiting[block].site)
         if post is None:
             return Stuck(block, Misuse.POLL_STUCK, Starved.NO_STORE, 0)
         return Stuck(block, Misuse.POLL_STUCK, Starved.DIRTY if post.is_dirty else Starved.CACHED, post.site)

@@ -45,7 +45,8 @@ class Signals:
         self.covers: Knowledge = np.zeros((blocks, TIME + 1), np.int64)  # what any core knows
         self.known = [self.covers] * blocks
         self.table = np.zeros((2 + blocks, blocks, 4), np.int64)
-        self.outdated: set[int] = set()  # the blocks whose rows of it are
+        self.tabled = self.covers
+        self.is_outdated = False  # its rows for each core
         self.sent: defaultdict[tuple[int, int, int], deque[tuple[Stamps, Knowledge]]] = defaultdict(deque)
         self.counters: defaultdict[tuple[int, int], deque[Signal]] = defaultdict(deque)
         self.slots: dict[int, Signal] = {}
@@ -64,8 +65,9 @@ class Signals:
             if block not in going and (signal := self._receive(block, request, waiting)):
                 members = list(signal.stamps) if request.kind == Stop.MEET else [block]
                 self.learn(block, signal.knowledge)
+                known = self.covers if len(members) == self.blocks else self.known[block]
                 for each in members:
-                    self.known[each], going[each] = self.known[block], signal.stamps.get(each, ())
+                    self.known[each], going[each] = known, signal.stamps.get(each, ())
         return going
 
     def stuck(self, waiting: dict[int, Request], finished: set[int]) -> Stuck:
@@ -76,30 +78,33 @@ class Signals:
         return Stuck(block, Misuse.CORES_STUCK, kind, key)
 
     def learn(self, block: int, knowledge: Knowledge) -> None:
-        known, covers = np.maximum(self.known[block], knowledge), self.covers
-        self.covers = covers if (known <= covers).all() else np.maximum(covers, known)
-        self.known[block] = self.covers if (known == self.covers).all() else known
+        self.covers = np.maximum(self.covers, knowledge)
+        self.known[block] = np.maximum(self.known[block], knowledge)
 
     def before_merge(self, waiting: Iterable[int]) -> None:
         """Say what some core has waited for, and what every other core that is not finished has."""
+        if self.tabled is self.covers:  # nothing has been learned since
+            return
+        self.tabled, self.is_outdated = self.covers, True
         self.table[:2] = self.covers[:, COLUMNS]
         if lagging := [each for each in waiting if self.known[each] is not self.covers]:
             rows = np.array([self.known[each] for each in lagging])
             rows[range(len(lagging)), lagging] = self.covers[lagging]
             self.table[1] = rows.min(axis=0)[:, COLUMNS]
 
-    def after_merge(self, going: Iterable[int], has_retired: bool) -> None:
+    def after_merge(self, has_retired: bool) -> None:
         """Say what each core knows in the phase that now begins, if some access needs that."""
-        self.outdated.update(going)
-        while has_retired and self.outdated:
-            block = self.outdated.pop()
-            self.table[2 + block] = self.known[block][:, COLUMNS]
+        if has_retired and self.is_outdated:
+            self.table[2:], self.is_outdated = np.array(self.known)[:, :, COLUMNS], False
 
     def _signal(self, sent: dict[int, tuple[Stamps, Knowledge]]) -> Signal:
-        stamps = {block: each for block, (each, _) in sent.items()}
-        knowledge = np.max(list({id(each): each for _, each in sent.values()}.values()), axis=0)
-        knowledge[list(stamps)] = np.maximum(knowledge[list(stamps)], list(stamps.values()))
-        return Signal(stamps, knowledge)
+        rows = {id(each): each for _, each in sent.values()}.values()
+        knowledge = np.zeros(self.covers.shape, np.int64)
+        for block, (stamps, _) in sent.items():
+            knowledge[block] = stamps
+        for each in rows:
+            np.maximum(knowledge, each, out=knowledge)
+        return Signal({block: stamps for block, (stamps, _) in sent.items()}, knowledge)
 
     def _send(self, block: int, request: Request) -> bool:
         _, kind, key, stamps = request

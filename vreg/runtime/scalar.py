@@ -71,24 +71,32 @@ def reach_gm(core: Core, word: int, size: int, use: int, site: int, cached: bool
     start = position_of(word)
     if word & (size - 1) and word >= 0:
         fail(core, Problem.GM_MISALIGNED, site, word, size, 1)
-    tensor = tensor_of(core, word)
-    if core.wait_depth and is_watched(tensor, word, size, use):
-        return poll(core, tensor, start, size, use, site, cached)
-    tensors.reach(core, word, size, 0, 1, use, site, cached)
+    if core.launch.observer and tensor_of(core, word).flags & WATCHED:
+        return reach_observed(core, word, size, use, site, cached)
+    return reach_element(core, word, size, use, site, cached).host + start
+
+
+def reach_element(core: Core, word: int, size: int, use: int, site: int, cached: bool) -> TensorState:
+    tensor = tensors.reach(core, word, size, 0, 1, use, site, cached)
     if use != Use.S_WRITE:
-        tensors.require_written(core, tensor, start, size, use, site)
-    if core.launch.observer and tensor.flags & WATCHED and use == Use.S_WRITE:
+        tensors.require_written(core, tensor, position_of(word), size, use, site)
+    return tensor
+
+
+@native
+def reach_observed(core: Core, word: int, size: int, use: int, site: int, cached: bool) -> Bytes:
+    """In a kernel whose cores poll: see `vreg.launch.polls`."""
+    tensor, start = tensor_of(core, word), position_of(word)
+    is_legal = is_inside(word, size, 0, tensor.size) and (use == Use.S_READ or not tensor.flags & READ_ONLY)
+    if core.wait_depth and is_legal:
+        return poll(core, tensor, start, size, use, site, cached)
+    reach_element(core, word, size, use, site, cached)
+    if use == Use.S_WRITE:
         clocks.tick(core)
         notify(core, Notice.STORE, site, tensor.base + start, size, Use.DIRTY if cached else use)
-    elif tensor.flags & POSTED and use == Use.S_READ:
+    elif use == Use.S_READ and tensor.flags & POSTED:
         return as_known(core, tensor, start, size, site, False)
     return tensor.host + start
-
-
-def is_watched(tensor: TensorState, word: int, size: int, use: int) -> bool:
-    """Whether an access is legal, and to a tensor that may change."""
-    is_allowed = use == Use.S_READ or not tensor.flags & READ_ONLY
-    return tensor.flags & WATCHED != 0 and is_allowed and is_inside(word, size, 0, tensor.size)
 
 
 def as_known(core: Core, tensor: TensorState, start: int, size: int, site: int, is_fresh: bool) -> Bytes:
@@ -97,7 +105,6 @@ def as_known(core: Core, tensor: TensorState, start: int, size: int, site: int, 
     return Bytes(older) if older else tensor.host + start
 
 
-@native
 def poll(core: Core, tensor: TensorState, start: int, size: int, use: int, site: int, cached: bool) -> Bytes:
     """A read or an atomic operation in a loop that waits. Its record has no time, so it is not exported."""
     address, is_fresh = tensor.base + start, True

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from vreg.checks import definedness, simt_races, simt_shadow
+from vreg.checks.simt_races import SIZES
 from vreg.checks.simt_shadow import token_for
 from vreg.dtypes import BOOL, I64, U32, U64
 from vreg.native.context import direct
@@ -54,8 +55,6 @@ from vreg.state.simt import (
     Trouble,
     View,
 )
-
-SIZES = (4, 8, 2, 1)
 
 
 @native

@@ -31,7 +31,8 @@ def open_interval(simt: Threads) -> None:
     if simt.last_fence > simt.phase_start:  # what one thread has acquired, all now have
         for thread in range(MAX_THREADS):
             simt.core_acquired = max(simt.core_acquired, simt.acquired[thread])
-    simt.interval, simt.barrier_site, simt.sharer_count = simt.interval + 1, -1, 0
+    simt.interval, simt.barrier_site = simt.interval + 1, -1
+    simt.sharer_count = simt.sharers_found = 0
     simt.interval_start = simt.epoch_start = simt.now
 
 
