@@ -136,6 +136,29 @@ def test_a_counter_orders_only_as_far_as_it_was_waited_for():
 
 
 @vreg.kernel
+def ping_pong(y, box, rounds, waits):
+    """Core 0 stores each number in one place, once core 1 has read the last."""
+    data, ready, taken = box, box + LINE, box + 2 * LINE
+    for turn in range(rounds):
+        if vreg.GetBlockIdx() == 0:
+            while waits and read(taken) < turn:
+                pass
+            write(data, turn)
+            vreg.DataSyncBarrier(DDR)
+            write(ready, turn + 1)
+        else:
+            while read(ready) <= turn:
+                pass
+            write(y, read(y) + read(data))
+            write(taken, turn + 1)
+
+
+def test_a_read_is_over_before_the_next_flag_of_its_core():
+    assert run(ping_pong[2], 300, True)[0] == sum(range(300))
+    assert "bytes 0..3" in reports(ping_pong[2], vreg.Race, 300, False)
+
+
+@vreg.kernel
 def consume(y, box, mistake):
     """Core 0 works inside the loop that polls."""
     core, taken = vreg.GetBlockIdx(), 1

@@ -187,7 +187,7 @@ def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, 
         if core.gm_latest[Use.V_WRITE] > (after := horizon(core, use, Use.V_WRITE)):
             check_threads(core, use, first, first + length, core.block, after, stamp & PLACE_MASK)
         record(core, use, first, first + length, stamp)
-    if core.launch.observer and use & 3 == MTE3 and rows == 1 and length <= FLAG_BYTES:
+    if core.launch.observer and use & 3 == MTE3 and rows == 1 and 0 < length <= FLAG_BYTES:
         clocks.tick(core)
         notify(core, Notice.STORE, stamp & PLACE_MASK, start, length, use)
 

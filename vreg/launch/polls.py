@@ -13,7 +13,7 @@ What a core has learned takes effect when it leaves the loop, which ends a phase
 """
 
 import ctypes
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,8 +32,14 @@ from vreg.state.core import POSTED, WATCHED, Core
 
 OBSERVER = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 6)
 MOST_FLAGS = 4096  # words that one line of a core posts to; any more are data, which reads see at once
+MOST_POSTS = 256  # to one word, that a read can be behind
 MOST_STATES = 4096
 Range = tuple[int, int]
+
+
+@dataclass(slots=True)
+class CachedLine:
+    written_back: int = 0  # the time at which it left the scalar cache
 
 
 @dataclass(slots=True, eq=False)
@@ -45,9 +51,12 @@ class Post:
     site: int
     stamps: Stamps
     knowledge: Knowledge
-    is_dirty: bool = False  # it is still in its core's scalar cache
-    written_back: int = 0  # the time at which it left that
+    line: CachedLine | None = None  # if it went through the cache
     is_seen: bool = False
+
+    @property
+    def is_dirty(self) -> bool:
+        return self.line is not None and not self.line.written_back
 
 
 @dataclass(slots=True)
@@ -73,7 +82,7 @@ class Poller:
     is_stuck: bool = False  # only a change can end that loop; else it may give up by itself
     unfinished: int = 0  # the time of its first write past the cache that nothing has waited for
     latest_write: int = 0
-    dirty: defaultdict[int, list[Post]] = field(default_factory=lambda: defaultdict(list))  # by line
+    dirty: dict[int, CachedLine] = field(default_factory=dict)
     flags: Counter[int] = field(default_factory=Counter)  # by site
 
 
@@ -81,7 +90,7 @@ class Polls:
     def __init__(self, signals: Signals, tensors: Sequence[HostTensor], shared: Any) -> None:
         self.signals, self.shared, self.tensors = signals, shared, tensors
         self.pollers = [Poller() for _ in range(signals.blocks)]
-        self.posts: dict[int, list[Post]] = {}  # by word of 8 bytes, the oldest first
+        self.posts: dict[int, list[Post]] = {}  # by word of 4 bytes, the oldest first
         self.withdrawn: list[int] = []  # see `vreg.checks.retired.withdraw`
         self.progress = 0  # how often a core has done more than wait
         self.running = set(range(signals.blocks))  # in this phase
@@ -110,7 +119,7 @@ class Polls:
 
     def _post(self, core: Any, me: Poller, site: int, start: int, old: bytes, use: int) -> Post | None:
         """Time has just ticked. A flag follows what its pipe has waited for, and finished scalar work."""
-        words, now = range(start >> 3, start + len(old) + 7 >> 3), core.now - 1
+        words, now = range(start >> 2, start + len(old) + 3 >> 2), core.now - 1
         me.flags[site] += words[0] not in self.posts
         if me.flags[site] > MOST_FLAGS and words[0] not in self.posts:
             return None
@@ -118,7 +127,9 @@ class Polls:
         stamps = (scalar, *core.clocks[use & 3].seen[1:4], now)
         post = Post(core.block, use, start, old, site, stamps, self._knowledge(core.block))
         for word in words:
-            self.posts.setdefault(word, []).append(post)
+            posts = self.posts.setdefault(word, [])
+            posts.append(post)
+            del posts[: -MOST_POSTS - 1]
         return post
 
     def _has_unfinished(self, core: Any, me: Poller) -> bool:
@@ -131,8 +142,7 @@ class Polls:
         is_cached = use == Use.DIRTY
         post = self._post(core, me, site, start, self._memory(start, size), Use.S_WRITE if is_cached else use)
         if post and is_cached:
-            post.is_dirty = True
-            me.dirty[start // LINE_BYTES].append(post)
+            post.line = me.dirty.setdefault(start // LINE_BYTES, CachedLine())
         elif use == Use.S_WRITE:
             if not self._has_unfinished(core, me):
                 me.unfinished = core.now - TICK - 1
@@ -141,8 +151,8 @@ class Polls:
     def _clean(self, core: Any, me: Poller, site: int, start: int, *_: int) -> None:
         """A dirty line is written back, which needs no barrier after it."""
         me.unfinished = me.latest_write = 0
-        for post in me.dirty.pop(start // LINE_BYTES, ()):
-            post.is_dirty, post.written_back = False, core.now - 1
+        if line := me.dirty.pop(start // LINE_BYTES, None):
+            line.written_back = core.now - 1
 
     def _atomic(self, core: Any, me: Poller, site: int, start: int, size: int, old: int) -> int:
         """It has seen every post. `start` is -1 without checks, and `old` null if nothing changed."""
@@ -166,10 +176,10 @@ class Polls:
     def _unknown(self, block: int, start: int, size: int, is_poll: bool) -> list[Post]:
         """The posts to a range after the last that a core knows of. A poll cannot see a dirty one."""
         times, found = self._knowledge(block)[:, TIME], []
-        for each in reversed(self.posts.get(start >> 3, ())):
+        for behind, each in enumerate(reversed(self.posts.get(start >> 2, ()))):
             if start - len(each.old) < each.start < start + size:
-                is_known = each.stamps[TIME] <= times[each.block] and not (is_poll and each.is_dirty)
-                if each.block == block or is_known:
+                is_known = behind == MOST_POSTS or each.stamps[TIME] <= times[each.block]
+                if each.block == block or (is_known and not (is_poll and each.is_dirty)):
                     if is_poll:
                         self._learn(block, each)
                     break
@@ -186,9 +196,10 @@ class Polls:
             me.changes += 1
         if not post.is_seen:  # the store of a flag is over once it is seen, with all of its line if cached
             post.is_seen, start, end = True, post.start, post.start + len(post.old)
-            if post.written_back:
+            if post.line:
                 start, end = start & -LINE_BYTES, (start | LINE_BYTES - 1) + 1
-            self.withdrawn += post.block, post.use, start, end, post.written_back or post.stamps[TIME]
+            until = post.line.written_back if post.line else post.stamps[TIME]
+            self.withdrawn += post.block, post.use, start, end, until
 
     def _read(self, core: Any, me: Poller, site: int, start: int, size: int, is_fresh: int) -> int:
         """Returns where the value lies, or 0 if it is the one in GM."""

@@ -13,8 +13,8 @@ ACTORS = ("the scalar pipe", "the vector pipe", "a copy from GM", "a copy to GM"
 MAY = {"read": "read", "write": "overwrite", "atomic": "update"}
 HAS = {"read": "read", "write": "written", "atomic": "updated"}
 BEFORE_A_FLAG = (
-    "A polled flag orders only what is over when it is stored. Before that store, clean the line of a "
-    "SetValue, call DataSyncBarrier after WriteGmByPassDCache, and wait for copies with MTE3_S or MTE2_S."
+    "A polled flag orders only what is over when it is stored.\nBefore that store, clean the line of a "
+    "SetValue, call DataSyncBarrier after WriteGmByPassDCache,\nand wait for copies with MTE3_S or MTE2_S."
 )
 
 
