@@ -14,16 +14,14 @@ def meet(count):
         threads.add(threading.current_thread())
         barrier.wait()
 
-    for _ in range(count):
-        workers.start(task)
-    barrier.wait()
+    workers.run_all([task] * count, barrier.wait, barrier.abort)
     return threads
 
 
 def test_tasks_run_at_once_on_threads_that_are_used_again():
     rounds = [meet(8) for _ in range(50)]
     assert all(len(threads) == 8 for threads in rounds)
-    assert len(set().union(*rounds)) < 8 * 25
+    assert len(set().union(*rounds)) == 8
 
 
 @pytest.mark.filterwarnings("ignore:This process.*multi-threaded")

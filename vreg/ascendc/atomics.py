@@ -17,7 +17,7 @@ from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import element_bits, scalar_of
-from vreg.runtime import control, scalar, turns
+from vreg.runtime import control, polls, scalar, turns
 from vreg.runtime.transfers import copies
 from vreg.state.codes import Use
 
@@ -80,6 +80,8 @@ def _update(name: str, address: Pointer, change: Callable[..., IRValue], *operan
     old = vec.load(host.pointer, dtype)
     vec.store(host.pointer, change(old, *(element_bits(each, dtype) for each in operands)))
     copies.unlock(m.core)
+    bits: Any = old.view(dtypes.unsigned(dtype.itemsize)).astype(I64)
+    polls.note_atomic(m.core, address.word, dtype.itemsize, bits, m.site)
     return scalar_of(old, dtype)
 
 

@@ -80,6 +80,7 @@ def GetSystemCycle() -> int:
     """A count that rises with each call. It is no measure of time; `vreg.profile` gives that."""
     core = emitter().outside("GetSystemCycle")
     core.set_field("now", core.now + TICK)
+    core.set_field("cycle_reads", core.cycle_reads + 1)
     return (core.now - core.began) >> PLACE_BITS
 
 

@@ -27,7 +27,7 @@ def restart(core: Core) -> None:
     fill(core.buffers, 0, MAX_OWNERS * size_of(Buffer))
     fill(core.retired, 0, 8 * 8)
     fill(core.gm_latest, 0, 8 * USES)
-    core.now = core.gm_barrier = 0
+    core.now = core.gm_barrier = core.ub_barrier = 0
 
 
 def fill_stamps(stamps: Ints, first: int, last: int, stamp: int) -> None:

@@ -84,7 +84,8 @@ class EntryPoints:
         memory = m.allocate(8 * len(words) + 8)
         for index, word in enumerate(words):
             Ints(memory.address).store(index, word)
-        m.calls_sync_all |= self.unit.waits_for_cores
+        m.polls |= bool(self.unit.waits)
+        m.calls_sync_all |= self.unit.waits_for_cores or m.polls
         m.call_routine(
             FunctionRoutine(self.unit.digest, entry, bool(sizes)), memory, not self.unit.is_vector_function
         )

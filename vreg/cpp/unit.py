@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from vreg.cpp.declarations import ELEMENTS, forms
-from vreg.cpp.ir import shaping
+from vreg.cpp.ir import shaping, waits
 from vreg.cpp.ir.debug import CallFrame
 from vreg.cpp.ir.module import Module
 from vreg.dtypes import DType
@@ -42,8 +42,11 @@ class Unit:
             for each in re.findall(r"@vreg_issue\(i32 \D*(\d+)", text)
         }
         self.waits_for_cores = any(forms()[number].overload.waits_for_cores for number in issued)
+        scalar = (name for name in module.texts if name not in module.blocks_of_threads and self.is_kernel)
         names_threads = any(forms()[number].name in ("GetThreadIdx", "GetThreadNum") for number in issued)
         self.is_pure_simt = names_threads and not module.blocks_of_threads
+        loops = {x: waits.find(module, x) for x in scalar if not self.is_pure_simt}
+        self.waits = {name: found for name, found in loops.items() if found}
 
     def leaves(self, function: str) -> list[Leaf]:
         found = re.findall(rf"({LOCAL}) = call [^@\n]*@vreg_argument\((.*)\)", self.module.texts[function])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -26,7 +26,7 @@ from vreg.native.structs import Bytes
 from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue
 from vreg.numerics.elements import static_cast
-from vreg.runtime import links, vector
+from vreg.runtime import links, polls, vector
 from vreg.state import interrupts, trace
 from vreg.state.accesses import MAX_ACCESSES, MAX_REGISTERS, Access, running
 from vreg.state.addresses import SITE_BITS
@@ -123,7 +123,7 @@ class Emitter(Context):
         self.sites: dict[Site, int] = {Site(): 0}
         self.errors: list[tuple[type[BaseException], tuple[Any, ...]]] = []
         self.written_tensors: set[int] = set()
-        self.calls_sync_all = False
+        self.calls_sync_all = self.polls = False
         self.callees: list[Routine] = []
         self.scope: VectorScope | None = None
         self.outlines: list[Outline] = []  # of the vector functions that wait for their twins
@@ -319,6 +319,21 @@ class Emitter(Context):
             self.rarely(fuel < 0, lambda: (vector.poll if self.scope else interrupts.poll)(self.core))
 
         self.checking(spend)
+
+    def has_effects(self, natives: Collection[str]) -> bool:
+        return self.scope is not None or polls.has_effects(natives)
+
+    reads_memory, reads_fresh = staticmethod(polls.reads_memory), staticmethod(polls.reads_fresh)
+
+    def begin_wait(self) -> None:
+        self.calls_sync_all = self.polls = True
+        polls.begin(self.core, self.site)
+
+    def repeat_wait(self, state: Sequence[IRValue]) -> None:
+        polls.repeat(self.core, polls.digest(state), self.site)
+
+    def end_wait(self) -> None:
+        polls.end(self.core, self.site)
 
     def rarely(self, condition: Any, emit: Callable[[], Any]) -> None:
         """Emit code that seldom runs, and that may end in a fault."""

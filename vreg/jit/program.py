@@ -62,6 +62,7 @@ class Program(NamedTuple):
     shared: tuple[bodies.Body, ...] = ()  # the bodies that it calls
     imports: tuple[str, ...] = ()  # from the runtime library
     is_portable: bool = True  # whether its name tells another process all that it was made from
+    polls: bool = False  # whether it has a loop that only waits
 
 
 class ModuleEmitter(Emitter):
@@ -194,6 +195,7 @@ def describe(name: str, m: ModuleEmitter, code: bytes = b"") -> Program:
         public=tuple(m.public),
         shared=tuple((m.bodies or {}).values()),
         imports=functions.imports(m.module),
+        polls=m.polls,
     )
 
 

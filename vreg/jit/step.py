@@ -293,6 +293,11 @@ class StepLaunch(Launch):
             self.program = self.program._replace(sites=tuple(self.sites))
         return core.state.problem
 
+    def run(self, count: int, declared: int, auto_sync: bool) -> None:
+        if self.program.polls and count > 1:
+            raise NotModelled("step mode does not see the loops, so cores cannot poll; run without step=True")
+        super().run(count, declared, auto_sync)
+
     def run_again(self, run: Callable[[], None]) -> None:
         """The user has seen the kernel's prints and breakpoints once."""
         hook, sys.breakpointhook = sys.breakpointhook, lambda *_, **__: None

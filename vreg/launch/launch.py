@@ -2,7 +2,6 @@
 
 import array
 import ctypes
-import itertools
 import struct
 import threading
 from collections.abc import Callable, Collection
@@ -14,6 +13,7 @@ from vreg import reports
 from vreg.faults import Race
 from vreg.launch import allowances, histories, library, logs, retrial, workers
 from vreg.launch.library import CoreMemory
+from vreg.launch.polls import Polls
 from vreg.launch.rendezvous import Rendezvous
 from vreg.launch.signals import Request, Signals, Stuck
 from vreg.launch.tensor_table import lay_out_gm
@@ -243,16 +243,17 @@ class Launch:
 
     def _run_together(self, count: int) -> None:
         """Compiled code cannot be suspended, so each block waits at SyncAll on a thread of its own."""
-        self.meeting = meeting = Rendezvous(count, self.options.threads, self._end_phase)
-        self.signals, self.covers = Signals(count), array.array("q", bytes(32 * count))
-        self.shared.covers = self.covers.buffer_info()[0]
+        self.signals = Signals(count)
+        self.shared.covers = self.signals.table.ctypes.data
+        self.polls = Polls(self.signals, self.arguments.tensors, self.shared) if self.program.polls else None
+        self.meeting = meeting = Rendezvous(count, 1 if self.polls else self.options.threads, self._end_phase)
 
         def stop(block: int, site: int, kind: int, key: int, pointer: Any) -> bool:
             """`pointer` leads to a clock, then the time. The clock gets what the block has waited for."""
             token = pointer.contents
-            if meeting.arrive(block, Request(site, kind, key, (token[4], *token[1:4]))):
+            if meeting.arrive(block, Request(site, kind, key, (token[4], *token[1:5]))):
                 return True
-            token[1:4] = self.going[block][1:] or (0, 0, 0)
+            token[1:4] = self.going[block][1:4] or (0, 0, 0)
             return False
 
         barrier = BARRIER(stop)
@@ -272,17 +273,20 @@ class Launch:
         if self.faults or self.shared.last_block < 0:
             return ()
         try:
-            self.going = self.signals.resolve(waiting, finished)
+            self.going = (self.polls or self.signals).resolve(waiting, finished)
         except Stuck as stuck:
             state = core.state
             state.block, *state.details[:3] = stuck.args
             state.problem, state.problem_place = Problem.SYNC, waiting[state.block].site
             self.faults[state.block] = self.explain(core)
             return ()
-        self.covers[:] = array.array("q", itertools.chain.from_iterable(self.signals.covers))
+        self.signals.before_merge(waiting)
+        if self.polls:
+            self.polls.withdraw(partial(self._require, core))
         if core.run(blocks.merge_phase):
             self.race = self.explain(core)
             return ()
+        self.signals.after_merge(bool(self.shared.retired))
         for block in range(self.signals.blocks):
             self.progress[block] = block not in self.going
         return self.going

@@ -10,26 +10,31 @@ from queue import SimpleQueue
 MOST_IDLE = 128
 
 Task = Callable[[], None]
-_idle: list[SimpleQueue[Task]] = []
+Inbox = SimpleQueue[tuple[Task, threading.Event]]
+_idle: list[Inbox] = []
 os.register_at_fork(after_in_child=_idle.clear)  # a child has none of the threads
 
 
-def start(task: Task) -> None:
-    """Run `task`, which must not raise, at once on another thread."""
+def start(task: Task) -> threading.Event:
+    """Run `task`, which must not raise, at once on another thread. The event is set once that is free."""
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="vreg", daemon=True).start()
-    inbox.put(task)
+    inbox.put((task, finished := threading.Event()))
+    return finished
 
 
-def _serve(inbox: SimpleQueue[Task]) -> None:
-    while True:
-        Context().run(inbox.get())  # as on a new thread, no option is left from the last task
-        if len(_idle) >= MOST_IDLE:
-            return
-        _idle.append(inbox)
+def _serve(inbox: Inbox) -> None:
+    stays = True
+    while stays:
+        task, finished = inbox.get()
+        Context().run(task)  # as on a new thread, no option is left from the last task
+        del task
+        if stays := len(_idle) < MOST_IDLE:
+            _idle.append(inbox)
+        finished.set()
 
 
 def run_all(
@@ -49,15 +54,9 @@ def run_all(
             errors.append(error)
             interrupt()
 
-    def serve(task: Callable[[], None], finished: threading.Event) -> None:
-        attempt(task)
-        finished.set()
-
     def begin() -> None:
         for task in tasks:
-            finished = threading.Event()
-            start(functools.partial(serve, task, finished))
-            started.append(finished)
+            started.append(start(functools.partial(attempt, task)))
         if here:
             here()
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
@@ -61,6 +61,7 @@ class Context:
         self.guesses: dict[tuple[int, str], Kind] = {}
         self.guessed_wrong = False
         self.loops_seen = 0
+        self.natives: list[str] = []  # the symbol of each call of a `@native` function so far
         self.guards: list[IRValue] = []  # the conditions under which the operation being emitted counts
         self.expand: Callable[..., Any]  # inlines a call that the innermost frame makes
 
@@ -84,6 +85,25 @@ class Context:
 
     def repeat_loop(self, loop: Any) -> None:
         """Called before each jump back to a loop's head."""
+
+    def has_effects(self, natives: Collection[str]) -> bool:
+        """Whether code that calls these does more than a wait may: see `vreg.native.waits`."""
+        return True
+
+    def reads_memory(self, natives: Collection[str]) -> bool:
+        return False
+
+    def reads_fresh(self, natives: Collection[str]) -> bool:
+        return False
+
+    def begin_wait(self) -> None:
+        """Called on each way into a loop that only waits."""
+
+    def repeat_wait(self, state: Sequence[IRValue]) -> None:
+        """Called before each jump back to its head."""
+
+    def end_wait(self) -> None:
+        """Called on each way out of it."""
 
     def throw(self, error: type[BaseException], *arguments: Any) -> None:
         """End the current block by raising `error`."""

@@ -10,7 +10,7 @@ from llvmlite import ir
 from vreg.dtypes import I32, I64, U8
 from vreg.native import vec
 from vreg.native.builder import Builder
-from vreg.native.context import Context, F, bind, direct
+from vreg.native.context import Context, F, bind, compiling, direct
 from vreg.native.python.lower import Diverged, lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Reference
@@ -59,6 +59,7 @@ def native(function: F) -> F:
     def call(*arguments: Any, **keywords: Any) -> Any:
         b = vec.builder()
         words = [_word(value) for value in bind(function, arguments, keywords).values()]
+        compiling.get().natives.append(symbol(function))
         result, returns = b.call(_declare(b.module, function), words), _types(function)[1]
         if returns is not NoReturn:
             return _typed(result, returns)

@@ -4,6 +4,7 @@ from vreg.checks import (
     clocks,
     definedness,
     gm,
+    retired,
     scalar_cache,
     simt_shadow,
     spans,
@@ -136,6 +137,8 @@ def clean_up(core: Core, unused: int) -> None:
     spans.discard(spans.detach(launch.settled))
     launch.has_undefined = launch.undefined_lock = 0
     stores.discard(launch)
+    retired.discard(launch)
+    launch.observer = 0
     simt_shadow.end_launch(launch.simt)
 
 

@@ -164,6 +164,28 @@ class Stop(IntEnum):
     WAIT = auto()
     PUT = auto()
     TAKE = auto()
+    POLL = auto()  # a loop waits for a store
+    LEARN = auto()  # it has seen one
+
+
+class Notice(IntEnum):
+    """What a core tells `vreg.launch.polls`."""
+
+    BEGIN = 0
+    REPEAT = auto()
+    END = auto()
+    READ = auto()
+    STORE = auto()
+    ATOMIC = auto()
+    CLEAN = auto()
+
+
+class Starved(IntEnum):
+    """Why a loop that polls never ends."""
+
+    NO_STORE = auto()
+    DIRTY = auto()  # the store stays in the scalar cache of its core
+    CACHED = auto()  # the loop reads its own scalar cache
 
 
 class Misuse(IntEnum):
@@ -198,3 +220,4 @@ class Misuse(IntEnum):
     USED_CORES = auto()
     SLOT_NOT_CLEARED = auto()
     STALE_ND_CACHE = auto()
+    POLL_STUCK = auto()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from vreg.native.functions import call_address
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
 from vreg.state.addresses import (
     ARENA_MASK,
@@ -43,6 +44,7 @@ MUST_BE_WRITTEN = 4
 READ_ONLY = 8
 SHADOWED = 16  # its bytes are followed by as many more, with a 1 for each undefined bit
 PADDED = 32  # a program's device memory, to which a result may be copied with the rest of its block
+POSTED = 64  # a scalar read may have to miss a store to it: see `vreg.launch.polls`
 
 
 class Clock(Struct):
@@ -247,7 +249,9 @@ class LaunchState(Struct):
     has_undefined: int  # these two belong to `vreg.checks.workspaces`
     undefined_lock: int
     tensors: TensorStates = embedded(MAX_TENSORS + 1)
-    covers: Clocks  # for each block: see `vreg.launch.signals`
+    covers: Clocks  # these two belong to `vreg.checks.retired`
+    retired: int
+    observer: int  # the function of `vreg.launch.polls`, or 0 if no loop waits for other cores
     workspace: int
     link: int  # of its program, if that calls routines
     judge: int  # the function that says whether a fault is allowed, and `owner` its last argument
@@ -402,6 +406,9 @@ class Core(Struct):
     gm_latest: Ints = embedded(USES)  # by use, the latest stamp among them
     outgoing: Outgoing = embedded()
     gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
+    ub_barrier: int  # and to the UB
+    wait_depth: int  # how many loops that only wait it is in
+    cycle_reads: int  # by GetSystemCycle, which may end such a loop
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
     last_cache_page: int  # the head of the list of those pages
 
@@ -421,6 +428,10 @@ def owner(core: Core, word: int) -> Buffer:
 def tensor_of(core: Core, word: int) -> TensorState:
     """The tensor that a pointer came from. Tensor 0, which is empty, if there is none."""
     return core.launch.tensors[tensor_number(word, core.launch.tensor_count)]
+
+
+def notify(core: Core, notice: int, site: int, a: int = 0, b: int = 0, c: int = 0) -> int:
+    return call_address(core.launch.observer, core, notice, site, a, b, c)
 
 
 def place(core: Core, site: int) -> int:

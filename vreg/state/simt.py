@@ -29,6 +29,8 @@ MAX_LOCALS = 1024
 FIRST_LOCAL = MAX_OBJECTS - MAX_LOCALS  # they are numbered like objects in private memory
 STACKS_BYTES = MAX_THREADS * MAX_STACK_BYTES
 UB_SHADOW_WORDS = 1 << 23
+KIND_BITS = 4
+MAX_SHARERS = 1 << 16
 
 # The planes of a shadow. Each has a twin, `OTHERS` further on, for the second token of an element with MANY.
 READS, WRITES, ATOMICS, OTHERS = range(4)
@@ -44,6 +46,7 @@ class Kind(IntEnum):
     POLL = 4 + READS  # a volatile read
     FLAG = 4 + WRITES  # a write by a thread that has passed a fence
     EXCHANGE = 4 + ATOMICS  # an atomic that does not need the old value
+    UPDATE = 8 + WRITES  # a write to an element that its thread or its core has read or written
 
 
 class Trouble(IntEnum):
@@ -104,6 +107,18 @@ class Views(Array[View]):
     item = View
 
 
+class Sharer(Struct):
+    """The lanes of one warp that have stored to an element what another thread had stored there."""
+
+    interval: int  # in the table; the entry is free in any other
+    key: int
+    lanes: int
+
+
+class Sharers(Array[Sharer]):
+    item = Sharer
+
+
 class Threads(Struct):
     # The operands and results of the running access. Values lie end to end, whatever their size.
     words: Ints = embedded(2 * LANES)
@@ -147,6 +162,9 @@ class Threads(Struct):
     bound_count: int
     ub_top: int
     overlap_call: int  # the last call in which buffers that overlap shared shadow 0
+    sharer_count: int  # in this interval
+    sharers_found: int  # how many of those are in the hash table too
+    keeps_planes: int  # all of this launch's, as a program's next launch has the same memory
     spare_planes: int  # a list, kept for later launches
 
     resume: Words = embedded(MAX_WARPS)  # where each warp goes on
@@ -155,7 +173,7 @@ class Threads(Struct):
     fenced: Words = embedded(MAX_WARPS)
     acquired: Words = embedded(MAX_THREADS)  # when each thread last read a flag
     indices: Words = embedded(3 * MAX_THREADS)
-    tokens: Words = embedded(8 << SITE_BITS)  # the last event of each site and kind
+    tokens: Words = embedded(1 << SITE_BITS + KIND_BITS)  # the last event of each site and kind
     bound: Ints = embedded(MAX_OWNERS)  # the UB views of this call
     views: Views = embedded(MAX_OWNERS + MAX_TENSORS + 1)
     ub_shadows: Shadows = embedded(MAX_OWNERS)
@@ -164,4 +182,6 @@ class Threads(Struct):
     stacks: Bytes = embedded(2 * STACKS_BYTES)  # then their undefined bits
     ub_planes: Words = embedded(UB_SHADOW_WORDS)
     events: Events = embedded(MAX_EVENTS + 1)
+    sharers: Sharers = embedded(MAX_SHARERS)
+    sharer_table: Sharers = embedded(2 * MAX_SHARERS)
     renumbered: Words = embedded(MAX_EVENTS + 1)

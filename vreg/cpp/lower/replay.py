@@ -20,6 +20,7 @@ from vreg.cpp.lower.registers import Registers
 from vreg.cpp.lower.scalar_time import ScalarCosts
 from vreg.cpp.lower.static_arrays import static_array
 from vreg.cpp.lower.traps import Traps
+from vreg.cpp.lower.waits import cross
 from vreg.cpp.unit import Unit
 from vreg.emit.emitter import Emitter, Routine, VectorScope
 from vreg.faults import KernelError, NotModelled
@@ -229,6 +230,8 @@ class Replay:
     def jump(self, source: str, target: str) -> None:
         m, order, values = self.m, self.flow.order, self.incoming(source, target)
         latches = [each for each in self.flow.sources[target] if order[each] >= order[target]]
+        for wait in self.unit.waits.get(self.function.name, ()) if m.scope is None else ():
+            cross(m, wait, source, target, zip(self.phis_of(target), values, strict=True))
         if source in latches:
             m.repeat_loop(self.loops.get(target))
         elif latches:

@@ -13,6 +13,7 @@ from typing import Any
 class Loop:
     last: int  # the highest label in the loop's text
     assigned: frozenset[str]
+    blocks: frozenset[int]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def _graph(code: CodeType, filename: str, lines: bytes) -> Graph:
     for header in blocks:
         if body := _cycle(header, sources):
             assigned = frozenset(_assigned(blocks[label] for label in body))
-            loops[header] = Loop(_last_label(blocks, header, body), assigned)
+            loops[header] = Loop(_last_label(blocks, header, body), assigned, frozenset(body))
     return Graph(blocks, _live(blocks, sources), loops)
 
 

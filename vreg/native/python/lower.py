@@ -10,6 +10,7 @@ import itertools
 import operator
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -22,6 +23,7 @@ from vreg.native.objects import Choices, Keywords, Listed
 from vreg.native.python import calls, sequences, texts
 from vreg.native.python.graph import advanced_iterator, graph
 from vreg.native.python.joins import Edge, LoopHead, merge
+from vreg.native.python.waits import Waits
 from vreg.native.reads import read
 from vreg.native.values import UNASSIGNED, Maybe, Record, is_constant
 from vreg.native.vec import IRValue
@@ -29,6 +31,7 @@ from vreg.native.vec import IRValue
 MAX_DEPTH = 32
 MAX_ATTEMPTS = 64
 RESULT = "$result"
+NOTHING = nullcontext()
 # pytest rewrites an `assert` so that, once it has failed, it builds a message with globals like these.
 PYTEST_PREFIX = "@py"
 
@@ -107,6 +110,7 @@ class _Body:
         self.heads: dict[int, LoopHead] = {}
         self.returns: list[Edge] = []
         self.spellings: dict[str, str] = {}
+        self.waits = Waits(self.context, self.graph) if self.graph.loops and frame.is_exact else None
 
     def lower(self) -> Any:
         labels = list(self.graph.blocks)
@@ -120,6 +124,8 @@ class _Body:
             for head, loop in sorted(self.graph.loops.items()):
                 if loop.last == label and head in self.waiting:  # the next trip of an unrolled loop
                     position = labels.index(head)
+        if self.waits:
+            self.waits.conclude(list(self.heads))
         if not self.returns:
             self.context.frames.pop()
             raise Diverged
@@ -137,9 +143,10 @@ class _Body:
             variables = self.heads[label].variables
         self.frame.variables = dict(variables)
         try:
-            for statement in block.body:
+            for index, statement in enumerate(block.body):
                 self.frame.lineno, self.frame.statement = statement.loc.line or self.frame.lineno, statement
-                getattr(self, f"do_{type(statement).__name__}", self.refuse)(statement)
+                with self.waits.statement(label, index) if self.waits else NOTHING:
+                    getattr(self, f"do_{type(statement).__name__}", self.refuse)(statement)
         except Diverged:
             pass
 
@@ -161,6 +168,8 @@ class _Body:
     def go(self, label: int) -> None:
         live = self.graph.live[label]
         variables = {name: value for name, value in self.frame.variables.items() if name in live}
+        if self.waits:
+            self.waits.jump(self.label, label, variables)
         if label <= self.label and label in self.heads:
             self.heads[label].repeat(variables)
         else:
