@@ -87,12 +87,12 @@ _LISTS = {
         asc_shiftright_round asc_sqrt asc_squeeze asc_store_atomic_config asc_store_dev asc_storealign_pack
         asc_storealign_pack_postupdate asc_sub asc_sub_relu asc_sub_scalar asc_transpose asc_ub_dcci_single
         asc_uint82half asc_vdeq_int162b8_h asc_vdeq_int162b8_l cooperative_groups copy_ubuf_to_ubuf
-        cyl_bessel_i0f cyl_bessel_i1f dcci erfcinvf erfinvf ffts_cross_core_sync frexpf get_acc_val get_ar
+        cyl_bessel_i0f cyl_bessel_i1f dcci ffts_cross_core_sync frexpf get_acc_val get_ar
         get_arch_ver get_coreid get_ctrl get_icache_prl_st get_imm get_pc get_rsvd_cnt get_shmem_sz
         get_smmu_tag_ver get_st_atomic_cfg get_stack_phy_base get_status get_subblockdim get_subblockid
         get_sys_cnt get_sys_va_base get_vms4_sr h2ceil h2cos h2exp h2exp10 h2exp2 h2floor h2log h2log10 h2log2
         h2rcp h2rint h2rsqrt h2sin h2sqrt h2tanh h2trunc ilogbf jnf labs llmax llmin llrintf llroundf mad
-        matmul modff norm4df normcdfinvf normf param prev remquof rnorm4df rnormf s32 s8 scalblnf
+        matmul modff norm4df normf param prev remquof rnorm4df rnormf s32 s8 scalblnf
         set_aipp_spr_18 set_aipp_spr_19 set_aipp_spr_20 set_aipp_spr_21 set_aipp_spr_9 set_atomic_add
         set_atomic_bf16 set_atomic_f16 set_atomic_f32 set_atomic_max set_atomic_min set_atomic_none
         set_atomic_s16 set_atomic_s32 set_atomic_s8 set_channel_para set_ctrl set_fmatrix set_fmatrix_b
@@ -183,7 +183,7 @@ _LISTS = {
     "RegTensor": "Print",
     "RoundMode": "CAST_EVEN CAST_ZERO DEFAULT HYBRID",
     "Simt": """
-        AtanImpl BytePerm CylBesselI0 CylBesselI1 Erfcinv Erfinv Frexp Ilogb Jn Norm Norm4d RemQuo Rnorm
+        AtanImpl BytePerm CylBesselI0 CylBesselI1 Frexp Ilogb Jn Norm Norm4d RemQuo Rnorm
         Rnorm4d ScaLbn Sign Sincospi Uni Yn
     """,
     "Std": """

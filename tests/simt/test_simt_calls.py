@@ -1,6 +1,7 @@
 """The values of SIMT calls, against NumPy and plain Python."""
 
 import math
+import statistics
 
 import numpy as np
 import pytest
@@ -115,6 +116,19 @@ def test_maths():
     x, y = np.linspace(0.3, 7, 50, dtype=np.float32), np.empty((len(MATHS), 50), np.float32)
     maths[1, 50](vreg.Out(y), x, calls=tuple(MATHS))
     assert np.allclose(y, [list(map(each, x.tolist())) for each in MATHS.values()], rtol=1e-6, atol=0)
+
+
+def test_inverse_error_functions():
+    tails = 10.0 ** -np.array([1, 2, 3, 4.5, 7, 15, 30, 44])
+    x = np.float32([*np.linspace(0.01, 0.99, 35), 1 - 2**-24, *tails, 1.5, 1.9999, -0.5, 0, 1, 2])
+    y = np.empty((3, 50), np.float32)
+    maths[1, 50](vreg.Out(y), x, calls=(Simt.Normcdfinv, Simt.Erfcinv, Simt.Erfinv))
+    inside, quantile = x[:44].tolist(), statistics.NormalDist().inv_cdf
+    np.testing.assert_allclose(y[0, :44], list(map(quantile, inside)), 1e-6, 1e-12)
+    np.testing.assert_allclose(y[1, :46], [-quantile(q / 2) / 2**0.5 for q in x[:46].tolist()], 1e-6)
+    np.testing.assert_allclose(list(map(math.erf, y[2, :44].tolist())), inside, 1e-6, 3e-45)
+    np.testing.assert_array_equal(y[1, 46:], [np.nan, np.inf, 0, -np.inf])
+    np.testing.assert_array_equal(y[2, 46:], [np.float32(-0.47693628), 0, np.inf, np.nan])
 
 
 @vreg.simt_vf

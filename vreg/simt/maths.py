@@ -24,6 +24,8 @@ from vreg.simt.operands import type_of
 from vreg.simt.table import enter, simt_call
 
 Formula = Callable[..., IRValue]
+HALF_ROOT_PI = math.sqrt(math.pi) / 2
+NEWTON_STEPS = 4
 
 
 def _host(name: str, dtype: DType = F64) -> Formula:
@@ -65,6 +67,23 @@ def _erfcx(x: IRValue) -> IRValue:
     return where(x > 25, far, _host("exp")(x * x) * _host("erfc")(x))
 
 
+def _erfcinv(q: IRValue) -> IRValue:
+    """Newton's method on log(erfc(x)). That is concave, so the steps close in from above."""
+    q = q.astype(F64)
+    wanted = _host("log")(where(q > 1, 2 - q, q))
+    x = vec.call("sqrt", abs(wanted))
+    for _ in range(NEWTON_STEPS):
+        tail = _host("erfc")(x)
+        x += (_host("log")(tail) - wanted) * tail * _host("exp")(x * x) * HALF_ROOT_PI
+    x = where(wanted == -math.inf, math.inf, x)
+    return where(q > 1, -x, x)
+
+
+def _erfinv(y: IRValue) -> IRValue:
+    y = y.astype(F64)
+    return where(abs(y) < 1e-4, y * HALF_ROOT_PI, _erfcinv(1 - y))
+
+
 HOSTS = "sin cos tan asin acos atan cosh sinh asinh acosh atanh cbrt erf erfc tgamma lgamma logb j0 j1 y0 y1"
 # By `Simt` name: the number of operands, the formula, and the names in C.
 FUNCTIONS: dict[str, tuple[int, Formula, str]] = {
@@ -92,6 +111,9 @@ FUNCTIONS: dict[str, tuple[int, Formula, str]] = {
     "Tanpi": (1, lambda x: _host("tan")(x * math.pi), "tanpif"),
     "Erfcx": (1, _erfcx, "erfcxf"),
     "Normcdf": (1, lambda x: 0.5 * _host("erfc")(x.astype(F64) * -math.sqrt(0.5)), "normcdff"),
+    "Erfinv": (1, _erfinv, "erfinvf"),
+    "Erfcinv": (1, _erfcinv, "erfcinvf"),
+    "Normcdfinv": (1, lambda x: -math.sqrt(2) * _erfcinv(2 * x.astype(F64)), "normcdfinvf"),
     "Pow": (2, _host("pow"), "powf __powf"),
     "Atan2": (2, _host("atan2"), "atan2f"),
     "Mod": (2, _host("fmod"), "fmodf"),
