@@ -2,6 +2,7 @@
 
 The values past the largest power of two are folded onto the first ones. Then the upper half is folded onto
 the lower half until one is left. A row is reduced as registers in that way, and then by pairs of lanes.
+SoftMax and the calls on [B, S, H] take the registers of a row in turn instead.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vreg.ascendc.advanced.tiles import Count, first_lanes
-from vreg.dtypes import DType
+from vreg.dtypes import F32, DType
 from vreg.native import vec
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue, count_zeros, maximum, where
@@ -81,7 +82,37 @@ def fold_row(operation: Operation, count: Count, part: Callable[[IRValue], IRVal
         start = number * ROW_LANES
         return where(first_lanes(integer(count) - start, ROW_LANES), part(start), operation.neutral_in(dtype))
 
-    lanes = fold(operation, integer(count) + (ROW_LANES - 1) >> 6, register, ROW_LANES, dtype)
-    while lanes.n != 1:
+    return by_pairs(
+        operation, fold(operation, integer(count) + (ROW_LANES - 1) >> 6, register, ROW_LANES, dtype)
+    )
+
+
+def by_pairs(operation: Operation, lanes: IRValue, left: int = 1) -> IRValue:
+    """Neighbouring lanes combined until `left` remain. One is given as a scalar."""
+    while lanes.n != left:
         lanes = operation.combine(lanes[::2], lanes[1::2])
-    return lanes[0]
+    return lanes[0] if left == 1 else lanes
+
+
+def in_turn(
+    operation: Operation, first: IRValue, count: Count, item: Callable[[IRValue], IRValue]
+) -> IRValue:
+    """`item(0)` to `item(count - 1)` combined with `first`, one after the other."""
+    held = vec.scratch((first.n or 1) * first.dtype.itemsize)
+    vec.store(held, first)
+    vec.repeat(
+        integer(count),
+        lambda i: vec.store(held, operation.combine(vec.load(held, first.dtype, first.n), item(i))),
+    )
+    return vec.load(held, first.dtype, first.n)
+
+
+def row_in_turn(operation: Operation, count: Count, part: Callable[[IRValue], IRValue]) -> IRValue:
+    """As `fold_row` of floats, but the registers are combined one after the other."""
+    neutral = vec.const(0 if operation is ADD else operation.neutral, F32, ROW_LANES)
+
+    def register(number: IRValue) -> IRValue:
+        start = number * ROW_LANES
+        return where(first_lanes(integer(count) - start, ROW_LANES), part(start), neutral)
+
+    return by_pairs(operation, in_turn(operation, neutral, integer(count) + (ROW_LANES - 1) >> 6, register))

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from vreg.ascendc.advanced.families import enter, high_level, variant
+from vreg.ascendc.advanced.families import Variant, enter, high_level
 from vreg.ascendc.advanced.maths_options import ClampConfig, LogicalAndsConfig
 from vreg.ascendc.advanced.tiles import (
     LANES,
@@ -48,7 +48,7 @@ for _name, _formula, _cpp in (
     ("IsInf", lambda x: abs(x) == math.inf, f"<config, T, U>(dst, {SRC}"),
     ("IsFinite", lambda x: abs(x) < math.inf, f"<U, T>(dst, {SRC}"),
 ):
-    _define = variant(_test, {"test": _formula}, f"dst = {_name.lower()}(src).")
+    _define = Variant(_test, {"test": _formula}, f"dst = {_name.lower()}(src).")
     enter(_name, _define, f"{_cpp}, sharedTmpBuffer, count)", dtypes=(BOOL, *FLOATS))
 
 
@@ -84,15 +84,15 @@ def _with_scalar(
 
 
 for _name, _operation in {"And": operator.and_, "Or": operator.or_, "Xor": operator.xor}.items():
-    _define = variant(_binary, {"formula": _operation}, f"dst = src0 {_name.lower()} src1, bit by bit.")
+    _define = Variant(_binary, {"formula": _operation}, f"dst = src0 {_name.lower()} src1, bit by bit.")
     enter(f"Bitwise{_name}", _define, "<config, T>(dst, src0, src1, count)", dtypes=INTEGERS, mixed=False)
     _fixed, _doc = {"formula": _on_truths(_operation)}, f"dst = (src0 != 0) {_name.lower()} (src1 != 0)."
     _cpp = f"<config, T, U>(dst, {SRC}0, {SRC}1, count)"
-    enter(f"Logical{_name}", variant(_binary, _fixed, _doc), _cpp, dtypes=[BOOL])
+    enter(f"Logical{_name}", Variant(_binary, _fixed, _doc), _cpp, dtypes=[BOOL])
     if _name != "Xor":
         _cpp = "<config, T, U, S>(dst, const U& src0, const S& src1, count)"
         enter(
-            f"Logical{_name}s", variant(_with_scalar, _fixed, f"{_doc} One is a scalar."), _cpp, dtypes=[BOOL]
+            f"Logical{_name}s", Variant(_with_scalar, _fixed, f"{_doc} One is a scalar."), _cpp, dtypes=[BOOL]
         )
 
 
@@ -130,7 +130,7 @@ def _bound(
 
 for _name, _limit, _doc in (("ClampMax", _at_most, "min"), ("ClampMin", _at_least, "max")):
     _cpp = "<T, bool isReuseSource = false>(dst, src, sharedTmpBuffer, bound, count)"
-    enter(_name, variant(_bound, {"formula": _limit}, f"dst = {_doc}(src, bound)."), _cpp, dtypes=(F16, F32))
+    enter(_name, Variant(_bound, {"formula": _limit}, f"dst = {_doc}(src, bound)."), _cpp, dtypes=(F16, F32))
 
 
 @high_level("<config, T, U, S>(dst, src, const U& min, const S& max, count)", dtypes=NUMBERS, mixed=False)

@@ -1,21 +1,26 @@
 """The maths functions and the activations, on the first `count` elements of half or float tensors.
 
-The results are within 1 ulp, which is closer than the vendor's. Few of the vendor's use their scratch on this
-chip, and only those overwrite it here.
+But for Exp by a series, the results are within 1 ulp, which is closer than the vendor's. Few of the vendor's
+use their scratch on this chip, and only those overwrite it here.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from vreg.ascendc.advanced import maths_options as options
-from vreg.ascendc.advanced.families import enter, high_level, variant
+from vreg.ascendc.advanced.families import REUSE, Variant, enter, high_level
 from vreg.ascendc.advanced.tiles import elementwise, order_pipes, scalar, spoil
 from vreg.ascendc.helpers import DivCeil
 from vreg.ascendc.table import Call
+from vreg.ascendc.vector import arithmetic  # noqa: F401 (its forms of Exp come first)
+from vreg.ascendc.vector.forms import require_one_type
+from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BF16, F16, F32, F64, I64, INTEGERS
 from vreg.emit.operands import Local, Scalar, UInt32
 from vreg.emit.pointer import Pointer
+from vreg.faults import KernelError
 from vreg.native.loops import piecewise
 from vreg.native.vec import IRValue, call, minimum, where
 from vreg.numerics import maths
@@ -24,8 +29,8 @@ from vreg.state.codes import S, V
 
 Formula = Callable[..., Any]
 USUAL = (F16, F32)
-REUSE = "bool isReuseSource = false"
 SERIES_PASSES = 16  # what the profile assumes for a function that takes a series
+TERMS_THAT_COUNT = 12  # of the series for exp; a later one is too small to change a float32 sum
 
 
 def _in_doubles(formula: Formula) -> Formula:
@@ -49,11 +54,12 @@ def _enter_unary(
         "uses_scratch": details.pop("uses_scratch", False),
     }
     fixed |= {"formula": formula} | ({} if config else {"config": None})
-    define = variant(
+    define = Variant(
         _unary, fixed, f"dst = {doc or name.lower() + '(src)'}.", {"config": config and config | None}
     )
     template = template or f"T, {REUSE}" + ", config" * bool(config)
-    enter(name, define, f"<{template}>(dst, src, sharedTmpBuffer, count)", **{"dtypes": USUAL} | details)
+    details.setdefault("dtypes", USUAL)
+    enter(name, define, f"<{template}>(dst, src, sharedTmpBuffer, count)", **details)
 
 
 def _gelu(x: IRValue) -> IRValue:
@@ -116,6 +122,61 @@ def Swish(dst: Local, src: Local, count: UInt32, scalarValue: Scalar) -> None:
 def Silu(dst: Local, src: Local, count: UInt32) -> None:
     """dst = src * sigmoid(src)."""
     Swish(dst, src, count, 1)
+
+
+_GATED = f"<T, {REUSE}>(dst, src0, src1, sharedTmpBuffer, count)"
+
+
+def _gate(
+    name: str, formula: Formula, dst: Pointer, *sources: Pointer | IRValue, count: IRValue, passes: int
+) -> None:
+    require_one_type(name, dst, *sources)
+    elementwise(formula, [dst], sources, count, passes)
+
+
+@high_level(_GATED, dtypes=USUAL)
+def GeGLU(dst: Local, src0: Local, src1: Local, sharedTmpBuffer: Local, count: UInt32) -> None:
+    """dst = src0 * Gelu(src1)."""
+    _gate("GeGLU", _in_doubles(lambda x, y: x * _gelu(y)), dst, src0, src1, count=count, passes=8)
+
+
+@high_level(_GATED.replace("src1,", "src1, const float& scalarValue,"), dtypes=USUAL)
+def SwiGLU(
+    dst: Local, src0: Local, src1: Local, scalarValue: float, sharedTmpBuffer: Local, count: UInt32
+) -> None:
+    """dst = src0 * src1 * sigmoid(scalarValue * src1)."""
+    formula = _in_doubles(lambda x, y, beta: x * _swish(y, beta))
+    _gate("SwiGLU", formula, dst, src0, src1, scalar(scalarValue, F32), count=count, passes=5)
+
+
+@high_level(_GATED, dtypes=(*USUAL, BF16))
+def ReGlu(dst: Local, src0: Local, src1: Local, sharedTmpBuffer: Local, count: UInt32) -> None:
+    """dst = src0 * max(src1, 0)."""
+    _gate("ReGlu", lambda x, y: x * where(y <= 0, 0, y), dst, src0, src1, count=count, passes=2)
+
+
+@high_level(f"<T, uint8_t taylorExpandLevel, {REUSE}>(dst, src, sharedTmpBuffer, count)", "Exp", dtypes=USUAL)
+def _exp_by_series(
+    dst: Local, src: Local, sharedTmpBuffer: Local, count: UInt32, *, taylorExpandLevel: int
+) -> None:
+    """dst = exp(floor(src)) times a Taylor series of that degree for the rest. Level 0 is the plain Exp."""
+    if not isinstance(taylorExpandLevel, int) or not 0 <= taylorExpandLevel <= 255:
+        raise KernelError("taylorExpandLevel must be from 0 to 255, and known when compiling")
+    require_one_type("Exp", dst, src)
+    if not taylorExpandLevel:
+        return Call("").named("Exp")(dst, src, count)
+
+    def formula(x: IRValue) -> IRValue:
+        whole = call("floor", x)
+        term = rest = x - whole
+        total = rest + 1
+        for number in range(2, min(taylorExpandLevel, TERMS_THAT_COUNT) + 1):
+            term = term * rest * (1 / number)
+            total += term
+        return where(abs(x) == math.inf, where(x > 0, x, 0), maths.exp(whole, F32) * total)
+
+    (result,) = elementwise(formula, [dst], [src], count, 5 + 3 * taylorExpandLevel)
+    spoil(sharedTmpBuffer, REGISTER_BYTES, result, count)
 
 
 @high_level("<config, T>(dst0, dst1, src, sharedTmpBuffer, count)", dtypes=USUAL)

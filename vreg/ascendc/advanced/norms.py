@@ -1,13 +1,12 @@
-"""Normalisations and SoftMax. They compute in float32, and add in the order of `folding`."""
+"""Normalisations. They compute in float32, and add in the order of `folding`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from vreg.ascendc.advanced import row_options as options
-from vreg.ascendc.advanced.families import enter, high_level, variant
-from vreg.ascendc.advanced.folding import ADD, LARGEST, ROW_LANES, fold_row, power_at_most
+from vreg.ascendc.advanced.families import REUSE, Variant, enter, high_level, tensors
+from vreg.ascendc.advanced.folding import ADD, ROW_LANES, fold_row, power_at_most
 from vreg.ascendc.advanced.tiles import (
-    LANES,
     Count,
     Tile,
     charge,
@@ -19,25 +18,19 @@ from vreg.ascendc.advanced.tiles import (
     require_type,
     scalar,
     spoil,
-    sweep,
+    write_one,
+    write_row,
     writing,
 )
-from vreg.ascendc.advanced.tilings import LayerNormSeparateTiling, RmsNormTiling, SoftMaxTiling
+from vreg.ascendc.advanced.tilings import LayerNormSeparateTiling, RmsNormTiling
 from vreg.dtypes import BOOL, F16, F32, F64, FLOATS, I32, U8
-from vreg.emit.emitter import emitter
 from vreg.emit.operands import Local, Scalar
 from vreg.emit.pointer import Pointer
-from vreg.faults import NotModelled
 from vreg.native import vec
 from vreg.native.vec import IRValue, const, where
 from vreg.numerics import maths
 
-REUSE = "bool isReuseSource = false"
 WEIGHTS = "const LocalTensor<U>& gamma, const LocalTensor<U>& beta"
-
-
-def _floats(*names: str) -> str:
-    return ", ".join(f"const LocalTensor<float>& {name}" for name in names)
 
 
 def _total(row: Tile, count: Count, term: Callable[[IRValue], IRValue]) -> IRValue:
@@ -48,27 +41,13 @@ def _inverse_root(x: IRValue) -> IRValue:
     return (1 / vec.call("sqrt", x.astype(F64))).astype(F32)
 
 
-def _write_one(target: Tile, value: IRValue, flaw: IRValue) -> None:
-    target.put(value)
-    target.settle(1, flaw)
-
-
-def _write_row(
-    target: Tile, sources: Sequence[Tile], count: IRValue, flaw: IRValue, formula: Callable[..., IRValue]
-) -> None:
-    """target = formula(*sources), which also depends on values with `flaw`."""
-    target.derive(sources, count)
-    target.settle(where(flaw != 0, count, 0), flaw)
-    sweep(count, lambda at, left: (target + at).put(formula(*((x + at).get(LANES) for x in sources)), left))
-
-
 class _Scaling:
     """(x - mean) * rstd * gamma + beta, for rows of one shape."""
 
     def __init__(
-        self, tensors: Sequence[Pointer], config: Any, rows: IRValue, count: IRValue, pitch: IRValue
+        self, operands: Sequence[Pointer], config: Any, rows: IRValue, count: IRValue, pitch: IRValue
     ) -> None:
-        output, x, gamma, beta = tensors
+        output, x, gamma, beta = operands
         require_type("inputX", [output.dtype], x)
         self.count, self.pitch, self.config = count, pitch, config
         self.source, self.result = reading(x, count, rows, pitch), writing(output, count, rows, pitch)
@@ -84,11 +63,11 @@ class _Scaling:
             return y if not weights else y + weights[0] if self.config.isNoGamma else y * weights[0]
 
         start = i * self.pitch
-        _write_row(self.result + start, [self.source + start, *self.weights], self.count, flaw, formula)
+        write_row(self.result + start, [self.source + start, *self.weights], self.count, flaw, formula)
 
 
 @high_level(
-    f"<U, T, {REUSE}, config>(output, {_floats('outputRstd', 'inputMean', 'inputVariance')}, inputX,"
+    f"<U, T, {REUSE}, config>(output, {tensors('float', 'outputRstd', 'inputMean', 'inputVariance')}, inputX,"
     f" {WEIGHTS}, sharedTmpBuffer, epsilon, para)",
     dtypes=FLOATS,
 )
@@ -108,15 +87,15 @@ def Normalize(
     def one(i: IRValue) -> None:
         rstd, flaw = _inverse_root((variances + i).get(None) + scalar(epsilon, F32)), (variances + i).flaw(1)
         scaling.write(i, (means + i).get(None), rstd, either(flaw, (means + i).flaw(1)))
-        _write_one(rstds + i, rstd, flaw)
+        write_one(rstds + i, rstd, flaw)
 
     vec.repeat(rows, one)
     charge(3, 4 * rows * count)
 
 
 @high_level(
-    f"<U, T, {REUSE}, config>(output, {_floats('outputMean', 'outputRstd')}, inputX, {WEIGHTS}, epsilon,"
-    " sharedTmpBuffer, para, tiling)",
+    f"<U, T, {REUSE}, config>(output, {tensors('float', 'outputMean', 'outputRstd')}, inputX,"
+    f" {WEIGHTS}, epsilon, sharedTmpBuffer, para, tiling)",
     dtypes=FLOATS,
 )
 def LayerNorm(
@@ -138,8 +117,8 @@ def LayerNorm(
         variance = _total(row, count, lambda x: (x - mean) * (x - mean) * before) * after
         rstd = _inverse_root(variance + scalar(epsilon, F32))
         scaling.write(i, mean, rstd, flaw)
-        _write_one(means + i, mean, flaw)
-        _write_one(spreads + i, rstd if config.isOutputRstd else variance, flaw)
+        write_one(means + i, mean, flaw)
+        write_one(spreads + i, rstd if config.isOutputRstd else variance, flaw)
 
     vec.repeat(rows, one)
     charge(8, 4 * rows * count)
@@ -166,7 +145,7 @@ def RmsNorm(
         row = source + i * pitch
         square = _total(row, count, lambda x: x * x) * scalar(tiling.reciprocalOfHLength, F32)
         scale = _inverse_root(square + scalar(epsilon, src.dtype))
-        _write_row(result + i * pitch, [row, weights], count, row.flaw(count), lambda x, g: x * scale * g)
+        write_row(result + i * pitch, [row, weights], count, row.flaw(count), lambda x, g: x * scale * g)
 
     vec.repeat(rows, one)
     charge(6, 4 * rows * count)
@@ -177,7 +156,7 @@ _STATISTICS = ("outputMean", "outputVariance", "inputMean", "inputVariance")
 
 
 @high_level(
-    f"<T, U, {REUSE}, config>({_floats(*_STATISTICS).replace('float', 'U')}, inputX, sharedTmpBuffer, para)",
+    f"<T, U, {REUSE}, config>({tensors('U', *_STATISTICS)}, inputX, sharedTmpBuffer, para)",
     dtypes=[F32],
 )
 def WelfordUpdate(
@@ -199,7 +178,7 @@ def WelfordUpdate(
         rest = vec.maximum(length(para.abLength) - count, 0)
         for new, old in ((outputMean, inputMean), (outputVariance, inputVariance)):
             source, target = reading(old + count, rest, align=4), writing(new + count, rest, align=4)
-            _write_row(target, [source], rest, rest.like(0), lambda x: x)
+            write_row(target, [source], rest, rest.like(0), lambda x: x)
 
 
 def _finalize(
@@ -246,62 +225,10 @@ def _finalize(
     results = [writing(each, 1, align=4) for each in (outputMean, outputVariance)]
     spoil(sharedTmpBuffer, 4 * count, results[0], 1)
     for result, value, each in zip(results, (mean, variance), flaws, strict=True):
-        _write_one(result, value, each)
+        write_one(result, value, each)
     charge(8, 4 * count)
 
 
-_FINALIZE = f"<{REUSE}, config>({_floats(*_STATISTICS)},{{}} sharedTmpBuffer, para)"
+_FINALIZE = f"<{REUSE}, config>({tensors('float', *_STATISTICS)},{{}} sharedTmpBuffer, para)"
 enter("WelfordFinalize", _finalize, _FINALIZE.format(" const LocalTensor<int32_t>& counts,"), dtypes=[F32])
-enter("WelfordFinalize", variant(_finalize, {"counts": None}), _FINALIZE.format(""), dtypes=[F32])
-
-
-def _softmax(
-    dst: Local, sumTensor: Local, maxTensor: Local, src: Local, sharedTmpBuffer: Local, tiling: SoftMaxTiling,
-    shape: options.SoftMaxShapeInfo,
-    *, isDataFormatNZ: bool = False, config: options.SoftmaxConfig | None = None,
-) -> None:  # fmt: skip
-    """dst = exp(src - max) / sum, for each row. Each row's sum and maximum fill a block of their tensors."""
-    if isDataFormatNZ:
-        raise NotModelled("SoftMax in the NZ format is not modelled")
-    rows, pitch, _, count = map(length, shape)
-    m = emitter()
-    m.require(
-        (rows > 0) & (pitch > 0), NotModelled, "SoftMax needs a SoftMaxShapeInfo; tensors carry no shape"
-    )
-    source, result = reading(src, count, rows, pitch), writing(dst, count, rows, pitch)
-    is_single = config is not None and config.mode is options.SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC
-    width = 1 if is_single or sumTensor is None else 32 // sumTensor.itemsize
-    statistics = [writing(each, rows * width) for each in (sumTensor, maxTensor) if each is not None]
-
-    def one(i: IRValue) -> None:
-        row = source + i * pitch
-        top, flaw = fold_row(LARGEST, count, lambda start: (row + start).get(ROW_LANES), F32), row.flaw(count)
-        total = _total(row, count, lambda x: maths.exp(x - top, F32))
-        _write_row(result + i * pitch, [row], count, flaw, lambda x: maths.exp(x - top, F32) / total)
-        for tile, value in zip(statistics, (total, top), strict=False):
-            (tile + i * width).put(value if width == 1 else value.splat(width))
-            (tile + i * width).settle(width, flaw)
-
-    vec.repeat(where(count > 0, rows, 0), one)
-    charge(8, 4 * rows * count)
-    spoil(sharedTmpBuffer, 4 * count, result, rows * pitch)
-
-
-_SOFTMAX, _REST = (
-    f"T, {REUSE}, bool isBasicBlock = false",
-    "sharedTmpBuffer, tiling, const SoftMaxShapeInfo& shape = {}",
-)
-enter(
-    "SoftMax",
-    _softmax,
-    (
-        f"<{_SOFTMAX}, isDataFormatNZ, config>(dst, sumTensor, maxTensor, src, {_REST})",
-        f"<{_SOFTMAX}, isDataFormatNZ, config>(const LocalTensor<half>& dst,"
-        f" {_floats('sumTensor', 'maxTensor')}, const LocalTensor<half>& src, {_REST})",
-    ),
-    dtypes=(F16, F32),
-)
-_PLAIN = variant(
-    _softmax, {"sumTensor": None, "maxTensor": None}, "dst = exp(src - max) / sum, for each row."
-)
-enter("SoftMax", _PLAIN, f"<{_SOFTMAX}, config>(dst, src, {_REST})", dtypes=(F16, F32))
+enter("WelfordFinalize", Variant(_finalize, {"counts": None}), _FINALIZE.format(""), dtypes=[F32])

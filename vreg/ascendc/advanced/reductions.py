@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from vreg.ascendc.advanced.families import enter, high_level, variant
+from vreg.ascendc.advanced.families import Variant, enter, high_level
 from vreg.ascendc.advanced.folding import (
     ADD,
     LARGEST,
@@ -131,7 +131,7 @@ for _name, _operation, _types, _what in (
     _doc = f"The {_what} of each row (AR) or column (RA). The rows have no gaps, whatever `srcInnerPad` is."
     enter(
         f"Reduce{_name}",
-        variant(_reduce, {"operation": _operation, "is_mean": _name == "Mean"}, _doc),
+        Variant(_reduce, {"operation": _operation, "is_mean": _name == "Mean"}, _doc),
         "<T, pattern, isReuseSource>(dst, src, sharedTmpBuffer, srcShape, srcInnerPad)",
         dtypes=_types,
     )
@@ -151,7 +151,7 @@ for _name, _template in (
     ("Sum", f"int32_t reduceDim = -1, {_FLAGS}"),
     ("Mean", f"accType = T, {_FLAGS}, int32_t reduceDim = -1"),
 ):
-    _define = variant(
+    _define = Variant(
         _sum, {"is_mean": _name == "Mean"}, f"The {_name.lower()} of each row, added in float32."
     )
     enter(_name, _define, f"<T, {_template}>(dst, src, sharedTmpBuffer, params)", dtypes=(F16, F32))

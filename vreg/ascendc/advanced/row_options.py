@@ -212,7 +212,7 @@ class WelfordFinalizePara(NamedTuple):
 
 @option()
 class SoftmaxMode(Enum):
-    """Whether a row's sum and maximum each fill a block, or one element."""
+    """Whether the statistics of a row each fill a block, or one element. Only SoftmaxFlashV2 reads it."""
 
     SOFTMAX_NORMAL = 0
     SOFTMAX_OUTPUT_WITHOUT_BRC = 1
@@ -230,9 +230,22 @@ class SoftmaxConfig(NamedTuple):
 
 @option()
 class SoftMaxShapeInfo(NamedTuple):
-    """`srcM` rows of `oriSrcK` elements, `srcK` elements apart."""
+    """`oriSrcM` of `srcM` rows, each of `oriSrcK` elements, `srcK` elements apart."""
 
     srcM: Annotated[int, U32] = 0
     srcK: Annotated[int, U32] = 0
     oriSrcM: Annotated[int, U32] = 0
     oriSrcK: Annotated[int, U32] = 0
+
+
+@option()
+class SoftMaxParams(NamedTuple):
+    """For SoftmaxFlashV3. This is piece number `loopCnt` of each row, counted from 1."""
+
+    srcM: Annotated[int, U32] = 0
+    srcK: Annotated[int, U32] = 0
+    oriSrcM: Annotated[int, U32] = 0
+    oriSrcK: Annotated[int, U32] = 0
+    loopCnt: Annotated[int, U32] = 1
+    splitMeanCnt: Annotated[int, U32] = 8
+    alpha: float = 0.9375

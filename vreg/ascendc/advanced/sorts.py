@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from vreg.ascendc.advanced.families import enter, high_level, variant
+from vreg.ascendc.advanced.families import Variant, enter, high_level
 from vreg.ascendc.advanced.row_options import (
     SortConfig,
     SortType,
@@ -131,7 +131,7 @@ for _fixed, _cpp in (
     ({"srcIndex": None}, "<T, isReuseSource, config>(dst, const LocalTensor<uint32_t>& dstIndex, src,"),
     ({"srcIndex": None, "dstIndex": None}, "<T, isReuseSource, config>(dst, src,"),
 ):
-    enter("Sort", variant(_sort_tensors, _fixed), f"{_cpp} sharedTmpBuffer, count)", dtypes=NUMBERS)
+    enter("Sort", Variant(_sort_tensors, _fixed), f"{_cpp} sharedTmpBuffer, count)", dtypes=NUMBERS)
 
 
 @high_level(

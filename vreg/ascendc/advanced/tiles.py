@@ -44,6 +44,17 @@ def length(value: Any) -> IRValue:
     return integer(narrowed(value, U32, Quantity.LENGTH))
 
 
+def product(*factors: Count) -> IRValue:
+    """Of lengths. It stops at more than the UB holds of anything, so it never wraps."""
+    return functools.reduce(lambda x, y: minimum(x * integer(y), operands.TOO_MANY), factors, integer(1))
+
+
+def require(condition: IRValue, message: str, *numbers: Count) -> None:
+    """A KernelError unless `condition` holds. Each `{}` of the message shows one of the numbers."""
+    m = emitter()
+    m.rarely(~condition, lambda: m.report(KernelError, message, *map(integer, numbers)))
+
+
 def require_type(what: str, allowed: Collection[DType], *tensors: Pointer | None) -> None:
     for each in tensors:
         if each is not None and each.dtype not in allowed:
@@ -153,6 +164,27 @@ def _claimed(
 reading, writing = (functools.partial(_claimed, use) for use in (Use.V_READ, Use.V_WRITE))
 
 
+def _claimed_rows(
+    use: Use, tensor: Pointer, count: Count, rows: Count, pitch: Count, align: int = 32
+) -> Tile:
+    tile = _claimed(use, tensor, count, rows, pitch, align)
+    _claimed(
+        use, tensor + integer(pitch), where(integer(rows) > 1, minimum(integer(count), 1), 0), align=align
+    )
+    return tile
+
+
+# The same, where each row must be aligned.
+reading_rows, writing_rows = (functools.partial(_claimed_rows, use) for use in (Use.V_READ, Use.V_WRITE))
+
+
+def require_apart(target: Tile, source: Tile, count: Count, widest: int) -> None:
+    """For a loop over `count` elements that takes a register of the `widest` operand in each trip."""
+    if (m := emitter()).checks:
+        walks = [(x.word, REGISTER_BYTES // widest * x.size, count * x.size) for x in (target, source)]
+        overlap.require_apart(m.core, *words(*walks[0], *walks[1], m.site))
+
+
 def charge(passes: int, nbytes: Count) -> None:
     operands.charge(emitter().core, *words(passes, nbytes, emitter().site))
 
@@ -182,6 +214,20 @@ def scalar(value: Any, dtype: DType) -> IRValue:
     return widen(bits.splat(4), dtype)[0] if dtype in FLOATS else bits
 
 
+def write_one(target: Tile, value: IRValue, flaw: IRValue) -> None:
+    target.put(value)
+    target.settle(1, flaw)
+
+
+def write_row(
+    target: Tile, sources: Sequence[Tile], count: Count, flaw: IRValue, formula: Callable[..., IRValue]
+) -> None:
+    """target = formula(*sources), which also depends on values with `flaw`."""
+    target.derive(sources, count)
+    target.settle(where(flaw != 0, integer(count), 0), flaw)
+    sweep(count, lambda at, left: (target + at).put(formula(*((x + at).get(LANES) for x in sources)), left))
+
+
 def elementwise(
     formula: Callable[..., IRValue | Sequence[IRValue]],
     results: Sequence[Pointer],
@@ -190,14 +236,12 @@ def elementwise(
     passes: int = 1,
 ) -> list[Tile]:
     """results = formula(*sources), each source being a tensor or a scalar."""
-    m = emitter()
     given = [reading(each, count) if isinstance(each, Pointer) else each for each in sources]
     targets, tiles = [writing(each, count) for each in results], [x for x in given if isinstance(x, Tile)]
     widest = max(each.size for each in (*targets, *tiles))
     for target in targets:
-        for tile in tiles if m.checks else ():
-            walks = [(x.word, REGISTER_BYTES // widest * x.size, count * x.size) for x in (target, tile)]
-            overlap.require_apart(m.core, *words(*walks[0], *walks[1], m.site))
+        for tile in tiles:
+            require_apart(target, tile, count, widest)
         target.derive(tiles, count)
 
     def trip(start: IRValue, left: IRValue) -> None:

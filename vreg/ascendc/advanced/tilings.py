@@ -6,6 +6,9 @@ from vreg.ascendc.table import OPTIONS, option
 from vreg.dtypes import I32, U16, U32
 
 tiling = option(namespace="")
+Word = Annotated[int, U32]
+Signed = Annotated[int, I32]
+Short = Annotated[int, U16]
 
 
 def library_structs() -> set[str]:
@@ -14,87 +17,159 @@ def library_structs() -> set[str]:
 
 @tiling
 class SoftMaxTiling(NamedTuple):
-    """SoftMax takes its shape from SoftMaxShapeInfo instead."""
+    """Most SoftMax calls take their shape from SoftMaxShapeInfo instead."""
 
-    srcM: Annotated[int, U32] = 0
-    srcK: Annotated[int, U32] = 0
-    srcSize: Annotated[int, U32] = 0
-    outMaxM: Annotated[int, U32] = 0
-    outMaxK: Annotated[int, U32] = 0
-    outMaxSize: Annotated[int, U32] = 0
-    splitM: Annotated[int, U32] = 0
-    splitK: Annotated[int, U32] = 0
-    splitSize: Annotated[int, U32] = 0
-    reduceM: Annotated[int, U32] = 0
-    reduceK: Annotated[int, U32] = 0
-    reduceSize: Annotated[int, U32] = 0
-    rangeM: Annotated[int, U32] = 0
-    tailM: Annotated[int, U32] = 0
-    tailSplitSize: Annotated[int, U32] = 0
-    tailReduceSize: Annotated[int, U32] = 0
+    srcM: Word = 0
+    srcK: Word = 0
+    srcSize: Word = 0
+    outMaxM: Word = 0
+    outMaxK: Word = 0
+    outMaxSize: Word = 0
+    splitM: Word = 0
+    splitK: Word = 0
+    splitSize: Word = 0
+    reduceM: Word = 0
+    reduceK: Word = 0
+    reduceSize: Word = 0
+    rangeM: Word = 0
+    tailM: Word = 0
+    tailSplitSize: Word = 0
+    tailReduceSize: Word = 0
+
+
+@tiling
+class LogSoftMaxTiling(SoftMaxTiling):
+    """LogSoftMax takes its shape from SoftMaxShapeInfo instead."""
 
 
 @tiling
 class LayerNormTiling(NamedTuple):
-    """For the LayerNorm of a [B, S, H] tensor."""
+    """The LayerNorm of a [B, S, H] tensor reads the first three fields."""
 
-    bLength: Annotated[int, U32] = 0
-    sLength: Annotated[int, U32] = 0
-    hLength: Annotated[int, U32] = 0
-    originalHLength: Annotated[int, U32] = 0
-    inputXSize: Annotated[int, U32] = 0
-    meanVarSize: Annotated[int, U32] = 0
-    numberOfTmpBuf: Annotated[int, U32] = 0
-    meanTmpTensorPos: Annotated[int, U32] = 0
-    meanTmpTensorSize: Annotated[int, U32] = 0
-    varianceTmpTensorPos: Annotated[int, U32] = 0
-    varianceTmpTensorSize: Annotated[int, U32] = 0
-    tmpBufSize: Annotated[int, U32] = 0
-    oneTmpSize: Annotated[int, U32] = 0
-    firstTmpStartPos: Annotated[int, U32] = 0
-    secondTmpStartPos: Annotated[int, U32] = 0
-    thirdTmpStartPos: Annotated[int, U32] = 0
-    loopRound: Annotated[int, U32] = 0
-    inputRoundSize: Annotated[int, U32] = 0
-    inputTailSize: Annotated[int, U32] = 0
-    inputTailPos: Annotated[int, U32] = 0
-    meanVarRoundSize: Annotated[int, U32] = 0
-    meanVarTailSize: Annotated[int, U32] = 0
-    meanVarTailPos: Annotated[int, U32] = 0
-    bshCurLength: Annotated[int, U32] = 0
-    bsCurLength: Annotated[int, U32] = 0
+    bLength: Word = 0
+    sLength: Word = 0
+    hLength: Word = 0
+    originalHLength: Word = 0
+    inputXSize: Word = 0
+    meanVarSize: Word = 0
+    numberOfTmpBuf: Word = 0
+    meanTmpTensorPos: Word = 0
+    meanTmpTensorSize: Word = 0
+    varianceTmpTensorPos: Word = 0
+    varianceTmpTensorSize: Word = 0
+    tmpBufSize: Word = 0
+    oneTmpSize: Word = 0
+    firstTmpStartPos: Word = 0
+    secondTmpStartPos: Word = 0
+    thirdTmpStartPos: Word = 0
+    loopRound: Word = 0
+    inputRoundSize: Word = 0
+    inputTailSize: Word = 0
+    inputTailPos: Word = 0
+    meanVarRoundSize: Word = 0
+    meanVarTailSize: Word = 0
+    meanVarTailPos: Word = 0
+    bshCurLength: Word = 0
+    bsCurLength: Word = 0
     lastDimValueBack: float = 0.0
+
+
+@tiling
+class DeepNormTiling(LayerNormTiling):
+    """DeepNorm reads the first three fields."""
+
+
+@tiling
+class LayerNormGradTiling(NamedTuple):
+    """LayerNormGrad reads B, S and H. The last two fields are the bits of the floats 1 / H and 2 / H."""
+
+    stackBufferSize: Word = 0
+    bLength: Word = 0
+    sLength: Word = 0
+    hLength: Word = 0
+    originalHLength: Word = 0
+    oneCalSize: Word = 0
+    nohCalSize: Word = 0
+    loopNum: Word = 0
+    tailSize: Word = 0
+    nohTailSize: Word = 0
+    tmpTensorBSHPos: Word = 0
+    tmpTensorBSHSize: Word = 0
+    pdVarTensorPos: Word = 0
+    pdVarTensorSize: Word = 0
+    pdMeanTensorPos: Word = 0
+    pdMeanTensorSize: Word = 0
+    x1TensorPos: Word = 0
+    x1TensorSize: Word = 0
+    x2TensorPos: Word = 0
+    x2TensorSize: Word = 0
+    x3TensorPos: Word = 0
+    x3TensorSize: Word = 0
+    tmpTensorPos: Word = 0
+    tmpTensorSize: Word = 0
+    tmpTensor1Pos: Word = 0
+    tmpTensor1Size: Word = 0
+    tmpTensor2Pos: Word = 0
+    tmpTensor2Size: Word = 0
+    lastDimValueBack: Word = 0
+    lastDimValueBackMulTwo: Word = 0
+
+
+@tiling
+class LayerNormGradBetaTiling(NamedTuple):
+    """LayerNormGradBeta takes `bsLength` rows of `hLength`."""
+
+    stackBufferSize: Word = 0
+    bLength: Word = 0
+    sLength: Word = 0
+    hLength: Word = 0
+    originalHLength: Word = 0
+    bshLength: Word = 0
+    bsLength: Word = 0
+    oneCalSize: Word = 0
+    numberOfTmpBuf: Word = 0
+    loopRound: Word = 0
+    inputTailSize: Word = 0
+    inputTailPos: Word = 0
+    bsTailSize: Word = 0
+    bshCurLength: Word = 0
+    bsCurLength: Word = 0
+    gammaTempTensorPos: Word = 0
+    betaTempTensorPos: Word = 0
+    inputDyTmpTensorPos: Word = 0
+    resForGammaTmpTensorPos: Word = 0
+    reserved: Word = 0
 
 
 @tiling
 class LayerNormSeparateTiling(NamedTuple):
     """LayerNorm takes rows of `rLength`, and a mean is `k2RRec` times the sum of `k2Rec` times each value."""
 
-    aLength: Annotated[int, U32] = 0
-    rLength: Annotated[int, U32] = 0
-    halfAddRepeatTimes: Annotated[int, U32] = 0
-    rHeadLength: Annotated[int, U32] = 0
+    aLength: Word = 0
+    rLength: Word = 0
+    halfAddRepeatTimes: Word = 0
+    rHeadLength: Word = 0
     k2Rec: float = 0.0
     k2RRec: float = 0.0
-    inputXSize: Annotated[int, U32] = 0
-    meanVarSize: Annotated[int, U32] = 0
-    numberOfTmpBuf: Annotated[int, U32] = 0
-    varianceTmpTensorPos: Annotated[int, U32] = 0
-    varianceTmpTensorSize: Annotated[int, U32] = 0
-    tmpBufSize: Annotated[int, U32] = 0
-    oneTmpSize: Annotated[int, U32] = 0
-    firstTmpStartPos: Annotated[int, U32] = 0
-    secondTmpStartPos: Annotated[int, U32] = 0
-    thirdTmpStartPos: Annotated[int, U32] = 0
-    loopRound: Annotated[int, U32] = 0
-    inputRoundSize: Annotated[int, U32] = 0
-    inputTailSize: Annotated[int, U32] = 0
-    inputTailPos: Annotated[int, U32] = 0
-    meanVarRoundSize: Annotated[int, U32] = 0
-    meanVarTailSize: Annotated[int, U32] = 0
-    meanVarTailPos: Annotated[int, U32] = 0
-    arCurLength: Annotated[int, U32] = 0
-    aCurLength: Annotated[int, U32] = 0
+    inputXSize: Word = 0
+    meanVarSize: Word = 0
+    numberOfTmpBuf: Word = 0
+    varianceTmpTensorPos: Word = 0
+    varianceTmpTensorSize: Word = 0
+    tmpBufSize: Word = 0
+    oneTmpSize: Word = 0
+    firstTmpStartPos: Word = 0
+    secondTmpStartPos: Word = 0
+    thirdTmpStartPos: Word = 0
+    loopRound: Word = 0
+    inputRoundSize: Word = 0
+    inputTailSize: Word = 0
+    inputTailPos: Word = 0
+    meanVarRoundSize: Word = 0
+    meanVarTailSize: Word = 0
+    meanVarTailPos: Word = 0
+    arCurLength: Word = 0
+    aCurLength: Word = 0
     rValueBack: float = 0.0
 
 
@@ -102,133 +177,179 @@ class LayerNormSeparateTiling(NamedTuple):
 class RmsNormTiling(NamedTuple):
     """RmsNorm takes `loopRound` times `mainBsLength` rows, and then `tailBsLength` more."""
 
-    bLength: Annotated[int, U32] = 0
-    sLength: Annotated[int, U32] = 0
-    hLength: Annotated[int, U32] = 0
-    originalHLength: Annotated[int, U32] = 0
+    bLength: Word = 0
+    sLength: Word = 0
+    hLength: Word = 0
+    originalHLength: Word = 0
     reciprocalOfHLength: float = 0.0
-    mainBshLength: Annotated[int, U32] = 0
-    mainBsLength: Annotated[int, U32] = 0
-    mainBsLengthAlign: Annotated[int, U32] = 0
-    loopRound: Annotated[int, U32] = 0
-    inputTailPos: Annotated[int, U32] = 0
-    tailBshLength: Annotated[int, U32] = 0
-    tailBsLength: Annotated[int, U32] = 0
+    mainBshLength: Word = 0
+    mainBsLength: Word = 0
+    mainBsLengthAlign: Word = 0
+    loopRound: Word = 0
+    inputTailPos: Word = 0
+    tailBshLength: Word = 0
+    tailBsLength: Word = 0
 
 
 @tiling
 class TopkTiling(NamedTuple):
     """TopK takes its shape from TopKInfo instead."""
 
-    tmpLocalSize: Annotated[int, I32] = 0
-    allDataSize: Annotated[int, I32] = 0
-    innerDataSize: Annotated[int, I32] = 0
-    sortRepeat: Annotated[int, U32] = 0
-    mrgSortRepeat: Annotated[int, I32] = 0
-    kAlignFourBytes: Annotated[int, I32] = 0
-    kAlignTwoBytes: Annotated[int, I32] = 0
-    maskOffset: Annotated[int, I32] = 0
-    maskVreducev2FourBytes: Annotated[int, I32] = 0
-    maskVreducev2TwoBytes: Annotated[int, I32] = 0
-    mrgSortSrc1offset: Annotated[int, I32] = 0
-    mrgSortSrc2offset: Annotated[int, I32] = 0
-    mrgSortSrc3offset: Annotated[int, I32] = 0
-    mrgSortTwoQueueSrc1Offset: Annotated[int, I32] = 0
-    mrgFourQueueTailPara1: Annotated[int, I32] = 0
-    mrgFourQueueTailPara2: Annotated[int, I32] = 0
-    srcIndexOffset: Annotated[int, I32] = 0
-    copyUbToUbBlockCount: Annotated[int, U32] = 0
-    topkMrgSrc1MaskSizeOffset: Annotated[int, I32] = 0
-    topkNSmallSrcIndexOffset: Annotated[int, I32] = 0
-    vreduceValMask0: Annotated[int, U32] = 0
-    vreduceValMask1: Annotated[int, U32] = 0
-    vreduceIdxMask0: Annotated[int, U32] = 0
-    vreduceIdxMask1: Annotated[int, U32] = 0
-    vreducehalfValMask0: Annotated[int, U16] = 0
-    vreducehalfValMask1: Annotated[int, U16] = 0
-    vreducehalfValMask2: Annotated[int, U16] = 0
-    vreducehalfValMask3: Annotated[int, U16] = 0
-    vreducehalfValMask4: Annotated[int, U16] = 0
-    vreducehalfValMask5: Annotated[int, U16] = 0
-    vreducehalfValMask6: Annotated[int, U16] = 0
-    vreducehalfValMask7: Annotated[int, U16] = 0
+    tmpLocalSize: Signed = 0
+    allDataSize: Signed = 0
+    innerDataSize: Signed = 0
+    sortRepeat: Word = 0
+    mrgSortRepeat: Signed = 0
+    kAlignFourBytes: Signed = 0
+    kAlignTwoBytes: Signed = 0
+    maskOffset: Signed = 0
+    maskVreducev2FourBytes: Signed = 0
+    maskVreducev2TwoBytes: Signed = 0
+    mrgSortSrc1offset: Signed = 0
+    mrgSortSrc2offset: Signed = 0
+    mrgSortSrc3offset: Signed = 0
+    mrgSortTwoQueueSrc1Offset: Signed = 0
+    mrgFourQueueTailPara1: Signed = 0
+    mrgFourQueueTailPara2: Signed = 0
+    srcIndexOffset: Signed = 0
+    copyUbToUbBlockCount: Word = 0
+    topkMrgSrc1MaskSizeOffset: Signed = 0
+    topkNSmallSrcIndexOffset: Signed = 0
+    vreduceValMask0: Word = 0
+    vreduceValMask1: Word = 0
+    vreduceIdxMask0: Word = 0
+    vreduceIdxMask1: Word = 0
+    vreducehalfValMask0: Short = 0
+    vreducehalfValMask1: Short = 0
+    vreducehalfValMask2: Short = 0
+    vreducehalfValMask3: Short = 0
+    vreducehalfValMask4: Short = 0
+    vreducehalfValMask5: Short = 0
+    vreducehalfValMask6: Short = 0
+    vreducehalfValMask7: Short = 0
+
+
+@tiling
+class PadTiling(NamedTuple):
+    """Pad takes `srcHeight` rows of `srcOriWidth` elements, `srcWidth` elements apart."""
+
+    srcHeight: Word = 0
+    srcWidth: Word = 0
+    srcOriWidth: Word = 0
+    widthWithoutLastBlock: Word = 0
+    blocksPerRow: Word = 0
+    heightTiling: Word = 0
+    heightFractal: Word = 0
+    heightFractalTail: Word = 0
+    mainLoopOffset: Word = 0
+    tailBlockOffset: Word = 0
+    tmpBuffer1BlockNum: Word = 0
+    tmpBuffer1RowNum: Word = 0
+    tmpBuffer2Offset: Word = 0
+    widthTiling: Word = 0
+    widthFractal: Word = 0
+    widthFractalTail: Word = 0
+    widthFractalTailAlingned: Word = 0
+    brcbTiling: Word = 0
+    brcbFractal: Word = 0
+    brcbFractalTail: Word = 0
+    maxRepeatTimes: Word = 0
+    brcbTilingRepeatTimes: Word = 0
+    brcbTilingRepeatTimesTail: Word = 0
+    brcbFractalTailRepeatTimes: Word = 0
+    brcbFractalTailRepeatTimesTail: Word = 0
+    reserved: Word = 0
+
+
+@tiling
+class UnPadTiling(NamedTuple):
+    """UnPad takes `srcHeight` rows of `srcWidth` elements."""
+
+    srcHeight: Word = 0
+    srcWidth: Word = 0
+    tmpBuffer1BlockNum: Word = 0
+    tmpBuffer1RowNum: Word = 0
+    tmpBuffer2Offset: Word = 0
+    widthTiling: Word = 0
+    widthFractal: Word = 0
+    widthFractalTail: Word = 0
 
 
 @tiling
 class TCubeTiling(NamedTuple):
     """For the cube core, which vreg does not run."""
 
-    usedCoreNum: Annotated[int, I32] = 0
-    M: Annotated[int, I32] = 0
-    N: Annotated[int, I32] = 0
-    Ka: Annotated[int, I32] = 0
-    Kb: Annotated[int, I32] = 0
-    singleCoreM: Annotated[int, I32] = 0
-    singleCoreN: Annotated[int, I32] = 0
-    singleCoreK: Annotated[int, I32] = 0
-    baseM: Annotated[int, I32] = 0
-    baseN: Annotated[int, I32] = 0
-    baseK: Annotated[int, I32] = 0
-    depthA1: Annotated[int, I32] = 0
-    depthB1: Annotated[int, I32] = 0
-    stepM: Annotated[int, I32] = 0
-    stepN: Annotated[int, I32] = 0
-    isBias: Annotated[int, I32] = 0
-    transLength: Annotated[int, I32] = 0
-    iterateOrder: Annotated[int, I32] = 0
-    shareMode: Annotated[int, I32] = 0
-    shareL1Size: Annotated[int, I32] = 0
-    shareL0CSize: Annotated[int, I32] = 0
-    shareUbSize: Annotated[int, I32] = 0
-    batchM: Annotated[int, I32] = 0
-    batchN: Annotated[int, I32] = 0
-    singleBatchM: Annotated[int, I32] = 0
-    singleBatchN: Annotated[int, I32] = 0
-    stepKa: Annotated[int, I32] = 0
-    stepKb: Annotated[int, I32] = 0
-    depthAL1CacheUB: Annotated[int, I32] = 0
-    depthBL1CacheUB: Annotated[int, I32] = 0
-    dbL0A: Annotated[int, I32] = 0
-    dbL0B: Annotated[int, I32] = 0
-    dbL0C: Annotated[int, I32] = 0
-    ALayoutInfoB: Annotated[int, I32] = 0
-    ALayoutInfoS: Annotated[int, I32] = 0
-    ALayoutInfoN: Annotated[int, I32] = 0
-    ALayoutInfoG: Annotated[int, I32] = 0
-    ALayoutInfoD: Annotated[int, I32] = 0
-    BLayoutInfoB: Annotated[int, I32] = 0
-    BLayoutInfoS: Annotated[int, I32] = 0
-    BLayoutInfoN: Annotated[int, I32] = 0
-    BLayoutInfoG: Annotated[int, I32] = 0
-    BLayoutInfoD: Annotated[int, I32] = 0
-    CLayoutInfoB: Annotated[int, I32] = 0
-    CLayoutInfoS1: Annotated[int, I32] = 0
-    CLayoutInfoN: Annotated[int, I32] = 0
-    CLayoutInfoG: Annotated[int, I32] = 0
-    CLayoutInfoS2: Annotated[int, I32] = 0
-    BatchNum: Annotated[int, I32] = 0
-    mxTypePara: Annotated[int, I32] = 0
+    usedCoreNum: Signed = 0
+    M: Signed = 0
+    N: Signed = 0
+    Ka: Signed = 0
+    Kb: Signed = 0
+    singleCoreM: Signed = 0
+    singleCoreN: Signed = 0
+    singleCoreK: Signed = 0
+    baseM: Signed = 0
+    baseN: Signed = 0
+    baseK: Signed = 0
+    depthA1: Signed = 0
+    depthB1: Signed = 0
+    stepM: Signed = 0
+    stepN: Signed = 0
+    isBias: Signed = 0
+    transLength: Signed = 0
+    iterateOrder: Signed = 0
+    shareMode: Signed = 0
+    shareL1Size: Signed = 0
+    shareL0CSize: Signed = 0
+    shareUbSize: Signed = 0
+    batchM: Signed = 0
+    batchN: Signed = 0
+    singleBatchM: Signed = 0
+    singleBatchN: Signed = 0
+    stepKa: Signed = 0
+    stepKb: Signed = 0
+    depthAL1CacheUB: Signed = 0
+    depthBL1CacheUB: Signed = 0
+    dbL0A: Signed = 0
+    dbL0B: Signed = 0
+    dbL0C: Signed = 0
+    ALayoutInfoB: Signed = 0
+    ALayoutInfoS: Signed = 0
+    ALayoutInfoN: Signed = 0
+    ALayoutInfoG: Signed = 0
+    ALayoutInfoD: Signed = 0
+    BLayoutInfoB: Signed = 0
+    BLayoutInfoS: Signed = 0
+    BLayoutInfoN: Signed = 0
+    BLayoutInfoG: Signed = 0
+    BLayoutInfoD: Signed = 0
+    CLayoutInfoB: Signed = 0
+    CLayoutInfoS1: Signed = 0
+    CLayoutInfoN: Signed = 0
+    CLayoutInfoG: Signed = 0
+    CLayoutInfoS2: Signed = 0
+    BatchNum: Signed = 0
+    mxTypePara: Signed = 0
 
 
 @tiling
 class ConfusionTransposeTiling(NamedTuple):
-    """For a call that vreg lacks."""
+    """For the high-level Transpose. What a field means depends on the TransposeType."""
 
-    param0: Annotated[int, U32] = 0
-    param1: Annotated[int, U32] = 0
-    param2: Annotated[int, U32] = 0
-    param3: Annotated[int, U32] = 0
-    param4: Annotated[int, U32] = 0
-    param5: Annotated[int, U32] = 0
-    param6: Annotated[int, U32] = 0
-    param7: Annotated[int, U32] = 0
-    param8: Annotated[int, U32] = 0
-    param9: Annotated[int, U32] = 0
-    param10: Annotated[int, U32] = 0
-    param11: Annotated[int, U32] = 0
-    param12: Annotated[int, U32] = 0
-    param13: Annotated[int, U32] = 0
-    param14: Annotated[int, U32] = 0
-    param15: Annotated[int, U32] = 0
-    param16: Annotated[int, U32] = 0
-    param17: Annotated[int, U32] = 0
+    param0: Word = 0
+    param1: Word = 0
+    param2: Word = 0
+    param3: Word = 0
+    param4: Word = 0
+    param5: Word = 0
+    param6: Word = 0
+    param7: Word = 0
+    param8: Word = 0
+    param9: Word = 0
+    param10: Word = 0
+    param11: Word = 0
+    param12: Word = 0
+    param13: Word = 0
+    param14: Word = 0
+    param15: Word = 0
+    param16: Word = 0
+    param17: Word = 0

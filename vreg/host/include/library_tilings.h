@@ -3,9 +3,34 @@
 #pragma once
 
 #define VREG_PLAIN_FIELD(Type, name) Type name = 0;
+#define VREG_SET_FIELD(Type, name) full.set_##name(name);
 #define VREG_TILING(Name, FIELDS) \
     namespace optiling { BEGIN_TILING_DATA_DEF(Name) FIELDS(TILING_DATA_FIELD_DEF) END_TILING_DATA_DEF } \
-    namespace AscendC::tiling { struct Name { FIELDS(VREG_PLAIN_FIELD) }; }
+    namespace AscendC::tiling { \
+    struct Name { \
+        FIELDS(VREG_PLAIN_FIELD) \
+        using VregClass = optiling::Name; \
+        template <class Class> void VregCopyTo(Class& full) const { FIELDS(VREG_SET_FIELD) } \
+    }; \
+    }
+
+namespace vreg_host {
+// The parameter that a tiling function fills: the plain struct, or its class.
+template <class Plain>
+class Into {
+public:
+    Into(Plain& plain) : plain_(&plain) {}
+    Into(typename Plain::VregClass& full) : full_(&full) {}
+    void Put(const Plain& value) const
+    {
+        if (plain_) *plain_ = value;
+        else value.VregCopyTo(*full_);
+    }
+private:
+    Plain* plain_ = nullptr;
+    typename Plain::VregClass* full_ = nullptr;
+};
+}  // namespace vreg_host
 
 #define VREG_FIELDS(X) \
     X(uint32_t, aLength) X(uint32_t, rLength) X(uint32_t, halfAddRepeatTimes) X(uint32_t, rHeadLength) \
@@ -24,6 +49,7 @@ VREG_TILING(LayerNormSeparateTiling, VREG_FIELDS)
     X(uint32_t, reduceK) X(uint32_t, reduceSize) X(uint32_t, rangeM) X(uint32_t, tailM) X(uint32_t, tailSplitSize) \
     X(uint32_t, tailReduceSize)
 VREG_TILING(SoftMaxTiling, VREG_FIELDS)
+VREG_TILING(LogSoftMaxTiling, VREG_FIELDS)
 #undef VREG_FIELDS
 
 #define VREG_FIELDS(X) \
@@ -46,4 +72,64 @@ VREG_TILING(TopkTiling, VREG_FIELDS)
     X(uint32_t, mainBsLengthAlign) X(uint32_t, loopRound) X(uint32_t, inputTailPos) X(uint32_t, tailBshLength) \
     X(uint32_t, tailBsLength)
 VREG_TILING(RmsNormTiling, VREG_FIELDS)
+#undef VREG_FIELDS
+
+#define VREG_FIELDS(X) \
+    X(uint32_t, bLength) X(uint32_t, sLength) X(uint32_t, hLength) X(uint32_t, originalHLength) \
+    X(uint32_t, inputXSize) X(uint32_t, meanVarSize) X(uint32_t, numberOfTmpBuf) X(uint32_t, meanTmpTensorPos) \
+    X(uint32_t, meanTmpTensorSize) X(uint32_t, varianceTmpTensorPos) X(uint32_t, varianceTmpTensorSize) \
+    X(uint32_t, tmpBufSize) X(uint32_t, oneTmpSize) X(uint32_t, firstTmpStartPos) X(uint32_t, secondTmpStartPos) \
+    X(uint32_t, thirdTmpStartPos) X(uint32_t, loopRound) X(uint32_t, inputRoundSize) X(uint32_t, inputTailSize) \
+    X(uint32_t, inputTailPos) X(uint32_t, meanVarRoundSize) X(uint32_t, meanVarTailSize) \
+    X(uint32_t, meanVarTailPos) X(uint32_t, bshCurLength) X(uint32_t, bsCurLength) X(float, lastDimValueBack)
+VREG_TILING(LayerNormTiling, VREG_FIELDS)
+VREG_TILING(DeepNormTiling, VREG_FIELDS)
+#undef VREG_FIELDS
+
+#define VREG_FIELDS(X) \
+    X(uint32_t, stackBufferSize) X(uint32_t, bLength) X(uint32_t, sLength) X(uint32_t, hLength) \
+    X(uint32_t, originalHLength) X(uint32_t, oneCalSize) X(uint32_t, nohCalSize) X(uint32_t, loopNum) \
+    X(uint32_t, tailSize) X(uint32_t, nohTailSize) X(uint32_t, tmpTensorBSHPos) X(uint32_t, tmpTensorBSHSize) \
+    X(uint32_t, pdVarTensorPos) X(uint32_t, pdVarTensorSize) X(uint32_t, pdMeanTensorPos) \
+    X(uint32_t, pdMeanTensorSize) X(uint32_t, x1TensorPos) X(uint32_t, x1TensorSize) X(uint32_t, x2TensorPos) \
+    X(uint32_t, x2TensorSize) X(uint32_t, x3TensorPos) X(uint32_t, x3TensorSize) X(uint32_t, tmpTensorPos) \
+    X(uint32_t, tmpTensorSize) X(uint32_t, tmpTensor1Pos) X(uint32_t, tmpTensor1Size) X(uint32_t, tmpTensor2Pos) \
+    X(uint32_t, tmpTensor2Size) X(uint32_t, lastDimValueBack) X(uint32_t, lastDimValueBackMulTwo)
+VREG_TILING(LayerNormGradTiling, VREG_FIELDS)
+#undef VREG_FIELDS
+
+#define VREG_FIELDS(X) \
+    X(uint32_t, stackBufferSize) X(uint32_t, bLength) X(uint32_t, sLength) X(uint32_t, hLength) \
+    X(uint32_t, originalHLength) X(uint32_t, bshLength) X(uint32_t, bsLength) X(uint32_t, oneCalSize) \
+    X(uint32_t, numberOfTmpBuf) X(uint32_t, loopRound) X(uint32_t, inputTailSize) X(uint32_t, inputTailPos) \
+    X(uint32_t, bsTailSize) X(uint32_t, bshCurLength) X(uint32_t, bsCurLength) X(uint32_t, gammaTempTensorPos) \
+    X(uint32_t, betaTempTensorPos) X(uint32_t, inputDyTmpTensorPos) X(uint32_t, resForGammaTmpTensorPos) \
+    X(uint32_t, reserved)
+VREG_TILING(LayerNormGradBetaTiling, VREG_FIELDS)
+#undef VREG_FIELDS
+
+#define VREG_FIELDS(X) \
+    X(uint32_t, srcHeight) X(uint32_t, srcWidth) X(uint32_t, srcOriWidth) X(uint32_t, widthWithoutLastBlock) \
+    X(uint32_t, blocksPerRow) X(uint32_t, heightTiling) X(uint32_t, heightFractal) X(uint32_t, heightFractalTail) \
+    X(uint32_t, mainLoopOffset) X(uint32_t, tailBlockOffset) X(uint32_t, tmpBuffer1BlockNum) \
+    X(uint32_t, tmpBuffer1RowNum) X(uint32_t, tmpBuffer2Offset) X(uint32_t, widthTiling) X(uint32_t, widthFractal) \
+    X(uint32_t, widthFractalTail) X(uint32_t, widthFractalTailAlingned) X(uint32_t, brcbTiling) \
+    X(uint32_t, brcbFractal) X(uint32_t, brcbFractalTail) X(uint32_t, maxRepeatTimes) \
+    X(uint32_t, brcbTilingRepeatTimes) X(uint32_t, brcbTilingRepeatTimesTail) \
+    X(uint32_t, brcbFractalTailRepeatTimes) X(uint32_t, brcbFractalTailRepeatTimesTail) X(uint32_t, reserved)
+VREG_TILING(PadTiling, VREG_FIELDS)
+#undef VREG_FIELDS
+
+#define VREG_FIELDS(X) \
+    X(uint32_t, srcHeight) X(uint32_t, srcWidth) X(uint32_t, tmpBuffer1BlockNum) X(uint32_t, tmpBuffer1RowNum) \
+    X(uint32_t, tmpBuffer2Offset) X(uint32_t, widthTiling) X(uint32_t, widthFractal) X(uint32_t, widthFractalTail)
+VREG_TILING(UnPadTiling, VREG_FIELDS)
+#undef VREG_FIELDS
+
+#define VREG_FIELDS(X) \
+    X(uint32_t, param0) X(uint32_t, param1) X(uint32_t, param2) X(uint32_t, param3) X(uint32_t, param4) \
+    X(uint32_t, param5) X(uint32_t, param6) X(uint32_t, param7) X(uint32_t, param8) X(uint32_t, param9) \
+    X(uint32_t, param10) X(uint32_t, param11) X(uint32_t, param12) X(uint32_t, param13) X(uint32_t, param14) \
+    X(uint32_t, param15) X(uint32_t, param16) X(uint32_t, param17)
+VREG_TILING(ConfusionTransposeTiling, VREG_FIELDS)
 #undef VREG_FIELDS

@@ -1,13 +1,10 @@
-// The code behind scratch_sizes.h.
+// The sizes of scratch_sizes.h.
+#include "library_arithmetic.h"
+
 namespace AscendC {
+using namespace vreg_host::library;
+
 namespace {
-constexpr uint32_t BLOCK = 32, REGISTER = 256;
-
-uint32_t RoundUp(uint32_t n, uint32_t unit) { return (n + unit - 1) / unit * unit; }
-uint32_t PowerAtMost(uint32_t n) { return n ? 1u << (31 - __builtin_clz(n)) : 1; }
-uint32_t Count(const ge::Shape& shape) { return shape.GetShapeSize(); }
-uint32_t Last(const ge::Shape& shape) { return shape.GetDim(shape.GetDimNum() - 1); }
-
 // The rows that are left when a reduction over rows has folded once.
 uint32_t FoldedRows(uint32_t rows) { return rows > 1 ? PowerAtMost(rows - 1) : 1; }
 
@@ -19,22 +16,27 @@ bool Copies(uint32_t copies, uint32_t bytes, VREG_SIZES)
     return true;
 }
 
-// A plain tiling struct, filled through the class that has its bytes.
-template <class Class, class Plain, class Fill>
-void Through(Plain& plain, Fill fill)
+// The larger of two layouts. `beside` and `spare` are the floats that each adds to a row.
+uint32_t SoftMaxBytes(const ge::Shape& shape, uint32_t width, uint32_t spare, uint32_t beside = 8)
 {
-    Class full;
-    fill(full);
-    std::string bytes(full.GetDataSize(), 0);
-    full.SaveToBuffer(bytes.data(), bytes.size());
-    memcpy(&plain, bytes.data(), sizeof(plain));
+    uint32_t length = Last(shape), rows = Rows(shape);
+    return 4 * std::max(rows * (beside + length) + 256 + RoundUp(rows, 8), rows * (BLOCK / width + length + spare));
 }
 
-// `spare` is the floats that each row takes beside its values and its maximum.
-uint32_t SoftMaxBytes(const ge::Shape& shape, uint32_t width, uint32_t spare)
+uint32_t FlashUpdateBytes(const ge::Shape& shape, uint32_t width, uint32_t sum_width)
 {
-    uint32_t length = Last(shape), rows = length ? Count(shape) / length : 0;
-    return 4 * std::max(rows * (8 + length) + 256 + RoundUp(rows, 8), rows * (BLOCK / width + length + spare));
+    uint32_t rows = Rows(shape), block = BLOCK / sum_width;
+    if (width == 4) return 4 * (RoundUp(rows, LANES) + 2 * rows * block);
+    return 4 * (RoundUp(2 * rows, 2 * LANES) + rows * ((sum_width == 2 ? 2 : 3) * block + Last(shape)));
+}
+
+// `most` is how many elements it takes at a time.
+uint32_t SelectBytes(uint32_t most, VREG_SELECTION)
+{
+    const ge::Shape& tensor = first.GetDimNum() == 0 || Count(first) == 1 ? second : first;
+    bool copies_mask = !reuse && Last(mask) > 1 && Last(mask) != Last(tensor);
+    return std::max(1024u, 2 * RoundUp(std::min(Count(tensor), most), BLOCK) + 512) +
+           (copies_mask ? RoundUp(Count(tensor) * mask_width, BLOCK) : 0);
 }
 }  // namespace
 
@@ -58,6 +60,16 @@ BY_FACTOR(Axpy, 0, 4)
 BY_FACTOR(Ceil, 1, 2)
 BY_FACTOR(Frac, 0, 4)
 BY_FACTOR(Xor, 1, 1)
+BY_FACTOR(Asinh, 3, 3)
+BY_FACTOR(Erf, 3, 8)
+BY_FACTOR(Floor, 0, 2)
+BY_FACTOR(Tanh, 1, 4)
+BY_FACTOR(GeGLU, 0, 4)
+FACTOR(SwiGLU, 0, 6)
+FACTOR(Cos, 3, 8)
+SIZES(Cos) { return Copies(width != 4 ? 8 : reuse ? 2 : 3, Count(shape) * width, most, least); }
+FACTOR(Sin, 3, 8)
+SIZES(Sin) { return GetCosMaxMinTmpSize(shape, width, reuse, most, least); }
 FACTOR(Acosh, 1, 2)
 SIZES(Acosh)
 {
@@ -175,28 +187,38 @@ void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool last_ax
 
 uint32_t GetSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool) { return SoftMaxBytes(shape, width, 0); }
 uint32_t GetSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t width, bool) { return SoftMaxBytes(shape, width, 64); }
+uint32_t GetLogSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool) { return SoftMaxBytes(shape, width, 0); }
+uint32_t GetLogSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t width, bool) { return SoftMaxBytes(shape, width, 64); }
 
-void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t width, uint32_t scratch, optiling::SoftMaxTiling& tiling)
+uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t, bool front, bool)
 {
-    uint32_t length = Last(shape), rows = length ? Count(shape) / length : 0, block = BLOCK / width;
-    uint32_t step = std::min(scratch / 4 / (block + length + 64), rows);  // rows at a time
-    if (8 < step && step < rows) step -= step % 8;
-    if (step > 8 && rows % 8 == 0 && length % 64 == 0) {
-        while (rows % step) step -= 8;
-        while (step * length >= 64 * 256) step /= 2;
-    }
-    uint32_t tail = step ? rows % step : 0;
-    tiling.set_srcM(rows), tiling.set_srcK(length), tiling.set_srcSize(rows * length);
-    tiling.set_outMaxM(rows), tiling.set_outMaxK(block), tiling.set_outMaxSize(rows * block);
-    tiling.set_splitM(step), tiling.set_splitK(length), tiling.set_splitSize(step * length);
-    tiling.set_reduceM(step), tiling.set_reduceK(block), tiling.set_reduceSize(step * block);
-    tiling.set_tailM(tail), tiling.set_tailSplitSize(tail * length), tiling.set_tailReduceSize(tail * block);
-    tiling.set_rangeM(step ? rows / step : 0);
+    return (front ? 4 : 8) * RoundUp(Rows(shape), LANES);
 }
 
-void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t width, uint32_t scratch, tiling::SoftMaxTiling& plain)
+uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t width, bool front, bool)
 {
-    Through<optiling::SoftMaxTiling>(plain, [&](auto& full) { SoftMaxTilingFunc(shape, width, scratch, full); });
+    return 4 * Rows(shape) * GradientRow(Last(shape), width, front);
+}
+
+uint32_t GetSoftMaxFlashV2MinTmpSize(
+    const ge::Shape& shape, uint32_t width, uint32_t sum_width, bool update, bool basic, bool)
+{
+    return update ? FlashUpdateBytes(shape, width, sum_width) : SoftMaxBytes(shape, sum_width, 0, basic ? 4 : 8);
+}
+
+uint32_t GetSoftMaxFlashV2MaxTmpSize(
+    const ge::Shape& shape, uint32_t width, uint32_t sum_width, bool update, bool basic, bool)
+{
+    uint32_t rows = Rows(shape), length = Last(shape), block = BLOCK / sum_width;
+    if (!update) return SoftMaxBytes(shape, sum_width, LANES);
+    if (rows <= 2) return FlashUpdateBytes(shape, width, sum_width);
+    bool is_basic = basic && length % LANES == 0 && rows % 8 == 0;
+    return 4 * rows * (block + LANES + (width == 2 ? length + (is_basic ? 0 : block) : 0));
+}
+
+void GetSoftMaxFlashV3MaxMinTmpSize(const ge::Shape& shape, uint32_t, uint32_t sum_width, VREG_SIZES, bool update, bool)
+{
+    most = least = 4 * Rows(shape) * (LANES + Last(shape) + (update ? BLOCK / sum_width : 0));
 }
 
 bool GetTopKMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, int32_t inner, int32_t outer, bool,
@@ -205,33 +227,6 @@ bool GetTopKMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, int32_t inne
     uint32_t index = has_indices ? 0 : 4;
     most = least = mode == TopKMode::TOPK_NORMAL ? inner * (16 + index) : inner * outer * (8 + index);
     return true;
-}
-
-bool TopKTilingFunc(const platform_ascendc::PlatformAscendC& platform, int32_t inner, int32_t outer, int32_t k,
-    uint32_t width, bool has_indices, TopKMode mode, bool largest, optiling::TopkTiling& tiling)
-{
-    if (!width) return false;
-    uint32_t bytes;
-    GetTopKMaxMinTmpSize(platform, inner, outer, false, has_indices, mode, largest, width, bytes, bytes);
-    tiling.set_tmpLocalSize(bytes / width);
-    tiling.set_allDataSize(inner * outer);
-    if (mode == TopKMode::TOPK_NSMALL) {
-        tiling.set_innerDataSize(inner * outer * (8 / width)), tiling.set_maskOffset(outer * k);
-        return true;
-    }
-    tiling.set_innerDataSize(inner * (8 / width)), tiling.set_maskOffset(outer * RoundUp(k, width == 2 ? 16 : 8));
-    tiling.set_kAlignFourBytes(RoundUp(k, 8)), tiling.set_maskVreducev2FourBytes(2 * k);
-    tiling.set_kAlignTwoBytes(RoundUp(k, 16)), tiling.set_maskVreducev2TwoBytes(4 * k);
-    tiling.set_sortRepeat(inner / 32), tiling.set_srcIndexOffset(has_indices ? 0 : 16 * inner / width);
-    return true;
-}
-
-bool TopKTilingFunc(const platform_ascendc::PlatformAscendC& platform, int32_t inner, int32_t outer, int32_t k,
-    uint32_t width, bool has_indices, TopKMode mode, bool largest, tiling::TopkTiling& plain)
-{
-    Through<optiling::TopkTiling>(
-        plain, [&](auto& full) { TopKTilingFunc(platform, inner, outer, k, width, has_indices, mode, largest, full); });
-    return width != 0;
 }
 
 void GetNormalizeMaxMinTmpSize(const ge::Shape&, uint32_t, uint32_t, bool, bool, bool, VREG_SIZES) { most = least = 0; }
@@ -247,22 +242,98 @@ void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool, bool rstd
     most = least = 4 * (RoundUp(RoundUp(Last(shape), 64) / 64, 128) + shape.GetDim(0) * (rstd ? 1 : 2));
 }
 
-void GetLayerNormNDTilingInfo(
-    const ge::Shape& shape, uint32_t, uint32_t, bool, bool, optiling::LayerNormSeparateTiling& tiling)
+void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool reuse, VREG_SIZES)
 {
-    uint32_t length = Last(shape), head = std::max(PowerAtMost(length), 64u);
-    float whole = head < length ? 2 * head : head;
-    tiling.set_rLength(length);
-    tiling.set_rHeadLength(head);
-    tiling.set_oneTmpSize(__builtin_ctz(head));
-    tiling.set_k2Rec(1 / whole);
-    tiling.set_k2RRec(whole / length);
+    uint32_t rows = shape.GetDim(0) * shape.GetDim(1), length = shape.GetDim(2), copies = reuse && width == 4 ? 2 : 3;
+    most = 4 * (copies * RoundUp(rows * length, 8) + 2 * RoundUp(rows, 8));
+    least = 4 * (copies * RoundUp(length, 8) + 2 * RoundUp(rows, 8));
 }
 
-void GetLayerNormNDTilingInfo(
-    const ge::Shape& shape, uint32_t scratch, uint32_t width, bool reuse, bool rstd, tiling::LayerNormSeparateTiling& plain)
+bool GetDeepNormMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool reuse, bool basic, VREG_SIZES)
 {
-    Through<optiling::LayerNormSeparateTiling>(
-        plain, [&](auto& full) { GetLayerNormNDTilingInfo(shape, scratch, width, reuse, rstd, full); });
+    if (basic && (!Last(shape) || Last(shape) % LANES || Rows(shape) % 8)) return false;
+    GetLayerNormMaxMinTmpSize(shape, width, reuse, most, least);
+    return true;
+}
+
+void GetLayerNormGradMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool reuse, VREG_SIZES)
+{
+    most = least = reuse && width == 4 ? 0 : 8 * RoundUp(shape.GetDim(2), 8);
+}
+
+void GetLayerNormGradBetaMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool, VREG_SIZES)
+{
+    least = (width == 2 ? 16 : 8) * shape.GetDim(2);
+    most = least * shape.GetDim(0) * shape.GetDim(1);
+}
+
+void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t width, VREG_SIZES, bool)
+{
+    Copies(width == 4 ? 0 : 6, Count(shape) * width, most, least);
+}
+
+void GetReGluMaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool, VREG_SIZES)
+{
+    Copies(width == 4 ? 1 : 6, width == 4 ? 0 : Count(shape) * width, most, least);
+}
+
+void GetQuantizeMaxMinTmpSize(const ge::Shape& shape, uint32_t, VREG_SIZES)
+{
+    Copies(2, RoundUp(Count(shape), BLOCK / 2), most, least);
+}
+
+void GetDequantizeMaxMinTmpSize(const ge::Shape& shape, uint32_t, VREG_SIZES)
+{
+    most = 4 * (LANES + 8 + Last(shape) + Count(shape));
+    least = 4 * (LANES + 8 + 2 * Last(shape));
+}
+
+void GetAscendQuantMaxMinTmpSize(const ge::Shape& shape, uint32_t, VREG_SIZES) { GetQuantizeMaxMinTmpSize(shape, 0, most, least); }
+void GetAscendDequantMaxMinTmpSize(const ge::Shape& shape, uint32_t, VREG_SIZES) { GetDequantizeMaxMinTmpSize(shape, 0, most, least); }
+void GetAntiQuantizeMaxMinTmpSize(const ge::Shape&, const ge::Shape&, bool, ge::DataType, ge::DataType, VREG_SIZES) { most = least = 0; }
+
+void GetAscendAntiQuantMaxMinTmpSize(
+    const ge::Shape& shape, const ge::Shape& scales, bool transposed, ge::DataType from, ge::DataType to, VREG_SIZES)
+{
+    uint32_t count = Count(scales);
+    if (from == ge::DT_FLOAT4_E2M1 || from == ge::DT_FLOAT4_E1M2) most = least = transposed ? 2 * RoundUp(count, 32) : 0;
+    else if (to == ge::DT_FLOAT16) most = least = 0;
+    else if (count == 1) most = 4 * Count(shape), least = 1024;
+    else most = least = 4 * (transposed ? 80 * count : 2 * count + LANES * shape.GetDim(0));
+}
+
+uint32_t GetDropOutMinTmpSize(const ge::Shape&, uint32_t, bool) { return 2 * REGISTER; }
+uint32_t GetDropOutMaxTmpSize(const ge::Shape& shape, uint32_t, bool) { return 2 * std::max(4 * Count(shape), REGISTER); }
+void GetDropOutMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool, VREG_SIZES) { Copies(2, 4 * Count(shape), most, least); }
+
+uint32_t GetSelectMinTmpSize(VREG_SELECTION) { return SelectBytes(4096, first, second, 0, mask, mask_width, reuse); }
+uint32_t GetSelectMaxTmpSize(VREG_SELECTION) { return SelectBytes(UINT32_MAX, first, second, 0, mask, mask_width, reuse); }
+void GetSelectMaxMinTmpSize(VREG_SELECTION, VREG_SIZES)
+{
+    most = GetSelectMaxTmpSize(first, second, 0, mask, mask_width, reuse);
+    least = GetSelectMinTmpSize(first, second, 0, mask, mask_width, reuse);
+}
+
+// For other shapes the library leaves both sizes as they were on this chip.
+void GetBroadCastMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape& narrow,
+    const ge::Shape& wide, uint32_t width, bool, VREG_SIZES)
+{
+    if (Count(narrow) != Count(wide) && Count(narrow) != 1) return;
+    most = least = width == 1 ? BLOCK + 2 * (RoundUp(Count(narrow), 16) + RoundUp(Count(wide), 16)) : 0;
+}
+
+void GetPadMaxMinTmpSize(const ge::Shape& shape, uint32_t, VREG_SIZES)
+{
+    most = 2 * BLOCK * RoundUp(Count(shape), SIDE);
+    least = 2 * BLOCK * SIDE;
+}
+
+void GetUnPadMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape&, uint32_t, VREG_SIZES) { most = least = 0; }
+
+void GetTransposeMaxMinTmpSize(const ge::Shape& shape, uint32_t width, uint32_t type, VREG_SIZES)
+{
+    uint32_t square = SIDE * SIDE * width;
+    if (type == TO_ND_0213 || type == TO_NZ_0213) most = RoundUp(shape.GetDim(2), SIDE) * SIDE * width, least = square;
+    else most = least = SPLIT_TO_NZ <= type && type <= JOIN_TO_NZ ? 2 * square : 0;
 }
 }  // namespace AscendC

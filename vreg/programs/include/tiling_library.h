@@ -4,4 +4,6 @@
 #include "framework.h"
 
 using AscendC::tiling::LayerNormSeparateTiling, AscendC::tiling::RmsNormTiling, AscendC::tiling::SoftMaxTiling;
-using AscendC::tiling::TopkTiling;
+using AscendC::tiling::ConfusionTransposeTiling, AscendC::tiling::DeepNormTiling, AscendC::tiling::LayerNormTiling;
+using AscendC::tiling::LayerNormGradBetaTiling, AscendC::tiling::LayerNormGradTiling, AscendC::tiling::PadTiling;
+using AscendC::tiling::LogSoftMaxTiling, AscendC::tiling::TopkTiling, AscendC::tiling::UnPadTiling;

@@ -2,6 +2,7 @@
 #include "framework.h"
 
 #include "framework.cpp"
+#include "library_tilings.cpp"
 #include "records.cpp"
 #include "scratch_sizes.cpp"
 

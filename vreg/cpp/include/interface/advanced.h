@@ -3,7 +3,8 @@
 
 namespace AscendC::tiling {
 using ::ConfusionTransposeTiling, ::LayerNormSeparateTiling, ::LayerNormTiling, ::RmsNormTiling, ::SoftMaxTiling;
-using ::TCubeTiling, ::TopkTiling;
+using ::DeepNormTiling, ::LayerNormGradBetaTiling, ::LayerNormGradTiling, ::LogSoftMaxTiling, ::PadTiling;
+using ::TCubeTiling, ::TopkTiling, ::UnPadTiling;
 }
 
 namespace AscendC {
@@ -71,7 +72,110 @@ VREG_WHOLE(Tan) VREG_WHOLE(Tanh) VREG_WHOLE(Trunc)
 VREG_WHOLE(Fmod, VREG_TENSOR, VREG_TENSOR, src0) VREG_WHOLE(Hypot, VREG_TENSOR, VREG_TENSOR, src0)
 VREG_WHOLE(Xor, VREG_TENSOR, VREG_TENSOR, src0) VREG_WHOLE(Power, VREG_TENSOR, VREG_TENSOR, src0)
 VREG_WHOLE(Power, VREG_TENSOR, const T&, src0) VREG_WHOLE(Power, const T&, VREG_TENSOR, src1)
+VREG_WHOLE(GeGLU, VREG_TENSOR, VREG_TENSOR, src0)
 #undef VREG_WHOLE
+
+struct AscendQuantConfig : AscendQuantFields {
+    constexpr AscendQuantConfig(uint32_t calcCount, uint32_t offsetCount, uint32_t scaleCount, uint32_t workLocalSize,
+        bool hasOffset = false, int32_t kDim = 1, RoundMode roundMode = RoundMode::CAST_RINT)
+        : AscendQuantFields{calcCount, offsetCount, scaleCount, workLocalSize, hasOffset, kDim, roundMode} {}
+    constexpr AscendQuantConfig(bool hasOffset, int32_t kDim = 1, RoundMode roundMode = RoundMode::CAST_RINT)
+        : AscendQuantConfig(0, 0, 0, 0, hasOffset, kDim, roundMode) {}
+};
+constexpr AscendQuantConfig ASCEND_QUANT_DEFAULT_CFG{0, 0, 0, 0};
+
+template <class... Extents>
+constexpr std::tuple<Extents...> MakeShape(const Extents&... extents) { return {extents...}; }
+template <class... Steps>
+constexpr std::tuple<Steps...> MakeStride(const Steps&... steps) { return {steps...}; }
+template <class Extents, class Steps>
+struct Layout {
+    constexpr Layout(const Extents& shape = {}, const Steps& stride = {}) : shape(shape), stride(stride) {}
+    constexpr const Extents& GetShape() const { return shape; }
+    constexpr const Steps& GetStride() const { return stride; }
+    Extents shape;
+    Steps stride;
+};
+template <class Extents, class Steps>
+constexpr Layout<Extents, Steps> MakeLayout(const Extents& shape, const Steps& stride) { return {shape, stride}; }
+
+template <class From, class To>
+struct TransDataParams {
+    From srcLayout;
+    To dstLayout;
+    operator TransDataShapes() const
+    {
+        TransDataShapes shapes;
+        auto copy = [](uint32_t* to, const auto& from) { std::apply([&](auto... x) { ((*to++ = x), ...); }, from); };
+        copy(shapes.srcLayout, srcLayout.GetShape());
+        copy(shapes.dstLayout, dstLayout.GetShape());
+        return shapes;
+    }
+};
+
+// These take their sizes from their tensors. The macros' last argument declares the scratch, which they do not use.
+#define VREG_ASCEND_QUANT(Scale, Offset, counts, ...) \
+    template <class T, bool isReuseSource = false, const AscendQuantConfig& config = ASCEND_QUANT_DEFAULT_CFG> \
+    void AscendQuant(const LocalTensor<int8_t>& dst, VREG_TENSOR src, __VA_ARGS__ Scale scale, Offset offset) \
+    { \
+        AscendQuant<T, isReuseSource, config>(dst, src, scale, offset, VREG_LIST counts); \
+    } \
+    template <class DstT, class T, bool isReuseSource = false> \
+    void AscendQuant(const LocalTensor<DstT>& dst, VREG_TENSOR src, __VA_ARGS__ Scale scale, Offset offset) \
+    { \
+        AscendQuant<DstT, T>(dst, src, scale, offset, VREG_LIST counts); \
+    }
+#define VREG_LIST(...) __VA_ARGS__
+#define VREG_QUANTISATION(...) \
+    VREG_ASCEND_QUANT(float, float, (src.GetSize()), __VA_ARGS__) \
+    VREG_ASCEND_QUANT(VREG_TENSOR, T, (scale.GetSize(), src.GetSize()), __VA_ARGS__) \
+    VREG_ASCEND_QUANT(VREG_TENSOR, VREG_TENSOR, (scale.GetSize(), offset.GetSize(), src.GetSize()), __VA_ARGS__) \
+    template <class T, class ScaleT, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW, class SrcT> \
+    void AscendDequant( \
+        VREG_TENSOR dst, const LocalTensor<SrcT>& src, const LocalTensor<ScaleT>& scale, __VA_ARGS__ uint32_t = 0) \
+    { \
+        uint32_t n = scale.GetSize(); \
+        AscendDequant<T, ScaleT, mode>(dst, src, scale, DequantParams{src.GetSize() / n, n, n}); \
+    } \
+    template <class SrcT, class T, bool isTranspose> \
+    void AscendAntiQuant(VREG_TENSOR dst, const LocalTensor<SrcT>& src, VREG_TENSOR offset, VREG_TENSOR scale, \
+        __VA_ARGS__ uint32_t k, const AntiQuantShapeInfo& shapeInfo = {}) \
+    { \
+        uint32_t n = shapeInfo.offsetWidth ? shapeInfo.offsetWidth : offset.GetShapeInfo().shape[!isTranspose]; \
+        vreg::calls::AntiQuantRows<isTranspose>(dst, src, offset, scale, k, n); \
+    } \
+    template <class SrcT, class T, bool isTranspose> \
+    void AscendAntiQuant(VREG_TENSOR dst, const LocalTensor<SrcT>& src, T offset, T scale, __VA_ARGS__ uint32_t, \
+        const AntiQuantShapeInfo& = {}) \
+    { \
+        vreg::calls::AntiQuantRows<isTranspose>(dst, src, offset, scale, 1, src.GetSize()); \
+    }
+VREG_QUANTISATION() VREG_QUANTISATION(VREG_SCRATCH,)
+#undef VREG_QUANTISATION
+#undef VREG_LIST
+#undef VREG_ASCEND_QUANT
+
+template <class T, bool isReuseSource = false>
+void SwiGLU(VREG_TENSOR dst, VREG_TENSOR src0, VREG_TENSOR src1, const float& beta)
+{
+    SwiGLU(dst, src0, src1, beta, src0.GetSize());
+}
+template <class T, bool isReuseSource = false>
+void SwiGLU(VREG_TENSOR dst, VREG_TENSOR src0, VREG_TENSOR src1, const float& beta, VREG_SCRATCH)
+{
+    SwiGLU(dst, src0, src1, beta);
+}
+
+template <const TransDataConfig& config, class T, class From, class To>
+void TransData(VREG_TENSOR dst, VREG_TENSOR src, VREG_SCRATCH tmp, const TransDataParams<From, To>& params)
+{
+    TransData<config>(dst, src, tmp, TransDataShapes(params));
+}
+template <const TransDataConfig& config, class T, class From, class To>
+void TransData(VREG_TENSOR dst, VREG_TENSOR src, const TransDataParams<From, To>& params)
+{
+    TransData<config>(dst, src, TransDataShapes(params));
+}
 
 namespace Pattern::Reduce {
 #define VREG_PATTERN(Name) \
