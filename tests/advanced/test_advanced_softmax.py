@@ -131,7 +131,7 @@ def flash_v3(y, x, tmp, m, n, parts):
 
 
 def shifted(x):
-    """The rows with their parts shifted, and their means. Registers after the first 8 give each part a block."""
+    """The shifted rows, and their means. Each register after the first 8 adds a block to each part."""
     m, n = x.shape
     x = x.astype(float)
     means = (x[:, :512].reshape(m, 8, 64).sum(2) + x[:, 512:].reshape(m, -1, 8, 8).sum((1, 3))) / (n / 8)
