@@ -49,7 +49,7 @@ class Tensor:
     low: float | None = None
     high: float | None = None
     special: Sequence[float] = ()
-    make: Callable[[np.random.Generator, Arguments], np.ndarray] | None = None
+    make: Callable[["np.random.Generator", Arguments], np.ndarray] | None = None
     like_ttk: bool = False
 
     def __post_init__(self) -> None:
@@ -157,7 +157,7 @@ class Operator:
     ranks: Sequence[int] = (1, 2, 3)
     sizes: Sequence[int] = ()
     choices: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    draw: Callable[[Case, np.random.Generator], Case] | None = None
+    draw: Callable[[Case, "np.random.Generator"], Case] | None = None
     sheet_name: str | None = None
     from_row: Callable[[Row], Arguments] | None = None
 

@@ -188,6 +188,6 @@ def test_a_program_that_does_not_build_is_refused(text, words, tmp_path):
 def test_the_hosts_tiling_structs_have_the_kernels_fields():
     text = (INCLUDE / "library_tilings.h").read_text()
     found = re.findall(r"#define VREG_FIELDS\(X\)(.*?)VREG_TILING\((\w+)", text, re.DOTALL)
-    assert len(found) == 4
+    assert len(found) == 10
     for fields, name in found:
         assert tuple(re.findall(r"X\(\w+, (\w+)\)", fields)) == getattr(tilings, name)._fields

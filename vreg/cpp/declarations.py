@@ -50,6 +50,7 @@ def is_option(annotation: object) -> bool:
     return is_struct(annotation) or (isinstance(annotation, type) and issubclass(annotation, Enum))
 
 
+@functools.cache
 def fields_of(struct: type) -> dict[str, Any]:
     hints = typing.get_type_hints(struct, include_extras=True)
     return {name: hints[name] for name in struct._fields}  # type: ignore[attr-defined]

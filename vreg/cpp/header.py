@@ -70,8 +70,9 @@ def _option(number: int, kind: Any) -> Iterator[str]:
     if option.namespace == "AscendC":
         text += f" namespace Reg {{ using AscendC::{bare}; }}" * option.is_also_in_reg
     yield f"namespace {option.namespace} {{ {text} }}" if option.namespace else text
-    passer = f"{head or 'inline '}void Pass(const {option.namespace}::{name}& option) {{ {body} }}"
-    yield f"namespace vreg {{ {passer} }}"
+    full = f"{option.namespace}::{name}"
+    passer = f"struct Option<{full}> {{ static void Hand(const {full}& option) {{ {body} }} }};"
+    yield f"namespace vreg {{ template <{option.template}> {passer} }}"
 
 
 def _aliases() -> Iterator[str]:

@@ -35,6 +35,12 @@ template <int kind, int size>
 void Pass(const Register<kind, size>& other) { vreg_register(kind, &other, 0, 1); }
 inline void Pass(std::nullptr_t) { vreg_nothing(); }
 
+// Each option specialises this. An overload of Pass for each would slow clang down at every call of Pass.
+template <class T>
+struct Option {};
+template <class T, class = decltype(&Option<T>::Hand)>
+void Pass(const T& option) { Option<T>::Hand(option); }
+
 template <class T>
 void PassCount(T value) { vreg_count(Element<T>(), ToWord(value)); }
 

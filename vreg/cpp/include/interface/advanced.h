@@ -261,3 +261,6 @@ void Concat(LocalTensor<T>& concat, VREG_TENSOR src, VREG_TENSOR, int32_t) { con
 #undef VREG_TENSOR
 #undef VREG_SCRATCH
 }  // namespace AscendC
+
+template <>
+struct vreg::Option<AscendC::AscendQuantConfig> : vreg::Option<AscendC::AscendQuantFields> {};

@@ -96,9 +96,9 @@ template <size_t value>
 using Int = std::integral_constant<size_t, value>;
 }  // namespace Std
 
-// Class templates name this in their arguments. vreg has no arithmetic on shapes.
+// vreg has no arithmetic on shapes.
 template <class... Extents>
-struct Shape {};
+using Shape = std::tuple<Extents...>;
 
 template <auto function, class... Arguments>
 void VF_CALL(Arguments... arguments)
