@@ -348,6 +348,17 @@ def test_a_threads_tests_of_floats_do_not_clash_with_the_librarys(tmp_path):
     assert y.tolist() == [303, 202, 505, 808]
 
 
+def test_the_vendors_own_type_traits(tmp_path):
+    kernel = load(
+        tmp_path,
+        """template <class T> int traits = Std::IsSame<T, half>::value + 2 * Std::is_tuple_v<T>;
+        __global__ void k(__gm__ int* y, int) {
+            y[0] = 100 * traits<half> + 10 * traits<Std::tuple<int, half>> + traits<int>;
+        }""",
+    )
+    assert first_of(kernel, 0) == 120
+
+
 def test_a_threads_checked_sum_is_carried_into_a_later_loop(tmp_path):
     kernel = load(
         tmp_path,

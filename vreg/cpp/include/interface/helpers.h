@@ -80,6 +80,14 @@ namespace Std {
 using namespace std;
 template <class T>
 using remove_cvref_t = std::remove_cv_t<std::remove_reference_t<T>>;
+template <class A, class B>
+using IsSame = std::is_same<A, B>;
+template <class T>
+struct is_tuple : std::false_type {};
+template <class... Items>
+struct is_tuple<std::tuple<Items...>> : std::true_type {};
+template <class T>
+constexpr bool is_tuple_v = is_tuple<T>::value;
 template <class T, class... Listed>
 constexpr bool is_one_of_v = SupportType<T, Listed...>();
 template <class A, class B>
