@@ -13,7 +13,7 @@ from vreg.checks import (
     suspects,
     ub_races,
 )
-from vreg.checks.vector import hazards, memos
+from vreg.checks.vector import hazards, mask_bits, memos
 from vreg.native.functions import atomic, c_int, call_address, copy, extern, fill, native
 from vreg.native.structs import Bytes
 from vreg.runtime import buffers, control, cores, simt_warps, sync, turns
@@ -56,6 +56,7 @@ def begin(core: Core, block: int) -> None:
         memos.forget(core)
         stamps.restart(core)
     memos.begin(core)
+    mask_bits.begin(core)
     core.buffers[SCRATCH].place = 0
     sync.make_idle(core)
     suspects.begin(core)

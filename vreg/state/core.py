@@ -317,6 +317,9 @@ class CachedReads(Array[CachedRead]):
 class Core(Struct):
     ub: Bytes = embedded(ARENA_MASK + 1 + MARGIN)  # the data, by position
     undefined: Words = embedded(BLOCKS)  # a plane of the undefined bytes
+    known_bits: Bytes = embedded(ARENA_MASK + 1 + MARGIN)  # see `vreg.checks.vector.mask_bits`
+    known_start: int  # the range of those that may be set
+    known_end: int
     doubtful_pages: Bytes = embedded(BLOCKS // 32 + 32)  # see `vreg.checks.definedness`
     stored: Words = embedded(BLOCKS)  # by this vector function, with no barrier since
     origins: Ints = embedded(BLOCKS)  # for each block, why its undefined bytes are so

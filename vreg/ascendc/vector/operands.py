@@ -17,6 +17,7 @@ from vreg.emit.shuffles import repeated_bits
 from vreg.enums import DataCopyMode, HardEvent, LoadDist, MaskDist, RegTrait, StoreDist
 from vreg.faults import KernelError
 from vreg.isa.memory.aligned import PACKS, load_active
+from vreg.isa.memory.masks import with_known_bits
 from vreg.native import vec
 from vreg.native.context import direct
 from vreg.native.scalars import integer
@@ -214,6 +215,7 @@ def load_bits(bits: Pointer, width: int) -> Any:
         Reg.LoadAlign(mask, bits, dist=MaskDist.DIST_NORM if width == 1 else MaskDist.DIST_US)
     elif width == 4:
         Reg.MaskGenWithRegTensor(mask, broadcast(bits.ReinterpretCast(dtypes.U64)).view(U32), offset=0)
+        mask.write(with_known_bits(mask.read(), bits, 8, lambda words: repeated_bits(words, 4)))
     else:
         raise KernelError("64-bit elements have no mask-and-repeat form of this call; give a count")
     return mask

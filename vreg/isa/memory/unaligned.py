@@ -186,7 +186,7 @@ def _store_mask(dst: Pointer, src: MaskReg, ureg: UnalignReg) -> Pointer:
     """Store one bit for each lane, 16 bytes for b16 and 8 for b32, and return `dst` moved past them."""
     size, register = BLOCK_BYTES // dst.itemsize, emitter().union(src.slot.bit, ureg.slot.bit)
     access.require_aligned(dst, size, Use.V_WRITE)
-    value = bytes_of_mask(src.read(), dst.itemsize)
+    value = bytes_of_mask(src.read(), dst.itemsize, dst)
     ureg.write(append(dst, value, register, ureg.read(), const(size, I64)))
     return dst.moved(size, 1)
 
