@@ -115,3 +115,17 @@ def test_an_operator_for_the_cube_that_does_not_build_is_unsupported(tmp_path, c
     (row,) = json.loads(cli("test", write(folder, {"tests/st/rows.csv": sheet}), "-j1", "--json").stdout)
     assert row["verdict"] == verdict and ("uses the cube unit" in row["reason"]) == bool(call)
     assert "TCubeTiling" in row["reason"]
+
+
+def test_the_workspace_is_found_from_a_null_pointer_and_a_division_by_zero_at_its_line(tmp_path):
+    body = """auto work = (__gm__ int*)AscendC::GetUserWorkspace(nullptr);
+        if (!work) return;
+        work[0] = 6;
+        y[0] = work[0] / int(*(__gm__ float*)x);"""
+    tiling = "context->SetBlockDim(1); context->GetWorkspaceSizes(1)[0] = (16 << 20) + 64;"
+    folder = probe(tmp_path, tiling=tiling, kernel=ONE_OUTPUT % ("", body))
+    write(folder, {"op_host/probe_infershape.cpp": SAME_SHAPE})
+    assert vreg.load_operator(folder)(np.float32([2])).item() == 3
+    np.save(tmp_path / "x.npy", np.float32([0]))
+    result = cli("run", folder, "--input", f"x={tmp_path / 'x.npy'}")
+    assert result.exit_code == 1 and "ZeroDivisionError" in result.stdout and "probe.cpp:5" in result.stdout

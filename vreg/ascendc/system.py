@@ -17,7 +17,8 @@ from vreg.faults import Fault, KernelError
 from vreg.isa.compute.counting import clear_ar
 from vreg.native.context import compiling, direct, intrinsic
 from vreg.native.python.sequences import Items, Range, iterate, make_range
-from vreg.native.vec import const
+from vreg.native.scalars import integer
+from vreg.native.vec import const, where
 from vreg.numerics import elements
 from vreg.state.addresses import PLACE_BITS, TICK
 
@@ -54,8 +55,13 @@ def GetVecLen() -> int:
 
 @call(cpp="uint8_t* (uint8_t* workspace)")
 def GetUserWorkspace(workspace: Pointer) -> Pointer:
-    """A `vreg.Workspace` has no system part, so this is the workspace itself."""
-    return require_space(workspace, Space.GM, "the workspace")
+    """A `vreg.Workspace` has no system part, so this is the workspace itself.
+
+    The vendor's ignores its argument, so a null pointer also gives the launch's workspace.
+    """
+    given = require_space(workspace, Space.GM, "the workspace")
+    word = where(given.is_null, integer(emitter().core.launch.workspace), integer(given.word))
+    return Pointer(word, given.dtype, Space.GM)
 
 
 @call(aliases=["SetSysWorkspaceForce", "SetSysWorkSpacePtr"], cpp="(uint8_t* workspace)")

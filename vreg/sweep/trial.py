@@ -51,6 +51,8 @@ class Trial:
 
 
 def report(error: Exception) -> str:
+    if where := [note for note in getattr(error, "__notes__", ()) if note.startswith("on core ")]:
+        return "\n".join([f"{type(error).__name__}: {error}", *where])  # the kernel's own exception
     own = isinstance(error, Located | HazardWarning)
     return f"vreg.{type(error).__name__}: {error}" if own else describe(error)
 

@@ -16,6 +16,14 @@ constexpr ReciprocalConfig DEFAULT_RECIPROCAL_CONFIG = {};
 constexpr RsqrtConfig DEFAULT_RSQRT_CONFIG = {};
 constexpr SqrtConfig DEFAULT_SQRT_CONFIG = {};
 
+// Traits of the library's own casts, which operators borrow.
+#define VREG_TRAIT(name, saturation, rounding) \
+    constexpr Reg::CastTrait name = {Reg::RegLayout::ZERO, Reg::SatMode::saturation, Reg::MaskMergeMode::ZEROING, RoundMode::rounding};
+VREG_TRAIT(layoutZMrgZ, UNKNOWN, UNKNOWN)
+VREG_TRAIT(layoutZMrgZRndR, UNKNOWN, CAST_RINT)
+VREG_TRAIT(layoutZSatSMrgZRndR, SAT, CAST_RINT)
+#undef VREG_TRAIT
+
 enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
 constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V1;
 
