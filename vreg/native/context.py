@@ -25,6 +25,7 @@ from vreg.native.values import Kind, number
 from vreg.native.vec import IRValue
 
 F = TypeVar("F", bound=Callable[..., Any])
+VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 class NeedsInterpreter(KernelError):
@@ -165,7 +166,11 @@ def _default(function: FunctionType, parameter: inspect.Parameter, place: int) -
 
 def bind(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     """Each parameter's value, defaults included."""
-    signature = _signature(function.__code__)
+    code = function.__code__
+    is_plain = not (keywords or code.co_kwonlyargcount or code.co_flags & VARIADIC)
+    if is_plain and len(arguments) == code.co_argcount:
+        return dict(zip(code.co_varnames, arguments, strict=False))
+    signature = _signature(code)
     try:
         given = signature.bind_partial(*arguments, **keywords).arguments
     except TypeError as error:

@@ -47,6 +47,8 @@ def truth(value: Any) -> Any:
 
 
 def integer(value: Any) -> IRValue:
+    if type(value) is IRValue and value.dtype is I64 and not value.n:
+        return value
     x = number(value)
     if x.dtype.kind == "f" or x.n:
         raise KernelError(f"expected an integer, not {value if is_constant(value) else 'a float'}")

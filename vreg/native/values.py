@@ -198,6 +198,8 @@ def plain(value: Any) -> Any:
 
 
 def number(value: Any) -> IRValue:
+    if isinstance(value, IRValue):
+        return value
     value = lift(value)
     if not isinstance(value, IRValue | Record):
         raise KernelError(f"expected a number, not {value!r}")

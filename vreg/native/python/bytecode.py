@@ -1,7 +1,8 @@
 """Numba's translation of bytecode into blocks, adapted. Importing this module imports Numba."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CellType, CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
@@ -13,6 +14,7 @@ from vreg.native.context import NeedsInterpreter
 class _Interpreter(interpreter.Interpreter):
     def blocks_of(self, code: bytecode.ByteCode) -> dict[int, Any]:
         """Numba's `interpret`, without its dominators, which take quadratic memory, and its rewrites."""
+        _skip_caches(code)
         self.strings = dict(_disguise_strings(code))
         flow = byteflow.Flow(code)
         flow.run()
@@ -61,6 +63,15 @@ class _Interpreter(interpreter.Interpreter):
         self.store(ir.Expr("list_to_tuple", self.loc, value=self.get(const_list)), res)
 
 
+def _skip_caches(code: bytecode.ByteCode) -> None:
+    """In Python 3.11 most of the bytecode is room for inline caches, which Numba would step through."""
+    kept = [inst for inst in code.table.values() if inst.opname != "CACHE"]
+    if len(kept) < len(code.table):
+        for inst, following in itertools.pairwise(kept):
+            inst.next = following.offset  # a jump has no cache, so its target stays the same
+        code.table = {inst.offset: inst for inst in kept}
+
+
 def _disguise_strings(code: bytecode.ByteCode) -> Iterator[tuple[int, tuple[str, str]]]:
     """Numba knows only the plainest f-strings. Each of their steps uses the stack as BUILD_TUPLE does."""
     for offset, inst in code.table.items():
@@ -77,12 +88,44 @@ def _disguise_strings(code: bytecode.ByteCode) -> Iterator[tuple[int, tuple[str,
 
 def _keep_shared_temporaries(block: Any) -> None:
     """Numba folds `$t = x; w = $t` into `w = x` even if `$t` is read again, as after `w := x`. Part them."""
-    mentions = Counter(variable.name for each in block.body for variable in each.list_vars())
-    for index, each in reversed(list(enumerate(block.body))):
-        source = each.value if isinstance(each, ir.Assign) else None
-        if isinstance(source, ir.Var) and source.is_temp and mentions[source.name] > 2:
+    moves = [
+        (index, each)
+        for index, each in enumerate(block.body)
+        if type(each) is ir.Assign and type(each.value) is ir.Var and each.value.is_temp
+    ]
+    mentions = Counter(_names(block.body, []) if moves else ())
+    for index, each in reversed(moves):
+        if mentions[each.value.name] > 2:
             gap = ir.Assign(ir.Const(None, each.loc), block.scope.make_temp(each.loc), each.loc)
             block.body.insert(index, gap)
+
+
+def _names(nodes: Iterable[object], found: list[str]) -> list[str]:
+    """Append the name of each variable in `nodes`. It is quicker than Numba's `list_vars`."""
+    for node in nodes:
+        if isinstance(node, ir.Var):
+            found.append(node.name)
+        elif isinstance(node, ir.Expr):
+            _names(node._kws.values(), found)
+        elif isinstance(node, ir.Stmt):
+            _names(vars(node).values(), found)
+        elif isinstance(node, (list, tuple)):
+            _names(node, found)
+    return found
+
+
+def uses_and_definitions(block: Any) -> tuple[set[str], set[str]]:
+    """The variables that a block reads before it assigns them, and those that it assigns."""
+    used: set[str] = set()
+    defined: set[str] = set()
+    for each in block.body:
+        is_assignment = type(each) is ir.Assign
+        for name in _names([each.value if is_assignment else each], []):
+            if name not in defined:
+                used.add(name)
+        if is_assignment:
+            defined.add(each.target.name)
+    return used, defined
 
 
 def translate(code: CodeType) -> dict[int, Any]:

@@ -27,6 +27,8 @@ PURE_MODULES = ("math", "_operator", "numpy", "ml_dtypes", "ml_dtypes._finfo", "
 PURE_BUILTINS = (*scalars.FUNCTIONS, complex, str, repr, slice, isinstance, issubclass, type, getattr)
 EMITTING_MODULES = ("vreg.native.", "vreg.dtypes")
 
+_signature = functools.cache(inspect.signature)
+
 
 def admit(value: Any, exact: bool = False) -> Any:
     """A Python object as compiled code sees it."""
@@ -111,7 +113,7 @@ def _fold(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -
 
 def _builtin(function: Any, emit: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     try:
-        inspect.signature(emit).bind(*arguments, **keywords)
+        _signature(emit).bind(*arguments, **keywords)
     except TypeError as error:
         raise NeedsInterpreter(f"{function.__name__}() in compiled code: {error}") from None
     try:

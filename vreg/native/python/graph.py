@@ -60,14 +60,15 @@ def _cycle(header: int, sources: dict[int, list[int]]) -> set[int]:
 
 def _live(blocks: dict[int, Any], sources: dict[int, list[int]]) -> dict[int, set[str]]:
     """The variables that may be read, before they are assigned, from the start of each block."""
-    from numba.core import analysis
+    from vreg.native.python.bytecode import uses_and_definitions
 
-    uses = analysis.compute_use_defs(blocks)
-    live, waiting = uses.usemap, list(blocks)
+    live, defined, waiting = {}, {}, list(blocks)
+    for label, block in blocks.items():
+        live[label], defined[label] = uses_and_definitions(block)
     while waiting:
         label = waiting.pop()
         for source in sources[label]:
-            if added := live[label] - uses.defmap[source] - live[source]:
+            if added := live[label] - defined[source] - live[source]:
                 live[source] |= added
                 waiting.append(source)
     return live

@@ -112,8 +112,9 @@ class _Body:
         self.spellings: dict[str, str] = {}
         self.waits = Waits(self.context, self.graph) if self.graph.loops and frame.is_exact else None
 
+    @np.errstate(all="ignore")
     def lower(self) -> Any:
-        labels = list(self.graph.blocks)
+        labels, loops = list(self.graph.blocks), sorted(self.graph.loops.items())
         self.waiting[labels[0]].append(Edge(vec.builder().block, {}))
         position = 0
         while position < len(labels):
@@ -121,7 +122,7 @@ class _Body:
             if label in self.waiting:
                 self.lower_block(label)
             position += 1
-            for head, loop in sorted(self.graph.loops.items()):
+            for head, loop in loops:
                 if loop.last == label and head in self.waiting:  # the next trip of an unrolled loop
                     position = labels.index(head)
         if self.waits:
@@ -225,8 +226,7 @@ class _Body:
     def do_Assign(self, statement: Any) -> None:
         node, name = statement.value, statement.target.name
         sort = getattr(node, "op", type(node).__name__.lower())
-        with np.errstate(all="ignore"):
-            value = getattr(self, f"on_{sort}", self.refuse)(node)
+        value = getattr(self, f"on_{sort}", self.refuse)(node)
         if isinstance(value, Keywords) and not name.startswith("$"):
             raise NeedsInterpreter("a dict cannot be compiled")
         self.frame.variables[name] = calls.admit(value, self.frame.is_exact)
