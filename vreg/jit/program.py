@@ -222,7 +222,7 @@ class _Source(NamedTuple):
 
         m = emit(ENTRY, self.body, new_emitter)
         name = f"vreg_{cache.digest_of(key, [each[1:] for each in self.reads.listed()])}"
-        text = str(m.module) if is_hot else heat.instrument(m.module, m.public, counts_calls=True)
+        text = str(m.module) if is_hot else heat.instrument(m.module, m.public)
         return describe(
             name, m, engine.object_code(text, is_hot or m.has_threads or not heat.fits_stack(m.module))
         )
@@ -262,7 +262,7 @@ class _Source(NamedTuple):
             return hot.code, hot.imports
 
         code, imports = cache.cached(f"{cold.name}_hot", make) if cold.is_portable else make()
-        library.load(imports, is_hot=True)
+        library.load(imports)
         return engine.load(code, ENTRY)
 
 

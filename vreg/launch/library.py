@@ -6,7 +6,6 @@ import functools
 import importlib
 import mmap
 import pkgutil
-import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -28,45 +27,66 @@ class _Part:
     """The `@native` functions of one module. Modules import each other in no circle, so neither do parts.
 
     With an empty cache a part starts cold, as programs do (`vreg.jit.program`), but both tiers have one IR.
+    Each part turns hot by its own work, since a kernel runs few of the functions that it could call.
     """
 
     def __init__(self, name: str, is_hot: bool) -> None:
-        self.name, self.gauge = name, None
+        self.name = name
         self.symbols = [symbol for symbol, each in functions.REGISTRY.items() if each.__module__ == name]
-        self.source: tuple[bytes, tuple[str, ...]] | None = None  # the IR, compressed, and its imports
-        if is_hot or cache.has(name, cache.library_digest()):
-            self._load_hot()
-        else:
-            code, self.source = cache.cached(f"{name}.cold", self._compile_cold, cache.library_digest())
-            _load_parts(self.source[1], is_hot=False)
-            self.gauge = heat.Gauge(engine.load_library(code, self.symbols), self.symbols, self._load_hot)
+        self.starts_hot = is_hot or cache.has(name, cache.library_digest())
+        self.code, self.imports = self._compiled(self.starts_hot)
+        self.gauge: heat.Gauge | None = None
+        self.is_linked = self.is_all_hot = False
 
-    def _compile_cold(self) -> tuple[bytes, tuple[bytes, tuple[str, ...]]]:
-        module = functions.library(self.symbols)
-        source = zlib.compress(str(module).encode(), 1), functions.imports(module)
-        return engine.object_code(heat.instrument(module, self.symbols, counts_calls=False), False), source
-
-    def _compile_hot(self) -> tuple[bytes, tuple[str, ...]]:
-        if self.source:
-            return engine.object_code(zlib.decompress(self.source[0]).decode(), True), self.source[1]
-        module = functions.library(self.symbols)
-        return engine.object_code(str(module), True), functions.imports(module)
+    def link(self, is_hot: bool) -> None:
+        """With `is_hot`, this part and all that it calls are hot afterwards."""
+        if self.is_all_hot or (self.is_linked and not is_hot):
+            return
+        _load_parts(self.imports, is_hot)
+        if not self.is_linked:
+            loaded = engine.load_library(self.code, self.symbols)
+            self.gauge = None if self.starts_hot else heat.Gauge(loaded, self.symbols, self._load_hot)
+            self.is_linked = True
+        if is_hot and self.gauge and not self.gauge.hot:
+            self.gauge.heat_up()
+        self.is_all_hot = is_hot
 
     def _load_hot(self) -> engine.Address:
-        code, imports = cache.cached(self.name, self._compile_hot, cache.library_digest())
-        _load_parts(imports, is_hot=True)
-        return engine.load_library(code, self.symbols)
+        return engine.load_library(self._compiled(is_hot=True)[0], self.symbols)
+
+    def _compiled(self, is_hot: bool) -> tuple[bytes, tuple[str, ...]]:
+        """The object code, and the symbols that it needs."""
+
+        def make() -> tuple[bytes, tuple[str, ...]]:
+            module, with_gil = functions.library(self.symbols), [functions.symbol(blocks.guarded)]
+            text = str(module) if is_hot else heat.instrument(module, self.symbols, uncounted=with_gil)
+            return engine.object_code(text, is_hot), functions.imports(module)
+
+        return cache.cached(_entry(self.name, is_hot), make, cache.library_digest())
 
 
 _parts: dict[str, _Part] = {}
 
 
+def _entry(name: str, is_hot: bool) -> str:
+    return name if is_hot else f"{name}.cold"
+
+
+def _modules(symbols: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(functions.REGISTRY[symbol].__module__ for symbol in symbols))
+
+
 def _load_parts(symbols: Iterable[str], is_hot: bool) -> None:
-    for name in dict.fromkeys(functions.REGISTRY[symbol].__module__ for symbol in symbols):
-        if name not in _parts:
-            _parts[name] = _Part(name, is_hot)
-        elif is_hot and (gauge := _parts[name].gauge) and not gauge.hot:
-            gauge.heat_up()
+    """A part that another process is compiling comes last, so processes that start together share the work."""
+    wanted = _modules(symbols)
+    known = wanted.copy()
+    while missing := [name for name in known if name not in _parts]:
+        free = (x for x in missing if not cache.is_being_made(_entry(x, is_hot), cache.library_digest()))
+        name = next(free, missing[0])
+        _parts[name] = _Part(name, is_hot)
+        known += [each for each in _modules(_parts[name].imports) if each not in known]
+    for name in wanted:
+        _parts[name].link(is_hot)
 
 
 def load(symbols: Iterable[str] = (), is_hot: bool = False) -> None:

@@ -1,6 +1,7 @@
 """The disk cache of compiled code. It is disposable: whatever cannot be read back is compiled again."""
 
 import contextlib
+import fcntl
 import functools
 import hashlib
 import os
@@ -8,7 +9,8 @@ import pickle
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +20,7 @@ import numpy as np
 import platformdirs
 
 from vreg.native import engine
+from vreg.native.lock import allow_interrupt
 
 T = TypeVar("T")
 PACKAGE = Path(__file__).parent.parent
@@ -25,6 +28,8 @@ DIGEST_BYTES = hashlib.sha256().digest_size
 MOST_BYTES = 2**30
 TRIM_EVERY = 2**24  # bytes written, on average
 DISK_BLOCK = 4096
+# A process that makes an entry may have been suspended, so others wait only for about three seconds.
+PAUSES = [0.002] * 25 + [0.01] * 300
 
 # The parts of the package that no cached code is made from, and those that the runtime library is not.
 NOT_COMPILED = frozenset({"cli", "folders", "kernels", "operators", "pytest_plugin", "sweep"})
@@ -91,18 +96,65 @@ def has(name: str, digest: str = "") -> bool:
     return os.path.exists(_path(name, digest))
 
 
+def is_being_made(name: str, digest: str = "") -> bool:
+    """Whether `cached` is likely to wait for another process."""
+    return has(f"{name}.lock", digest)
+
+
 def cached(name: str, make: Callable[[], T], digest: str = "") -> T:
-    """What `make()` gave when it was last called under this name and digest, by default the emulator's."""
+    """What `make()` gave when it was last called under this name and digest, by default the emulator's.
+
+    If another process is making it, this one waits for that result.
+    """
     path = _path(name, digest)
-    with contextlib.suppress(OSError):
-        if data := _read(path):
-            with contextlib.suppress(OSError):
-                os.utime(path)
+    if data := _used(path):
+        return pickle.loads(data)
+    with _turn(path):
+        if data := _used(path):
             return pickle.loads(data)
-    made = make()
-    with contextlib.suppress(OSError):
-        _write(path, pickle.dumps(made))
+        made = make()
+        with contextlib.suppress(OSError):
+            _write(path, pickle.dumps(made))
     return made
+
+
+def _used(path: Path) -> bytes:
+    """The entry, if there is one. It then counts as recently used."""
+    data = b""
+    with contextlib.suppress(OSError):
+        data = _read(path)
+        os.utime(path)
+    return data
+
+
+@contextlib.contextmanager
+def _turn(path: Path) -> Iterator[None]:
+    """Wait while another makes this entry. That only saves work, so it goes on where it cannot lock."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            _make_folders(path)
+            lock = path.with_name(f"{path.name}.lock")
+            file = stack.enter_context(open(lock, "wb", buffering=0))
+            for pause in PAUSES:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    stack.callback(_unlock, file.fileno(), lock)
+                    break
+                allow_interrupt()
+                time.sleep(pause)
+        yield
+
+
+def _unlock(descriptor: int, lock: Path) -> None:
+    with contextlib.suppress(OSError):
+        lock.unlink()
+    fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing it is not enough after a fork
+
+
+def _make_folders(path: Path) -> None:
+    """Only its owner may plant code in the cache."""
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
 
 
 def _read(path: Path) -> bytes:
@@ -113,9 +165,8 @@ def _read(path: Path) -> bytes:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Other processes see the whole file or none of it. Only its owner may plant code in the folder."""
-    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
+    """Other processes see the whole file or none of it."""
+    _make_folders(path)
     checksum = hashlib.sha256(data).digest()
     handle, temporary = tempfile.mkstemp(dir=path.parent)
     try:

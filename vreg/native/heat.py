@@ -15,7 +15,7 @@ import contextvars
 import ctypes
 import itertools
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from llvmlite import ir
 
@@ -111,15 +111,15 @@ def _forward(function: ir.Function, slot: int) -> None:
     b.ret_void() if returns is VOID else b.ret(result)
 
 
-def instrument(module: ir.Module, public: Sequence[str], counts_calls: bool) -> str:
-    """The text of the module as cold code. What it counts must not run with the GIL held."""
+def instrument(module: ir.Module, public: Sequence[str], uncounted: Container[str] = ()) -> str:
+    """The text of the module as cold code. A function that is called with the GIL held must be `uncounted`."""
     defined = [each for each in module.functions if each.blocks]
     for function in defined:
         for block, work in list(_loops(function)):
             _spend(block, work)
     for slot, name in enumerate(public):
         function = module.globals[name]
-        if counts_calls:  # a call takes one way through the branches
+        if name not in uncounted:  # a call takes one way through the branches
             _spend(function.blocks[0], _size(function) // 4)
         _forward(function, slot)
     budget = max(sum(map(_size, defined)), SMALLEST_SIZE)
