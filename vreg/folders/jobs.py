@@ -109,8 +109,10 @@ class FolderJob:
 @functools.lru_cache(maxsize=2)
 def opened(path: Path, config: Config, token: str) -> "Folder":
     from vreg.folders.folder import Folder
+    from vreg.folders.preparing import prepare
 
-    return Folder(path, config)
+    prepare(folder := Folder(path, config))
+    return folder
 
 
 def _reach(attempt: "Attempt") -> Reach | None:

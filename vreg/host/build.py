@@ -11,6 +11,7 @@ from vreg.host.compiler import find_compiler
 from vreg.host.errors import BuildError, Missing
 from vreg.host.store import Store
 from vreg.host.trees import Includes, Trees
+from vreg.settings import HOST_CORES
 
 NO_HEADER = re.compile(
     r"^(.+?:\d+):\d+: (?:fatal )?error: (?:(.+): No such file|'(.+)' file not found)", re.M
@@ -18,6 +19,8 @@ NO_HEADER = re.compile(
 NO_SYMBOL = re.compile(r"undefined reference to [`'](.+)'$|undefined symbol: (.+)$", re.MULTILINE)
 SUPPLY = "Give the source tree that has it as a library: `--library DIR`, or `libraries=[DIR]` in Python."
 SHOWN = 3000  # characters of the compiler's messages
+MOST_PLAIN = 4  # sources that read the first header as text. Precompiling it takes as long as that does
+CORE = "core.cpp"  # beside the first header: what every program has
 
 
 class Builder:
@@ -41,11 +44,20 @@ class Builder:
         self.includes = functools.cache(lambda source: trees.includes(source, provided))
         self.object = functools.cache(self._object)
 
-    def program(self, sources: Sequence[Path], runtime: Sequence[Path] = ()) -> Path:
+    def objects(self, sources: Sequence[Path]) -> None:
+        """Compiles several sources at once. The error is that of the first one that fails."""
+        with ThreadPoolExecutor(HOST_CORES + 1) as pool:
+            list(pool.map(self.object, sources))
+
+    def program(
+        self, sources: Sequence[Path], runtime: Sequence[Path] = (), spare: Sequence[Path] = ()
+    ) -> Path:
         """Links the sources, those in the trees that define what they lack, and the runtime. Where two define
-        a symbol, the earlier one in that order counts."""
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            list(pool.map(self.object, [*sources, *runtime]))
+        a symbol, the earlier one in that order counts. `spare` joins the runtime if any symbol is lacking."""
+        self.objects([*sources, *runtime])
+        if spare and self._link([*sources, *runtime])[1]:
+            self.objects(spare)
+            runtime = [*runtime, *spare]
         found: list[Path] = []
         searches: dict[str, Iterator[Path]] = {}
         tried: dict[Path, set[str]] = {}
@@ -82,19 +94,20 @@ class Builder:
             errors="replace"
         )
 
-    @functools.cached_property
-    def _first(self) -> list[str]:
-        """The options that put the first header before a source. They change whenever it does."""
-        if not self.compiler.precompiles:
+    def _first(self, source: Path) -> list[str]:
+        """The options that put the first header before a source. It is precompiled once that pays."""
+        if source == self.first.with_name(CORE):
+            return ["-DVREG_CORE", "-include", str(self.first)]
+        key = self.compiler.identity(), self.first, self.defines
+        if not self.compiler.precompiles or self.store.count(key) <= MOST_PLAIN:
             return ["-include", str(self.first)]
         includes = self.trees.includes(self.first, lambda name: False)
         compiled = self._compile(self.first, includes, {}, ["-x", "c++-header", *self.defines], ".h.gch")
-        return ["-include", str(compiled.with_suffix(""))]
+        return ["-fpch-deps", "-include", str(compiled.with_suffix(""))]
 
     def _object(self, source: Path) -> Path:
         includes = self.includes(source)
-        options = ["-c", *self._first, *self.defines]
-        return self._compile(source, includes, dict.fromkeys(includes.provided), options, ".o")
+        return self._compile(source, includes, dict.fromkeys(includes.provided), ["-c", *self.defines], ".o")
 
     def _compile(
         self, source: Path, includes: Includes, empty: Mapping[str, None], options: list[str], suffix: str
@@ -105,6 +118,7 @@ class Builder:
             listing = output.with_name("read.d")
             folders = [f"-I{each}" for each in (self.store.headers(targets), *self.trees.include_dirs)]
             arguments: list[str | Path] = [
+                *(self._first(source) if suffix == ".o" else ()),
                 *options,
                 *folders,
                 "-MD",
@@ -126,6 +140,7 @@ class Builder:
 
         key = (
             self.compiler.identity(),
+            self.first,
             options,
             self.trees.include_dirs,
             includes.files,

@@ -1,5 +1,6 @@
 """An operator folder's host code, built on first use and called in child processes."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from vreg.host import calls
-from vreg.host.build import SUPPLY, Builder
+from vreg.host.build import CORE, SUPPLY, Builder
 from vreg.host.case import Case, Operand, Tensor, Tiling, tensors
 from vreg.host.child import Child
 from vreg.host.definition import Combination, Definition, Recorded, read_definition
@@ -79,6 +80,12 @@ class HostOperator:
         """Ends the child processes. A later call starts them again."""
         for child in self._children:
             child.close()
+
+    def compile_ahead(self) -> None:
+        """Compiles the sources of the definition and of tiling side by side. Their use reports any error."""
+        first = [self._stand_ins / CORE, *definition_sources(self.folder)[:1]]
+        with contextlib.suppress(BuildError):
+            self._builder.objects([*first, *self._tiling_sources()])
 
     @functools.cached_property
     def definition(self) -> Definition:
@@ -215,13 +222,16 @@ class HostOperator:
     def _kernel(self) -> Kernel:
         return Kernel(self.folder, self.root, self.definition, self._builder, self._defines)
 
-    @functools.cached_property
-    def _tiling(self) -> Child:
+    def _tiling_sources(self) -> list[Path]:
         def belongs(path: Path) -> bool:
             named = "tiling" in path.name or path.parent.name == ARCH
             return named and not re.search(r"_def\.cpp|infershape", path.name)
 
-        return self._registering("Tiling", [path for path in host_sources(self.folder) if belongs(path)])
+        return [path for path in host_sources(self.folder) if belongs(path)]
+
+    @functools.cached_property
+    def _tiling(self) -> Child:
+        return self._registering("Tiling", self._tiling_sources())
 
     @functools.cached_property
     def _inference(self) -> Child:
@@ -266,7 +276,10 @@ class HostOperator:
         return found
 
     def _child(self, sources: list[Path]) -> Child:
-        self._children.append(Child(self._builder.program(sources, sorted(self._stand_ins.glob("*.cpp")))))
+        core = self._stand_ins / CORE
+        parts = self._builder.includes(core).files
+        spare = sorted(path for path in self._stand_ins.glob("*.cpp") if str(path) not in parts)
+        self._children.append(Child(self._builder.program(sources, [core], spare)))
         return self._children[-1]
 
 

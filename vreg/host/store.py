@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import json
 import os
 import tempfile
@@ -19,22 +20,24 @@ class Store:
         cache.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = cache.folder().resolve() / "host"
         self.folder.mkdir(mode=0o700, exist_ok=True)
+        self._digest = functools.cache(_digest)  # products share hundreds of standard headers
 
     def product(self, key: object, suffix: str, make: Callable[[Path], Iterable[str]]) -> Path:
         """A file that `make` writes to the path that it is given. It returns the paths of what it read, and
         is called again once one of those changes. The file's name stands for all that it was made from."""
-        name = digest(repr(key).encode(errors="backslashreplace"))
+        name = _name(key)
         record = self.folder / f"{name}.json"
         with self._lock(name):
             with contextlib.suppress(OSError, ValueError):
                 read, size = json.loads(record.read_bytes())
                 path = self._path(name, read, suffix)
-                if path.stat().st_size == size and read == _digests(read):
+                if path.stat().st_size == size and read == {each: self._digest(each) for each in read}:
                     return path
+            self._digest.cache_clear()
             with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
                 made = Path(scratch, f"product{suffix}")
                 began = os.stat(scratch).st_mtime_ns
-                read = _digests(make(made))
+                read = {each: _digest(each) for each in make(made)}
                 path = self._path(name, read, suffix)
                 size = made.stat().st_size
                 if any(began < os.stat(each).st_mtime_ns <= made.stat().st_mtime_ns for each in read):
@@ -44,9 +47,15 @@ class Store:
                 record.write_text(json.dumps([read, size]))
             return path
 
+    def count(self, key: object) -> int:
+        """How often any process has called this with `key`, this call included."""
+        with open(self.folder / f"{_name(key)}.count", "ab", buffering=0) as file:
+            file.write(b".")
+            return file.tell()
+
     def headers(self, targets: Mapping[str, str | None]) -> Path:
         """An include folder in which each name leads to its path, or to nothing for None."""
-        root = self.folder / digest(repr(sorted(targets.items())).encode(errors="backslashreplace"))
+        root = self.folder / _name(sorted(targets.items()))
         inner = Path(*"_" * DEPTH)
         with self._lock(root.name):
             for name, target in targets.items():
@@ -79,5 +88,10 @@ class Store:
             yield
 
 
-def _digests(paths: Iterable[str]) -> dict[str, str]:
-    return {path: digest(Path(path).read_bytes()) for path in paths}
+def _name(key: object) -> str:
+    return digest(repr(key).encode(errors="backslashreplace"))
+
+
+def _digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return digest(file.read())

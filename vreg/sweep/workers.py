@@ -1,5 +1,6 @@
 """Calls in child processes, so that one which dies or never ends costs only itself."""
 
+import gc
 import os
 import socket
 import subprocess
@@ -9,7 +10,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from time import monotonic
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from typing import Any, NamedTuple
 START = (
     "import sys; sys.path[:] = sys.argv[2:]; from vreg.sweep.workers import serve; serve(int(sys.argv[1]))"
 )
+
+YOUNG_OBJECTS = 50_000  # between collections. Imports and the compiler make many that stay
 
 _parent: Connection | None = None  # in a worker
 _own = threading.local()
@@ -42,6 +45,7 @@ def serve(descriptor: int) -> None:
         os.read(lifeline, 1)
         os._exit(0)
 
+    gc.set_threshold(YOUNG_OBJECTS)
     threading.Thread(target=watch, daemon=True).start()
     while True:
         try:
@@ -60,8 +64,7 @@ class Worker:
         self.process: subprocess.Popen[bytes] | None = None
 
     def call(self, seconds: float | None, function: Callable[..., Any], *arguments: Any) -> Any:
-        if self.process is None or self.process.poll() is not None:
-            self._start()
+        self.start()
         deadline, stage = seconds and monotonic() + seconds, "the case"
         try:
             self.connection.send((function, arguments))
@@ -87,7 +90,10 @@ class Worker:
         if self.process:
             self.process.kill()
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """Unless it is running."""
+        if self.process and self.process.poll() is None:
+            return
         if self.process:
             self.end()
         ours, theirs = socket.socketpair()
@@ -126,7 +132,8 @@ class Workers(Executor):
     """Worker processes on this host. Each call has `seconds` to finish.
 
     Calls whose first arguments have the same `group` need the same code compiled and loaded. So a worker
-    keeps to its group, and joins another's only when every group that is left has a worker.
+    keeps to its group, and joins another's only when every group that is left has a worker. It then starts
+    from the other end, since neighbours often need the same variant.
     """
 
     def __init__(self, count: int, seconds: float | None = None) -> None:
@@ -134,6 +141,8 @@ class Workers(Executor):
         self.waiting: dict[object, deque[_Call]] = {}
         self.groups: dict[Worker, object] = {Worker(): None for _ in range(count)}
         self.changed = threading.Condition()
+        with suppress(OSError):  # its first call tries again
+            next(iter(self.groups)).start()  # it loads while the caller makes the calls ready
         self.threads = [threading.Thread(target=self._work, args=[each], daemon=True) for each in self.groups]
         for thread in self.threads:
             thread.start()
@@ -166,8 +175,10 @@ class Workers(Executor):
             if group not in self.waiting:
                 free = [each for each in self.waiting if each not in self.groups.values()]
                 group = free[0] if free else max(self.waiting, key=lambda each: len(self.waiting[each]))
-            self.groups[worker], call = group, self.waiting[group].popleft()
-            if not self.waiting[group]:
+            self.groups[worker], calls = group, self.waiting[group]
+            place = [each for each in self.groups if self.groups[each] == group].index(worker)
+            call = calls.pop() if group is not None and place % 2 else calls.popleft()
+            if not calls:
                 del self.waiting[group]
             return call
 

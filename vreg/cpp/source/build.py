@@ -13,7 +13,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,6 +126,45 @@ def _support_digest() -> str:
     return cache.digest_of([(str(each), each.read_bytes()) for each in sorted(header.INCLUDE.rglob("*.h"))])
 
 
+def _header_text() -> bytes:
+    return os.fsencode(
+        cache.cached(cache.digest_of("header text", _support_digest()), header.kernel_operator)
+    )
+
+
+def _overlay(folder: Path, files: dict[str, bytes]) -> list[str]:
+    """The options that show clang these texts at these paths. Their copies go in `folder`."""
+    roots = []
+    for number, (path, text) in enumerate(files.items()):
+        (copy := folder / str(number)).write_bytes(text)
+        roots.append({"type": "file", "name": path, "external-contents": str(copy)})
+    overlay = {"version": 0, "use-external-names": False, "roots": roots}
+    (folder / "files.yaml").write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
+    return ["-ivfsoverlay", str(folder / "files.yaml")]
+
+
+def _header_key(compiler: Clang) -> str:
+    return cache.digest_of("header", compiler, _support_digest())
+
+
+def _precompiled_header(compiler: Clang) -> bytes:
+    def make() -> bytes:
+        with tempfile.TemporaryDirectory(prefix="vreg-") as name:
+            path, overlay = Path(name, "header.pch"), _overlay(Path(name), {HEADER: _header_text()})
+            if errors := compiler.precompile(HEADER, path, overlay).errors:
+                raise KernelError("vreg's C++ header does not compile:\n" + "\n".join(map(str, errors[:5])))
+            return path.read_bytes()
+
+    return cache.cached(_header_key(compiler), make)
+
+
+def precompile_header() -> None:
+    """Do now what the first build of an installation would. That build reports any error."""
+    with suppress(KernelError):
+        if not cache.has(_header_key(compiler := clang.find())):
+            _precompiled_header(compiler)
+
+
 def _late_tiling(source: bytes) -> str:
     """The vendor's build reads the tiling's type from the text, so a kernel may name it after its use."""
     late = re.search(rb"GET_TILING_DATA\(.*\n\s*REGISTER_TILING_DEFAULT\(([\w:]+)\)", source, re.DOTALL)
@@ -207,13 +246,7 @@ class _Build:
             self.folder = folder = Path(name)
             self.main = folder / "main.cpp"
             self.main.write_bytes(os.fsencode(_main(self.request, self.sources.contents[self.request.path])))
-            roots = []
-            for number, (path, text) in enumerate(self._virtual_files().items()):
-                (copy := folder / str(number)).write_bytes(text)
-                roots.append({"type": "file", "name": path, "external-contents": str(copy)})
-            overlay = {"version": 0, "use-external-names": False, "roots": roots}
-            (folder / "files.yaml").write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
-            self.overlay = ["-ivfsoverlay", str(folder / "files.yaml")]
+            self.overlay = _overlay(folder, self._virtual_files())
             self.options = [
                 *self.overlay,
                 *(f"-I{each}" for each in (*self.request.include_dirs, f"{VIRTUAL}/found")),
@@ -222,9 +255,8 @@ class _Build:
             yield
 
     def _virtual_files(self) -> dict[str, bytes]:
-        text = cache.cached(cache.digest_of("header text", _support_digest()), header.kernel_operator)
         files = {path: UB_STRING.sub(b" " * 8, code) for path, code in self.sources.contents.items()}
-        files[HEADER] = os.fsencode(text)
+        files[HEADER] = _header_text()
         is_program = self.request.is_program
         files |= {f"{VIRTUAL}/found/{name}": b"" for name in sides.HOSTS_ASSERT * is_program}
         for (folder, name), found in self.sources.detours.items():
@@ -240,13 +272,7 @@ class _Build:
     def _precompiled(self) -> list[str]:
         """The options that bring in vreg's header, which is compiled once for all units."""
         path = self.folder / "header.pch"
-
-        def make() -> bytes:
-            if errors := self.compiler.precompile(HEADER, path, self.overlay).errors:
-                raise KernelError("vreg's C++ header does not compile:\n" + "\n".join(map(str, errors[:5])))
-            return path.read_bytes()
-
-        path.write_bytes(cache.cached(cache.digest_of("header", self.compiler, _support_digest()), make))
+        path.write_bytes(_precompiled_header(self.compiler))
         return ["-include-pch", str(path), "-Xclang", "-fno-validate-pch"]
 
     def _require_inputs(self, errors: list[Diagnostic], warnings: list[Diagnostic]) -> None:

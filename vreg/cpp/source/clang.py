@@ -88,6 +88,7 @@ class Clang:
             [
                 "-x",
                 "c++-header",
+                "-fpch-instantiate-templates",  # or each unit would do that again
                 "-gline-tables-only",
                 "-o",
                 str(target),

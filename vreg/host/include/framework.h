@@ -4,7 +4,6 @@
 #define VREG_FRAMEWORK_H
 
 #include <algorithm>
-#include <array>
 #include <cinttypes>
 #include <climits>
 #include <cmath>
@@ -13,21 +12,24 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <functional>
-#include <iostream>
 #include <limits>
 #include <list>
 #include <map>
 #include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+#ifndef VREG_CORE  // vreg's own code is compiled sooner without these
+#include <array>
+#include <functional>
+#include <iostream>
 #include <mutex>
 #include <numeric>
 #include <set>
 #include <sstream>
-#include <string>
-#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
-#include <vector>
+#endif
 
 #include "graph.h"
 #include "platform.h"
