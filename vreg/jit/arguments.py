@@ -85,8 +85,6 @@ class PartlyDefined:
 
 
 ARRAYS = (np.ndarray, Out)
-TAGS = {Space.UB: 0, Space.GM: GM_TAG}
-MOST_ARRAYS = {Space.UB: MAX_BUFFERS, Space.GM: MAX_TENSORS}
 _pointer_shapes: dict[tuple[np.dtype, int], Composite] = {}
 
 
@@ -127,7 +125,8 @@ class Arguments:
 
     def __init__(self, values: dict[str, object], space: Space, poison: int, any_type: bool = False) -> None:
         """With `any_type`, an array of a type that the chip lacks is passed as bytes."""
-        self.space, self.poison, self.any_type, self.tag = space, poison, any_type, TAGS[space]
+        self.space, self.poison, self.any_type = space, poison, any_type
+        self.tag, self.most = (GM_TAG, MAX_TENSORS) if space is Space.GM else (0, MAX_BUFFERS)
         self.words: list[int] = []
         self.tensors: list[HostTensor] = []
         self.pointers: list[tuple[int, int]] = []  # a place in `words`, and the tensor's number
@@ -200,10 +199,10 @@ class Arguments:
             if tensor.flags & ~flags & READ_ONLY:
                 tensor.original, tensor.array = original, array
             tensor.flags = tensor.flags & flags | (tensor.flags | flags) & MUST_BE_WRITTEN
-        elif number <= MOST_ARRAYS[self.space]:
+        elif number <= self.most:
             tensors.append(HostTensor(self.name, original, array, address, size, flags))
         else:
-            raise ValueError(f"a call takes at most {MOST_ARRAYS[self.space]} arrays")
+            raise ValueError(f"a call takes at most {self.most} arrays")
         self.pointers.append((len(self.words), number))
         self.words.append(word_for(self.tag + number, 0))
         is_foreign = self.any_type and array.dtype not in dtypes.ELEMENTS and array.dtype not in dtypes.PACKED

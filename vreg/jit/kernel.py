@@ -34,6 +34,8 @@ class Kernel(Dispatcher):
     def __getitem__(self, shape: int | tuple[int, int]) -> Callable[..., None]:
         if compiling.get() is not None or interpreter.get() is not None:
             raise KernelError("a kernel cannot launch a kernel; make this one a @vreg.callee")
+        if type(shape) is int and 1 <= shape <= MAX_CORES:
+            return functools.partial(self._launch, shape, None)
         sizes = shape if isinstance(shape, tuple) else (shape,)
         if len(sizes) not in (1, 2) or not all(hasattr(size, "__index__") for size in sizes):
             raise TypeError(

@@ -160,30 +160,37 @@ class Launch:
 
     def run(self, count: int, declared: int, auto_sync: bool) -> None:
         # The last workspace. With none, a pointer that is not null and leads nowhere.
-        spaces = (n for n, each in enumerate(self.arguments.tensors, 1) if each.flags == STARTS_UNDEFINED)
-        self.workspace = word_for(GM_TAG + max(spaces, default=len(self.arguments.tensors) + 1), 0)
+        tensors = self.arguments.tensors
+        spaces = [n for n, each in enumerate(tensors, 1) if each.flags == STARTS_UNDEFINED]
+        self.workspace = word_for(GM_TAG + (spaces[-1] if spaces else len(tensors) + 1), 0)
         written = self.program.written_tensors if self.options.checks else ()
-        inputs = retrial.Inputs([self.arguments.tensors[number - 1] for number in written])
+        inputs = retrial.Inputs([tensors[number - 1] for number in written])
         self._try(partial(self._run, count, declared, auto_sync), inputs)
 
     def _run(self, count: int, declared: int, auto_sync: bool) -> None:
         tensors, checks = self.arguments.tensors, self.options.checks
-        for tensor in tensors if not checks else ():
-            tensor.flags &= ~(STARTS_UNDEFINED | MUST_BE_WRITTEN)
-        undefined = {number for number, tensor in enumerate(tensors, 1) if tensor.flags & STARTS_UNDEFINED}
-        watched = lay_out_gm(tensors, self.program.written_tensors | undefined if checks else ())
+        written, has_histories = {*self.program.written_tensors}, False
+        for number, tensor in enumerate(tensors, 1):
+            if not checks:
+                tensor.flags &= ~(STARTS_UNDEFINED | MUST_BE_WRITTEN)
+            elif tensor.flags & STARTS_UNDEFINED:
+                written.add(number)
+                has_histories |= tensor.history is not None
+        watched = lay_out_gm(tensors, written if checks else ())
         core = self._start(count, declared, auto_sync, watched)
         self.lock = threading.Lock()
         self.meeting = None
         try:
             self._require(core, blocks.prepare)
-            histories.recall(tensors, partial(self._require, core))
+            if has_histories:
+                histories.recall(tensors, partial(self._require, core))
             if self.program.calls_sync_all and count <= self.options.chip.cores:
                 self._run_together(count)
             else:
                 self._run_in_turn(count)
             self._judge(core)
-            histories.settle(tensors, partial(self._require, core))
+            if has_histories:
+                histories.settle(tensors, partial(self._require, core))
             if self.options.writers is not None:
                 self.options.writers.note(self)
         finally:
@@ -238,6 +245,8 @@ class Launch:
             self.meeting.cancel()
 
     def _run_in_turn(self, count: int) -> None:
+        if self.options.threads == 1 or count == 1:
+            return self._work(self.first)
         others = [partial(self._on_own_core, self._work)] * (min(self.options.threads, count) - 1)
         workers.run_all(others, partial(self._work, self.first), self._interrupt)
 

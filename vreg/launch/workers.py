@@ -9,7 +9,7 @@ from queue import SimpleQueue
 
 MOST_IDLE = 128
 
-Task = Callable[[], None]
+Task = Callable[[], object]
 Inbox = SimpleQueue[tuple[Task, threading.Event]]
 _idle: list[Inbox] = []
 os.register_at_fork(after_in_child=_idle.clear)  # a child has none of the threads
@@ -37,9 +37,7 @@ def _serve(inbox: Inbox) -> None:
         finished.set()
 
 
-def run_all(
-    tasks: Sequence[Callable[[], None]], here: Callable[[], None] | None, interrupt: Callable[[], None]
-) -> None:
+def run_all(tasks: Sequence[Task], here: Task | None, interrupt: Task) -> None:
     """Run each task on a thread of its own, and `here` meanwhile. No task outlives this call.
 
     Any exception, Ctrl-C included, calls `interrupt`, which must make the tasks end. The first is raised.
@@ -47,7 +45,7 @@ def run_all(
     errors: list[BaseException] = []
     started: list[threading.Event] = []
 
-    def attempt(action: Callable[[], object]) -> None:
+    def attempt(action: Task) -> None:
         try:
             action()
         except BaseException as error:
