@@ -2,6 +2,7 @@
 
 import ast
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -58,6 +59,33 @@ def test_writers_that_trim_at_once_all_get_their_results(folder):
         os.utime(path, (0, 0))
     use(99)
     assert "99" in names(folder) and len(names(folder)) <= 5
+
+
+def test_an_entry_that_is_being_made_is_waited_for(folder, monkeypatch):
+    waits = threading.Event()
+    monkeypatch.setattr(cache, "allow_interrupt", waits.set)
+    monkeypatch.setattr(cache, "PAUSES", [0.01] * 6000)
+    with ThreadPoolExecutor(1) as pool:
+        others = []
+
+        def make():
+            others.append(pool.submit(cache.cached, "x", lambda: "second"))
+            assert waits.wait(60) and cache.is_being_made("x")
+            return "first"
+
+        assert cache.cached("x", make) == others[0].result() == "first"
+    assert names(folder) == {"x"}
+
+
+def test_a_maker_that_never_ends_is_not_waited_for_without_end(folder, monkeypatch):
+    monkeypatch.setattr(cache, "PAUSES", [0] * 3)
+    assert cache.cached("x", lambda: cache.cached("x", lambda: 1) + 1) == 2
+
+
+def test_a_maker_that_fails_leaves_nothing(folder):
+    with pytest.raises(ZeroDivisionError):
+        cache.cached("x", lambda: 1 // 0)
+    assert not names(folder) and cache.cached("x", lambda: 1) == 1
 
 
 def imports(*modules):

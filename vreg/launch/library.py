@@ -20,6 +20,7 @@ for _package in (state, checks, runtime):
     for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
         importlib.import_module(_module.name)
 
+BUSY_PARTS = 3
 GUARDED = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -27,7 +28,8 @@ class _Part:
     """The `@native` functions of one module. Modules import each other in no circle, so neither do parts.
 
     With an empty cache a part starts cold, as programs do (`vreg.jit.program`), but both tiers have one IR.
-    Each part turns hot by its own work, since a kernel runs few of the functions that it could call.
+    A part turns hot by its own work, so a short run optimises few or none. Once `BUSY_PARTS` have, the run
+    is a long one, and all the others follow.
     """
 
     def __init__(self, name: str, is_hot: bool) -> None:
@@ -47,12 +49,21 @@ class _Part:
             loaded = engine.load_library(self.code, self.symbols)
             self.gauge = None if self.starts_hot else heat.Gauge(loaded, self.symbols, self._load_hot)
             self.is_linked = True
-        if is_hot and self.gauge and not self.gauge.hot:
-            self.gauge.heat_up()
+        if is_hot:
+            self.heat_up()
         self.is_all_hot = is_hot
 
+    def heat_up(self) -> None:
+        if self.gauge and not self.gauge.hot:
+            self.gauge.heat_up()
+
     def _load_hot(self) -> engine.Address:
-        return engine.load_library(self._compiled(is_hot=True)[0], self.symbols)
+        loaded = engine.load_library(self._compiled(is_hot=True)[0], self.symbols)
+        _heated.add(self.name)
+        if len(_heated) == BUSY_PARTS:
+            for part in [each for each in _parts.values() if each.gauge and each.name not in _heated]:
+                part.heat_up()
+        return loaded
 
     def _compiled(self, is_hot: bool) -> tuple[bytes, tuple[str, ...]]:
         """The object code, and the symbols that it needs."""
@@ -66,6 +77,7 @@ class _Part:
 
 
 _parts: dict[str, _Part] = {}
+_heated: set[str] = set()  # the parts that have turned hot in this process
 
 
 def _entry(name: str, is_hot: bool) -> str:
@@ -77,7 +89,7 @@ def _modules(symbols: Iterable[str]) -> list[str]:
 
 
 def _load_parts(symbols: Iterable[str], is_hot: bool) -> None:
-    """A part that another process is compiling comes last, so processes that start together share the work."""
+    """A part that another process is compiling comes last, so that the two share the work."""
     wanted = _modules(symbols)
     known = wanted.copy()
     while missing := [name for name in known if name not in _parts]:

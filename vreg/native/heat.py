@@ -112,7 +112,7 @@ def _forward(function: ir.Function, slot: int) -> None:
 
 
 def instrument(module: ir.Module, public: Sequence[str], uncounted: Container[str] = ()) -> str:
-    """The text of the module as cold code. A function that is called with the GIL held must be `uncounted`."""
+    """The text of the module as cold code. A function called with the GIL held must be `uncounted`."""
     defined = [each for each in module.functions if each.blocks]
     for function in defined:
         for block, work in list(_loops(function)):
