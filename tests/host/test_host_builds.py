@@ -2,15 +2,27 @@
 
 import json
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from operator_folders import probe, write
 
-from vreg.host import BuildError, Case, Crashed, HostOperator, Missing, NoVariant, Tensor, repository_root
-from vreg.host.compiler import Compiler
+from vreg.host import (
+    BuildError,
+    Case,
+    Crashed,
+    HostOperator,
+    Missing,
+    NoVariant,
+    Tensor,
+    build,
+    repository_root,
+)
+from vreg.host.compiler import Compiler, find_compiler
 from vreg.host.folder import kernel_settings
 from vreg.host.store import Store
+from vreg.host.trees import Trees
 from vreg.host.variants import KernelText
 
 X = Tensor((4,), "float32")
@@ -190,3 +202,20 @@ def test_tiling_may_include_the_graph_prototype(tmp_path):
         enum { INPUT = 3 };"""
     with HostOperator(probe(tmp_path, tiling="context->SetBlockDim(INPUT);", before=prototype)) as operator:
         assert operator.tile(Case([X], [X])).blocks == 3
+
+
+def test_the_header_is_precompiled_once_that_pays_and_what_it_read_still_counts(tmp_path, monkeypatch):
+    monkeypatch.setenv("VREG_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(build, "MOST_PLAIN", 1)
+    sources = {f"{name}.cpp": "int main() { return STATUS; }" for name in "ab"}
+    write(tmp_path, sources | {"first.h": "#include <status.h>", "system/status.h": "#define STATUS 1"})
+    monkeypatch.setenv("CPATH", str(tmp_path / "system"))  # only the compiler knows of this folder
+
+    def status(name):
+        builder = build.Builder(Trees([]), Store(), tmp_path / "first.h", lambda name: False, {})
+        return subprocess.run([builder.program([tmp_path / name])]).returncode
+
+    assert status("a.cpp") == 1 and not list(tmp_path.rglob("*.gch"))
+    assert status("b.cpp") == 1 and len(list(tmp_path.rglob("*.gch"))) == find_compiler().precompiles
+    write(tmp_path, {"system/status.h": "#define STATUS 2"})
+    assert (status("b.cpp"), status("a.cpp")) == (2, 2)

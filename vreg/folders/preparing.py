@@ -1,33 +1,42 @@
 """The builds that any case of a folder needs, side by side. With an empty cache they are most of the wait."""
 
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from vreg import host
 from vreg.cpp.source import build
 from vreg.folders.folder import Folder
 from vreg.launch import library, workers
 from vreg.native import cache, functions
-from vreg.runtime import private, queues, scalar, vector
+from vreg.runtime import links, private, queues, scalar, vector
 from vreg.runtime.transfers import copies
 from vreg.sweep.workers import announce
 
-USUAL_PARTS = frozenset(each.__name__ for each in (copies, private, queues, scalar, vector))
+USUAL_PARTS = frozenset(each.__name__ for each in (copies, links, private, queues, scalar, vector))
 
 
 def prepare(folder: Folder) -> None:
     """Two compilers run in child processes, while this thread compiles the runtime library.
 
-    A build that fails here fails again, and is reported, where a case needs it.
+    A build that fails here is reported where a case needs it.
     """
     announce("the build of the host code")
+    cache.emulator_digest()  # it takes the compiler's lock, for which the other threads should not wait
     usual = [symbol for symbol, each in functions.REGISTRY.items() if each.__module__ in USUAL_PARTS]
-    cache.emulator_digest()  # once, not by each thread
-    others = [partial(_build_host_code, folder), build.precompile_header]
-    workers.run_all(others, partial(library.load, usual), interrupt=lambda: None)
+    stopped = threading.Event()
 
+    def in_turn(*steps: Callable[[], object]) -> None:
+        with suppress(Exception):
+            for step in steps:
+                if not stopped.is_set():
+                    step()
 
-def _build_host_code(folder: Folder) -> None:
-    folder.host.compile_ahead()
-    with suppress(host.HostError):
-        _ = folder.definition, folder.value_inputs
+    host = partial(in_turn, folder.host.compile_ahead, lambda: folder.definition, lambda: folder.value_inputs)
+    try:
+        workers.run_all(
+            [host, partial(in_turn, build.precompile_header)], partial(library.load, usual), stopped.set
+        )
+    except KeyboardInterrupt:
+        folder.made.clear()  # Ctrl-C ends a compiler too, and that is no error of the folder's
+        raise

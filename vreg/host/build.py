@@ -107,10 +107,17 @@ class Builder:
 
     def _object(self, source: Path) -> Path:
         includes = self.includes(source)
-        return self._compile(source, includes, dict.fromkeys(includes.provided), ["-c", *self.defines], ".o")
+        empty, options = dict.fromkeys(includes.provided), ["-c", *self.defines]
+        return self._compile(source, includes, empty, options, ".o", has_first=True)
 
     def _compile(
-        self, source: Path, includes: Includes, empty: Mapping[str, None], options: list[str], suffix: str
+        self,
+        source: Path,
+        includes: Includes,
+        empty: Mapping[str, None],
+        options: list[str],
+        suffix: str,
+        has_first: bool = False,
     ) -> Path:
         targets = {**includes.found, **empty}
 
@@ -118,7 +125,7 @@ class Builder:
             listing = output.with_name("read.d")
             folders = [f"-I{each}" for each in (self.store.headers(targets), *self.trees.include_dirs)]
             arguments: list[str | Path] = [
-                *(self._first(source) if suffix == ".o" else ()),
+                *(self._first(source) if has_first else ()),
                 *options,
                 *folders,
                 "-MD",
@@ -140,7 +147,7 @@ class Builder:
 
         key = (
             self.compiler.identity(),
-            self.first,
+            has_first and self.first,
             options,
             self.trees.include_dirs,
             includes.files,

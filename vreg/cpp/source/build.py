@@ -13,7 +13,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,6 +147,7 @@ def _header_key(compiler: Clang) -> str:
     return cache.digest_of("header", compiler, _support_digest())
 
 
+@functools.lru_cache(maxsize=1)
 def _precompiled_header(compiler: Clang) -> bytes:
     def make() -> bytes:
         with tempfile.TemporaryDirectory(prefix="vreg-") as name:
@@ -159,10 +160,9 @@ def _precompiled_header(compiler: Clang) -> bytes:
 
 
 def precompile_header() -> None:
-    """Do now what the first build of an installation would. That build reports any error."""
-    with suppress(KernelError):
-        if not cache.has(_header_key(compiler := clang.find())):
-            _precompiled_header(compiler)
+    """Do now what the first build of an installation would."""
+    if not cache.has(_header_key(compiler := clang.find())):
+        _precompiled_header(compiler)
 
 
 def _late_tiling(source: bytes) -> str:
