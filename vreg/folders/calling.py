@@ -2,22 +2,52 @@
 
 import inspect
 import keyword
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from vreg import host
+from vreg.faults import UnwrittenOutput
 from vreg.folders import elements, golden, tensors
 from vreg.folders.attempt import Attempt
 from vreg.folders.cases import FolderCase, Limits, Spec, flat, mapped
 from vreg.folders.folder import Folder
+from vreg.folders.preparing import prepare
 from vreg.folders.standards import FIGURES
 from vreg.host.names import snake_case
 from vreg.jit.arguments import MAX_WORKSPACE_BYTES
 from vreg.jit.dlpack import as_array
 from vreg.operators import Case, Operator, Tolerance
 from vreg.settings import fault_named, get_options, options
+
+
+class _Lean(Attempt):
+    """A launch with no copy of the inputs and no fill of the outputs, for a kernel that cannot tell.
+
+    The inputs are read-only, so a kernel that writes one is stopped before it does. An output starts as
+    zeros, which cost nothing, where a byte that the kernel leaves unwritten is a fault.
+    """
+
+    def launch(self) -> list[Any]:
+        self.lent: list[np.ndarray] = []
+        return super().launch()
+
+    def input_memory(self, index: int, spec: Spec, array: np.ndarray) -> np.ndarray:
+        is_output = index in (*self.case.in_place, *(each.in_place for each in self.output_parameters))
+        if is_output or any(np.may_share_memory(array, each) for each in self.lent):
+            return super().input_memory(index, spec, array)
+        self.lent.append(memory := elements.packed(array, spec.dtype).view())
+        memory.flags.writeable = False
+        return memory
+
+    def output_memory(self, spec: Spec, shape: tuple[int, ...], is_whole: bool) -> np.ndarray:
+        if is_whole and get_options().checks:
+            return elements.packed(np.zeros(shape, elements.numpy_dtype(spec.dtype)), spec.dtype)
+        return super().output_memory(spec, shape, is_whole)
+
+    def _finds_unused(self, outputs: Sequence[Any], whole: Sequence[bool]) -> bool:
+        return False  # it takes the fill to tell
 
 
 def as_operator(folder: Folder, deterministic: bool = False) -> Operator:
@@ -38,7 +68,9 @@ def as_operator(folder: Folder, deterministic: bool = False) -> Operator:
         ]
     )
 
-    def begin(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Attempt:
+    can_be_lean = True
+
+    def begin(arguments: tuple[Any, ...], keywords: dict[str, Any], kind: type[Attempt] = Attempt) -> Attempt:
         given = signature.bind(*arguments, **keywords).arguments
         arrays = [
             mapped(as_array, x) if inputs[name].kind == "dynamic" or x is None else as_array(x)
@@ -48,19 +80,31 @@ def as_operator(folder: Folder, deterministic: bool = False) -> Operator:
         attrs = {each.name: given[name] for name, each in attributes.items() if name in given.keys() - inputs}
         operands = tuple(tuple(x) if isinstance(x, list) else x for x in specs)
         case = FolderCase("call", operands, attrs=attrs, deterministic=deterministic)
-        attempt = Attempt(folder, tensors.fitted(definition, case), Limits(MAX_WORKSPACE_BYTES))
+        attempt = kind(folder, tensors.fitted(definition, case), Limits(MAX_WORKSPACE_BYTES))
         attempt.take(arrays)
         return attempt
 
+    def launch(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+        """A launch that may have needed the copies or the fill is made again, with them."""
+        nonlocal can_be_lean
+        folder.once("prepared", lambda: prepare(folder))
+        if not can_be_lean or get_options().allow or get_options().profiles:
+            return _launch(begin(arguments, keywords))
+        lean = begin(arguments, keywords, _Lean)
+        try:
+            return _launch(lean)
+        except (UnwrittenOutput, ValueError) as error:
+            has_one_output = isinstance(error, UnwrittenOutput) and len(definition.outputs) == 1
+            if has_one_output or lean.variant is None:  # or it never began
+                raise
+        outputs = _launch(begin(arguments, keywords))
+        can_be_lean = False
+        return outputs
+
     def function(*arguments: Any, **keywords: Any) -> Any:
-        attempt = begin(arguments, keywords)
         try:
             with options(allow=[*get_options().allow, *map(fault_named, folder.config.allow)]):
-                try:
-                    return _result(attempt.launch())
-                except tensors.UnknownShapes:
-                    attempt.compute_golden()
-                    return _result(attempt.launch())
+                return _result(launch(arguments, keywords))
         except host.Refused as error:
             raise ValueError(str(error)) from error
 
@@ -87,6 +131,14 @@ def as_operator(folder: Folder, deterministic: bool = False) -> Operator:
         tolerance=tolerance,
         dtypes=dtypes,
     )
+
+
+def _launch(attempt: Attempt) -> list[Any]:
+    try:
+        return attempt.launch()
+    except tensors.UnknownShapes:
+        attempt.compute_golden()
+        return attempt.launch()
 
 
 def _identifier(name: str) -> str:

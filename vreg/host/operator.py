@@ -69,6 +69,8 @@ class HostOperator:
             trees, store, self._stand_ins / "framework.h", TOOLKIT.fullmatch, self._defines
         )
         self._children: list[Child] = []
+        self._last_inference: tuple[str, Recorded] | None = None
+        self._last_tiling: tuple[str, bytes, bytes] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +122,7 @@ class HostOperator:
             blank = [
                 [replace(each, shape=(), origin_shape=None) for each in tensors(o)] for o in case.outputs
             ]
-            reply, _ = self._call(self._inference, "infer", "shape inference", replace(case, outputs=blank))
+            reply = self._inferred(self._request("infer", replace(case, outputs=blank)))
             inferred = [(dtype, tuple(shape)) for dtype, *shape in reply["outputs"]]
         results = iter(inferred)
 
@@ -136,8 +138,9 @@ class HostOperator:
     def tile(self, case: Case) -> Tiling:
         """Runs tiling. Outputs are inferred if the case has none. Raises BadCase, Refused or Crashed."""
         case = self._completed(case)
+        request = self._request("tile", case)
         try:
-            reply, log = self._call(self._tiling, "tile", "tiling", case)
+            reply, log = self._call(self._tiling, "tiling", request)
         except (Refused, Crashed) as error:
             for i in sorted(self.value_inputs):
                 if any(each.values is None and all(each.shape) for each in tensors(case.inputs[i])):
@@ -147,15 +150,8 @@ class HostOperator:
                     ) from None
             raise
         data = bytes.fromhex(reply["data"])
-        # Bytes that follow what fresh memory holds were never written, or were copied from such bytes.
-        try:
-            again = bytes.fromhex(self._call(self._tiling, "tile", "tiling", case, POISON)[0]["data"])
-        except (Refused, Crashed):
-            again = b""
-        pairs = zip(data, again if len(again) == len(data) else data, strict=True)
-        unwritten = bytes(pair == (0, POISON) for pair in pairs)
         results = tuple(reply["workspaces"]), reply["local_memory"], reply["atomic"], log
-        return Tiling(reply["key"], reply["blocks"], data, unwritten, *results)
+        return Tiling(reply["key"], reply["blocks"], data, self._unwritten(request, data), *results)
 
     def variants(self, combination: Combination) -> list[Variant]:
         """The variants that the folder builds for these dtypes. No tiling code is built or run."""
@@ -208,9 +204,30 @@ class HostOperator:
             for i, each in enumerate(self.definition.outputs, first)
         ]
 
-    def _call(self, child: Child, verb: str, what: str, case: Case, fill: int = 0) -> tuple[Recorded, str]:
+    def _request(self, verb: str, case: Case) -> str:
+        return calls.request(verb, self.definition.name, calls.encoded(self.definition, case))
+
+    def _inferred(self, request: str) -> Recorded:
+        """A caller often repeats its last case."""
+        last = self._last_inference
+        if last is None or last[0] != request:
+            self._last_inference = last = request, self._call(self._inference, "shape inference", request)[0]
+        return last[1]
+
+    def _unwritten(self, request: str, data: bytes) -> bytes:
+        """Bytes that follow what fresh memory holds were never written, or were copied from such bytes."""
+        last = self._last_tiling
+        if last is None or last[:2] != (request, data):
+            try:
+                again = bytes.fromhex(self._call(self._tiling, "tiling", request, POISON)[0]["data"])
+            except (Refused, Crashed):
+                again = b""
+            pairs = zip(data, again if len(again) == len(data) else data, strict=True)
+            self._last_tiling = last = request, data, bytes(pair == (0, POISON) for pair in pairs)
+        return last[2]
+
+    def _call(self, child: Child, what: str, request: str, fill: int = 0) -> tuple[Recorded, str]:
         name = self.definition.name
-        request = calls.request(verb, name, calls.encoded(self.definition, case))
         reply, log = calls.ask(child, f"the {what} of {name}", request, self.seconds, fill)
         if "status" not in reply:
             raise Missing(f"no source registers the {what} of {name}. {SUPPLY}")
