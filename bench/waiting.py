@@ -26,6 +26,7 @@ from vreg.launch import library
 from vreg.native import functions
 from vreg.settings import Tier
 
+EXAMPLE = Path(__file__).parents[1] / "examples/row_norm"
 # A function is made of copies of a loop of ten sites, the same in both languages.
 SITES_IN_LOOP = 10
 CPP_START = """
@@ -155,6 +156,13 @@ def long_launches() -> Iterator[Row]:
 
 def commands() -> Iterator[Row]:
     yield Row("vreg --help", command_seconds("--help"), "s")
+    with empty_cache():
+        start, test = time.perf_counter(), ("test", str(EXAMPLE))
+        cold = seconds_once(lambda: python("-m", "vreg", *test))
+        wall = time.perf_counter() - start
+        yield Row("vreg test examples/row_norm, empty cache", cold, "s")
+        yield Row("the same, wall", wall, "s")
+        yield Row("vreg test examples/row_norm, warm", command_seconds(*test), "s")
     with empty_cache() as folder:
         cold = seconds_once(lambda: python("-m", "vreg", "run", "arg_max_grad"))
         yield Row("vreg run arg_max_grad, empty cache", cold, "s")

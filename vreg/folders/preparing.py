@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from vreg.checks.vector import marks
 from vreg.cpp.source import build
 from vreg.folders.folder import Folder
 from vreg.launch import library, workers
@@ -13,7 +14,7 @@ from vreg.runtime import links, private, queues, scalar, vector
 from vreg.runtime.transfers import copies
 from vreg.sweep.workers import announce
 
-USUAL_PARTS = frozenset(each.__name__ for each in (copies, links, private, queues, scalar, vector))
+USUAL_PARTS = frozenset(each.__name__ for each in (copies, links, marks, private, queues, scalar, vector))
 
 
 def prepare(folder: Folder) -> None:

@@ -160,8 +160,9 @@ def _precompiled_header(compiler: Clang) -> bytes:
 
 
 def precompile_header() -> None:
-    """Do now what the first build of an installation would."""
-    if not cache.has(_header_key(compiler := clang.find())):
+    """Do now what the first build of an installation would, unless another process does."""
+    key = _header_key(compiler := clang.find())
+    if not (cache.has(key) or cache.is_being_made(key)):
         _precompiled_header(compiler)
 
 
