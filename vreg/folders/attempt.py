@@ -148,12 +148,9 @@ class Attempt:
         memory = [
             _like(
                 operand,
-                [
-                    elements.packed(x.copy(), spec.dtype)
-                    for spec, x in zip(members(operand), members(given), strict=True)
-                ],
+                [self.input_memory(i, *pair) for pair in zip(members(operand), members(x), strict=True)],
             )
-            for operand, given in zip(case.inputs, self.inputs, strict=True)
+            for i, (operand, x) in enumerate(zip(case.inputs, self.inputs, strict=True))
         ]
         shapes = [
             list(map(self._room, members(x), wanted))
@@ -162,12 +159,12 @@ class Attempt:
         outputs, whole = [], []
         for i, (operand, parameter) in enumerate(zip(case.outputs, parameters, strict=True)):
             source = case.in_place[i] if i < len(case.in_place) else parameter.in_place
+            whole.append(source is None and self._is_whole(i))
             if operand and source is not None:
                 outputs.append(self._in_place(parameter.name, memory, source, operand))
             else:
-                ones = map(_ones, members(operand), shapes[i])
-                outputs.append(_like(operand, list(ones)))
-            whole.append(source is None and self._is_whole(i))
+                pairs = zip(members(operand), shapes[i], strict=True)
+                outputs.append(_like(operand, [self.output_memory(*pair, whole[i]) for pair in pairs]))
         arguments, table = kernel_arguments(plan, memory, outputs, whole)
         if plan.blocks or any(each.size for each in flat(outputs)):
             announce("the build of the kernel")
@@ -187,6 +184,12 @@ class Attempt:
             names = [spec.dtype for spec in members(operand)]
             results.append(_like(operand, list(map(_read, members(output), names, rooms))))
         return results
+
+    def input_memory(self, index: int, spec: Spec, array: np.ndarray) -> np.ndarray:
+        return elements.packed(array.copy(), spec.dtype)
+
+    def output_memory(self, spec: Spec, shape: tuple[int, ...], is_whole: bool) -> np.ndarray:
+        return _ones(spec, shape)
 
     def named_inputs(self) -> dict[str, np.ndarray]:
         pairs = zip(self.folder.definition.inputs, self.inputs, strict=False)

@@ -83,7 +83,6 @@ def leads_to_flaws(core: Core, word: int) -> bool:
     return flaws != 0 or unset.has_any(core, word)
 
 
-@native
 def release_atomics(core: Core) -> None:
     if core.launch.simt.holds_atomics == core.address:
         core.launch.simt.holds_atomics = 0

@@ -19,7 +19,7 @@ from vreg.cpp.ir.layout import Layout
 from vreg.native import engine
 from vreg.native.syntax import GLOBAL, LOCAL, simplified
 
-DEFINITION = re.compile(rf"^define [^\n]*?({GLOBAL})\(([^\n]*)\{{\n(.*?)^\}}", re.MULTILINE | re.DOTALL)
+DEFINITION = re.compile(rf"^define [^\n]*?({GLOBAL})\(([^\n]*)\{{\n((?:(?!\}}).*\n)*+)\}}", re.MULTILINE)
 CALL = re.compile(rf"call [^\n@]*({GLOBAL})\(")
 ENTRY, KERNEL, VECTOR_FUNCTION, SIMT = (f'section "vreg,{x}"' for x in ("entry", "kernel", "vf", "simt"))
 REGISTER_TYPE = re.compile(r"AscendC::Reg::(RegTensor|MaskReg|UnalignReg|AddrReg)\b")
