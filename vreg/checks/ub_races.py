@@ -13,10 +13,12 @@ from vreg.checks.clocks import auto_synced, horizon
 from vreg.checks.stamps import end_of_stamp, first_later, stamp_at, stamp_plane, stamp_range
 from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
-from vreg.state.addresses import PLACE_MASK
-from vreg.state.codes import Problem, Use
-from vreg.state.core import SCATTERED, Buffer, Core
+from vreg.state.accesses import running
+from vreg.state.addresses import MAX_OWNERS, PLACE_MASK
+from vreg.state.codes import Problem, Use, V
+from vreg.state.core import SCATTERED, Buffer, Core, History
 from vreg.state.findings import complain
+from vreg.state.memos import PARKED
 
 READS = (Use.V_READ, Use.MTE3_READ)
 WRITES = (Use.S_WRITE, Use.V_WRITE, Use.MTE2_WRITE)
@@ -87,6 +89,34 @@ def _put_off(core: Core, use: int, stamp: int, other: int, earlier: int, start: 
     return suspects.note(core, suspects.BETWEEN_PIPES, 0, since, start, end, write, write == other, where)
 
 
+@native
+def are_over(core: Core, buffer: Buffer, use: int, others: int, start: int, end: int) -> bool:
+    """Whether `check_range` would find nothing."""
+    while others:
+        other = trailing_zeros(others)
+        others &= others - 1
+        flush(core, buffer, other)
+        if first_later(core.stamps[other], start, end, horizon(core, use, other)) < end:
+            return False
+    return True
+
+
+def make_room(core: Core, buffer: Buffer, use: int) -> None:
+    """Take the waiting access out of a buffer's history. Vector functions come again to the same bytes."""
+    history = buffer.history[use]
+    if use & 3 == V and history.pitch != SCATTERED:
+        own = running(core).parked + PARKED * (2 * (buffer.tag & MAX_OWNERS - 1) + (use == Use.V_WRITE))
+        journal.park(history, core.stamps[use], own)
+    else:
+        flush(core, buffer, use)
+
+
+def _is_next_row(history: History, start: int) -> bool:
+    if history.rows == 1:
+        return start > history.start + history.length
+    return start == history.start + history.rows * history.pitch
+
+
 def record(
     core: Core, buffer: Buffer, use: int, start: int, length: int, pitch: int, rows: int, stamp: int
 ) -> None:
@@ -96,14 +126,18 @@ def record(
         old_end = old_start + (history.rows - 1) * history.pitch + history.length
         if rows == 1:
             replaced = start <= old_start and old_end <= start + length
-            unbroken = history.rows == 1 and history.pitch != SCATTERED
-            if not replaced and unbroken and history.latest == stamp and start == old_end:
-                start, length, replaced = old_start, length + history.length, True
+            if not replaced and history.latest == stamp and history.pitch != SCATTERED:
+                if history.rows == 1 and start == old_end:
+                    start, length, replaced = old_start, length + history.length, True
+                elif length == history.length and _is_next_row(history, start):
+                    history.pitch = start - old_start if history.rows == 1 else history.pitch
+                    history.rows += 1
+                    return
         else:
             replaced = start == old_start and pitch == history.pitch
             replaced = replaced and length >= history.length and rows >= history.rows
         if not replaced:
-            flush(core, buffer, use)
+            make_room(core, buffer, use)
     history.start, history.length, history.pitch, history.rows = start, length, pitch, rows
     history.latest = stamp
     if buffer.overlaps:

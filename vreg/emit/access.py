@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from vreg.checks import bits as planes
-from vreg.checks.vector import flaws, marks
+from vreg.checks.vector import barriers, flaws, marks
 from vreg.checks.vector.register_sets import LOADED, PATCH
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I64, U8, U64
@@ -18,6 +18,7 @@ from vreg.emit.emitter import emitter
 from vreg.emit.masks import Mask
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import CLEAN, Resize, Shadow, carry
+from vreg.emit.twins.notes import Alignment, Barrier, Consumption, Transfer
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
@@ -96,8 +97,9 @@ def load(
         _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark),
         const(0, BOOL),
     )
-    (flawed,) = m.checking(lambda: vec.aside(obstacles, lambda: [check()], lambda: [clean]), clean)
-    shadow = Shadow.kept(flawed, access.loaded.pointer, register | LOADED) if m.checks else CLEAN
+    note = Transfer(pointer, nbytes, align, site, register, lambda: used)
+    (flawed,) = m.checking(lambda: vec.aside(obstacles, lambda: [check()], lambda: [clean]), clean, note=note)
+    shadow = Shadow.kept(flawed, access.loaded.pointer, register | LOADED, note) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
     if arrange:
         move = arrange if isinstance(arrange, Resize) else lambda bits: arrange(bits[:nbytes])
@@ -168,7 +170,8 @@ def store(
         extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
         yield from _obstacles(access, pointer, align, extent, mark)
 
-    m.checking(lambda: vec.aside(obstacles(), check))
+    note = Transfer(pointer, nbytes, align, site, register, active, shadow.sources, shadow.bits)
+    m.checking(lambda: vec.aside(obstacles(), check), note=note)
     _write(pointer, data, mask, width)
 
 
@@ -190,7 +193,24 @@ def require_aligned(pointer: Address, align: int, use: Use) -> None:
     """For an address that `load` and `store` do not see."""
     m = emitter()
     misaligned = pointer.quick_word & align - 1 != 0
-    m.rarely_check(misaligned, lambda: vector.check_alignment(m.core, pointer.word, align, use, m.site))
+
+    def check() -> None:
+        vector.check_alignment(m.core, pointer.word, align, use, m.site)
+
+    m.rarely_check(misaligned, check, Alignment(pointer, align, is_in_ub=False))
+
+
+def prime(pointer: Address) -> None:
+    """Check the start of a stream of unaligned loads."""
+    m, note = emitter(), Alignment(pointer, pointer.itemsize, is_in_ub=True)
+    m.checking(lambda: vector.prime(m.core, pointer.word, pointer.itemsize, m.site), note=note)
+
+
+def barrier(earlier: int, later: int) -> None:
+    """Each is a set of kinds of access, as in `vreg.checks.vector.hazards`."""
+    m = emitter()
+    if m.checks:
+        m.checking(lambda: barriers.barrier(m.core, earlier, later), note=Barrier(earlier, later))
 
 
 def use(shadow: Shadow, must_be_defined: bool) -> None:
@@ -202,4 +222,4 @@ def use(shadow: Shadow, must_be_defined: bool) -> None:
         flaws.use_flawed(m.core, shadow.source_bits, must_be_defined, m.site)
 
     if shadow.flawed is not None:
-        m.rarely_check(shadow.flawed, report)
+        m.rarely_check(shadow.flawed, report, Consumption(shadow.bits))

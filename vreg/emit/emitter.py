@@ -17,6 +17,7 @@ from vreg.dtypes import BOOL, F64, I64, DType
 from vreg.emit.scalar_time import ScalarCounter, cost_of_python
 from vreg.emit.twins.copying import add_twins
 from vreg.emit.twins.listing import Outline
+from vreg.emit.twins.notes import Bits, Note, Trip
 from vreg.faults import KernelError, NotModelled
 from vreg.native import vec
 from vreg.native.context import Context, Line, compiling
@@ -226,19 +227,29 @@ class Emitter(Context):
         if own and not self.guessed_wrong:
             add_twins(function, own, self.checks)
 
-    def note_check(self) -> None:
-        """The current block starts an arm that only checks, so the bare twin never takes it."""
-        if self.scope and self.scope.outline:
-            self.scope.outline.checks.add(vec.builder().block)
+    def note_check(self, note: Note | None) -> None:
+        """The current block starts an arm that only checks, so the bare twin never takes it.
 
-    def checking(self, emit: Callable[[], Sequence[IRValue] | None], *otherwise: IRValue) -> list[IRValue]:
+        `note` says what it checks. Without one, the function's calls get no plans.
+        """
+        if self.scope and self.scope.outline:
+            self.scope.outline.checks[vec.builder().block] = note
+
+    def note_register(self, flag: IRValue, flaws: Bits) -> None:
+        """A register goes to memory, with this byte for whether it has these flaws."""
+        if self.scope and self.scope.outline:
+            self.scope.outline.registers[flag.ir.get_reference()] = flaws
+
+    def checking(
+        self, emit: Callable[[], Sequence[IRValue] | None], *otherwise: IRValue, note: Note | None = None
+    ) -> list[IRValue]:
         """Emit code that only checks and marks. In the bare twin its results are `otherwise`."""
         scope = self.scope
         if not (scope and scope.outline):
             return list(emit() or ())
 
         def arm() -> Sequence[IRValue] | None:
-            self.note_check()
+            self.note_check(note)
             forwarded, scope.forwarded = scope.forwarded, []  # or a branch in the arm would settle them there
             results = emit()
             scope.forwarded = forwarded
@@ -246,9 +257,9 @@ class Emitter(Context):
 
         return vec.aside(vec.const(1, BOOL), arm, lambda: otherwise)
 
-    def rarely_check(self, condition: Any, emit: Callable[[], Any]) -> None:
+    def rarely_check(self, condition: Any, emit: Callable[[], Any], note: Note | None = None) -> None:
         """`rarely`, for code that only checks."""
-        self.rarely(condition, lambda: (self.note_check(), emit()))  # type: ignore[func-returns-value]
+        self.rarely(condition, lambda: (self.note_check(note), emit()))  # type: ignore[func-returns-value]
 
     @contextmanager
     def shadow_code(self) -> Iterator[None]:
@@ -318,7 +329,7 @@ class Emitter(Context):
             self.core.set_field("fuel", fuel := self.core.fuel - 1)
             self.rarely(fuel < 0, lambda: (vector.poll if self.scope else interrupts.poll)(self.core))
 
-        self.checking(spend)
+        self.checking(spend, note=Trip())
 
     def has_effects(self, natives: Collection[str]) -> bool:
         return self.scope is not None or polls.has_effects(natives)

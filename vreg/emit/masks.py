@@ -21,6 +21,7 @@ from vreg.emit.shadow import (
     lane_starts,
     twice,
     undefined,
+    within,
 )
 from vreg.native import vec
 from vreg.native.values import Dynamic
@@ -79,7 +80,7 @@ class Mask:
 
     def lane_shadow(self, width: int) -> Shadow:
         """The flaws that the mask's own give to the lanes that it governs."""
-        return self.shadow.map(lambda bits: fill_groups(bits & lane_starts(width), width))
+        return self.shadow.map(lambda bits: fill_groups(bits & lane_starts(width), width), within(width))
 
     def chosen(self, width: int, yes: Shadow, no: Shadow) -> Shadow:
         """The flaws of taking `yes` in the active lanes and `no` in the others."""
@@ -148,7 +149,7 @@ class LaneMask(Mask):
         self.width = width = REGISTER_BYTES // (condition.n or 1)
         self.raw, self.outer = vec.opaque(condition.astype(signed(width)) * -1), outer
         flaws = shadow.only(lambda: outer.active_bytes(width)) | outer.shadow
-        self.shadow = flaws.map(lambda bits: bits & lane_starts(width))
+        self.shadow = flaws.map(lambda bits: bits & lane_starts(width), within(1))
 
     def bits(self) -> IRValue:
         return compress(self.raw) & self.outer.bits() & lane_starts(self.width)
@@ -167,7 +168,7 @@ class LaneMask(Mask):
             matters = ((yes ^ no) & ~own & twice(self.outer.active_bytes(width))).any()
             return vec.branch(matters, by_lane, lambda: [no])[0] | own
 
-        return derived(choose, yes, no, self.lane_shadow(width))
+        return derived(choose, yes, no, self.lane_shadow(width), rule=within(1))
 
     def lanes_under(self, outer: Mask, width: int) -> IRValue:
         return self.raw if outer is self.outer and width == self.width else self.lanes(width)

@@ -12,6 +12,7 @@ from llvmlite import ir
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
 from vreg.emit.emitter import emitter
+from vreg.emit.twins.notes import Consumption, Lanes, Masked, Pinned, Rule
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 
@@ -77,11 +78,21 @@ def twice(words: IRValue) -> IRValue:
     return words.take([*range(WORDS)] * 2)
 
 
-class Deferred:
-    """Bits that are emitted anew wherever they are needed, which is on rare paths only."""
+def within(width: int) -> Lanes:
+    """The rule for flaws that stay in their lanes of `width` bytes."""
+    return Lanes(width, width)
 
-    def __init__(self, compute: Callable[..., IRValue], *inputs: Deferred | IRValue) -> None:
-        self.compute, self.inputs = compute, inputs
+
+class Deferred:
+    """Bits that are emitted anew wherever they are needed, which is on rare paths only.
+
+    `rule` says which bytes of the inputs can flaw which of these: see `vreg.emit.twins.needs`.
+    """
+
+    def __init__(
+        self, compute: Callable[..., IRValue], *inputs: Deferred | IRValue, rule: Rule | None = None
+    ) -> None:
+        self.compute, self.inputs, self.rule = compute, inputs, rule
 
 
 def emit(*wanted: Deferred | IRValue) -> list[IRValue]:
@@ -116,9 +127,12 @@ class Shadow(NamedTuple):
     sources: IRValue | int = 0
 
     @classmethod
-    def kept(cls, flawed: IRValue, memory: ir.Value, sources: IRValue | int) -> Shadow:
+    def kept(
+        cls, flawed: IRValue, memory: ir.Value, sources: IRValue | int, rule: Rule | None = None
+    ) -> Shadow:
         """A shadow whose bits are in `memory`, but only if it is flawed."""
-        return cls(flawed, Deferred(lambda: vec.where(flawed, vec.load(memory, U32, 2 * WORDS), 0)), sources)
+        bits = Deferred(lambda: vec.where(flawed, vec.load(memory, U32, 2 * WORDS), 0), rule=rule)
+        return cls(flawed, bits, sources)
 
     def __or__(self, other: Shadow) -> Shadow:
         sources = emitter().union(self.sources, other.sources)
@@ -126,11 +140,12 @@ class Shadow(NamedTuple):
             return other._replace(sources=sources)
         if other.flawed is None or other.bits is None or other.bits is self.bits:
             return self._replace(sources=sources)
-        return Shadow(self.flawed | other.flawed, Deferred(operator.or_, self.bits, other.bits), sources)
+        bits = Deferred(operator.or_, self.bits, other.bits, rule=within(1))
+        return Shadow(self.flawed | other.flawed, bits, sources)
 
-    def map(self, change: Callable[[IRValue], IRValue]) -> Shadow:
+    def map(self, change: Callable[[IRValue], IRValue], rule: Rule | None = None) -> Shadow:
         """Change all sixteen words with an operation that keeps zero as zero. `change` is called later."""
-        return self if self.bits is None else self._replace(bits=Deferred(change, self.bits))
+        return self if self.bits is None else self._replace(bits=Deferred(change, self.bits, rule=rule))
 
     def pinned(self) -> Shadow:
         """Work out the bits now, if there may be any: the flag becomes exact, and no data need be kept."""
@@ -139,17 +154,17 @@ class Shadow(NamedTuple):
         memory = vec.scratch(8 * WORDS)
 
         def work_out() -> list[IRValue]:
-            emitter().note_check()
+            emitter().note_check(Consumption())
             bits = self.emit_bits()
             vec.store(memory, bits)
             return [bits.any()]
 
         (flawed,) = vec.aside(self.flawed, work_out, lambda: [const(0, BOOL)])
-        return Shadow.kept(flawed, memory, self.sources)
+        return Shadow.kept(flawed, memory, self.sources, Pinned(self.bits))
 
     def only(self, wanted: Callable[[], IRValue]) -> Shadow:
         """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
-        return self.map(lambda bits: bits & twice(wanted()))
+        return self.map(lambda bits: bits & twice(wanted()), Masked(wanted))
 
     def spread(self, width: int) -> Shadow:
         """A flaw in any byte of a lane is a flaw in all of them."""
@@ -159,7 +174,7 @@ class Shadow(NamedTuple):
                 bits = bits | bits >> step
             return fill_groups(bits & lane_starts(width), width)
 
-        return self if width == 1 else self.map(spread)
+        return self if width == 1 else self.map(spread, within(width))
 
     def extended(self, size: int, width: int, has_sign: bool) -> Shadow:
         """For integers that grow from the low `size` bytes of each lane, which have all the flaws."""
@@ -253,16 +268,16 @@ def carry(move: Callable[..., IRValue] | Resize, *shadows: Shadow) -> Shadow:
     bytes. For an instruction that only moves data it is the very function that moves it. It is called
     later, on a rare path.
     """
-    return derived(
-        move.move_bits if isinstance(move, Resize) else functools.partial(carry_bits, move), *shadows
-    )
+    if isinstance(move, Resize):
+        return derived(move.move_bits, *shadows, rule=Lanes(*move))
+    return derived(functools.partial(carry_bits, move), *shadows)
 
 
-def derived(compute: Callable[..., IRValue], *shadows: Shadow) -> Shadow:
+def derived(compute: Callable[..., IRValue], *shadows: Shadow, rule: Rule | None = None) -> Shadow:
     """The shadow whose sixteen words `compute` makes out of those of `shadows`, later and on a rare path."""
     every = CLEAN
     for shadow in shadows:
         every |= shadow
     if every.flawed is None:
         return every
-    return every._replace(bits=Deferred(compute, *(shadow.all_bits for shadow in shadows)))
+    return every._replace(bits=Deferred(compute, *(shadow.all_bits for shadow in shadows), rule=rule))

@@ -7,11 +7,12 @@ import operator
 from collections.abc import Hashable
 from typing import Any
 
-from vreg.dtypes import BOOL, I64, U8
+from vreg.dtypes import I64, U8
 from vreg.emit.emitter import emitter
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import CLEAN, DETAIL_BYTES, Shadow, emit, keep_detail, kept_detail
 from vreg.emit.traced import rename
+from vreg.emit.twins.notes import Consumption, Stored
 from vreg.faults import KernelError
 from vreg.native import vec
 from vreg.native.structs import Bytes
@@ -71,7 +72,8 @@ class RegisterStorage(MutableRef):
         self._touch("read")
         if self.value is None:
             *fields, flawed, bits, sources = self._places()
-            shadow = Shadow.kept(vec.load(flawed, BOOL), bits, vec.load(sources, I64))
+            flag = vec.load(flawed, U8)
+            shadow = Shadow.kept(flag != 0, bits, vec.load(sources, I64), Stored(flag))
             data = (vec.load(place, *kind) for place, kind in zip(fields, self.holds.LAYOUT, strict=False))
             value = self.holds.from_fields(tuple(data), shadow)
             if self.holds is RegisterValue and emitter().checks:
@@ -104,7 +106,8 @@ class RegisterStorage(MutableRef):
             if slot.dirty:
                 *places, flag, bits, sources = slot._places()
                 shadow = slot.value.shadow
-                fields = *slot.value.fields(), shadow.flag, shadow.source_bits
+                fields = *slot.value.fields(), shadow.flag.astype(U8), shadow.source_bits
+                emitter().note_register(fields[-2], shadow.bits)
                 for place, field in zip((*places, flag, sources), fields, strict=True):
                     vec.store(place, field)
                 flawed += [(shadow, bits)] * (shadow.flawed is not None)
@@ -121,7 +124,7 @@ class RegisterStorage(MutableRef):
 
         if flawed:
             any_flawed = functools.reduce(operator.or_, (shadow.flag for shadow, _ in flawed))
-            emitter().rarely_check(any_flawed, store_bits)
+            emitter().rarely_check(any_flawed, store_bits, Consumption())
 
     def layout(self) -> Kind:
         return Group(tuple, self.holds.LAYOUT)

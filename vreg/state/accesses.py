@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from vreg.native.structs import Array, Ints, Struct, Words, ctype, embedded, size_of
+from vreg.state.addresses import MAX_OWNERS
 from vreg.state.core import BLOCKS, VECTOR_FUNCTION_BYTES, Buffer, Core
-from vreg.state.memos import Memos
+from vreg.state.memos import PARKED, Memos, Touches
+from vreg.state.plans import Plan
 
 MAX_ACCESSES = 2048  # load and store sites in a vector function
 MAX_RECORDS = 2 * MAX_ACCESSES  # the others hold what those sites have put aside
@@ -70,6 +72,8 @@ class VectorState(Struct):
     scalar_load_waits: int  # whether a barrier holds back the next scalar load
     set_count: int  # how many of `set_rows` are in use
     memos: Memos = embedded()  # of earlier calls
+    plan: Plan = embedded()  # of this one
+    parked: Touches = embedded(2 * MAX_OWNERS * PARKED)  # by buffer and use: see `vreg.checks.journal`
     open: Ints = embedded(MAX_RECORDS)  # the addresses of the `Core.open_count` records in use
     records: Accesses = embedded(MAX_RECORDS)  # by the number of their site
     unions: Ints = embedded(UNIONS)  # a cache of the unions of pairs of rows
@@ -86,3 +90,8 @@ def running(core: Core) -> VectorState:
 def memos_of(core: Any) -> Any:
     """A core's `Memos` as Python sees them, given the core's own ctypes twin."""
     return ctype(VectorState).from_buffer(core.accesses).memos
+
+
+def plan_of(core: Any) -> Any:
+    """Its `Plan`, likewise."""
+    return ctype(VectorState).from_buffer(core.accesses).plan

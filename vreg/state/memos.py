@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from vreg.native.structs import Bytes, Ints, Struct, Words, embedded
+from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
 from vreg.state.core import BLOCKS, Buffer, History
 
 MAX_KEY = 64  # words
 MAX_RANGES = 256
 BUCKET_BITS, SEEN_BITS = 12, 13
 POOL_BYTES = 2 << 20
+PARKED = 8  # the touches that each journal has of its own
 CHUNK = 32  # the bytes that are compared or updated at once
 
 
@@ -47,7 +48,12 @@ class Touch(Struct):
     stamp: int  # these three are for `vreg.checks.journal`
     newer: Touch
     older: Touch
-    unused: Ints = embedded(2)  # gives it the size of the other steps
+    rows: int  # how many copies of that range it has
+    pitch: int
+
+
+class Touches(Array[Touch]):
+    item = Touch
 
 
 class Memo(Struct):

@@ -246,13 +246,21 @@ def clear_summaries(core: Core, of_stores: bool, of_records: bool = False) -> No
             buffer.stored_start, buffer.stored_end = POSITIONS, 0
 
 
+def _commit_site(core: Core, access: Access) -> None:
+    """Sites go in the order in which they first ran, which decides whose stamp a byte keeps."""
+    while access.address:
+        if access.end:
+            commit(core, access)
+        access = access.next
+
+
 @native
 def finish(core: Core, record: bool) -> None:
     """End a vector function; without `record`, one that a fault cut short."""
     for index in range(core.open_count):
         access = opened(core, index)
-        if access.end and record:
-            commit(core, access)
+        if record:
+            _commit_site(core, access)
         elif access.end:
             bits.clear_blocks(access.plane, access.start, access.end)
         if access.doubted_end:

@@ -26,6 +26,7 @@ from vreg.checks.recording import memos, take
 from vreg.dtypes import U8
 from vreg.native.functions import copy, fill, native, splat
 from vreg.native.structs import Bytes, Ints, Words, size_of
+from vreg.state.accesses import running
 from vreg.state.addresses import MAX_OWNERS, POSITIONS
 from vreg.state.codes import Use
 from vreg.state.core import BLOCKS, Core, stamp
@@ -43,7 +44,8 @@ WIDE = 4 * CHUNK
 def begin(core: Core) -> None:
     """Start a block."""
     state = memos(core)
-    state.is_blocked = state.is_off | suspects.is_retrial(core)
+    for each in (state, running(core).plan):
+        each.is_blocked = each.is_off | suspects.is_retrial(core)
     if state.ub_end != core.ub_end:
         state.ub_end = core.ub_end
         forget(core)
@@ -52,13 +54,14 @@ def begin(core: Core) -> None:
 @native
 def forget(core: Core) -> None:
     state = memos(core)
+    for index in range(MAX_OWNERS):
+        for use in (Use.V_READ, Use.V_WRITE):
+            history = core.buffers[index].history[use]
+            if history.journal and core.buffers[index].tag:
+                journal.write_out(history, core.stamps[use])
+            elif history.journal:
+                journal.drop(history)
     if state.data.used:
-        for index in range(MAX_OWNERS):
-            for use in (Use.V_READ, Use.V_WRITE):
-                history = core.buffers[index].history[use]
-                if history.journal and core.buffers[index].tag:
-                    journal.write_out(history, core.stamps[use])
-                history.journal = 0
         fill(state.buckets, 0, 8 << BUCKET_BITS)
         state.steps.used = state.data.used = 0
 
@@ -154,7 +157,8 @@ def _apply(core: Core, memo: Memo) -> None:
 def _touch_carefully(core: Core, touch: Touch) -> None:
     buffer, use, when = touch.buffer, touch.use, stamp(core, touch.site)
     if not ub_races.unordered_uses(core, buffer, use) | buffer.overlaps:
-        ub_races.flush(core, buffer, use)
+        if touch.history.rows:
+            ub_races.make_room(core, buffer, use)
         journal.add(touch, when)
     elif touch.plane.address:
         ub_races.touch_plane(core, buffer, use, touch.plane, touch.start, touch.end, when)

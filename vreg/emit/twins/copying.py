@@ -11,9 +11,12 @@ from contextlib import suppress
 from llvmlite import ir
 
 from vreg.checks import recording
-from vreg.checks.vector import memos
+from vreg.checks.vector import memos, plans
 from vreg.dtypes import I64
+from vreg.emit.twins.evaluation import flag
 from vreg.emit.twins.listing import INCOMING, NAME, Line, Listing, Outline, Region, Unsuitable, bits_of
+from vreg.emit.twins.nest import Nest
+from vreg.emit.twins.planning import Planner
 from vreg.emit.twins.slicing import Slice
 from vreg.native import vec
 from vreg.native.builder import Builder
@@ -63,7 +66,8 @@ class _Twin:
         if len(types) >= MAX_KEY or not all(0 < bits_of(each) <= 64 for each in types.values()):
             raise Unsuitable("its key is too long")
         text = "\n".join(x.name + x.text for label in self.region.checked for x in self.listing.lines[label])
-        first = self._copy()
+        targets = {label: self._targets(label) for label in self.region.bare}
+        first = self._copy(targets)
         gate: list[str] = []
         words = [self._as_word(name, type_, gate) for name, type_ in types.items()]
         factors = tuple(_digest(str(index)) | 1 for index in range(len(words) + 1))
@@ -75,9 +79,44 @@ class _Twin:
             [str(identity), *words],
         )
         holds = self._add(f"icmp ne i64 {self._add(call, gate)}, 0", gate)
-        gate.append(f"br i1 {holds}, label {first}, label {self.region.first}")
-        self.listing.blocks[self.region.gate].instructions = gate
         self._add_notes()
+        blocks = len(self.function.blocks)
+        try:
+            self._add_plan(Nest(self.slice, targets), gate, flag(holds), first)
+        except (Unsuitable, RecursionError):  # a value may be made of too long a chain of others
+            del self.function.blocks[blocks:]
+            gate.append(f"br i1 {holds}, label {first.get_reference()}, label {self.region.first}")
+            self.listing.blocks[self.region.gate].instructions = gate
+
+    def _add_plan(self, nest: Nest, recall: list[str], holds: IRValue, bare: ir.Block) -> None:
+        """A plan is tried first. One that is uneven waits until it is known that no memo holds."""
+        gate, checked = (self.listing.blocks[each] for each in (self.region.gate, self.region.first))
+        b = Builder(gate)
+        start, refused, unsettled, recalling, missed, retrying, settled = (
+            b.append_basic_block() for _ in range(7)
+        )
+        with vec.building(b):
+            b.position_at_end(start)
+            planner = Planner(nest)
+            verdict = planner.settle(refused)
+            b.cbranch((verdict == plans.SETTLED).ir, settled, unsettled)
+            b.position_at_end(recalling)
+            outcome = IRValue(b.phi(WORD), I64)
+            recalling.instructions += recall
+            b.position_at_end(recalling)
+            b.cbranch(holds.ir, bare, missed)
+            for block, value in ((refused, integer(plans.REFUSED)), (unsettled, verdict)):
+                b.position_at_end(block)
+                b.branch(recalling)
+                outcome.ir.add_incoming(value.ir, block)
+            b.position_at_end(missed)
+            b.cbranch((outcome == plans.UNEVEN).ir, retrying, checked)
+            b.position_at_end(retrying)
+            b.cbranch(planner.settle_uneven().ir, settled, checked)
+            b.position_at_end(settled)
+            planner.account()
+            b.branch(bare)
+        gate.instructions = [f"br label {start.get_reference()}"]
 
     def _add(self, text: str, lines: list[str]) -> str:
         self.names += 1
@@ -129,9 +168,9 @@ class _Twin:
                 y for x in lines for y in (*before.get(x, ()), x.whole)
             ]
 
-    def _copy(self) -> str:
-        """Returns the name of the twin's first block."""
-        region, targets = self.region, {label: self._targets(label) for label in self.region.bare}
+    def _copy(self, targets: dict[str, list[str]]) -> ir.Block:
+        """Returns the twin's first block."""
+        region = self.region
         labels = region.blocks_by(targets.__getitem__)
         blocks = {label: self.function.append_basic_block(_like(label, "bare")[2:-1]) for label in labels}
         renamed = {label: block.get_reference() for label, block in blocks.items()}
@@ -140,7 +179,7 @@ class _Twin:
         for label, block in blocks.items():
             texts = [self._without_checks(line, labels, targets) for line in self.listing.lines[label]]
             block.instructions = [NAME.sub(lambda name: renamed.get(name[0], name[0]), "\n  ".join(texts))]
-        return renamed[region.first]
+        return blocks[region.first]
 
     def _targets(self, label: str) -> list[str]:
         targets = self.region.bare_targets(label)

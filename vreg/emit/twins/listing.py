@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 
 from llvmlite import ir
 
+from vreg.emit.twins.notes import Bits, Note
+
 NAME = re.compile(r'%(?:\w+|"[^"]*")')
 INCOMING = re.compile(rf"\[([^\[\]]*), ({NAME.pattern})\]")
 _CALLEE = re.compile(r'@"?([^"(]+)')
@@ -30,7 +32,8 @@ class Outline:
 
     gate: ir.Block  # it only jumps to the first block
     exits: set[ir.Block] = field(default_factory=set)  # the first blocks after it
-    checks: set[ir.Block] = field(default_factory=set)  # the first block of each arm that only checks
+    checks: dict[ir.Block, Note | None] = field(default_factory=dict)  # by the first block of their arms
+    registers: dict[str, Bits] = field(default_factory=dict)  # the flaws behind each flag that is stored
     shadows: set[int] = field(default_factory=set)  # the `id` of each instruction that works on a shadow
 
 
@@ -137,7 +140,8 @@ class Region:
     def __init__(self, listing: Listing, outline: Outline) -> None:
         self.listing, self.shadows, self.gate = listing, outline.shadows, outline.gate.get_reference()
         self.exits = {each.get_reference() for each in outline.exits}
-        self.checks = {each.get_reference() for each in outline.checks}
+        self.checks = {block.get_reference(): note for block, note in outline.checks.items()}
+        self.registers = outline.registers
         (self.first,) = listing.targets(self.gate)
         self.checked, self.bare = self.blocks_by(self.checked_targets), self.blocks_by(self.bare_targets)
         self.sources: dict[str, list[str]] = defaultdict(list)
@@ -162,7 +166,9 @@ class Region:
         """No value may leave it, and no jump enter it but the gate's."""
         listing, own = self.listing, self.checked | self.bare
         if self.first in self.doomed or any(
-            not self.checks.isdisjoint(listing.targets(label)) for label in self.doomed if label in self.bare
+            not self.checks.keys().isdisjoint(listing.targets(label))
+            for label in self.doomed
+            if label in self.bare
         ):
             raise Unsuitable("it has checks on a path that never ends")
         inside = {line.name for label in own for line in listing.lines[label]} | own.keys()

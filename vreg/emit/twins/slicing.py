@@ -62,6 +62,7 @@ class Slice:
     """key:      names of values from outside the function.
     watched:  loads, and calls that follow a C++ pointer.
     cuts:     lines whose running ends the recording of a call.
+    strangers: those of them that call what may bear on the checks.
     complaints: blocks with a fault that the user may allow.
     """
 
@@ -70,6 +71,7 @@ class Slice:
         self.key: dict[str, None] = {}
         self.watched: list[Line] = []
         self.cuts: list[Line] = []
+        self.strangers: set[Line] = set()
         self.complaints: set[str] = set()
         self.needed: set[Line] = set()
         self._places: dict[str, frozenset[Place]] = {self.listing.core: frozenset([Place("core")])}
@@ -116,6 +118,7 @@ class Slice:
                 if not all("!prof" in each.text for each in self._branches_above(line.block) or [line]):
                     raise Unsuitable(f"it calls {callee}")
                 self.cuts.append(line)  # it is on a rare path
+                self.strangers.add(line)
                 return True
             if callee == WRITE:
                 self._stores["private"].append((line, Place("core", is_exact=False)))
@@ -154,7 +157,7 @@ class Slice:
             return frozenset().union(*parts) if all(parts) else UNKNOWN if any(parts) else frozenset()
         return frozenset()
 
-    def _writers(self, load: Line) -> list[Line]:
+    def writers(self, load: Line) -> list[Line]:
         """The stores of the function that a load may see, but for those to the UB."""
         found = []
         for place in self.places(load.address):
@@ -178,7 +181,7 @@ class Slice:
             inputs = line.uses
             if line.opcode == "load":
                 starts += [line.name] * any(each.memory in DATA for each in self.places(line.address))
-                writers = (x for x in self._writers(line) if id(x.instruction) not in self.region.shadows)
+                writers = (x for x in self.writers(line) if id(x.instruction) not in self.region.shadows)
                 inputs = [name for store in writers for name in store.uses[:-1]]
             for name in inputs if line.name else ():
                 users[name].append(line.name)
@@ -229,7 +232,7 @@ class Slice:
             self.watched.append(load)
         elif memories and not is_check:
             raise Unsuitable(f"its checks depend on {memories}")
-        return self._writers(load)
+        return self.writers(load)
 
     def _are_decided(self, names: list[str]) -> bool:
         """Whether values are the same in all calls that one memo holds for."""
