@@ -37,6 +37,14 @@ def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
     return found
 
 
+def is_ordered(core: Core, buffer: Buffer, use: int) -> bool:
+    """`not unordered_uses`, for where that is nearly always so."""
+    for other in WRITES + READS if use >= Use.S_WRITE else WRITES:  # noqa: SIM110
+        if other & 3 != use & 3 and buffer.history[other].latest > horizon(core, use, other):
+            return False
+    return True
+
+
 @native
 def flush(core: Core, buffer: Buffer, use: int) -> None:
     """Write the access that waits in a buffer's history to the stamps of its bytes."""
@@ -90,8 +98,9 @@ def _put_off(core: Core, use: int, stamp: int, other: int, earlier: int, start: 
 
 
 @native
-def are_over(core: Core, buffer: Buffer, use: int, others: int, start: int, end: int) -> bool:
+def are_over(core: Core, buffer: Buffer, use: int, start: int, end: int) -> bool:
     """Whether `check_range` would find nothing."""
+    others = unordered_uses(core, buffer, use)
     while others:
         other = trailing_zeros(others)
         others &= others - 1
@@ -142,6 +151,24 @@ def record(
     history.latest = stamp
     if buffer.overlaps:
         share(core, buffer, use)
+
+
+def record_range(core: Core, buffer: Buffer, use: int, start: int, length: int, stamp: int) -> None:
+    """`record` for one range of a buffer that overlaps none. The same range or the next one takes no call."""
+    history = buffer.history[use]
+    if history.rows == 1 and history.pitch != SCATTERED:
+        if history.start == start and history.length <= length:
+            history.length, history.latest = length, stamp
+            return
+        if history.start + history.length == start and history.latest == stamp:
+            history.length += length
+            return
+    _record_apart(core, buffer, use, start, length, stamp)
+
+
+@native
+def _record_apart(core: Core, buffer: Buffer, use: int, start: int, length: int, stamp: int) -> None:
+    record(core, buffer, use, start, length, 0, 1, stamp)
 
 
 @native

@@ -8,6 +8,7 @@ from vreg.state.core import BLOCKS, Buffer, History
 MAX_KEY = 64  # words
 MAX_RANGES = 256
 BUCKET_BITS, SEEN_BITS = 12, 13
+HABITS = 1021
 POOL_BYTES = 2 << 20
 PARKED = 8  # the touches that each journal has of its own
 CHUNK = 32  # the bytes that are compared or updated at once
@@ -106,11 +107,13 @@ class Memos(Struct):
     stores_undefined: int  # whether it has stored undefined lanes
     first_blamed: int  # the range of the blocks that are marked in `blamed`; empty if the end is 0
     end_of_blamed: int
+    sighted: int  # where in `seen` the last call without a memo is
     key: Ints = embedded(MAX_KEY)  # of the running call
     watched: Ranges = embedded()  # host addresses of what the recorded call depends on
     written_blocks: Ranges = embedded()  # the ranges in which `written` has bits
     buckets: Ints = embedded(1 << BUCKET_BITS)  # the first `Call` of each
-    seen: Ints = embedded(1 << SEEN_BITS)  # hashes of keys that have come once
+    seen: Ints = embedded(1 << SEEN_BITS)  # hashes of keys that have come before, each above its sightings
+    habits: Bytes = embedded(HABITS)  # by a function's hash, whether a memo served its last call
     written: Words = embedded(BLOCKS + 8)  # a plane of the bytes that the recorded call has stored
     blamed: Bytes = embedded(BLOCKS + 8)  # whether it has set each block's origin
     steps: Pool = embedded()  # holds memos

@@ -39,6 +39,9 @@ HEAD = size_of(Memo)
 MAX_MEMOS = 4  # of one call
 PRICE, MAX_CREDIT = 64, 8 * 64  # a call whose memos never hold is recorded only now and then
 WIDE = 4 * CHUNK
+# The low bits of a hash in `Memos.seen`: twice the times that it has come, and whether a plan served the last.
+SIGHTINGS, WAS_PLANNED = 255, 1
+PATIENCE = 64  # a memo saves so little over a plan that only a call this frequent repays its recording
 
 
 def begin(core: Core) -> None:
@@ -185,9 +188,11 @@ def _update(core: Core, step: Update) -> None:
 def _miss(core: Core, call: Call, hash: int, count: int) -> None:
     """Record the call that is about to be checked, if that is likely to pay."""
     state, slot = memos(core), hash >> 32 & (1 << SEEN_BITS) - 1
-    if not call.address and state.seen[slot] != hash:
-        state.seen[slot] = hash
-        return
+    if not call.address:
+        seen = state.seen[slot] if state.seen[slot] | SIGHTINGS == hash | SIGHTINGS else hash & ~SIGHTINGS
+        if seen & SIGHTINGS < (2 * PATIENCE if seen & WAS_PLANNED else 2):
+            state.seen[slot], state.sighted = (seen & ~WAS_PLANNED) + 2, slot
+            return
     if call.address and call.credit < PRICE:
         return
     if max(state.steps.used, state.data.used) > POOL_BYTES * 3 // 4:
@@ -209,6 +214,11 @@ def _miss(core: Core, call: Call, hash: int, count: int) -> None:
         for index in range(0, 2 * call.watched_count, 2):
             _add_conditions(core, Bytes(call.watched[index]), call.watched[index + 1] - call.watched[index])
         state.memo.touches = _next_step(core)
+
+
+def note_plan(core: Core) -> None:
+    """A plan has served the call that no memo held for."""
+    memos(core).seen[memos(core).sighted] |= WAS_PLANNED
 
 
 def _next_step(core: Core) -> int:

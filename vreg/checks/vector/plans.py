@@ -12,74 +12,103 @@ the function's bare twin runs. Any other call is checked access by access, so on
 A load is recorded for the other pipes at the bytes that it finds defined, as it is when it is checked alone.
 """
 
+from typing import NamedTuple
+
 from vreg.checks import bits, definedness, recording, ub_races
+from vreg.checks.vector import memos
 from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
 from vreg.state.accesses import running
 from vreg.state.addresses import MARGIN, index_of, word_for
 from vreg.state.codes import Use
-from vreg.state.core import Core, stamp
+from vreg.state.core import Buffer, Core, stamp
 from vreg.state.plans import PLANE_WORDS, Footprint, Footprints, Rows
 
-# What becomes of a plan. An uneven one has a load with holes, for which a memo is quicker.
-REFUSED, SETTLED, UNEVEN = range(3)
+
+class Stretch(NamedTuple):
+    """A footprint of one row, as values. `rivals` has the others that it must not meet."""
+
+    word: int
+    length: int
+    use: int
+    site: int
+    rivals: int
 
 
 def span(rows: Rows) -> int:
     return rows.pitch * (rows.count - 1) + rows.length
 
 
+def settle_stretches(core: Core, sites: tuple[Stretch, ...]) -> bool:
+    """`settle` for the plainest plans, in the caller's own code: a short call takes little more than this."""
+    located: tuple[tuple[Buffer, int], ...] = ()
+    for site in sites:
+        buffer, start = _locate(core, site.word)
+        if not _is_in_bounds(core, buffer, start, start + site.length) or start + site.length > buffer.end:
+            return False
+        if not site.length or buffer.overlaps or not ub_races.is_ordered(core, buffer, site.use):
+            return False
+        if site.use == Use.V_READ and not _are_blocks_defined(core, start, start + site.length):
+            return False
+        located = (*located, (buffer, start))
+    for site in sites:
+        for index, other in enumerate(sites):
+            if site.rivals >> index & 1 and -site.length < site.word - other.word < other.length:
+                return False
+    for site, (buffer, start) in zip(sites, located, strict=True):
+        ub_races.record_range(core, buffer, site.use, start, site.length, stamp(core, site.site))
+        if site.use == Use.V_WRITE and not _are_blocks_defined(core, start, start + site.length):
+            definedness.define(core, buffer, start, start + site.length)
+    return True
+
+
 @native
-def settle(core: Core, count: int, takes_uneven: bool) -> int:
+def settle(core: Core, count: int) -> bool:
     """Apply the effects of the call whose plan has `count` footprints, if it is sure to have no fault."""
+    if recording.is_on(core):
+        return False
     sites = running(core).plan.footprints
     used = stored = shared = doubtful = 0
     for index in range(count):
         site = sites[index]
         if site.touched.length:
-            if not _locate(core, site):
-                return REFUSED
-            bit, buffer = 1 << (index_of(site.word) & 63), site.buffer
-            is_whole = site.end == site.start + span(site.touched)
+            buffer, start = _locate(core, site.word)
+            end, bit = start + span(site.touched), 1 << (buffer.tag & 63)
+            site.buffer, site.start, site.end, site.plane = buffer, start, min(end, buffer.end), Words(0)
+            if not _is_in_bounds(core, buffer, start, end):
+                return False
             if site.use == Use.V_READ:
-                unordered = ub_races.unordered_uses(core, buffer, Use.V_READ)
+                is_ordered = ub_races.is_ordered(core, buffer, Use.V_READ)
                 shared |= stored & bit | buffer.overlaps
-                if not (is_whole and _are_blocks_defined(core, site.start, site.end)):
-                    doubtful |= 1 << index
-            elif is_whole:
-                unordered = ub_races.unordered_uses(core, buffer, Use.V_WRITE)
+                if end > buffer.end or not _are_blocks_defined(core, start, end):
+                    doubtful |= 1 << (index & 63)
+            elif end <= buffer.end:
+                is_ordered = ub_races.is_ordered(core, buffer, Use.V_WRITE)
                 shared |= used & bit | buffer.overlaps
                 stored |= bit
             else:
-                return REFUSED
+                return False
             used |= bit
-            if unordered and not ub_races.are_over(core, buffer, site.use, unordered, site.start, site.end):
-                return REFUSED
-    if shared and _has_hazard(sites, count):
-        return REFUSED
-    if doubtful:
-        verdict = _review_loads(core, count, doubtful, takes_uneven)
-        if verdict != SETTLED:
-            return verdict
+            if not is_ordered and not ub_races.are_over(core, buffer, site.use, site.start, site.end):
+                return False
+    if (shared and _has_hazard(sites, count)) or (doubtful and not _review_loads(core, count, doubtful)):
+        return False
     for index in range(count):
         if sites[index].touched.length:
             _commit(core, sites[index])
-    return SETTLED
+    memos.note_plan(core)
+    return True
 
 
-@native
-def settle_uneven(core: Core, count: int) -> bool:
-    """For a call that no memo holds for. One that is being recorded must run its checks."""
-    return not recording.is_on(core) and settle(core, count, True) == SETTLED
+def _locate(core: Core, word: int) -> tuple[Buffer, int]:
+    """If the word's buffer no longer exists, the position is in none."""
+    buffer = core.buffers[index_of(word)]
+    return buffer, word - word_for(buffer.tag, 0)
 
 
-def _locate(core: Core, site: Footprint) -> bool:
-    """Whether it starts in its buffer, and lies in the UB."""
-    buffer = core.buffers[index_of(site.word)]
-    start = site.word - word_for(buffer.tag, 0)
-    end = start + span(site.touched)
-    site.buffer, site.start, site.end, site.plane = buffer, start, min(end, buffer.end), Words(0)
-    return max(buffer.start, MARGIN) <= start < buffer.end and end <= core.ub_end
+def _is_in_bounds(core: Core, buffer: Buffer, start: int, end: int) -> bool:
+    """Whether a range starts in its buffer, and lies in the UB."""
+    return buffer.start <= start < buffer.end and start >= MARGIN and end <= core.ub_end
 
 
 def _are_blocks_defined(core: Core, start: int, end: int) -> bool:
@@ -128,22 +157,20 @@ def _is_in_gaps(start: int, rows: Rows, other_start: int, other: Rows) -> bool:
 
 
 @native
-def _review_loads(core: Core, count: int, loads: int, takes_uneven: bool) -> int:
-    """Take the undefined bytes out of some footprints. None of them may be needed."""
+def _review_loads(core: Core, count: int, loads: int) -> bool:
+    """Take the undefined bytes out of some footprints. Returns whether none of them is needed."""
     plan = running(core).plan
     while loads:
         index = trailing_zeros(loads)
         load = plan.footprints[index]
         loads &= loads - 1
         if load.start + span(load.needed) > load.end:
-            return REFUSED
+            return False
         if not _trim(core, count, load):
-            if not takes_uneven:
-                return UNEVEN
             if not _find_missing(core, count, load):
-                return REFUSED
+                return False
             _draw(core, load, plan.planes + index * PLANE_WORDS)
-    return SETTLED
+    return True
 
 
 def _trim(core: Core, count: int, load: Footprint) -> bool:

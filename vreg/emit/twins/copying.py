@@ -11,12 +11,12 @@ from contextlib import suppress
 from llvmlite import ir
 
 from vreg.checks import recording
-from vreg.checks.vector import memos, plans
-from vreg.dtypes import I64
-from vreg.emit.twins.evaluation import flag
+from vreg.checks.vector import memos
+from vreg.dtypes import I64, U8
+from vreg.emit.twins.evaluation import word
 from vreg.emit.twins.listing import INCOMING, NAME, Line, Listing, Outline, Region, Unsuitable, bits_of
 from vreg.emit.twins.nest import Nest
-from vreg.emit.twins.planning import Planner
+from vreg.emit.twins.planning import Planner, leave_if
 from vreg.emit.twins.slicing import Slice
 from vreg.native import vec
 from vreg.native.builder import Builder
@@ -26,7 +26,7 @@ from vreg.native.python.lower import lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue
 from vreg.state.core import Core
-from vreg.state.memos import MAX_KEY
+from vreg.state.memos import HABITS, MAX_KEY
 
 
 def add_twins(function: ir.Function, outlines: Sequence[Outline], checks: bool) -> None:
@@ -49,9 +49,9 @@ def _like(name: str, suffix: str) -> str:
 
 def _recall(core: Core, key: tuple[int, ...], factors: tuple[int, ...]) -> bool:
     total = 0
-    for index, word in enumerate(key):
-        recording.memos(core).key[index] = word
-        total += word * factors[index]
+    for index, each in enumerate(key):
+        recording.memos(core).key[index] = each
+        total += each * factors[index]
     return memos.recall(core, (total ^ total >> 32) * factors[0], len(key))
 
 
@@ -62,61 +62,74 @@ class _Twin:
 
     def write(self) -> None:
         """Nothing is changed unless all can be."""
-        types = {name: self.listing.type_of(name) for name in self.slice.key}
+        self.types = types = {name: self.listing.type_of(name) for name in self.slice.key}
         if len(types) >= MAX_KEY or not all(0 < bits_of(each) <= 64 for each in types.values()):
             raise Unsuitable("its key is too long")
         text = "\n".join(x.name + x.text for label in self.region.checked for x in self.listing.lines[label])
-        targets = {label: self._targets(label) for label in self.region.bare}
-        first = self._copy(targets)
-        gate: list[str] = []
-        words = [self._as_word(name, type_, gate) for name, type_ in types.items()]
-        factors = tuple(_digest(str(index)) | 1 for index in range(len(words) + 1))
         tables = [zlib.crc32(each) for each in vars(self.function.module).get("tables", ())]
-        identity = _digest(repr((text, types, self.slice.checks, tables)))
+        self.identity = _digest(repr((text, types, self.slice.checks, tables)))
+        targets = {label: self._targets(label) for label in self.region.bare}
+        bare = self._copy(targets)
+        self._add_notes()
+        gate, checked = (self.listing.blocks[each] for each in (self.region.gate, self.region.first))
+        b, blocks = Builder(gate), len(self.function.blocks)
+        with vec.building(b):
+            try:
+                b.position_at_end(start := b.append_basic_block())
+                self._choose(Nest(self.slice, targets), bare)
+            except (Unsuitable, RecursionError):  # a value may be made of too long a chain of others
+                del self.function.blocks[blocks:]
+                b.position_at_end(start := b.append_basic_block())
+                leave_if(self._recall(), bare)
+            b.branch(checked)
+        gate.instructions = [f"br label {start.get_reference()}"]
+
+    def _choose(self, nest: Nest, bare: ir.Block) -> None:
+        """Jump to the twin if a plan or a memo lets it run.
+
+        A plan of stretches is the quickest, then a memo, then any other plan. The memos are asked first if
+        one served the function's last call.
+        """
+        b, core = vec.builder(), Core(word(self.listing.core))
+        settled, refused, unplanned = (b.append_basic_block() for _ in range(3))
+        habits, own = recording.memos(core).habits, self.identity % HABITS
+        is_asked = habits.load(own, None) != 0
+
+        def ask(condition: IRValue) -> None:
+            def recall() -> None:
+                habits.store(own, (holds := self._recall()).astype(U8))
+                leave_if(holds, bare)
+
+            vec.branch(condition, recall)
+
+        ask(is_asked)
+        planner = Planner(nest)
+        planner.guard(refused)
+        leave_if(planner.settle_stretches(), settled)
+        ask(~is_asked)
+        b.cbranch(planner.settle().ir, settled, unplanned)
+        b.position_at_end(settled)
+        planner.account()
+        b.branch(bare)
+        b.position_at_end(refused)
+        ask(~is_asked)
+        b.branch(unplanned)
+        b.position_at_end(unplanned)
+
+    def _recall(self) -> IRValue:
+        """Emit the search for a memo. Gives whether one holds."""
+        b, lines = vec.builder(), list[str]()
+        words = [self._as_word(name, type_, lines) for name, type_ in self.types.items()]
+        factors = tuple(_digest(str(index)) | 1 for index in range(len(words) + 1))
         call = self._call(
             f"recall{len(words)}",
             lambda core, *key: lower_call(_recall, (core, key, factors), {}),
-            [str(identity), *words],
+            [str(self.identity), *words],
         )
-        holds = self._add(f"icmp ne i64 {self._add(call, gate)}, 0", gate)
-        self._add_notes()
-        blocks = len(self.function.blocks)
-        try:
-            self._add_plan(Nest(self.slice, targets), gate, flag(holds), first)
-        except (Unsuitable, RecursionError):  # a value may be made of too long a chain of others
-            del self.function.blocks[blocks:]
-            gate.append(f"br i1 {holds}, label {first.get_reference()}, label {self.region.first}")
-            self.listing.blocks[self.region.gate].instructions = gate
-
-    def _add_plan(self, nest: Nest, recall: list[str], holds: IRValue, bare: ir.Block) -> None:
-        """A plan is tried first. One that is uneven waits until it is known that no memo holds."""
-        gate, checked = (self.listing.blocks[each] for each in (self.region.gate, self.region.first))
-        b = Builder(gate)
-        start, refused, unsettled, recalling, missed, retrying, settled = (
-            b.append_basic_block() for _ in range(7)
-        )
-        with vec.building(b):
-            b.position_at_end(start)
-            planner = Planner(nest)
-            verdict = planner.settle(refused)
-            b.cbranch((verdict == plans.SETTLED).ir, settled, unsettled)
-            b.position_at_end(recalling)
-            outcome = IRValue(b.phi(WORD), I64)
-            recalling.instructions += recall
-            b.position_at_end(recalling)
-            b.cbranch(holds.ir, bare, missed)
-            for block, value in ((refused, integer(plans.REFUSED)), (unsettled, verdict)):
-                b.position_at_end(block)
-                b.branch(recalling)
-                outcome.ir.add_incoming(value.ir, block)
-            b.position_at_end(missed)
-            b.cbranch((outcome == plans.UNEVEN).ir, retrying, checked)
-            b.position_at_end(retrying)
-            b.cbranch(planner.settle_uneven().ir, settled, checked)
-            b.position_at_end(settled)
-            planner.account()
-            b.branch(bare)
-        gate.instructions = [f"br label {start.get_reference()}"]
+        found = self._add(call, lines)
+        b.block.instructions += lines
+        b.position_at_end(b.block)
+        return word(found) != 0
 
     def _add(self, text: str, lines: list[str]) -> str:
         self.names += 1

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
+from vreg.checks import recording
 from vreg.checks.vector import plans
 from vreg.checks.vector.register_sets import ROW
 from vreg.dtypes import BOOL, I64, U64
@@ -21,6 +22,8 @@ from vreg.emit.twins.nest import Loop, Nest
 from vreg.emit.twins.notes import Alignment, Barrier, Consumption, Note, Transfer, Trip, Word
 from vreg.emit.twins.ordering import Ordering, Site
 from vreg.native import vec
+from vreg.native.context import Context
+from vreg.native.python.lower import lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue, const, maximum, minimum, where
 from vreg.state import interrupts
@@ -28,6 +31,16 @@ from vreg.state.accesses import running
 from vreg.state.addresses import BIAS, MARGIN, TAG_SHIFT
 from vreg.state.codes import Use
 from vreg.state.plans import MAX_SITES
+
+MAX_STRETCHES = 8  # with more sites, a call of `plans.settle` costs little beside their work
+
+
+def leave_if(condition: IRValue, target: ir.Block, is_rare: bool = False) -> None:
+    b = vec.builder()
+    jump = b.cbranch(condition.ir, target, following := b.append_basic_block())
+    if is_rare:
+        jump.set_weights([1, 2000])
+    b.position_at_end(following)
 
 
 class Walk(NamedTuple):
@@ -236,30 +249,47 @@ class Planner:
 
     # The branches
 
-    def settle(self, refused: ir.Block) -> IRValue:
-        """Jump to `refused` unless the guards hold. Returns what `plans.settle` does."""
-        b, plan = vec.builder(), running(self.core).plan
+    def guard(self, refused: ir.Block) -> None:
+        """Jump to `refused` unless the guards hold."""
 
         def require(conditions: list[IRValue]) -> None:
             for each in conditions:
-                b.cbranch(each.ir, following := b.append_basic_block(), refused).set_weights([2000, 1])
-                b.position_at_end(following)
+                leave_if(~each, refused, is_rare=True)
 
-        require([plan.is_blocked == 0])
+        require([running(self.core).plan.is_blocked | recording.memos(self.core).call.address == 0])
         for is_reached, conditions in self.evaluation.guards.items():
             vec.branch(is_reached, functools.partial(require, conditions))
+
+    def settle_stretches(self) -> IRValue:
+        if not self.checks or len(self.fields) > MAX_STRETCHES:
+            return const(not self.checks, BOOL)
+        stretches = tuple(
+            plans.Stretch(
+                x["word"],
+                where(x["touched"].count == 1, x["touched"].length, 0),
+                x["use"],
+                x["site"],
+                x.get("rivals", x.get("writers")),
+            )
+            for x in self.fields
+        )
+        found: list[IRValue] = []  # in a context of its own, which adds no error or site to the program's
+        until_typed(
+            Context, lambda _: found.append(lower_call(plans.settle_stretches, (self.core, stretches), {}))
+        )
+        return integer(found[0]) != 0
+
+    def settle(self) -> IRValue:
         if not self.checks:
-            return const(plans.SETTLED, I64)
+            return const(0, BOOL)
+        footprints = running(self.core).plan.footprints
         for index, fields in enumerate(self.fields):
             for name, value in fields.items():
                 if isinstance(value, Shape):
-                    value.store(getattr(plan.footprints[index], name))
+                    value.store(getattr(footprints[index], name))
                 else:
-                    plan.footprints[index].set_field(name, value)
-        return integer(plans.settle(self.core, len(self.fields), False))
-
-    def settle_uneven(self) -> IRValue:
-        return integer(plans.settle_uneven(self.core, len(self.fields))) != 0
+                    footprints[index].set_field(name, value)
+        return integer(plans.settle(self.core, len(self.fields))) != 0
 
     def account(self) -> None:
         """For a call whose plan is settled: what its loops and barriers would have counted."""
