@@ -39,7 +39,7 @@ def unordered_uses(core: Core, buffer: Buffer, use: int) -> int:
 
 def is_ordered(core: Core, buffer: Buffer, use: int) -> bool:
     """`not unordered_uses`, for where that is nearly always so."""
-    for other in WRITES + READS if use >= Use.S_WRITE else WRITES:  # noqa: SIM110
+    for other in WRITES + READS if use >= Use.S_WRITE else WRITES:
         if other & 3 != use & 3 and buffer.history[other].latest > horizon(core, use, other):
             return False
     return True

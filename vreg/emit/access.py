@@ -97,7 +97,7 @@ def load(
         _obstacles(access, pointer, align, (is_whole, const(nbytes, I64)), mark),
         const(0, BOOL),
     )
-    note = Transfer(pointer, nbytes, align, site, register, lambda: used)
+    note = Transfer(pointer, nbytes, align, site, register, None if wanted is None else lambda: used)
     (flawed,) = m.checking(lambda: vec.aside(obstacles, lambda: [check()], lambda: [clean]), clean, note=note)
     shadow = Shadow.kept(flawed, access.loaded.pointer, register | LOADED, note) if m.checks else CLEAN
     data = core.ub.load(at, nbytes)
@@ -170,7 +170,9 @@ def store(
         extent = (const(1, BOOL), const(nbytes, I64)) if mask is None else mask.extent(width, nbytes)
         yield from _obstacles(access, pointer, align, extent, mark)
 
-    note = Transfer(pointer, nbytes, align, site, register, active, shadow.sources, shadow.bits)
+    note = Transfer(
+        pointer, nbytes, align, site, register, active if mask else None, shadow.sources, shadow.bits
+    )
     m.checking(lambda: vec.aside(obstacles(), check), note=note)
     _write(pointer, data, mask, width)
 

@@ -259,6 +259,11 @@ def mark_stored(
 
 
 @native
+def begin_stream(core: Core, access: Access, site: int, register: int) -> None:
+    hazards.enlist(core, access, Use.V_WRITE, site, register)
+
+
+@native
 def prime(core: Core, word: int, align: int, site: int) -> None:
     """Check the start of a stream of unaligned loads. Its bytes are checked as they are loaded."""
     require_aligned(core, word, align, Use.V_READ, site)

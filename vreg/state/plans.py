@@ -25,8 +25,7 @@ class Footprint(Struct):
     site: int
     touched: Rows = embedded()
     needed: Rows = embedded()  # of a load, the bytes whose lanes may be used
-    rivals: int  # of a store, the accesses that it does not follow
-    writers: int  # of a load, the stores that would taint it
+    rivals: int  # of a store, the accesses that it does not follow; of a load, the stores that would taint it
     earlier: int  # of a load, the stores whose bytes it loads after they are stored, if at all
     later: int  # and those that only come after it
     # The rest is worked out from those.

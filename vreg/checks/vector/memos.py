@@ -39,7 +39,7 @@ HEAD = size_of(Memo)
 MAX_MEMOS = 4  # of one call
 PRICE, MAX_CREDIT = 64, 8 * 64  # a call whose memos never hold is recorded only now and then
 WIDE = 4 * CHUNK
-# The low bits of a hash in `Memos.seen`: twice the times that it has come, and whether a plan served the last.
+# The low bits of a hash in `Memos.seen`: twice the times that it came, and whether a plan served the last.
 SIGHTINGS, WAS_PLANNED = 255, 1
 PATIENCE = 64  # a memo saves so little over a plan that only a call this frequent repays its recording
 

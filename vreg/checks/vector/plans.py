@@ -3,7 +3,7 @@
 Most addresses are linear in the loop counters, so a few multiplications give each site's *footprint*: rows of
 one length at equal distances. `vreg.emit.twins.planning` emits them, and tests their alignment. They make up
 the call's *plan*. If that shows the call to have no fault, the effects of its checks are applied here, and
-the function's bare twin runs. Any other call is checked access by access, so one piece of code reports faults.
+the function's bare twin runs. Any other call is checked access by access, and only that reports faults.
 
     for row in range(3):                    x touches 464 bytes, and needs three rows of 100
         LoadAlign(a, x + 26 * row)          y touches three rows of 100, 104 bytes apart
@@ -125,9 +125,7 @@ def _are_blocks_defined(core: Core, start: int, end: int) -> bool:
 def _has_hazard(sites: Footprints, count: int) -> bool:
     for index in range(count):
         site = sites[index]
-        own, others = site.touched, site.rivals
-        if site.use == Use.V_READ:
-            own, others = site.needed, site.writers
+        own, others = site.needed if site.use == Use.V_READ else site.touched, site.rivals
         while others and site.touched.length:
             other = sites[trailing_zeros(others)]
             others &= others - 1
@@ -197,7 +195,7 @@ def _is_store_in(site: Footprint, start: int, end: int) -> bool:
 
 
 def _find_missing(core: Core, count: int, load: Footprint) -> bool:
-    """Put the bytes that a load finds undefined in `Plan.missing`. Returns whether they are sure, and unused."""
+    """Put what a load finds undefined in `Plan.missing`. Returns whether that is certain, and not needed."""
     plan, (first, last) = running(core).plan, bits.blocks_of(load.start, load.end)
     copy(plan.missing + first, core.undefined + first, 4 * (last - first))
     for index in range(count):

@@ -13,7 +13,7 @@ from llvmlite import ir
 from vreg.checks import recording
 from vreg.checks.vector import memos
 from vreg.dtypes import I64, U8
-from vreg.emit.twins.evaluation import word
+from vreg.emit.twins.induction import word
 from vreg.emit.twins.listing import INCOMING, NAME, Line, Listing, Outline, Region, Unsuitable, bits_of
 from vreg.emit.twins.nest import Nest
 from vreg.emit.twins.planning import Planner, leave_if

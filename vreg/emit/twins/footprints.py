@@ -25,18 +25,18 @@ class Shape(NamedTuple):
     start: IRValue
     length: IRValue
     pitch: IRValue = ZERO
-    count: IRValue = const(1, I64)
+    rows: IRValue = const(1, I64)
     is_exact: IRValue = TRUE  # whether the bytes do have this shape
     has_repeats: IRValue = const(0, BOOL)  # whether two trips share a byte
 
     def repeated(self, count: IRValue, slope: IRValue) -> Shape:
         """`count` copies of it, `slope` bytes apart."""
-        step, is_one_row = where(count > 1, abs(slope), 0), self.count == 1
+        step, is_one_row = where(count > 1, abs(slope), 0), self.rows == 1
         touches = step <= self.length
-        is_outer, is_inner = step == self.pitch * self.count, self.pitch == step * count
+        is_outer, is_inner = step == self.pitch * self.rows, self.pitch == step * count
         length = self.length + where(touches, step * (count - 1), 0)
         pitch = where(touches | (~is_one_row & is_outer), self.pitch, step)
-        rows = where(touches, self.count, self.count * count)
+        rows = where(touches, self.rows, self.rows * count)
         is_solid = ~is_one_row & (length >= pitch)
         return Shape(
             self.start + minimum(slope, 0) * (count - 1),
@@ -49,7 +49,7 @@ class Shape(NamedTuple):
 
     def is_like(self, other: Shape) -> IRValue:
         """Whether only the lengths of their rows may differ."""
-        same_rows = (self.count == other.count) & ((self.pitch == other.pitch) | (self.count == 1))
+        same_rows = (self.rows == other.rows) & ((self.pitch == other.pitch) | (self.rows == 1))
         return self.is_exact & other.is_exact & (self.start == other.start) & same_rows
 
     def otherwise(self, other: Shape) -> Shape:
@@ -57,8 +57,8 @@ class Shape(NamedTuple):
         return Shape(*(where(self.is_exact, x, y) for x, y in zip(self, other, strict=True)))
 
     def store(self, rows: Rows) -> None:
-        for name in ("length", "pitch", "count"):
-            rows.set_field(name, getattr(self, name))
+        for name, value in (("length", self.length), ("pitch", self.pitch), ("count", self.rows)):
+            rows.set_field(name, value)
 
 
 def shape(address: Linear, lengths: Lengths, counts: dict[Loop, IRValue]) -> Shape:

@@ -59,7 +59,7 @@ def is_within(word: IRValue, limit: int) -> IRValue:
 class Trips(NamedTuple):
     """Some trips of each loop around an instruction."""
 
-    count: Callable[[Loop], IRValue]
+    number: Callable[[Loop], IRValue]
     require: Callable[[IRValue], None]
 
     def bounds(self, x: Linear) -> tuple[IRValue, IRValue]:
@@ -67,14 +67,14 @@ class Trips(NamedTuple):
         low = high = x.base
         for loop, slope in x.slopes.items():
             self.require(is_within(slope, MAX_SLOPE))
-            last = self.count(loop) - 1
+            last = self.number(loop) - 1
             low, high = low + minimum(slope, 0) * last, high + maximum(slope, 0) * last
         return low, high
 
     def is_constant(self, x: Linear) -> IRValue:
         found = TRUE
         for loop, slope in x.slopes.items():
-            found &= (widened(slope, x.bits, False) == 0) | (self.count(loop) <= 1)
+            found &= (widened(slope, x.bits, False) == 0) | (self.number(loop) <= 1)
         return found
 
     def is_zero(self, x: Linear) -> IRValue:

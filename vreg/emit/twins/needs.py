@@ -16,10 +16,11 @@ from collections.abc import Iterable
 
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import I64
-from vreg.emit.twins.evaluation import Evaluation, Mode, When
+from vreg.emit.twins.evaluation import Evaluation
 from vreg.emit.twins.footprints import Lengths
-from vreg.emit.twins.listing import Unsuitable, reachable
-from vreg.emit.twins.nest import Loop, Merge
+from vreg.emit.twins.induction import Mode, When
+from vreg.emit.twins.listing import Unsuitable
+from vreg.emit.twins.nest import Loop
 from vreg.emit.twins.notes import Bits, Flaws, Lanes, Masked, Pinned, Stored, Transfer
 from vreg.native.vec import IRValue, const, maximum, minimum, where
 
@@ -32,14 +33,16 @@ def _inputs(flaws: Flaws) -> list[Bits]:
 
 
 def _users_first(roots: Iterable[Bits]) -> list[Flaws | IRValue]:
-    finished, seen, path = [], set(), [(None, list(roots))]
+    finished: list[Bits] = []
+    seen: set[Bits] = {None}
+    path: list[tuple[Bits, list[Bits]]] = [(None, list(roots))]
     while path:
         if not path[-1][1]:
             finished.append(path.pop()[0])
-        elif (each := path[-1][1].pop()) is not None and each not in seen:
+        elif (each := path[-1][1].pop()) not in seen:
             seen.add(each)
-            path.append((each, [] if isinstance(each, IRValue) else _inputs(each)))  # type: ignore[arg-type]
-    return finished[-2::-1]  # type: ignore[return-value]
+            path.append((each, [] if each is None or isinstance(each, IRValue) else _inputs(each)))
+    return [each for each in reversed(finished) if each is not None]
 
 
 class Needs:
@@ -62,23 +65,12 @@ class Needs:
                     continue
                 seen.add(each)
                 if isinstance(each, IRValue):
-                    if not all(x.endswith("(i32 0)") for x in self._origins(each)):
+                    if not all(x.endswith("(i32 0)") for x in self.nest.origins(each.ir.get_reference())):
                         raise Unsuitable("it may use a register that was never written")
                 elif isinstance(each.rule, Stored):
-                    roots += map(self._stored, self._origins(each.rule.flag))
+                    roots += map(self._stored, self.nest.origins(each.rule.flag.ir.get_reference()))
                 elif not _inputs(each) and each.rule not in self.blocks:
                     raise Unsuitable("flaws come from elsewhere than a load")
-
-    def _origins(self, value: IRValue) -> list[str]:
-        """What a value may be a copy of."""
-
-        def arrivals(name: str) -> list[str]:
-            made = self.nest.made_inside(name)
-            return list(map(self.nest.meaning, made.arrivals.values())) if isinstance(made, Merge) else []
-
-        return [
-            x for x in reachable([self.nest.meaning(value.ir.get_reference())], arrivals) if not arrivals(x)
-        ]
 
     def _stored(self, name: str) -> Root:
         if name not in self.nest.region.registers:
@@ -87,17 +79,12 @@ class Needs:
 
     def _follow(self, chain: tuple[Loop, ...], roots: list[Bits]) -> None:
         order = [each for each in _users_first(roots) if not isinstance(each, IRValue)]
-        masks, changing = {}, set()
-        for each in order:
-            if isinstance(each.rule, Masked):
-                name = self.nest.adopt(each.rule.wanted)
-                if (loops := self.evaluation.dependence(name)) is not None:
-                    masks[each], changing = name, changing | loops
-        tail = next((loop for loop in reversed(chain) if loop in changing), None)
-        whens = (
-            tuple((x, mode if x is tail else Mode.ALL) for x in chain) for mode in (Mode.USUAL, Mode.LAST)
-        )
-        usual, last = (self._pass_back(order, roots, masks, when) for when in whens)
+        masks = {x: self.nest.adopt(x.rule.wanted) for x in order if isinstance(x.rule, Masked)}
+        masks = {x: name for x, name in masks.items() if self.evaluation.is_known(name)}
+        tail = self.evaluation.tail_of(chain, masks.values())
+        whens = self.evaluation.parts(tuple((loop, Mode.ALL) for loop in chain), tail)
+        needs = [self._pass_back(order, roots, masks, when) for when in whens]
+        usual, last = needs[0], needs[-1]
         for each in order:
             if isinstance(load := each.rule, Transfer):
                 is_own = self.nest.chains[self.blocks[load]] == chain and load not in self.found

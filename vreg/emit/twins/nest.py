@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -162,7 +162,7 @@ class Nest:
     # Values
 
     def meaning(self, name: str) -> str:
-        """The name or constant that a value is a copy of, through the stack and through phis with no choice."""
+        """The name or constant that a value is a copy of, through the stack and phis with no choice."""
         if name not in self._meanings:
             self._meanings[name] = name
             made = self.definitions.get(name)
@@ -191,13 +191,26 @@ class Nest:
         made = self.made_inside(name)
         if not isinstance(made, Merge):
             return [self.meaning(each) for each in made.uses] if made else []
-        paths = (path for source in made.arrivals for path in self.choice(made, source))
-        return [self.meaning(x) for x in (*made.arrivals.values(), *(y for path in paths for y, _ in path))]
+        return [self.meaning(each) for each in (*made.arrivals.values(), *self.tests(made))]
 
-    def choice(self, merge: Merge, source: str) -> Paths:
-        """When a merge takes the value from `source`, given that it is reached."""
-        every = [path for each in merge.arrivals for path in self.edges[each, merge.block]]
-        shared = len(os.path.commonprefix(every))  # type: ignore[type-var]
+    def tests(self, merge: Merge) -> list[str]:
+        """The conditions that a merge chooses by."""
+        sources = self.loops[merge.block].latches if merge.block in self.loops else list(merge.arrivals)
+        return [name for x in sources for path in sorted(self.choice(merge, x, sources)) for name, _ in path]
+
+    def origins(self, name: str) -> list[str]:
+        """The meanings that a value may be a copy of."""
+
+        def arrivals(name: str) -> list[str]:
+            made = self.made_inside(name)
+            return list(map(self.meaning, made.arrivals.values())) if isinstance(made, Merge) else []
+
+        return [each for each in reachable([self.meaning(name)], arrivals) if not arrivals(each)]
+
+    def choice(self, merge: Merge, source: str, sources: list[str]) -> Paths:
+        """When a merge takes the value from `source`, given that it comes from one of `sources`."""
+        every = [path for each in sources for path in self.edges[each, merge.block]]
+        shared = len(list(itertools.takewhile(lambda step: len(set(step)) == 1, zip(*every, strict=False))))
         return frozenset(path[shared:] for path in self.edges[source, merge.block])
 
     def adopt(self, emit: Callable[[], IRValue]) -> str:

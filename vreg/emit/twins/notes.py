@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from vreg.native.vec import IRValue
+from vreg.state.core import Core
 
 
 class Word(Protocol):
@@ -46,9 +47,23 @@ class Transfer:
     align: int
     site: Any
     register: Any  # a set, as are the sources
-    active: Callable[[], IRValue]  # a bit for each byte that it moves
+    active: Callable[[], IRValue] | None = None  # a bit for each byte that it moves, unless that is all
     sources: Any = None
     flaws: Bits = None  # of the stored bytes
+
+
+@dataclass(eq=False, kw_only=True)
+class Append(Transfer):
+    """A store of a stream. The marks are those of `vreg.isa.memory.streams.Held`, before it and after it."""
+
+    mark: IRValue
+    next_mark: IRValue
+
+
+class Flush(NamedTuple):
+    pointer: Word
+    mark: IRValue
+    blame: Callable[[Core, IRValue], None]  # emits what it does to the origins, given its word
 
 
 class Alignment(NamedTuple):
@@ -63,7 +78,7 @@ class Barrier(NamedTuple):
 
 
 class Consumption(NamedTuple):
-    """An instruction is reported if it meets these flaws. With none, the check only keeps a shadow."""
+    """An instruction is reported if it meets these flaws. With none, a plan need not look at the check."""
 
     flaws: Bits = None
 
@@ -72,7 +87,7 @@ class Trip(NamedTuple):
     """A loop spends fuel."""
 
 
-Note = Transfer | Alignment | Barrier | Consumption | Trip
+Note = Transfer | Flush | Alignment | Barrier | Consumption | Trip
 
 
 class Lanes(NamedTuple):

@@ -1,4 +1,4 @@
-"""Which accesses of a vector function are ordered on every path, by the rules of `vreg.checks.vector.hazards`.
+"""Which accesses of a vector function are ordered on every path, by `vreg.checks.vector.hazards`' rules.
 
 The others must not share a byte, which is tested when the function is called.
 """
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from vreg.checks.vector.hazards import VEC_LOAD, VEC_STORE
 from vreg.checks.vector.register_sets import LOADED, ROW
-from vreg.emit.twins.listing import Line, reachable
+from vreg.emit.twins.listing import Line, Unsuitable, reachable
 from vreg.emit.twins.nest import Loop, Merge, Nest
 from vreg.emit.twins.notes import Barrier, Transfer
 from vreg.native.scalars import integer
@@ -20,6 +20,11 @@ from vreg.native.scalars import integer
 class Site(NamedTuple):
     block: str
     note: Transfer
+    flush: str | None = None  # of a stream, the block that writes its last bytes
+
+    @property
+    def blocks(self) -> tuple[str, ...]:
+        return (self.block, self.flush) if self.flush else (self.block,)
 
     @property
     def is_store(self) -> bool:
@@ -32,6 +37,9 @@ class Ordering:
         self._reached: dict[tuple[str, int, int, tuple[Loop, ...]], dict[str, None]] = {}
         self.sources = {x: self._sure_sources(x.note) for x in sites if x.is_store}
         self.kinds = {x: VEC_STORE if x.is_store else VEC_LOAD | VEC_STORE * self._feeds(x) for x in sites}
+        for site in sites:
+            if site.flush and self._meets_barrier(site.block, {site.flush}):
+                raise Unsuitable("a stream holds bytes back across a barrier")
 
     def _sure_sources(self, store: Transfer) -> int:
         """The registers that are among a store's sources on every path."""
@@ -55,13 +63,16 @@ class Ordering:
 
     def _feeds(self, load: Site) -> bool:
         """Whether a barrier that waits for stores waits for this load too: a store of it comes first."""
-        nest = self.nest
-        stops = {x.block for x, sources in self.sources.items() if sources & load.note.register}
-        found = reachable(nest.following(load.block), lambda x: [] if x in stops else nest.following(x))
-        return self.barriers.keys().isdisjoint(found)
+        stores = (x for x, sources in self.sources.items() if sources & load.note.register and not x.flush)
+        return not self._meets_barrier(load.block, {each.block for each in stores})
+
+    def _meets_barrier(self, start: str, stops: set[str]) -> bool:
+        following = self.nest.following
+        found = reachable(following(start), lambda label: [] if label in stops else following(label))
+        return not self.barriers.keys().isdisjoint(found)
 
     def _reach(self, start: str, earlier: int, later: int, fixed: tuple[Loop, ...]) -> dict[str, None]:
-        """The blocks after `start` with no barrier of those kinds between, in one trip of the `fixed` loops."""
+        """The blocks after `start` with no such barrier between, in one trip of the `fixed` loops."""
         if (key := (start, earlier, later, fixed)) not in self._reached:
             stops = {x for x, each in self.barriers.items() if each.earlier & earlier and each.later & later}
             headers = {loop.header for loop in fixed}
@@ -76,7 +87,7 @@ class Ordering:
         return tuple(loop for loop in self.nest.chains[x.block] if y.block in loop.blocks)
 
     def may_precede(self, x: Site, y: Site, in_one_trip: bool = False) -> bool:
-        return y.block in self._reach(x.block, 0, 0, self.shared_loops(x, y) if in_one_trip else ())
+        return self._leads_to(x, y, 0, 0, in_one_trip)
 
     def may_overtake(self, x: Site, y: Site, in_one_trip: bool = False) -> bool:
         """Whether `y` may come after `x` in the program, and yet before it on the chip."""
@@ -85,8 +96,11 @@ class Ordering:
             if x.note.register & (self.sources[y] | y.note.register):
                 return False
             later = VEC_STORE | (VEC_LOAD if self.sources[y] & LOADED else 0)
+        return self._leads_to(x, y, self.kinds[x], later, in_one_trip)
+
+    def _leads_to(self, x: Site, y: Site, earlier: int, later: int, in_one_trip: bool) -> bool:
         fixed = self.shared_loops(x, y) if in_one_trip else ()
-        return y.block in self._reach(x.block, self.kinds[x], later, fixed)
+        return any(end in self._reach(start, earlier, later, fixed) for start in x.blocks for end in y.blocks)
 
     def carriers(self, store: Site, load: Site) -> tuple[Loop, ...]:
         """A store's loops, from the outermost one in whose later trips a load may overtake it."""
