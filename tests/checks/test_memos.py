@@ -13,7 +13,7 @@ from checks.support import I32, LOAD, STORE
 import vreg
 from vreg import Reg
 from vreg.launch import library
-from vreg.state.accesses import memos_of
+from vreg.state.accesses import memos_of, plan_of
 from vreg.state.addresses import MARGIN
 
 SIZE = 1024  # elements in each of three buffers
@@ -170,6 +170,7 @@ def interpret(result, data, table, steps):
 def core(monkeypatch):
     made = library.CoreMemory()
     monkeypatch.setattr(library, "_idle", [made])
+    plan_of(made.state).is_off = True  # or few calls would get a memo
     with vreg.options(tier="hot"):
         yield made.state
 
