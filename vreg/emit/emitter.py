@@ -235,10 +235,10 @@ class Emitter(Context):
         if self.scope and self.scope.outline:
             self.scope.outline.checks[vec.builder().block] = note
 
-    def note_register(self, flag: IRValue, flaws: Bits) -> None:
-        """A register goes to memory, with this byte for whether it has these flaws."""
+    def note_register(self, value: IRValue, flaws: Bits) -> None:
+        """A register crosses a branch. `value` stands for its flaws: its flag in memory, or its bits."""
         if self.scope and self.scope.outline:
-            self.scope.outline.registers[flag.ir.get_reference()] = flaws
+            self.scope.outline.registers[value.ir.get_reference()] = flaws
 
     def checking(
         self, emit: Callable[[], Sequence[IRValue] | None], *otherwise: IRValue, note: Note | None = None

@@ -131,7 +131,9 @@ class RegisterStorage(MutableRef):
 
     def contents(self) -> tuple[IRValue, ...]:
         value = self.read()
-        return (*value.fields(), *value.shadow.fields())
+        flag, bits, sources = value.shadow.fields()
+        emitter().note_register(bits, value.shadow.bits)
+        return (*value.fields(), flag, bits, sources)
 
     def holding(self, contents: tuple[IRValue, ...]) -> RegisterStorage:
         slot = RegisterStorage.new(self.holds, self.holds.from_fields(contents[:-3], Shadow(*contents[-3:])))

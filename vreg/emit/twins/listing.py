@@ -33,7 +33,7 @@ class Outline:
     gate: ir.Block  # it only jumps to the first block
     exits: set[ir.Block] = field(default_factory=set)  # the first blocks after it
     checks: dict[ir.Block, Note | None] = field(default_factory=dict)  # by the first block of their arms
-    registers: dict[str, Bits] = field(default_factory=dict)  # the flaws behind each flag that is stored
+    registers: dict[str, Bits] = field(default_factory=dict)  # see `Emitter.note_register`
     shadows: set[int] = field(default_factory=set)  # the `id` of each instruction that works on a shadow
 
 

@@ -12,10 +12,10 @@ If no needed byte is flawed, no check meets a flaw. A register that crosses a br
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from vreg.chip import REGISTER_BYTES
-from vreg.dtypes import I64
+from vreg.dtypes import I64, U32
 from vreg.emit.twins.evaluation import Evaluation
 from vreg.emit.twins.footprints import Lengths
 from vreg.emit.twins.induction import Mode, When
@@ -25,6 +25,7 @@ from vreg.emit.twins.notes import Bits, Flaws, Lanes, Masked, Pinned, Stored, Tr
 from vreg.native.vec import IRValue, const, maximum, minimum, where
 
 WHOLE = const(REGISTER_BYTES, I64)
+NO_FLAWS = const(0, U32, 16).ir.get_reference()
 Root = tuple[str, Bits]  # flaws that must be none, and the block that has them
 
 
@@ -65,17 +66,20 @@ class Needs:
                     continue
                 seen.add(each)
                 if isinstance(each, IRValue):
-                    if not all(x.endswith("(i32 0)") for x in self.nest.origins(each.ir.get_reference())):
-                        raise Unsuitable("it may use a register that was never written")
+                    roots += self._written(each)
                 elif isinstance(each.rule, Stored):
-                    roots += map(self._stored, self.nest.origins(each.rule.flag.ir.get_reference()))
+                    roots += self._written(each.rule.flag)
                 elif not _inputs(each) and each.rule not in self.blocks:
                     raise Unsuitable("flaws come from elsewhere than a load")
 
-    def _stored(self, name: str) -> Root:
-        if name not in self.nest.region.registers:
-            raise Unsuitable("a register is chosen at run time")
-        return self.nest.definitions[name].block, self.nest.region.registers[name]
+    def _written(self, value: IRValue) -> Iterator[Root]:
+        """What a register may have held before a branch."""
+        nest = self.nest
+        for name in nest.origins(value.ir.get_reference()):
+            if name in nest.region.registers and name in nest.definitions:
+                yield nest.definitions[name].block, nest.region.registers[name]
+            elif name != NO_FLAWS:
+                raise Unsuitable("it may use a register that was never written, or choose one at run time")
 
     def _follow(self, chain: tuple[Loop, ...], roots: list[Bits]) -> None:
         order = [each for each in _users_first(roots) if not isinstance(each, IRValue)]
