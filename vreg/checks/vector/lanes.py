@@ -92,9 +92,11 @@ def _meets(core: Core, width: int, plane: Words) -> bool:
     return shared.any()  # type: ignore[return-value]
 
 
-def _is_clear(form: Form, plane: Words, start: int, end: int) -> bool:
-    """Whether a range is short enough to scan faster than the lanes can be tested, and has no bit set."""
-    return end - start <= 256 * (256 // form.width) and bits.first_set(plane, start, end) == end
+def is_defined(core: Core, form: Form, start: int, end: int) -> bool:
+    """Whether a range is found to have no undefined byte, faster than its lanes could be tested."""
+    if end - start <= 256 * (256 // form.width):
+        return definedness.first_undefined(core, start, end) == end
+    return definedness.are_defined(core, start >> 5, end + 31 >> 5)
 
 
 def lane_bits(core: Core, half: int, width: int, size: int, lane: int) -> int:
@@ -115,7 +117,7 @@ def may_be_flawed(core: Core, buffer: Buffer, form: Form, start: int, end: int) 
     if start < buffer.clean_start or end > buffer.clean_end:
         if buffer.clean_end:
             start, end = min(start, buffer.clean_start), max(end, buffer.clean_end)
-        if not _is_clear(form, core.undefined, start, end):
+        if not is_defined(core, form, start, end):
             return _meets(core, form.width, core.undefined)
         buffer.clean_start, buffer.clean_end = start, end
     return False
@@ -178,11 +180,6 @@ def check_order(core: Core, access: Access, width: int, size: int, ordered: int)
     for lane in range(256 // width):
         active = splat(lane_bits(core, ACTIVE, width, size, lane), U32, 8) & bits.prefix(32)
         hazards.check_store(core, access, core.transfer[PLACES + lane], active, ordered)
-
-
-def is_defined(core: Core, form: Form, start: int, end: int) -> bool:
-    """If so, a scatter within [start, end) can leave out the last of its marks."""
-    return _is_clear(form, core.undefined, start, end)
 
 
 def set_undefined(core: Core, position: int, written: int, undefined: int) -> None:

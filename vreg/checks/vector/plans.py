@@ -12,54 +12,57 @@ the function's bare twin runs. Any other call is checked access by access, and o
 A load is recorded for the other pipes at the bytes that it finds defined, as it is when it is checked alone.
 """
 
-from typing import NamedTuple
-
 from vreg.checks import bits, definedness, recording, ub_races
 from vreg.checks.vector import memos
 from vreg.native.functions import copy, native, trailing_zeros
 from vreg.native.structs import Words
 from vreg.state.accesses import running
-from vreg.state.addresses import MARGIN, index_of, word_for
+from vreg.state.addresses import ARENA_MASK, MARGIN, index_of, word_for
 from vreg.state.codes import Use
 from vreg.state.core import Buffer, Core, stamp
 from vreg.state.plans import PLANE_WORDS, Footprint, Footprints, Rows
-
-
-class Stretch(NamedTuple):
-    """A footprint of one row, as values. `rivals` has the others that it must not meet."""
-
-    word: int
-    length: int
-    use: int
-    site: int
-    rivals: int
 
 
 def span(rows: Rows) -> int:
     return rows.pitch * (rows.count - 1) + rows.length
 
 
-def settle_stretches(core: Core, sites: tuple[Stretch, ...]) -> bool:
-    """`settle` for the plainest plans, in the caller's own code: a short call takes little more than this."""
-    located: tuple[tuple[Buffer, int], ...] = ()
-    for site in sites:
-        buffer, start = _locate(core, site.word)
-        if not _is_in_bounds(core, buffer, start, start + site.length) or start + site.length > buffer.end:
-            return False
-        if not site.length or buffer.overlaps or not ub_races.is_ordered(core, buffer, site.use):
-            return False
-        if site.use == Use.V_READ and not _are_blocks_defined(core, start, start + site.length):
-            return False
-        located = (*located, (buffer, start))
-    for site in sites:
-        for index, other in enumerate(sites):
-            if site.rivals >> index & 1 and -site.length < site.word - other.word < other.length:
-                return False
-    for site, (buffer, start) in zip(sites, located, strict=True):
-        ub_races.record_range(core, buffer, site.use, start, site.length, stamp(core, site.site))
-        if site.use == Use.V_WRITE and not _are_blocks_defined(core, start, start + site.length):
-            definedness.define(core, buffer, start, start + site.length)
-    return True
+# A short call takes little more than its plan. So a plan whose footprints are single rows, with nothing
+# unusual about them, is settled by these four, which take their numbers in the host's registers.
+
+
+def _is_plain(core: Core, word: int, length: int, use: int) -> bool:
+    buffer, start = _locate(core, word)
+    end = start + length
+    if not (_is_in_bounds(core, buffer, start, end) and start < end <= buffer.end) or buffer.overlaps:
+        return False
+    return ub_races.is_ordered(core, buffer, use) and (
+        use == Use.V_WRITE or _are_blocks_defined(core, start, end)
+    )
+
+
+@native
+def is_plain_load(core: Core, word: int, length: int) -> bool:
+    return _is_plain(core, word, length, Use.V_READ)
+
+
+@native
+def is_plain_store(core: Core, word: int, length: int) -> bool:
+    return _is_plain(core, word, length, Use.V_WRITE)
+
+
+@native
+def commit_load(core: Core, word: int, length: int, site: int) -> None:
+    buffer = core.buffers[index_of(word)]
+    ub_races.record_range(core, buffer, Use.V_READ, word & ARENA_MASK, length, stamp(core, site))
+
+
+@native
+def commit_store(core: Core, word: int, length: int, site: int) -> None:
+    buffer, start = core.buffers[index_of(word)], word & ARENA_MASK
+    if not _are_blocks_defined(core, start, start + length):
+        definedness.define(core, buffer, start, start + length)
+    ub_races.record_range(core, buffer, Use.V_WRITE, start, length, stamp(core, site))
 
 
 @native
@@ -173,7 +176,9 @@ def _review_loads(core: Core, count: int, loads: int) -> bool:
 
 def _trim(core: Core, count: int, load: Footprint) -> bool:
     """For a load whose undefined bytes, if it has any, are at its end and stay undefined while it runs."""
-    clean = definedness.first_undefined(core, load.start, load.end)
+    clean = max(load.start + span(load.needed) - 1 & -32, load.start)  # its last needed block
+    is_quick = _are_blocks_defined(core, load.start, clean)
+    clean = definedness.first_undefined(core, clean if is_quick else load.start, load.end)
     if load.touched.count > 1:
         return clean == load.start + span(load.touched)
     if clean < load.end:

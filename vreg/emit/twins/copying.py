@@ -87,7 +87,7 @@ class _Twin:
     def _choose(self, nest: Nest, bare: ir.Block) -> None:
         """Jump to the twin if a plan or a memo lets it run.
 
-        A plan of stretches is the quickest, then a memo, then any other plan. The memos are asked first if
+        A plain plan is the quickest, then a memo, then any other plan. The memos are asked first if
         one served the function's last call.
         """
         b, core = vec.builder(), Core(word(self.listing.core))
@@ -105,11 +105,11 @@ class _Twin:
         ask(is_asked)
         planner = Planner(nest)
         planner.guard(refused)
-        leave_if(planner.settle_stretches(), settled)
+        planner.settle_plainly(settled)
         ask(~is_asked)
         b.cbranch(planner.settle().ir, settled, unplanned)
         b.position_at_end(settled)
-        planner.account()
+        until_typed(Context, lambda _: planner.account())  # which must add no error to the program's
         b.branch(bare)
         b.position_at_end(refused)
         ask(~is_asked)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from llvmlite import ir
 
@@ -17,7 +17,7 @@ from vreg.emit.twins import streams
 from vreg.emit.twins.evaluation import Evaluation
 from vreg.emit.twins.footprints import Lengths, Shape, shape
 from vreg.emit.twins.induction import Mode, When, flag, word
-from vreg.emit.twins.linear import ZERO
+from vreg.emit.twins.linear import TRUE, ZERO
 from vreg.emit.twins.listing import Unsuitable
 from vreg.emit.twins.needs import Needs, Root
 from vreg.emit.twins.nest import Nest
@@ -25,8 +25,6 @@ from vreg.emit.twins.notes import Alignment, Append, Barrier, Consumption, Flush
 from vreg.emit.twins.ordering import Ordering, Site
 from vreg.emit.twins.walks import address_of, require_in_ub, walk_of
 from vreg.native import vec
-from vreg.native.context import Context
-from vreg.native.python.lower import lower_call, until_typed
 from vreg.native.scalars import integer
 from vreg.native.vec import IRValue, const, minimum, where
 from vreg.state import interrupts
@@ -34,8 +32,7 @@ from vreg.state.accesses import running
 from vreg.state.codes import Use
 from vreg.state.plans import MAX_SITES
 
-T = TypeVar("T")
-MAX_STRETCHES = 8  # with more sites, a call of `plans.settle` costs little beside their work
+Members = dict[int, IRValue]  # a set of sites: those that may be in it, each with whether it is
 
 
 class Fields(NamedTuple):
@@ -45,17 +42,10 @@ class Fields(NamedTuple):
     use: int
     site: IRValue
     touched: Shape
-    rivals: IRValue
+    rivals: Members
     needed: Shape | None = None
-    earlier: IRValue | None = None
-    later: IRValue | None = None
-
-
-def _apart(emit: Callable[[], T]) -> T:
-    """Emit library code in a context of its own, which adds no error or site to those of the program."""
-    found: list[T] = []
-    until_typed(Context, lambda _: found.append(emit()))
-    return found[0]
+    earlier: Members | None = None
+    later: Members | None = None
 
 
 def leave_if(condition: IRValue, target: ir.Block, is_rare: bool = False) -> None:
@@ -185,9 +175,9 @@ class Planner:
             later=self._set(lambda other: other.is_store and not ordering.may_precede(other, site)),
         )
 
-    def _set(self, has: Callable[[Site], bool | IRValue]) -> IRValue:
+    def _set(self, has: Callable[[Site], bool | IRValue]) -> Members:
         members = ((index, has(site)) for index, site in enumerate(self.sites))
-        return sum((integer(on) << index for index, on in members if on is not False), ZERO)
+        return {index: TRUE if on is True else on for index, on in members if on is not False}
 
     def _pieces(self, store: Site, load: Site) -> tuple[IRValue, list[tuple[IRValue, IRValue]]]:
         """Whether two sites keep step in the loops that they share; and their rows' lengths in a trip."""
@@ -240,14 +230,27 @@ class Planner:
         for is_reached, conditions in self.evaluation.guards.items():
             vec.branch(is_reached, functools.partial(require, conditions))
 
-    def settle_stretches(self) -> IRValue:
-        if not self.checks or len(self.fields) > MAX_STRETCHES:
-            return const(not self.checks, BOOL)
-        stretches = tuple(
-            plans.Stretch(x.word, where(x.touched.rows == 1, x.touched.length, 0), x.use, x.site, x.rivals)  # type: ignore[arg-type]
-            for x in self.fields
-        )
-        return integer(_apart(lambda: lower_call(plans.settle_stretches, (self.core, stretches), {}))) != 0
+    def settle_plainly(self, settled: ir.Block) -> None:
+        """Jump to `settled` if each footprint is one row with nothing unusual about it."""
+        b, unusual = vec.builder(), vec.builder().append_basic_block()
+        rows = [(x, (self.core, x.word, x.touched.length)) for x in self.fields]
+        for site, _ in rows:
+            leave_if(site.touched.rows != 1, unusual)
+        for index, other in enumerate(self.fields):
+            for site in self.fields:
+                if (is_rival := site.rivals.get(index)) is not None:
+                    lead = site.word - other.word
+                    leave_if(
+                        is_rival & (lead > -site.touched.length) & (lead < other.touched.length), unusual
+                    )
+        for site, row in rows:
+            is_plain: Callable[..., object] = plans.is_plain_load if site.needed else plans.is_plain_store
+            leave_if(integer(is_plain(*row)) == 0, unusual)
+        for site, row in rows:
+            commit: Callable[..., None] = plans.commit_load if site.needed else plans.commit_store
+            commit(*row, site.site)
+        b.branch(settled)
+        b.position_at_end(unusual)
 
     def settle(self) -> IRValue:
         if not self.checks:
@@ -257,6 +260,10 @@ class Planner:
             for name, value in fields._asdict().items():
                 if isinstance(value, Shape):
                     value.store(getattr(footprints[index], name))
+                elif isinstance(value, dict):
+                    footprints[index].set_field(
+                        name, sum((integer(on) << x for x, on in value.items()), ZERO)
+                    )
                 elif value is not None:
                     footprints[index].set_field(name, value)
         return integer(plans.settle(self.core, len(self.fields))) != 0
@@ -265,7 +272,7 @@ class Planner:
         """For a call whose plan is settled: what its loops, barriers and flushes would have done."""
         for label, flush in self.flushes.items() if self.checks else ():
             for ends in self.ends[label]:
-                _apart(functools.partial(ends.each, functools.partial(flush.blame, self.core)))
+                ends.each(functools.partial(flush.blame, self.core))
         core, plan = self.core, running(self.core).plan
         plan.set_field("hits", plan.hits + 1)
         core.set_field("epoch", self.epochs + core.epoch)
