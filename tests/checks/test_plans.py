@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from checks.loop_nests import Cpp, source_of
+from checks.loop_traps import TRAPS, copy, one_trap
 from checks.support import I32, LOAD, STORE
 
 import vreg
@@ -94,7 +95,7 @@ def outcome(core, function, program, is_quick):
         warnings.simplefilter("always")
         try:
             interpret[1](result, DATA, table, len(program), function=function)
-        except vreg.Fault as fault:
+        except (vreg.Fault, AssertionError) as fault:
             return {"verdict": type(fault), "words": str(fault)}
     own = slice(MARGIN // 32, (MARGIN + 8 * SIZE) // 32)
     undefined = np.frombuffer(core.undefined, np.uint32)[own]
@@ -111,7 +112,7 @@ def outcome(core, function, program, is_quick):
     }
 
 
-def random_program(rng):
+def random_program(rng, flags):
     """Operands that are apart, in place or overlapping, and defined in whole, in rows or not at all."""
 
     def seldom(usual, *others):
@@ -141,7 +142,7 @@ def random_program(rng):
         pitch,
         seldom(pitch, 0, 8, 2 * pitch),
         seldom(64, 0, 32, 128, -64, 4),
-        rng.randrange(2),
+        rng.choice(flags),
     )
     program += [(CALL, *places, *scalars)] * rng.choice([1, 1, 1, 2, 5])
     if rng.random() < 0.3:
@@ -152,11 +153,11 @@ def random_program(rng):
     return program
 
 
-def compare(core, function, seeds):
+def compare(core, function, seeds, flags=(0, 1)):
     """Counts the verdicts, and whether a plan had a part in them."""
     counts = Counter()
     for seed in seeds:
-        program, hits = random_program(random.Random(seed)), plan_of(core).hits
+        program, hits = random_program(random.Random(seed), flags), plan_of(core).hits
         quick, full = (outcome(core, function, program, each) for each in (True, False))
         differences = [name for name in quick if quick[name] != full.get(name)]
         assert not differences, (differences, seed, program)
@@ -189,31 +190,6 @@ def test_random_nests_without_checks(core, tmp_path):
     with vreg.options(checks=False):
         counts = sum((compare(core, in_python(x, tmp_path), range(200)) for x in (4, 7)), Counter())
     assert counts[None, True] > 200 and counts[vreg.AlignmentFault, False], counts
-
-
-@vreg.callee
-def copy(target, source, mask):
-    a = Reg.RegTensor(I32)
-    Reg.LoadAlign(a, source)
-    Reg.StoreAlign(target, a, mask)
-
-
-@vreg.vf
-def nearly_linear(p, q, r, rows, width, pitch, other, step, flag):
-    """Each is linear in its first trips, or for some arguments."""
-    mask, _ = Reg.UpdateMask(I32, width)
-    if flag:
-        at = 0
-        for i in range(rows):
-            copy(p + at, q + (i * pitch & 255), mask)
-            at += pitch + 8 * max(i - 1, 0)
-    elif step == 64:
-        for i in range(rows):
-            for j in range(i + 1):
-                copy(p + i * pitch, r + j * other, mask)
-    else:
-        for i in range(rows):
-            copy(p + np.int8(np.int64(i * pitch)), q + i * i * 8, mask)
 
 
 @vreg.vf
@@ -272,10 +248,34 @@ def counted(p, q, r, rows, width, pitch, other, step, flag):
         vreg.Add(p + row * pitch, q + row * pitch, r + row * other, width)
 
 
-@pytest.mark.parametrize("function", [nearly_linear, other_loops, row_sums, widths, counted])
+@pytest.mark.parametrize("function", [other_loops, row_sums, widths, counted])
 def test_written_functions_end_alike(core, function):
     counts = compare(core, function, range(400))
     assert counts[None, True] > 40 and counts.total() - counts[None, True] - counts[None, False] > 20, counts
+
+
+@pytest.mark.parametrize("number", range(len(TRAPS)), ids=[each.function.__name__ for each in TRAPS])
+def test_functions_that_a_plan_suits_for_only_some_arguments(core, number):
+    counts = compare(core, one_trap, range(150), flags=[number])
+    assert 0 < counts[None, True] < counts.total()
+
+
+def test_a_load_that_leaves_the_ub_with_lanes_that_it_does_not_use(core):
+    with vreg.options(chip=vreg.Chip(ub_size=8 * SIZE)):
+        counts = compare(core, counted, range(200))
+    assert counts[None, True] > 20 and counts[vreg.OutOfBounds, False] > 5, counts
+
+
+@vreg.callee
+def through_another_tensor(p, q, r, rows, width, pitch, other, step, flag):
+    """It overlaps both buffers."""
+    placed = vreg.LocalTensor(I32, vreg.TPosition.VECCALC, 0, 2 * SIZE) + 64 * rows
+    add_rows(placed if flag else p, q if flag else placed, r, rows, width, pitch, other, step, flag)
+
+
+def test_buffers_that_overlap(core):
+    counts = compare(core, through_another_tensor, range(300))
+    assert counts[None, True] > 40, counts
 
 
 @vreg.vf
@@ -327,6 +327,12 @@ def test_a_call_has_a_plan_unless_it_has_a_fault(core, clean, wrong, fault):
 
     assert run(clean) == (None, True)
     assert run(wrong) == (fault, False)
+
+
+def test_a_load_that_hangs_over_the_rows_that_its_loop_defines(core):
+    program = [*ROWS, (CALL, 624, 0, SIZE, 6, 100, 104)]
+    found = outcome(core, add_rows, program, is_quick=True)
+    assert found["verdict"] is None and found == outcome(core, add_rows, program, is_quick=False)
 
 
 def test_a_frequent_call_gets_a_memo_after_its_plans(core):
