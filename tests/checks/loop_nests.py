@@ -237,7 +237,7 @@ class Writer:
         elif choice == 1:
             text.call("Interleave", x, y, x, y)
         else:
-            text.call("Xor", x, x, y, inner)
+            text.call("And" if choice == 2 else "Xor", x, x, y, inner)
         if rng.random() < 0.1:
             text.barrier(*rng.choice(BARRIERS))
         options = {"dist": ("StoreDist", "DIST_FIRST_ELEMENT_B32")} if rng.random() < 0.1 else {}

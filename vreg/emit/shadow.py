@@ -12,7 +12,7 @@ from llvmlite import ir
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import BOOL, I8, I64, U8, U32, signed, unsigned
 from vreg.emit.emitter import emitter
-from vreg.emit.twins.notes import Consumption, Lanes, Masked, Pinned, Rule
+from vreg.emit.twins.notes import Among, Consumption, Lanes, Masked, Rule
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 
@@ -160,7 +160,7 @@ class Shadow(NamedTuple):
             return [bits.any()]
 
         (flawed,) = vec.aside(self.flawed, work_out, lambda: [const(0, BOOL)])
-        return Shadow.kept(flawed, memory, self.sources, Pinned(self.bits))
+        return Shadow.kept(flawed, memory, self.sources, Among(self.bits))
 
     def only(self, wanted: Callable[[], IRValue]) -> Shadow:
         """Without the flaws of the bytes that are not among the eight words that `wanted` emits."""
@@ -180,7 +180,7 @@ class Shadow(NamedTuple):
         """For integers that grow from the low `size` bytes of each lane, which have all the flaws."""
         upper = (1 << width) - (1 << size)
         return (
-            self.map(lambda bits: bits | (bits >> size - 1 & lane_starts(width)) * upper)
+            self.map(lambda bits: bits | (bits >> size - 1 & lane_starts(width)) * upper, within(width))
             if has_sign
             else self
         )

@@ -21,7 +21,7 @@ from vreg.emit.twins.footprints import Lengths
 from vreg.emit.twins.induction import Mode, When
 from vreg.emit.twins.listing import Unsuitable
 from vreg.emit.twins.nest import Loop
-from vreg.emit.twins.notes import Bits, Flaws, Lanes, Masked, Pinned, Stored, Transfer
+from vreg.emit.twins.notes import Among, Bits, Flaws, Lanes, Masked, Stored, Transfer
 from vreg.native.vec import IRValue, const, maximum, minimum, where
 
 WHOLE = const(REGISTER_BYTES, I64)
@@ -30,7 +30,7 @@ Root = tuple[str, Bits]  # flaws that must be none, and the block that has them
 
 
 def _inputs(flaws: Flaws) -> list[Bits]:
-    return [flaws.rule.flaws] if isinstance(flaws.rule, Pinned) else list(flaws.inputs)
+    return [flaws.rule.flaws] if isinstance(flaws.rule, Among) else list(flaws.inputs)
 
 
 def _users_first(roots: Iterable[Bits]) -> list[Flaws | IRValue]:

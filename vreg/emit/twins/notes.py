@@ -103,8 +103,8 @@ class Masked(NamedTuple):
     wanted: Callable[[], IRValue]
 
 
-class Pinned(NamedTuple):
-    """Those flaws, worked out earlier."""
+class Among(NamedTuple):
+    """Those flaws, or some of them."""
 
     flaws: Bits
 
@@ -115,4 +115,4 @@ class Stored(NamedTuple):
     flag: IRValue
 
 
-Rule = Lanes | Masked | Pinned | Stored | Transfer
+Rule = Lanes | Masked | Among | Stored | Transfer
