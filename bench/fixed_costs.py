@@ -1,7 +1,7 @@
 """What a checked call and a barrier cost, whatever they do: `python -m bench.fixed_costs [CHECKOUT]`.
 
 CHECKOUT is another clone of vreg to compare with, so this file uses nothing but the public interface.
-A call that is new has a count that no earlier call had, so no memo stands in for its checks.
+A call that is new has a count that no earlier call had, so no memo holds for it.
 """
 
 import argparse

@@ -52,6 +52,12 @@ def squares(p, q, rows, width):
 
 
 @vreg.vf
+def halves(p, q, rows, width):
+    for i in range(rows):
+        copy(p + 16 * (i * (1 + width % 4) >> 1), q, first(8))
+
+
+@vreg.vf
 def asserting(p, q, rows, width):
     for i in range(rows):
         assert i < 2
@@ -116,8 +122,8 @@ def short_stores(p, q, rows, width):
 
 
 TRAPS = (
-    growing_step, triangle, wrapping, clamped, squares, asserting, in_place_downward, ahead_of_its_stores,
-    load_that_feeds_no_store, moved_lanes, flush_elsewhere, short_stores,
+    growing_step, triangle, wrapping, clamped, squares, halves, asserting, in_place_downward,
+    ahead_of_its_stores, load_that_feeds_no_store, moved_lanes, flush_elsewhere, short_stores,
 )  # fmt: skip
 
 

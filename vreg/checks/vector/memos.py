@@ -18,7 +18,8 @@ check, so each fault is found and reported by the same code.
     call 4                      x[0:640] is defined, as it was: y[0:640] becomes so, and the bare twin runs
     call 5, with x undefined    checked
 
-A memo holds for the other pipes in any state: each touch is checked against them anew.
+A memo holds for the other pipes in any state: each touch is checked against them anew. A call that a plan
+can settle (`vreg.checks.vector.plans`) is recorded much later, or never.
 """
 
 from vreg.checks import bits, definedness, journal, recording, suspects, ub_races

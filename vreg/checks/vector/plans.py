@@ -5,9 +5,9 @@ one length at equal distances. `vreg.emit.twins.planning` emits them, and tests 
 the call's *plan*. If that shows the call to have no fault, the effects of its checks are applied here, and
 the function's bare twin runs. Any other call is checked access by access, and only that reports faults.
 
-    for row in range(3):                    x touches 464 bytes, and needs three rows of 100
-        LoadAlign(a, x + 26 * row)          y touches three rows of 100, 104 bytes apart
-        StoreAlign(y + 26 * row, a, mask)   so x's needed rows must be defined, and apart from y's
+    for row in range(3):
+        LoadAlign(a, x + 32 * row)              touches 512 bytes, and needs 3 rows of 100, 128 bytes apart
+        StoreAlign(y + 32 * row, a, first_25)   touches such rows; x's must be defined, and apart from these
 
 A load is recorded for the other pipes at the bytes that it finds defined, as it is when it is checked alone.
 """

@@ -101,6 +101,8 @@ class Evaluation(Induction):
             return Linear(1, trips.compare(found[2], x, y).astype(I64), {})
         if line.opcode == "shl" and literal is not None and literal < x.bits:
             return x.times(vec.const(1 << literal, I64))
+        if line.opcode in ("ashr", "lshr") and literal and literal < x.bits:
+            return trips.shifted(x, literal, line.opcode == "ashr")
         if line.opcode == "and" and literal is not None and (masked := trips.masked(x, literal)):
             return masked
         return trips.arithmetic(line.opcode, x, y) if line.opcode in ARITHMETIC else None

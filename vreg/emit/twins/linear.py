@@ -143,6 +143,15 @@ class Trips(NamedTuple):
         least = -is_signed << min(x.bits - 1, 62)
         self.require_between(self.arithmetic(opcode, *wide), least, min(least + (1 << x.bits), MAX_ORDERED))
 
+    def shifted(self, x: Linear, count: int, is_signed: bool) -> Linear:
+        """`x >> count`. Either the bits that it drops must not change, or those that it keeps."""
+        wide = self.widen(x, is_signed)
+        self.require_between(wide, -is_signed * MAX_ORDERED, MAX_ORDERED)
+        (low, high), is_even = self.bounds(wide), self.is_constant(wide._replace(bits=count))
+        self.require(is_even | (low >> count == high >> count))
+        slopes = {loop: where(is_even, slope >> count, 0) for loop, slope in wide.slopes.items()}
+        return Linear(x.bits, wide.base >> count, slopes)
+
     def low_bits(self, x: Linear, mask: int) -> Linear:
         """`x & mask`, for a mask of low bits: an offset in a block, which must not change, or a position."""
         bits = mask.bit_length()
