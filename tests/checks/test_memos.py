@@ -175,9 +175,9 @@ def core(monkeypatch):
         yield made.state
 
 
-def outcome(core, program, memos):
+def outcome(core, program, memos, plans=False):
     """The verdict in words, and all that a later access could tell of the UB."""
-    memos_of(core).is_off = not memos
+    memos_of(core).is_off, plan_of(core).is_off = not memos, not plans
     result, data = np.zeros(SIZE, I32), np.random.default_rng(0).integers(0, 128, 4 * SIZE, I32)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -244,7 +244,9 @@ def test_random_programs_end_alike_with_memos_and_without(core):
         program, hits = random_program(random.Random(seed)), memos_of(core).hits
         found = outcome(core, program, memos=True)
         assert found == outcome(core, program, memos=False), seed
-        if memos_of(core).hits > hits:
+        was_remembered = memos_of(core).hits > hits
+        assert found == outcome(core, program, memos=True, plans=True), seed
+        if was_remembered:
             verdicts[found[0]] += 1
             calls = {step[0] for step in program if step[0] < COPY_IN}
             remembered.update(calls if len(calls) == 1 else ())
