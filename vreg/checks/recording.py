@@ -126,7 +126,7 @@ def note_touch(core: Core, access: Access, plane: Words, start: int, end: int) -
     if not state.has_failed:
         touch.buffer, touch.history = access.buffer, access.buffer.history[access.use]
         touch.use, touch.site, touch.start, touch.end = access.use, access.site, start, end
-        touch.plane, touch.newer = Words(0), Touch(0)
+        touch.plane, touch.newer, touch.rows = Words(0), Touch(0), 1
         if plane.address:
             copy(kept, plane + first, 4 * (last - first))
             touch.plane = kept + -first

@@ -17,6 +17,7 @@ from vreg.dtypes import I8, U8
 from vreg.emit.masks import LaneMask, Mask
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import WORDS, Deferred, Shadow, compress, expand, twice
+from vreg.emit.twins.notes import Among
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
 
@@ -49,7 +50,8 @@ def moved(rule: Rule, reach: Shadow, values: Sequence[RegisterValue], is_exact: 
     if reach.bits is None:
         return reach, None
     detail = Deferred(lambda *parts: _apply(rule, parts), *_parts(values))
-    return reach if is_exact else reach._replace(bits=Deferred(_narrowed, reach.bits, detail)), detail
+    narrowed = Deferred(_narrowed, reach.bits, detail, rule=Among(reach.bits))
+    return reach if is_exact else reach._replace(bits=narrowed), detail
 
 
 def decided(rule: Rule, reach: Shadow, values: Sequence[RegisterValue], mask: Mask, width: int) -> Flaws:
@@ -70,7 +72,8 @@ def decided(rule: Rule, reach: Shadow, values: Sequence[RegisterValue], mask: Ma
         return vec.branch(bits.any(), by_rule, lambda: [bits])[0]
 
     active = reach.only(lambda: outer.active_bytes(width))
-    shadow = reach._replace(bits=Deferred(work_out, active.all_bits, *_parts(values))).pinned()
+    bits = Deferred(work_out, active.all_bits, *_parts(values), rule=Among(active.bits))
+    shadow = reach._replace(bits=bits).pinned()
     return shadow, Deferred(lambda: vec.where(shadow.flag, vec.load(memory, U8, REGISTER_BYTES), 0))
 
 

@@ -25,7 +25,7 @@ from vreg.emit.lanewise import MERGING, ZEROES, ZEROING, elements, lane_width, l
 from vreg.emit.masks import Mask
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg, RegTensor
-from vreg.emit.shadow import Shadow, derived, low_bits
+from vreg.emit.shadow import Shadow, derived, low_bits, within
 from vreg.emit.table import instruction, names, require_option
 from vreg.enums import CastTrait, MaskMergeMode, RegLayout, RoundMode, SatMode
 from vreg.faults import KernelError
@@ -48,7 +48,7 @@ def gathered(src: RegTensor, mask: Mask, width: int, place: int) -> tuple[IRValu
         return x, shadow.spread(width)
     value = src.read()
     x = (value.data_under(mask, width, unsigned(width)) >> 8 * place).astype(unsigned(src.itemsize))
-    shadow = value.shadow.map(lambda bits: bits >> place & low_bits(src.itemsize, width))
+    shadow = value.shadow.map(lambda bits: bits >> place & low_bits(src.itemsize, width), within(width))
     return x.view(carrier(src.dtype)), shadow.spread(width)
 
 
@@ -58,7 +58,7 @@ def scattered(y: IRValue, shadow: Shadow, width: int, place: int) -> tuple[IRVal
     if size >= width:
         return y, shadow
     lanes = y.view(unsigned(size)).astype(unsigned(width)) << 8 * place
-    return lanes, shadow.map(lambda bits: bits & low_bits(size, width) << place)
+    return lanes, shadow.map(lambda bits: bits & low_bits(size, width) << place, within(width))
 
 
 def rounding_for(who: str, source: DType, target: DType, mode: RoundMode) -> RoundMode:
@@ -142,14 +142,14 @@ def _resized_flaws(src: RegTensor, target: DType, whole: Shadow, place: int, sat
     size, has_sign = src.itemsize, src.dtype.kind == "i"
     own = src.slots[0].read().shadow._replace(sources=whole.sources)
     if size < target.itemsize and not (has_sign and target.kind == "u"):
-        own = own.map(lambda bits: bits >> place & low_bits(size, target.itemsize))
+        own = own.map(lambda bits: bits >> place & low_bits(size, target.itemsize), within(target.itemsize))
         return own.extended(size, target.itemsize, has_sign)
     if size <= target.itemsize or not choices(src.dtype, target).saturation:
         return whole
     clamps = cast_saturates(emitter().ctrl, sat, True)
     if not isinstance(clamps, IRValue):
         return whole if clamps else own
-    return derived(lambda lanes, each: where(clamps, lanes, each), whole, own)
+    return derived(lambda lanes, each: where(clamps, lanes, each), whole, own, rule=within(1))
 
 
 def _two_values(src: RegTensor, mask: Mask, place: int) -> tuple[IRValue, Shadow]:

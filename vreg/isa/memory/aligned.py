@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from vreg import dtypes
 from vreg.checks.bits import prefix
-from vreg.checks.vector import barriers, hazards
+from vreg.checks.vector import hazards
 from vreg.chip import REGISTER_BYTES
 from vreg.dtypes import U8, U32, unsigned
 from vreg.emit import access, tracing
@@ -315,6 +315,4 @@ def LocalMemBar(src: MemType, dst: MemType) -> None:
     require_option(
         "LocalMemBar", f"barrier from {src.name} to", dst, [to for source, to in BARRIERS if source is src]
     )
-    m = emitter()
-    if m.checks:
-        m.checking(lambda: barriers.barrier(m.core, KINDS[src], KINDS[dst]))
+    access.barrier(KINDS[src], KINDS[dst])

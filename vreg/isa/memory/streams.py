@@ -20,6 +20,7 @@ from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.shadow import CLEAN, WORDS, Shadow, undefined
 from vreg.emit.shuffles import moved_shadow, permuted
+from vreg.emit.twins.notes import Append, Consumption, Flush
 from vreg.native import vec
 from vreg.native.python.lower import inline
 from vreg.native.structs import Words
@@ -27,9 +28,9 @@ from vreg.native.values import Dynamic
 from vreg.native.vec import IRValue, const
 from vreg.runtime import vector
 from vreg.state.accesses import Access
-from vreg.state.addresses import PLACE_BITS
+from vreg.state.addresses import ARENA_MASK, PLACE_BITS
 from vreg.state.codes import Limit, Origin, Problem, Use
-from vreg.state.core import BLOCKS
+from vreg.state.core import BLOCKS, Core
 
 
 @dataclass
@@ -141,7 +142,7 @@ def _record(record: Access, start: Pointer, nbytes: IRValue, shadow: Shadow, reg
         core.transfer.store(ACTIVE, short_prefix(nbytes))
         vector.store(core, record, start.slow_word, REGISTER_BYTES, 1, site, register, sources)
 
-    m.checking(lambda: vec.aside(obstacles(), check))
+    m.checking(lambda: vec.aside(obstacles(), check), note=Consumption())  # a plan looks at the whole stream
 
 
 def _part(old: Shadow, new: Shadow, skew: IRValue, start: IRValue) -> Shadow:
@@ -159,13 +160,11 @@ def _part(old: Shadow, new: Shadow, skew: IRValue, start: IRValue) -> Shadow:
 _set_origin = inline(definedness.set_origin)
 
 
-def _blame(end: Pointer, origin: IRValue) -> None:
+def _blame(core: Core, word: IRValue, origin: Any = Origin.NEVER_WRITTEN) -> None:
     """Set the origin of the block that a stream ends in, unless it ends with a block."""
-    m = emitter()
-    if m.checks:
-        at = access.position(end)
-        block = vec.where(at & BLOCK_BYTES - 1 != 0, vec.minimum(at >> 5, BLOCKS - 1), 0)
-        m.checking(lambda: _set_origin(m.core, block << 5, origin))  # type: ignore[arg-type]
+    at = word & ARENA_MASK
+    block = vec.where(at & BLOCK_BYTES - 1 != 0, vec.minimum(at >> 5, BLOCKS - 1), 0)
+    _set_origin(core, block << 5, origin)  # type: ignore[arg-type]
 
 
 def append(dst: Pointer, value: RegisterValue, register: Any, held: Held, nbytes: IRValue) -> Held:
@@ -178,19 +177,30 @@ def append(dst: Pointer, value: RegisterValue, register: Any, held: Held, nbytes
     old = held.shadow.only(lambda: short_prefix(skew) & ~short_prefix(first))
     new = value.shadow.only(lambda: short_prefix(nbytes))
     written = _part(old, new, skew, first).only(lambda: short_prefix(whole - first))
+    mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, first, 0))
+    given = dst, REGISTER_BYTES, 1, m.site, register, lambda: short_prefix(nbytes), new.sources, new.bits
+
+    def begin() -> None:
+        """The stream's bytes are this site's, even if the flush writes them all."""
+        if m.checks:
+            m.rarely(record.listed == 0, lambda: vector.begin_stream(m.core, record, m.site, register))
+
+    m.checking(begin, note=Append(*given, mark=held.mark, next_mark=mark))
     vec.branch(
         whole != 0, lambda: _record(record, dst.moved(first - skew, 1), whole - first, written, register)
     )
     tail = _append(dst, value.data(), whole, held.block, first)
-    _blame(dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS)
-    mark = vec.where(skew + nbytes == whole, BLOCK_BYTES, vec.where(whole == 0, first, 0))
+    if m.checks:
+        end, origin = dst.moved(nbytes, 1), m.core.caller | m.site | Origin.HELD_TAIL << PLACE_BITS
+        m.checking(lambda: _blame(m.core, end.quick_word, origin), note=Consumption())
     address, through = vec.match(record.address, register)
     return Held(tail, mark, address, through, _part(old, new, skew, whole).pinned())
 
 
 def flush(end: Pointer, held: Held) -> Held:
     """Write the tail of a stream that ends at `end`."""
-    ub, skew = emitter().core.ub, end.quick_word & BLOCK_BYTES - 1
+    m = emitter()
+    ub, skew = m.core.ub, end.quick_word & BLOCK_BYTES - 1
     first = held.first_before(skew)
 
     def write() -> None:
@@ -200,6 +210,7 @@ def flush(end: Pointer, held: Held) -> Held:
         old = ub.load(at, BLOCK_BYTES)
         ub.store(at, _spliced(_spliced(old, held.block, first), old, skew))
 
-    _blame(end, const(Origin.NEVER_WRITTEN, I64))
+    note = Flush(end, held.mark, _blame)
+    m.checking(lambda: _blame(m.core, end.quick_word) if m.checks else None, note=note)
     vec.branch(first < skew, write)
     return Held.idle()

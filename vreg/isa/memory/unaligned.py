@@ -24,7 +24,6 @@ from vreg.isa.memory.masks import bytes_of_mask
 from vreg.isa.memory.streams import Held, append, flush
 from vreg.native import vec
 from vreg.native.vec import IRValue, const
-from vreg.runtime import vector
 from vreg.state.codes import Use
 
 
@@ -44,8 +43,7 @@ def _prime(ureg: UnalignReg, pointer: Pointer) -> None:
 @instruction(aliases=["DataCopyUnAlignPre"])
 def LoadUnAlignPre(ureg: UnalignReg, src: Pointer) -> None:
     """Start a stream of loads: copy the block that holds `src` into `ureg`."""
-    m = emitter()
-    m.checking(lambda: vector.prime(m.core, src.word, src.itemsize, m.site))
+    access.prime(src)
     _prime(ureg, src)
 
 
