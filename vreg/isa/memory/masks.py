@@ -14,8 +14,9 @@ from vreg.emit.operands import Int32
 from vreg.emit.pointer import Pointer
 from vreg.emit.register_value import RegisterValue
 from vreg.emit.registers import MaskReg
-from vreg.emit.shadow import WORDS, compress, expand
+from vreg.emit.shadow import WORDS, compress, expand, within
 from vreg.emit.shuffles import even_groups, moved_shadow, repeated_bits
+from vreg.emit.twins.notes import Consumption
 from vreg.enums import MaskDist, PostLiteral
 from vreg.isa.compute.counting import lane_bits
 from vreg.isa.memory.addressing import AddrReg, displaced
@@ -51,13 +52,15 @@ def with_known_bits(mask: Mask, src: Pointer, nbytes: int, arrange: Callable[[IR
         return mask
     m, memory = emitter(), vec.scratch(nbytes)
     at: Any = access.position(src)
-    m.rarely_check(mask.shadow.flawed, lambda: mask_bits.read(m.core, at, nbytes, Bytes.at(memory)))
+    m.rarely_check(
+        mask.shadow.flawed, lambda: mask_bits.read(m.core, at, nbytes, Bytes.at(memory)), Consumption()
+    )
 
     def narrow(bits: IRValue) -> IRValue:
         known = arrange(vec.load(memory, U32, nbytes // 4))
         return bits & ~vec.concat(known, known.like(0))
 
-    return Mask(mask.bits(), mask.shadow.map(narrow))
+    return Mask(mask.bits(), mask.shadow.map(narrow, within(1)))
 
 
 def bytes_of_mask(mask: Mask, width: int, dst: Pointer) -> RegisterValue:
@@ -74,7 +77,7 @@ def bytes_of_mask(mask: Mask, width: int, dst: Pointer) -> RegisterValue:
         mask_bits.note(m.core, at, 32 // width, Bytes.at(memory))
 
     if m.checks and mask.shadow.flawed is not None:
-        m.rarely_check(mask.shadow.flawed, note)
+        m.rarely_check(mask.shadow.flawed, note, Consumption(mask.shadow.bits))
     return RegisterValue(lane_bits(mask.bits(), width), moved_shadow(flawed_bytes, mask.shadow))
 
 
