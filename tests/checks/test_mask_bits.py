@@ -70,3 +70,26 @@ def test_known_bits_do_not_outlast_their_launch():
     assert np.array_equal(y, x)
     with raises(vreg.UninitializedRead, at=None):
         select_by_unwritten_bits[1](y, x, False)
+
+
+@vreg.kernel
+def outside(y, x, count, shorter):
+    """y = x where it is not strictly between 0 and 9, and else 0. One comparison may lack elements."""
+    tile, other, zeros = fetch(x, count), fetch(x, count - shorter), scratch(64)
+    above, below, both = scratch(16, np.uint16), scratch(16, np.uint16), scratch(16, np.uint16)
+    vreg.Duplicate(zeros, 0, 64)
+    vreg.Compares(above.ReinterpretCast(np.uint8), tile, 0, GT, 64)
+    vreg.Compares(below.ReinterpretCast(np.uint8), other, 9, vreg.CMPMODE.LT, 64)
+    vreg.And(both, above, below, 4)
+    vreg.Not(above, both, 4)
+    vreg.Select(tile, above, tile, zeros, CHOOSE, count)
+    deliver(y, tile, count)
+
+
+@pytest.mark.parametrize("count", [3, 13, 62])
+def test_masks_that_are_combined_keep_the_bits_that_both_have(count):
+    x, y = np.arange(count, dtype=np.int32) % 11, np.zeros(count, np.int32)
+    outside[1](y, x, count, 0)
+    assert np.array_equal(y, np.where((x > 0) & (x < 9), 0, x))
+    with raises(vreg.UninitializedRead, at=None):
+        outside[1](y, x, count, 1)

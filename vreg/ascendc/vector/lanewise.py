@@ -37,6 +37,7 @@ from vreg.ascendc.vector.operands import (
     trip_mask,
     walk,
 )
+from vreg.checks.vector import mask_bits
 from vreg.chip import BLOCK_BYTES, REGISTER_BYTES
 from vreg.dtypes import unsigned
 from vreg.emit.emitter import emitter
@@ -255,6 +256,7 @@ def lanewise(
     state: Callable[[], Any] | None = None,
     count_type: str = "const int32_t&",
     has_repeats: bool = True,
+    is_bitwise: bool = False,
     last: str = "",
     aliases: Sequence[str] = (),
 ) -> Call:
@@ -273,7 +275,11 @@ def lanewise(
         return [*sources, state()] if state else sources
 
     def counted(dst: Pointer, count: Any, **given: Any) -> None:
-        each_element(dst, [dst] * reads_dst + sources_of(dst, given), count, step, mode(given.get("config")))
+        sources = sources_of(dst, given)
+        if is_bitwise and emitter().checks:
+            nbytes: Any = integer(count) * dst.itemsize
+            mask_bits.combine(emitter().core, dst.word, sources[0].word, sources[-1].word, nbytes)
+        each_element(dst, [dst] * reads_dst + sources, count, step, mode(given.get("config")))
 
     def repeated(
         dst: Pointer, mask: Any, repeatTime: Any, repeatParams: Any, isSetMask: bool, **given: Any
