@@ -266,6 +266,20 @@ def test_a_search_is_no_poll():
 
 
 @vreg.kernel
+def add_by_swapping(y, box):
+    while True:
+        old = vreg.AtomicAdd(y, 0)
+        if vreg.AtomicCas(y, old, old + 2) == old:
+            break
+
+
+def test_more_blocks_than_cores_are_refused_only_if_one_must_wait():
+    assert run(add_by_swapping[100])[0] == 200
+    assert "100 blocks" in reports(past_the_cache[100], vreg.SyncFault, 1, 0)
+    assert "more blocks than" in reports(past_the_cache[100], vreg.Race, 0, 0)
+
+
+@vreg.kernel
 def relay(y, box, source):
     """Core 2 waits for core `source`. Only core 1 has waited for core 0, and it takes its time."""
     core, tile, slots = vreg.GetBlockIdx(), scratch(8), box + 8 * LINE

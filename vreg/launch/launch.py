@@ -245,7 +245,7 @@ class Launch:
             self.meeting.cancel()
 
     def _run_in_turn(self, count: int) -> None:
-        if self.options.threads == 1 or count == 1:
+        if self.options.threads == 1 or count == 1 or self.program.polls:
             return self._work(self.first)
         others = [partial(self._on_own_core, self._work)] * (min(self.options.threads, count) - 1)
         workers.run_all(others, partial(self._work, self.first), self._interrupt)

@@ -16,6 +16,7 @@ BEFORE_A_FLAG = (
     "A polled flag orders only what is over when it is stored.\nBefore that store, clean the line of a "
     "SetValue, call DataSyncBarrier after WriteGmByPassDCache,\nand wait for copies with MTE3_S or MTE2_S."
 )
+TOO_MANY_TO_POLL = "A polled flag orders nothing in a launch with more blocks than the chip has cores."
 
 
 def _cure(scene: Scene, source: int, target: int, earlier: int) -> str:
@@ -81,7 +82,7 @@ def between_cores(scene: Scene, use: int, other_use: int, other: int, start: int
         headline = f"cores {cores[0]} and {cores[1]} access the same bytes of `{tensor.name}` in no order"
         advice = "Put a SyncAll between the two, or give each core bytes of its own."
         if scene.launch.program.polls:
-            advice += f"\n{BEFORE_A_FLAG}"
+            advice += f"\n{BEFORE_A_FLAG if scene.launch.shared.observer else TOO_MANY_TO_POLL}"
     return scene.fault(Race, headline, rows, advice, extent=span(start - tensor.base, end - tensor.base))
 
 

@@ -46,7 +46,7 @@ def begin(core: Core, block: int) -> None:
     core.has_signalled = core.log = core.exported = core.nd_count = 0
     core.workspace = launch.workspace
     core.compare_mask[0] = core.compare_mask[1] = core.last_sums[0] = core.last_sums[1] = 0
-    core.merged_counts = core.holds_unset = 0
+    core.merged_counts = core.holds_unset = core.lone_trips = 0
     control.reset_modes(core)
     scalar_cache.discard(core)
     fill(core.ones_then_zeros, 0xFF, 256)

@@ -15,6 +15,9 @@ from vreg.state.codes import Misuse, Notice
 from vreg.state.core import WATCHED, Clock, Core, notify, tensor_of
 from vreg.state.findings import misuse
 
+# With more blocks than cores, no block can stop for another. A loop that need not wait still ends by itself.
+MOST_LONE_TRIPS = 2**20
+
 # What such a loop may call, by the modules and names of this library.
 READS = {"scalar.reach_gm", "scalar.read_ub"}
 FRESH = {"scalar.read_past_cache", "scalar.clean_line", "scalar_cache.clean_all", "polls.note_atomic"}
@@ -64,10 +67,7 @@ def pause(core: Core, kind: int, site: int) -> None:
 
 @native
 def begin(core: Core, site: int) -> None:
-    launch = core.launch
-    if launch.blocks > launch.cores:
-        misuse(core, Misuse.TOO_MANY_BLOCKS, site, launch.blocks, launch.cores, True)
-    if launch.observer:
+    if core.launch.observer:
         core.wait_depth += 1
         notify(core, Notice.BEGIN, site)
 
@@ -75,8 +75,13 @@ def begin(core: Core, site: int) -> None:
 @native
 def repeat(core: Core, state: int, site: int) -> None:
     """Before each further trip. `state` is a digest of the loop's."""
+    launch = core.launch
     if core.wait_depth:
         pause(core, notify(core, Notice.REPEAT, site, state + core.cycle_reads), site)
+    elif launch.blocks > launch.cores:
+        core.lone_trips += 1
+        if core.lone_trips > MOST_LONE_TRIPS:
+            misuse(core, Misuse.TOO_MANY_BLOCKS, site, launch.blocks, launch.cores, True)
 
 
 @native

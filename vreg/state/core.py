@@ -411,6 +411,7 @@ class Core(Struct):
     gm_barrier: int  # the stamp up to which DataSyncBarrier has waited for scalar accesses to GM
     ub_barrier: int  # and to the UB
     wait_depth: int  # how many loops that only wait it is in
+    lone_trips: int  # of such loops in this block, if no other block can run meanwhile
     cycle_reads: int  # by GetSystemCycle, which may end such a loop
     cache_pages: Ints  # a page of `vreg.checks.scalar_cache` for each 64 KiB of GM; null if there is none
     last_cache_page: int  # the head of the list of those pages
