@@ -69,3 +69,20 @@ __global__ __aicore__ void Collect(GM_ADDR y, GM_ADDR shared, int form, int mist
     }
     *reinterpret_cast<__gm__ int32_t*>(y) = total;
 }
+
+// No poll: core 0 reads, in a loop with an atomic operation, a word that core 1 writes.
+__global__ __aicore__ void ShareOut(__gm__ int32_t* y, __gm__ int32_t* box, int form, bool isOrdered)
+{
+    int core = GetBlockIdx(), total = 0;
+    if (core == 1) WriteGmByPassDCache(box + LINE + 3, 5);
+    if (isOrdered) SyncAll();
+    if (core == 0 && form == 0) {
+        for (int ticket; (ticket = AtomicAdd(box, 1)) < 8;) total += box[LINE + ticket];
+    } else if (core == 0) {
+        for (int at = 0; at < 8 && !box[LINE]; at++) {
+            total += box[LINE + at];
+            AtomicAdd(box, 1);
+        }
+    }
+    WriteGmByPassDCache(y + core, total);
+}

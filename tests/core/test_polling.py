@@ -266,6 +266,48 @@ def test_a_search_is_no_poll():
 
 
 @vreg.kernel
+def share_out(y, box, form, is_ordered):
+    """Core 0 reads, in a loop with an atomic operation, a word that core 1 writes."""
+    numbers, total = box + LINE, 0
+    if vreg.GetBlockIdx() == 1:
+        write(numbers + 3, 5)
+    if is_ordered:
+        vreg.SyncAll()
+    if vreg.GetBlockIdx() == 0 and form == 0:
+        while (ticket := vreg.AtomicAdd(box, 1)) < 8:
+            total += numbers.GetValue(ticket)
+    elif vreg.GetBlockIdx() == 0:
+        for at in range(8):
+            if numbers.GetValue(0):
+                break
+            total += numbers.GetValue(at)
+            vreg.AtomicAdd(box, 1)
+    write(y + vreg.GetBlockIdx(), total)
+
+
+@pytest.mark.parametrize("form", range(2))
+def test_a_loop_that_takes_tickets_or_counts_is_no_poll(form):
+    for kernel in (share_out, vreg.load_cpp(Path(__file__).with_name("polling.h"), "ShareOut")):
+        assert run(kernel[2], form, True)[0] == 5
+        assert "polled" not in reports(kernel[2], vreg.Race, form, False)
+
+
+@vreg.kernel
+def follow_the_head(y, box):
+    """An addition of 0 only reads, so it takes no ticket."""
+    if vreg.GetBlockIdx() == 1:
+        write(box + LINE, 7)
+    else:
+        while read(box + LINE + vreg.AtomicAdd(box, 0)) == 0:
+            pass
+        write(y, read(box + LINE))
+
+
+def test_a_poll_may_find_its_flag_by_an_atomic_read():
+    assert run(follow_the_head[2])[0] == 7
+
+
+@vreg.kernel
 def add_by_swapping(y, box):
     while True:
         old = vreg.AtomicAdd(y, 0)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from numbers import Number
 from typing import Any
 
 from vreg import dtypes
@@ -70,7 +71,9 @@ def SetAtomicNone() -> None:
     write_ctrl("SetAtomicNone", 0, *control.TYPE_BITS)
 
 
-def _update(name: str, address: Pointer, change: Callable[..., IRValue], *operands: Any) -> Any:
+def _update(
+    name: str, address: Pointer, change: Callable[..., IRValue], *operands: Any, counts: bool = False
+) -> Any:
     m, dtype = emitter(), require_space(address, Space.GM, f"{name}'s address").dtype
     _require_type(name, dtype, SCALAR_TYPES)
     m.written_tensors |= address.tensors
@@ -81,14 +84,16 @@ def _update(name: str, address: Pointer, change: Callable[..., IRValue], *operan
     vec.store(host.pointer, change(old, *(element_bits(each, dtype) for each in operands)))
     copies.unlock(m.core)
     bits: Any = old.view(dtypes.unsigned(dtype.itemsize)).astype(I64)
-    polls.note_atomic(m.core, address.word, dtype.itemsize, bits, m.site)
+    note = polls.note_count if counts else polls.note_atomic
+    note(m.core, address.word, dtype.itemsize, bits, m.site)
     return scalar_of(old, dtype)
 
 
 @call(cpp="<T>(T* address, T value)")
 def AtomicAdd(address: Pointer, value: Scalar) -> Scalar:
     """Add to one element of GM, and return its old value."""
-    return _update("AtomicAdd", address, operator.add, value)
+    is_read = isinstance(value, Number) and not value
+    return _update("AtomicAdd", address, operator.add, value, counts=not is_read)
 
 
 @call(cpp="<T>(T* address, T value)")

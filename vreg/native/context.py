@@ -23,6 +23,7 @@ from vreg.faults import KernelError
 from vreg.native.reads import read
 from vreg.native.values import Kind, number
 from vreg.native.vec import IRValue
+from vreg.native.waits import Reading
 
 F = TypeVar("F", bound=Callable[..., Any])
 VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
@@ -91,8 +92,8 @@ class Context:
         """Whether code that calls these does more than a wait may: see `vreg.native.waits`."""
         return True
 
-    def reads_memory(self, natives: Collection[str]) -> bool:
-        return False
+    def reads_memory(self, natives: Collection[str]) -> Reading:
+        return Reading.NONE
 
     def reads_fresh(self, natives: Collection[str]) -> bool:
         return False

@@ -8,14 +8,28 @@ from its own earlier value, as a counter is, *advances*. These loops wait, on tr
     for _ in range(99): if read(flag): break   a way out depends on a read, and on nothing that advances
 
 A search has the last two shapes too, so they count only if the loop takes care to read fresh values. So does
-a loop that has effects on other trips.
+a loop that has effects on other trips. An atomic operation is such care only if a branch depends on it.
+
+A counter in memory advances too, if it hands out *tickets* that choose what the loop reads:
+
+    while (t := AtomicAdd(next, 1)) < n: total += read(x + t)
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from enum import IntEnum
 from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T", bound=Hashable)
+
+
+class Reading(IntEnum):
+    """How an operation reads memory. Each kind is a case of the one before."""
+
+    NONE = 0
+    PLAIN = 1
+    ATOMIC = 2
+    COUNTING = 3  # an addition of anything but a constant 0
 
 
 class Step(NamedTuple, Generic[T]):
@@ -24,7 +38,7 @@ class Step(NamedTuple, Generic[T]):
     result: str
     operands: Collection[str]
     block: T | None = None
-    reads: bool = False
+    reads: Reading = Reading.NONE
 
 
 class Branch(NamedTuple):
@@ -62,7 +76,7 @@ class Loop(NamedTuple, Generic[T]):
     branches: Collection[Branch]
     carried: Collection[str]
     effects: Collection[T]  # the blocks that have any
-    fresh: Collection[T]  # and those that read past a cache, or empty one
+    fresh: Collection[T]  # and those that read past a cache, or empty one, other than by an atomic operation
 
 
 def waiting_part(loop: Loop[T]) -> tuple[frozenset[T], tuple[str, ...]] | None:
@@ -71,14 +85,17 @@ def waiting_part(loop: Loop[T]) -> tuple[frozenset[T], tuple[str, ...]] | None:
     deciding = reachable((x for each in loop.branches for x in each.operands), operands)
     reads = {each.result: each.block for each in loop.steps if each.reads and each.result in deciding}
     state = tuple(sorted(deciding.intersection(loop.carried)))
-    moving = advancing(state, operands)
+    addresses = reachable((x for each in loop.steps if each.reads for x in each.operands), operands)
+    tickets = {x.result for x in loop.steps if x.reads is Reading.COUNTING} & addresses & deciding
+    moving = advancing(state, operands) | tickets
+    fresh = {*loop.fresh, *(x.block for x in loop.steps if x.reads >= Reading.ATOMIC and x.result in reads)}
     ways_out = (reachable(each.operands, operands) for each in loop.branches if each.is_way_out)
-    if loop.fresh and not loop.effects and any(x & reads.keys() and not x & moving for x in ways_out):
+    if fresh and not loop.effects and any(x & reads.keys() and not x & moving for x in ways_out):
         return frozenset(loop.successors), state
     busy = {*loop.effects, *(each.block for each in loop.steps if each.result in moving)}
     idle = {label: targets for label, targets in loop.successors.items() if label not in busy}
     sources = reversed_edges(idle)
     blocks = reachable(idle.get(loop.head, ()), idle) & reachable([loop.head], sources)
-    if blocks.isdisjoint(reads.values()) or ((moving or loop.effects) and blocks.isdisjoint(loop.fresh)):
+    if blocks.isdisjoint(reads.values()) or ((moving or loop.effects) and blocks.isdisjoint(fresh)):
         return None
     return frozenset(blocks), state

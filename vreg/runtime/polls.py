@@ -9,6 +9,7 @@ from vreg.native.functions import c_int, extern, native, stack
 from vreg.native.scalars import integer
 from vreg.native.structs import Bytes, Ints
 from vreg.native.vec import IRValue
+from vreg.native.waits import Reading
 from vreg.runtime import cores
 from vreg.state.addresses import position_of
 from vreg.state.codes import Misuse, Notice
@@ -20,10 +21,12 @@ MOST_LONE_TRIPS = 2**20
 
 # What such a loop may call, by the modules and names of this library.
 READS = {"scalar.reach_gm", "scalar.read_ub"}
-FRESH = {"scalar.read_past_cache", "scalar.clean_line", "scalar_cache.clean_all", "polls.note_atomic"}
+FRESH = {"scalar.read_past_cache", "scalar.clean_line", "scalar_cache.clean_all"}
+ATOMIC, COUNTING = "polls.note_atomic", "polls.note_count"
 WITHOUT_EFFECTS = {
     *READS,
     *FRESH,
+    *(ATOMIC, COUNTING),
     *("polls.begin", "polls.repeat", "polls.end", "turns.wait", "copies.lock", "copies.unlock"),
     *("scalar.barrier", "sync.pipe_barrier", "sync.set_flag", "sync.wait_flag", "vector.step"),
     *("findings.fail", "findings.complain", "interrupts.poll", "trace.append", "trace.flush"),
@@ -35,8 +38,13 @@ def _short(natives: Collection[str]) -> set[str]:
     return {".".join(each.split(".")[-2:]) for each in natives}
 
 
-def reads_memory(natives: Collection[str]) -> bool:
-    return not _short(natives).isdisjoint({*READS, "scalar.read_past_cache"})
+def reads_memory(natives: Collection[str]) -> Reading:
+    called = _short(natives)
+    if COUNTING in called:
+        return Reading.COUNTING
+    if ATOMIC in called:
+        return Reading.ATOMIC
+    return Reading.NONE if called.isdisjoint({*READS, "scalar.read_past_cache"}) else Reading.PLAIN
 
 
 def reads_fresh(natives: Collection[str]) -> bool:
@@ -104,3 +112,9 @@ def note_atomic(core: Core, word: int, size: int, old: int, site: int) -> None:
         before = held.address if c_int(extern("memcmp", held, host, size)) else 0
         clocks.tick(core)
         pause(core, notify(core, Notice.ATOMIC, site, address, size, before), site)
+
+
+@native
+def note_count(core: Core, word: int, size: int, old: int, site: int) -> None:
+    """The same, under a name that tells `reads_memory` of an addition."""
+    note_atomic(core, word, size, old, site)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from vreg.cpp.declarations import forms
 from vreg.cpp.ir.module import Module
 from vreg.native.syntax import Operation
-from vreg.native.waits import Branch, Loop, Step, reachable, reversed_edges, waiting_part
+from vreg.native.waits import Branch, Loop, Reading, Step, reachable, reversed_edges, waiting_part
 
-READS = {"ReadGmByPassDCache", "AtomicAdd", "AtomicMax", "AtomicMin", "AtomicExch", "AtomicCas"}
+ATOMICS = {"AtomicAdd", "AtomicMax", "AtomicMin", "AtomicExch", "AtomicCas"}
+READS = {"ReadGmByPassDCache": Reading.PLAIN} | dict.fromkeys(ATOMICS, Reading.ATOMIC)
 FRESH = {*READS, "DataCacheCleanAndInvalid"}
 WITHOUT_EFFECTS = {
     *FRESH,
@@ -48,18 +49,22 @@ def _has_effect(operation: Operation) -> bool:
 def _steps(blocks: dict[str, list[Operation]]) -> Iterator[Step[str]]:
     """The results of a vendor call depend on the operands that were handed over for it."""
     handed: list[str] = []
-    operands, name = list[str](), ""
+    operands, reads, scalar = list[str](), Reading.NONE, ""
     for label, block in blocks.items():
         for each in block:
             used = [x.text for x in each.operands]
             if each.detail == "@vreg_issue":
                 handed, operands, name = [], handed, _issued(each)
+                counts = name == "AtomicAdd" and scalar != "0"
+                reads = Reading.COUNTING if counts else READS.get(name, Reading.NONE)
             elif each.detail == "@vreg_take":
-                yield Step(each.result, operands, label, name in READS)
+                yield Step(each.result, operands, label, reads)
             elif each.result:
-                yield Step(each.result, used, None if each.opcode == "phi" else label, each.opcode == "load")
+                loads = Reading.PLAIN if each.opcode == "load" else Reading.NONE
+                yield Step(each.result, used, None if each.opcode == "phi" else label, loads)
             elif each.opcode == "call":
                 handed += used
+                scalar = used[-1] if each.detail == "@vreg_scalar" else scalar
 
 
 def _after_cleanup(blocks: dict[str, list[Operation]], label: str) -> str:
@@ -92,9 +97,10 @@ def _as_wait(head: str, blocks: dict[str, list[Operation]], successors: dict[str
 
     own = {label: successors[label] for label in blocks}
     effects = [label for label, block in blocks.items() if any(map(_has_effect, block))]
-    fresh = [label for label, block in blocks.items() if any(_issued(each) in FRESH for each in block)]
-    if effects and not fresh:
+    issued = {label: set(map(_issued, block)) for label, block in blocks.items()}
+    if effects and all(map(FRESH.isdisjoint, issued.values())):
         return None
+    fresh = [label for label, names in issued.items() if names & FRESH - ATOMICS]
     branches = [
         Branch([blocks[label][-1].operands[0].text], any(map(is_way_out, targets)))
         for label, targets in own.items()
