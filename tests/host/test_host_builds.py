@@ -1,13 +1,17 @@
 """Finding what a folder lacks, the cache, and template keys."""
 
+import fcntl
 import json
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from operator_folders import probe, write
 
+from vreg.folders.config import Config
+from vreg.folders.folder import Folder
 from vreg.host import (
     BuildError,
     Case,
@@ -219,3 +223,33 @@ def test_the_header_is_precompiled_once_that_pays_and_what_it_read_still_counts(
     assert status("b.cpp") == 1 and len(list(tmp_path.rglob("*.gch"))) == find_compiler().precompiles
     write(tmp_path, {"system/status.h": "#define STATUS 2"})
     assert (status("b.cpp"), status("a.cpp")) == (2, 2)
+
+
+def test_an_open_folder_outlives_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("VREG_CACHE_DIR", str(cache := tmp_path / "cache"))
+    folder, asked = Folder(probe(tmp_path), Config()), []
+
+    def name(operator):
+        if not asked:
+            shutil.rmtree(cache)
+        asked.append(operator)
+        return operator.definition.name
+
+    shutil.rmtree(cache)
+    assert folder.ask(name) == "Probe" and len(asked) == 2
+
+
+def test_a_forked_child_does_not_keep_a_lock(tmp_path, monkeypatch):
+    monkeypatch.setenv("VREG_CACHE_DIR", str(tmp_path))
+    store, copies, flock = Store(), [], fcntl.flock
+
+    def lock_and_copy(file, how):
+        flock(file, how | fcntl.LOCK_NB)  # it raises where it would hang
+        copies.append(os.dup(file.fileno()))  # as a fork does
+
+    monkeypatch.setattr(fcntl, "flock", lock_and_copy)
+    for _ in range(2):
+        with store.lock("x"):
+            assert copies
+    for each in copies:
+        os.close(each)

@@ -143,8 +143,8 @@ class Attempt:
         folder, parameters = self.folder, self.output_parameters
         self.case = case = tensors.with_output_shapes(folder, self.case, self.inputs, self.expected)
         self.limits.check(case.inputs + case.outputs)
-        self.host_case = tensors.host_case(folder, case, self.inputs)
-        self.plan = plan = folder.host.plan(self.host_case)
+        self.host_case = host_case = tensors.host_case(folder, case, self.inputs)
+        self.plan = plan = folder.ask(lambda operator: operator.plan(host_case))
         memory = [
             _like(
                 operand,

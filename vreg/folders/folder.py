@@ -1,13 +1,12 @@
 """An operator folder that is ready to run: its host code, its kernel's variants and its golden."""
 
-import fcntl
 import functools
 import math
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,10 +20,12 @@ from vreg.folders.cases import flat, mapped
 from vreg.folders.config import Config
 from vreg.host.names import snake_case
 from vreg.host.plan import SHAPE_WORDS
+from vreg.host.store import Store
 from vreg.jit.arguments import Out, PartlyDefined, Workspace
 from vreg.native import cache
 from vreg.settings import get_options, marking
 
+T = TypeVar("T")
 RANK_MASK = 2**31 - 1
 
 
@@ -37,9 +38,7 @@ class Variant:
     """
 
     def __init__(self, request: build.Request, auto_sync: bool, covers: bool) -> None:
-        locks = cache.folder() / "host"
-        with open(locks / f"{cache.digest_of(request)}.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # other workers wait, and then find it in the cache
+        with Store().lock(cache.digest_of(request)):  # other workers wait, and then find it in the cache
             unit = build.load(request)
         self.coverage = Coverage(unit) if covers else None
         self.kernel = CppKernel(request, auto_sync, self.coverage.unit if self.coverage else unit)
@@ -76,14 +75,31 @@ class Folder:
     def __init__(self, path: Path, config: Config) -> None:
         self.path, self.config = path, config
         defines = dict(each.split("=", 1) for each in config.defines)
-        self.host = host.HostOperator(path, config.libraries, config.include_dirs, defines)
+        self._open = functools.partial(
+            host.HostOperator, path, config.libraries, config.include_dirs, defines
+        )
+        self.host = self._open()
         self.made: dict[object, Any] = {}
+
+    def ask(self, question: Callable[[host.HostOperator], T]) -> T:
+        """The host code is built again if the cache is deleted, before the question or during it."""
+        while True:
+            if self.host.store.is_deleted:
+                self.host = self._open()
+            asked = self.host
+            try:
+                return question(asked)
+            except (OSError, host.HostError):
+                if not asked.store.is_deleted:
+                    raise
 
     def once(self, key: object, make: Callable[[], Any]) -> Any:
         if key not in self.made:
             try:
                 self.made[key] = make()
             except (host.BuildError, KernelError, NotModelled) as error:
+                if self.host.store.is_deleted:  # which may be the cause
+                    raise
                 self.made[key] = error
         if isinstance(self.made[key], Exception):
             raise self.made[key].with_traceback(None)
@@ -91,17 +107,17 @@ class Folder:
 
     @property
     def definition(self) -> host.Definition:
-        return self.once("definition", lambda: self.host.definition)
+        return self.once("definition", lambda: self.ask(lambda each: each.definition))
 
     @property
     def value_inputs(self) -> frozenset[int]:
-        return self.once("tiling", lambda: self.host.value_inputs)
+        return self.once("tiling", lambda: self.ask(lambda each: each.value_inputs))
 
     def infer(self, case: host.Case) -> tuple[host.Operand, ...]:
         if "inference" in self.made:
             raise self.made["inference"].with_traceback(None)
         try:
-            return self.host.infer(case)
+            return self.ask(lambda each: each.infer(case))
         except host.BuildError as error:
             self.made["inference"] = error
             raise

@@ -116,10 +116,10 @@ def opened(path: Path, config: Config, token: str) -> "Folder":
 
 
 def _reach(attempt: "Attempt") -> Reach | None:
-    plan, operator = attempt.plan, attempt.folder.host
+    plan = attempt.plan
     if plan is None:
         return None
-    built = operator.keys(combination_of(operator.definition, attempt.host_case))
+    built = attempt.folder.ask(lambda each: each.keys(combination_of(each.definition, attempt.host_case)))
     numbers = np.frombuffer(plan.tiling_data, np.uint32)
     sizes = np.unique(numbers[(numbers >= LEAST_SIZE) & (numbers <= MOST_SIZE)]).tolist()
     coverage = attempt.variant and attempt.variant.coverage

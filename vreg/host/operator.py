@@ -63,7 +63,7 @@ class HostOperator:
         self._defines = {name: str(value) for name, value in (defines or {}).items()}
         roots = [self.folder, self.root, *map(_existing, libraries)]
         trees = Trees(roots, [_existing(each) for each in include_dirs])
-        store = Store()
+        self.store = store = Store()
         self._stand_ins = store.copies(STAND_INS)
         self._builder = Builder(
             trees, store, self._stand_ins / "framework.h", TOOLKIT.fullmatch, self._defines

@@ -21,13 +21,33 @@ class Store:
         self.folder = cache.folder().resolve() / "host"
         self.folder.mkdir(mode=0o700, exist_ok=True)
         self._digest = functools.cache(_digest)  # products share hundreds of standard headers
+        self._mark = self.folder / "made"
+        self._mark.open("ab").close()
+        self._made = self._mark.stat().st_mtime_ns
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether the paths that it has given out are gone. Another process may have made a new folder."""
+        try:
+            return self._mark.stat().st_mtime_ns != self._made
+        except FileNotFoundError:
+            return True
+
+    @contextlib.contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        with open(self.folder / f"{name}.lock", "w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # closing it is not enough after a fork
 
     def product(self, key: object, suffix: str, make: Callable[[Path], Iterable[str]]) -> Path:
         """A file that `make` writes to the path that it is given. It returns the paths of what it read, and
         is called again once one of those changes. The file's name stands for all that it was made from."""
         name = _name(key)
         record = self.folder / f"{name}.json"
-        with self._lock(name):
+        with self.lock(name):
             with contextlib.suppress(OSError, ValueError):
                 read, size = json.loads(record.read_bytes())
                 path = self._path(name, read, suffix)
@@ -57,7 +77,7 @@ class Store:
         """An include folder in which each name leads to its path, or to nothing for None."""
         root = self.folder / _name(sorted(targets.items()))
         inner = Path(*"_" * DEPTH)
-        with self._lock(root.name):
+        with self.lock(root.name):
             for name, target in targets.items():
                 path = root / inner / name
                 if Path(os.path.normpath(path)).is_relative_to(root) and not path.is_file():
@@ -71,7 +91,7 @@ class Store:
         """A folder with copies of the files. What is built from it is shared wherever the originals lie."""
         texts = {path.name: path.read_bytes() for path in sorted(paths)}
         root = self.folder / digest(repr(texts).encode())
-        with self._lock(root.name):
+        with self.lock(root.name):
             root.mkdir(exist_ok=True)
             for name, text in texts.items():
                 if not (root / name).is_file() or (root / name).read_bytes() != text:
@@ -80,12 +100,6 @@ class Store:
 
     def _path(self, name: str, read: dict[str, str], suffix: str) -> Path:
         return self.folder / (digest(json.dumps([name, read]).encode()) + suffix)
-
-    @contextlib.contextmanager
-    def _lock(self, name: str) -> Iterator[None]:
-        with open(self.folder / f"{name}.lock", "w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
 
 
 def _name(key: object) -> str:
