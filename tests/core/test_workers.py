@@ -18,7 +18,8 @@ def meet(count):
     return threads
 
 
-def test_tasks_run_at_once_on_threads_that_are_used_again():
+def test_tasks_run_at_once_on_threads_that_are_used_again(monkeypatch):
+    monkeypatch.setattr(workers, "_idle", [])  # whatever threads earlier tests have left
     rounds = [meet(8) for _ in range(50)]
     assert all(len(threads) == 8 for threads in rounds)
     assert len(set().union(*rounds)) == 8
