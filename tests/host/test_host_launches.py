@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from operator_folders import X_TO_Y, probe, write
+from operator_folders import EXAMPLE, X_TO_Y, probe, write
 
 import vreg
 from vreg.cli import main
@@ -129,3 +129,11 @@ def test_the_workspace_is_found_from_a_null_pointer_and_a_division_by_zero_at_it
     np.save(tmp_path / "x.npy", np.float32([0]))
     result = cli("run", folder, "--input", f"x={tmp_path / 'x.npy'}")
     assert result.exit_code == 1 and "ZeroDivisionError" in result.stdout and "probe.cpp:5" in result.stdout
+
+
+@pytest.mark.parametrize("command", ["test", "run", "sweep"])
+def test_a_cache_folder_that_cannot_be_made_is_named_and_is_no_fault(tmp_path, monkeypatch, command):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("VREG_CACHE_DIR", str(tmp_path / "file/cache"))
+    result = cli(command, EXAMPLE)
+    assert result.exit_code == 2 and "Set VREG_CACHE_DIR" in result.output

@@ -82,7 +82,11 @@ class FolderJob:
         return {**settings, "chip": chip, "allow": [*settings["allow"], *map(fault_named, self.config.allow)]}
 
     def run(self) -> Result:
-        start, attempt = time.perf_counter(), self.attempt()
+        start = time.perf_counter()
+        try:
+            attempt = self.attempt()
+        except host.Missing as error:
+            return Result(self.name, Verdict.SKIPPED, str(error), bad_row=True)
         with options(**self.options()):
             trial = attempt.run(self.setup.seed, self.setup.method, is_drawn=self.is_drawn)
         result = result_of(self.name, trial, start)

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from vreg.host.errors import Missing
 from vreg.host.trees import digest
 from vreg.native import cache
 
@@ -17,12 +18,18 @@ DEPTH = 8  # how many "../" a forwarded name may begin with
 
 class Store:
     def __init__(self) -> None:
-        cache.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = cache.folder().resolve() / "host"
-        self.folder.mkdir(mode=0o700, exist_ok=True)
         self._digest = functools.cache(_digest)  # products share hundreds of standard headers
         self._mark = self.folder / "made"
-        self._mark.open("ab").close()
+        try:
+            cache.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            self._mark.open("ab").close()
+        except OSError as error:
+            advice = "Set VREG_CACHE_DIR to a folder that you can write to"
+            raise Missing(
+                f"host code cannot be built in {cache.folder()}: {error.strerror}. {advice}"
+            ) from None
         self._made = self._mark.stat().st_mtime_ns
 
     @property
