@@ -15,6 +15,7 @@ from checks.support import I32, LOAD, STORE
 import vreg
 from vreg import Reg
 from vreg.checks import ub_races
+from vreg.checks.stamps import PAGE_BYTES
 from vreg.launch import library
 from vreg.state.accesses import memos_of, plan_of
 from vreg.state.addresses import MARGIN
@@ -80,6 +81,8 @@ def stamps_of(core, use):
     )
     by_block = np.frombuffer(stamps.blocks, np.int64)[blocks].repeat(32)
     found = np.where(is_covered, by_block, np.frombuffer(stamps.bytes, np.int64)[own])
+    pages = np.arange(own.start, own.stop) // PAGE_BYTES
+    found = np.where(np.array(stamps.is_whole)[pages], np.array(stamps.pages)[pages], found)
     return np.maximum(found - core.began, -1).tobytes()
 
 

@@ -5,12 +5,15 @@ their older stamps by the byte, which is written only when a later access leaves
 
     bytes 0..31 at time 5    the block's stamp is 5, and covers all
     bytes 0..7 at time 9     bytes 8..31 each get the stamp 5; the block's stamp is 9, and covers 0..7
+
+A *page* is 32 blocks, and has a stamp that none of its bytes exceeds, so a search skips most pages. A page
+is *whole* if one access touched all of it last. Its blocks then get that stamp only when a part is touched.
 """
 
 from typing import Any
 
 from vreg.checks.bits import FULL, blocks_of, fill_words, words_below
-from vreg.dtypes import I64, U8
+from vreg.dtypes import I64, U8, U32
 from vreg.native.context import intrinsic
 from vreg.native.functions import fill, native, splat, trailing_zeros
 from vreg.native.scalars import integer
@@ -19,6 +22,8 @@ from vreg.native.vec import IRValue, const, opaque, where
 from vreg.state.addresses import MAX_OWNERS
 from vreg.state.codes import USES
 from vreg.state.core import Buffer, Core, Stamps
+
+PAGE_BYTES = 32 * 32
 
 
 def restart(core: Core) -> None:
@@ -72,12 +77,46 @@ def bits_between(start: int, end: int) -> int:
     return FULL << (start & 31) & FULL >> (-end & 31)
 
 
+@native
+def hand_down(stamps: Stamps, page: int) -> None:
+    """Give a whole page's stamp to its blocks."""
+    stamps.is_whole[page] = 0
+    stamps.blocks.store(32 * page, splat(stamps.pages[page], I64, 32))
+    stamps.covered.store(32 * page, splat(FULL, U32, 32))
+
+
+def open_page(stamps: Stamps, page: int, stamp: int) -> None:
+    """Some of its blocks are about to get a stamp."""
+    if stamps.is_whole[page]:
+        hand_down(stamps, page)
+    stamps.pages[page] = max(stamps.pages[page], stamp)
+
+
+def page_end(position: int) -> int:
+    return (position | PAGE_BYTES - 1) + 1
+
+
 def stamp_range(stamps: Stamps, start: int, end: int, stamp: int) -> None:
+    while start < end:
+        page, stop = start // PAGE_BYTES, min(page_end(start), end)
+        if stop - start == PAGE_BYTES:
+            stamps.pages[page], stamps.is_whole[page] = stamp, 1
+        else:
+            open_page(stamps, page, stamp)
+            stamp_blocks(stamps, start, stop, stamp)
+        start = stop
+
+
+def stamp_blocks(stamps: Stamps, start: int, end: int, stamp: int) -> None:
     first, last = (start + 31) >> 5, end >> 5
     if start & 31:
         stamp_block(stamps, start >> 5, bits_between(start, min(32 * first, end)), stamp)
-    fill_stamps(stamps.blocks, first, last, stamp)
-    fill_words(stamps.covered, first, last, FULL)
+    if last - first >= 8:
+        fill_stamps(stamps.blocks, first, last, stamp)
+        fill_words(stamps.covered, first, last, FULL)
+    else:  # `fill_words` would read the words that the last row wrote, and stall
+        for block in range(first, last):
+            stamps.blocks[block], stamps.covered[block] = stamp, FULL
     if end & 31 and last >= first:
         stamp_block(stamps, last, bits_between(0, end), stamp)
 
@@ -100,6 +139,8 @@ def _stamp_eight(stamps: Stamps, block: int, bits: IRValue, left_out: IRValue, s
 def stamp_plane(stamps: Stamps, plane: Words, start: int, end: int, stamp: int) -> None:
     """Stamp the bytes whose bits are set in `plane`, in the blocks that [start, end) touches."""
     first, last = blocks_of(start, end)
+    for page in range(first >> 5, last + 31 >> 5):
+        open_page(stamps, page, stamp)
     for block in range(first, last, 8):
         bits = words_below(plane, block, last)
         if bits.any():
@@ -112,15 +153,22 @@ def stamp_plane(stamps: Stamps, plane: Words, start: int, end: int, stamp: int) 
 
 
 def stamp_at(stamps: Stamps, position: int) -> int:
+    if stamps.is_whole[position // PAGE_BYTES]:
+        return stamps.pages[position // PAGE_BYTES]
     covered = stamps.covered[position >> 5] >> (position & 31) & 1
     return stamps.blocks[position >> 5] if covered else stamps.bytes[position]
+
+
+def has_one_stamp(stamps: Stamps, position: int) -> bool:
+    """Whether one access touched all of this byte's block last."""
+    return stamps.is_whole[position // PAGE_BYTES] != 0 or stamps.covered[position >> 5] == FULL
 
 
 def end_of_stamp(stamps: Stamps, start: int, end: int) -> int:
     """The first byte of [start, end) whose stamp is not that of `start`, else `end`."""
     stamp = stamp_at(stamps, start)
     while start < end and stamp_at(stamps, start) == stamp:
-        start = (start | 31) + 1 if stamps.covered[start >> 5] == FULL else start + 1
+        start = (start | 31) + 1 if has_one_stamp(stamps, start) else start + 1
     return min(start, end)
 
 
@@ -134,8 +182,21 @@ def first_above(stamps: Ints, first: int, last: int, bound: int) -> int:
     return first
 
 
+@native
 def first_later(stamps: Stamps, start: int, end: int, bound: int) -> int:
     """The first byte of [start, end) with a stamp above `bound`, else `end`."""
+    while start < end:
+        page = first_above(stamps.pages, start // PAGE_BYTES, (end - 1) // PAGE_BYTES + 1, bound)
+        start = max(PAGE_BYTES * page, start)
+        if start < end:
+            stop = min(page_end(start), end)
+            start = start if stamps.is_whole[page] else first_later_in_blocks(stamps, start, stop, bound)
+            if start < stop:
+                return start
+    return end
+
+
+def first_later_in_blocks(stamps: Stamps, start: int, end: int, bound: int) -> int:
     while start < end:
         start = max(32 * first_above(stamps.blocks, start >> 5, (end + 31) >> 5, bound), start)
         if start < end:
