@@ -99,22 +99,32 @@ def cuts(core: Core, pipe: int, found: Ints) -> int:
     return count
 
 
+def between_cuts(times: Ints, count: int, stamp: int) -> tuple[int, int]:
+    """The range (low, high] of the stamps that none of `times` separates from `stamp`."""
+    low, high = -1, clocks.FOREVER
+    for index in range(count):
+        low = max(low, times[index] if times[index] < stamp else -1)
+        high = min(high, times[index] if times[index] >= stamp else clocks.FOREVER)
+    return low, high
+
+
 @native
 def compact(chunk: Chunk, times: Ints, time_count: int) -> None:
     """Join neighbouring spans of one place that none of `times` separates."""
-    kept = 0
+    kept = low = high = 0
+    end, stamp = chunk.spans[0].end, chunk.spans[0].stamp  # of the span that is growing
     for index in range(1, chunk.count):
-        last, span = chunk.spans[kept], chunk.spans[index]
-        joins = last.end == span.start and (last.stamp ^ span.stamp) & PLACE_MASK == 0
-        early, late = min(last.stamp, span.stamp), max(last.stamp, span.stamp)
-        for cut in range(time_count if joins else 0):
-            joins &= (times[cut] < early) | (times[cut] >= late)
-        if joins:
-            last.end, last.stamp = span.end, late
+        span = chunk.spans[index]
+        joins = end == span.start and (stamp ^ span.stamp) & PLACE_MASK == 0
+        if joins and not low < stamp <= high:
+            low, high = between_cuts(times, time_count, stamp)
+        if joins and low < span.stamp <= high:
+            stamp = max(stamp, span.stamp)
         else:
             kept += 1
-            last = chunk.spans[kept]
-            last.start, last.end, last.stamp = span.start, span.end, span.stamp
+            chunk.spans[kept].start, stamp = span.start, span.stamp
+        end = span.end
+        chunk.spans[kept].end, chunk.spans[kept].stamp = end, stamp
     chunk.count = kept + 1
 
 
@@ -161,15 +171,42 @@ def check_rewritten(core: Core, start: int, at: int, end: int, where: int) -> No
         at = stop
 
 
+def unordered_uses(core: Core, use: int) -> int:
+    """A bit for each use that conflicts with `use`, and whose latest access may not be over."""
+    found = 0
+    for each in (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC):
+        found |= (core.gm_latest[each] > horizon(core, use, each)) << each
+    return found & rivals(use)
+
+
+def walks_on(core: Core, use: int, others: int, start: int, end: int, stamp: int) -> bool:
+    """Record an access above all those of its use in its chunk, if the uses in `others` have none there."""
+    if core.gm_latest[Use.V_WRITE] | core.launch.observer or not spans.fits_at_end(core.gm, use, start, end):
+        return False
+    others &= ~(1 << use)
+    while others:
+        if core.gm.directory[spans.slot_of(trailing_zeros(others), start)]:
+            return False
+        others &= others - 1
+    core.gm_latest[use] = stamp
+    spans.append(core.gm, use, start, end, stamp)
+    return True
+
+
+def touch_range(core: Core, use: int, start: int, length: int, stamp: int) -> None:
+    """`touch` for one range, with the usual case in the caller's own code."""
+    if not walks_on(core, use, unordered_uses(core, use), start, start + length, stamp):
+        touch(core, use, start, length, 0, 1, stamp)
+
+
 @native
 def touch(core: Core, use: int, start: int, length: int, pitch: int, rows: int, stamp: int) -> None:
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
     if pitch in (0, length):
         length, rows = length + pitch * (rows - 1), 1
-    others = 0
-    for each in (Use.MTE2_READ, Use.S_WRITE, Use.MTE3_WRITE, Use.S_ATOMIC, Use.MTE3_ATOMIC):
-        others |= (core.gm_latest[each] > horizon(core, use, each)) << each
-    others &= rivals(use)
+    others = unordered_uses(core, use)
+    if rows == 1 and walks_on(core, use, others, start, start + length, stamp):
+        return
     for row in range(rows):
         first, left = start + row * pitch, others
         while left:

@@ -241,3 +241,24 @@ def insert(core: Core, spans: SpanMap, use: int, start: int, end: int, stamp: in
         put(chunk, start, min(end, chunk_end(start)), stamp)
         start = chunk_end(start)
     return chunk
+
+
+def fits_at_end(spans: SpanMap, use: int, start: int, end: int) -> bool:
+    """Whether a range lies in one chunk, above all its spans, and leaves it room for two more."""
+    if not start < end <= chunk_end(start):
+        return False
+    chunk = Chunk(spans.directory[slot_of(use, start)])
+    if not chunk.address or not 0 < chunk.count <= chunk.capacity - 3:
+        return False
+    return chunk.spans[chunk.count - 1].end <= start
+
+
+def append(spans: SpanMap, use: int, start: int, end: int, stamp: int) -> None:
+    """`insert`, for a range that `fits_at_end`."""
+    chunk = Chunk(spans.directory[slot_of(use, start)])
+    last, new = chunk.spans[chunk.count - 1], chunk.spans[chunk.count]
+    if last.end == start and last.stamp == stamp:
+        last.end = end
+    else:
+        new.start, new.end, new.stamp = start, end, stamp
+        chunk.count += 1

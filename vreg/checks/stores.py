@@ -16,7 +16,7 @@ from vreg.checks import bits
 from vreg.checks.spans import CHUNK_BITS, allocated, chunk_end
 from vreg.dtypes import U32
 from vreg.native.context import intrinsic
-from vreg.native.functions import atomic, copy, extern, native
+from vreg.native.functions import atomic, copy, extern, native, release
 from vreg.native.scalars import integer
 from vreg.native.structs import Array, Bytes, Struct, Words, size_of
 from vreg.state.codes import Problem
@@ -67,9 +67,14 @@ def discard(launch: LaunchState) -> None:
     launch.store_pages = 0
 
 
+def lock(page: Page) -> None:
+    while atomic("xchg", page, "lock", 1):
+        extern("sched_yield")
+
+
 def unlock(page: Page) -> None:
     if page.address:
-        atomic("xchg", page, "lock", 0)
+        release(page, "lock")
 
 
 @native
@@ -117,6 +122,18 @@ def note(core: Core, page: Page, start: int, end: int, old: Bytes, new: Bytes) -
         bits.assign(page.stored, start, end, bits.FULL)
 
 
+def extend(core: Core, address: int, nbytes: int) -> Page:
+    """Add bytes to the run that they follow, and return its page, locked until they are stored; or null."""
+    page, start = page_at(core.launch, address), address % PAGE_BYTES
+    if start and start + nbytes <= PAGE_BYTES:
+        lock(page)
+        if start == page.end and not page.stored.address:
+            page.end = start + nbytes
+            return page
+        unlock(page)
+    return Page(0)
+
+
 @native
 def move(
     core: Core,
@@ -138,8 +155,7 @@ def move(
             page, count = page_at(core.launch, at), min(first + length, chunk_end(at)) - at
             if page.address != locked.address:
                 unlock(locked)
-                while atomic("xchg", page, "lock", 1):
-                    extern("sched_yield")
+                lock(page)
                 locked = page
             old, new = host + (at - address), source + (row * source_pitch + at - first)
             note(core, page, at % PAGE_BYTES, at % PAGE_BYTES + count, old, new)

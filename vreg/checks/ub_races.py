@@ -239,6 +239,16 @@ def touch(
         record(core, buffer, use, start, length, pitch, rows, stamp)
 
 
+def touch_range(core: Core, buffer: Buffer, use: int, start: int, length: int, stamp: int) -> None:
+    """`touch` for one range of MTE2 or MTE3. It takes no call if it replaces the access that waits."""
+    history = buffer.history[use]
+    replaces = history.rows == 1 and history.start == start and history.length <= length
+    if replaces and not unordered_uses(core, buffer, use) | buffer.overlaps:
+        history.length, history.pitch, history.latest = length, 0, stamp
+    else:
+        touch(core, buffer, use, start, length, 0, 1, stamp)
+
+
 @native
 def touch_plane(core: Core, buffer: Buffer, use: int, plane: Words, start: int, end: int, stamp: int) -> None:
     """Check and record an access to the bytes whose bits are set in `plane` between `start` and `end`."""

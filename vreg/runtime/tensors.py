@@ -8,8 +8,9 @@ from vreg.state.findings import complain, fail
 
 
 def reach(
-    core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int, cached: bool = False
-) -> TensorState:
+    core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int,
+    cached: bool = False, is_single: bool = False,
+) -> TensorState:  # fmt: skip
     """Check and record an access to `rows` ranges of `length` bytes, `pitch` bytes apart."""
     tensor, start = tensor_of(core, word), position_of(word)
     end = start + pitch * (rows - 1) + length
@@ -18,7 +19,10 @@ def reach(
     if use >= Use.S_WRITE and tensor.flags & READ_ONLY:
         fail(core, Problem.READ_ONLY, site, tensor_number(word, core.launch.tensor_count))
     if tensor.flags & WATCHED:
-        gm.touch(core, use, tensor.base + start, length, pitch, rows, stamp(core, site))
+        if is_single:
+            gm.touch_range(core, use, tensor.base + start, length, stamp(core, site))
+        else:
+            gm.touch(core, use, tensor.base + start, length, pitch, rows, stamp(core, site))
         if gm.WRITES >> use & 1 and core.launch.has_undefined:
             workspaces.overwrite(core, tensor.base + start, length, pitch, rows)
         if cached:

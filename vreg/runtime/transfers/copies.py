@@ -55,6 +55,7 @@ class Bursts(NamedTuple):
     length: int
     gm_pitch: int
     ub_pitch: int
+    is_single: bool = False  # known when compiling: see `vreg.runtime.transfers.single`
 
 
 def require(core: Core, holds: bool, limit: int, value: int, site: int) -> None:
@@ -118,12 +119,17 @@ def set_loop_mode(
     mode.outer_source, mode.outer_target = source_2, target_2
 
 
-def reach_ub(core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int) -> Buffer:
+def reach_ub(
+    core: Core, word: int, length: int, pitch: int, rows: int, use: int, site: int, is_single: bool = False
+) -> Buffer:
     start = position_of(word)
     buffers.require_aligned(core, word, 32, use, site)
     buffer = buffers.require_inside(core, word, start, start + pitch * (rows - 1) + length, use, site)
     if core.checks:
-        ub_races.touch(core, buffer, use, start, length, pitch, rows, stamp(core, site))
+        if is_single:
+            ub_races.touch_range(core, buffer, use, start, length, stamp(core, site))
+        else:
+            ub_races.touch(core, buffer, use, start, length, pitch, rows, stamp(core, site))
         if use & 3 != V:
             definedness.note_copy(core, buffer, start, length, pitch, rows)
     return buffer
@@ -135,6 +141,15 @@ def copy_in(
     left: int, right: int, pattern: int, itemsize: int, style: int, site: int,
 ) -> None:  # fmt: skip
     """GM to UB. `left` and `right` are bytes of padding, and `pattern` its value repeated to 8 bytes."""
+    given = Bursts(rows, length, gm_gap, ub_gap)
+    inward(core, ub, source, given, left, right, pattern, itemsize, style, site)
+
+
+def inward(
+    core: Core, ub: int, source: int, given: Bursts,
+    left: int, right: int, pattern: int, itemsize: int, style: int, site: int,
+) -> None:  # fmt: skip
+    rows, length, gm_gap, ub_gap, is_single = given
     if rows == 1:  # one burst has no gaps, whatever is given for them
         gm_gap = ub_gap = 0
     require_legal(core, source, Bursts(rows, length, gm_gap, ub_gap), -length, itemsize, style, site)
@@ -148,8 +163,8 @@ def copy_in(
         require(core, itemsize < 8 or not pattern, Limit.WIDE_PADDING, pattern, site)
         core.pad_pattern, core.pad_is_set = pattern, 1
     ub_pitch = length if style & COMPACT else round_up(left + length + right, 32) + 32 * ub_gap
-    bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch), core.loop_modes[INWARD]
-    for trip in range(repetitions(mode) if rows and length else 0):
+    bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch, is_single), core.loop_modes[INWARD]
+    for trip in range((1 if is_single else repetitions(mode)) if rows and length else 0):
         from_offset, to_offset = offsets(core, mode, trip)
         bursts_in(core, ub + to_offset, source + from_offset, bursts, left, right, itemsize, style, site)
 
@@ -160,8 +175,10 @@ def bursts_in(
     # What is written in the UB: `rows` rows of `width` bytes, of which `data` follow the left padding.
     rows, data = (1, b.rows * b.length) if style & COMPACT else (b.rows, b.length)
     width, start = round_up(left + data + right, 32), position_of(ub)
-    buffer = reach_ub(core, ub, width, b.ub_pitch, rows, Use.MTE2_WRITE, site)
-    tensor = tensors.reach(core, source, b.length, b.gm_pitch, b.rows, Use.MTE2_READ, site)
+    buffer = reach_ub(core, ub, width, b.ub_pitch, rows, Use.MTE2_WRITE, site, b.is_single)
+    tensor = tensors.reach(
+        core, source, b.length, b.gm_pitch, b.rows, Use.MTE2_READ, site, is_single=b.is_single
+    )
     target, host = core.ub + start, tensor.host + position_of(source)
     has_sides = left + right != 0
     repeats = has_sides and style & OWN_PAD != 0
@@ -229,6 +246,11 @@ def copy_out(
     site: int,
 ) -> None:
     """UB to GM."""
+    outward(core, target, ub, Bursts(rows, length, gm_gap, ub_gap), itemsize, style, site)
+
+
+def outward(core: Core, target: int, ub: int, given: Bursts, itemsize: int, style: int, site: int) -> None:
+    rows, length, gm_gap, ub_gap, is_single = given
     if rows == 1:
         gm_gap = ub_gap = 0
     require_legal(core, target, Bursts(rows, length, gm_gap, ub_gap), 0, itemsize, style, site)
@@ -239,8 +261,8 @@ def copy_out(
             gm.record(core, Use.DROPPED, tensor.base + first, tensor.base + last, site)
         length &= -32
     ub_pitch = length if style & COMPACT else round_up(length, 32) + 32 * ub_gap
-    bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch), core.loop_modes[OUTWARD]
-    for trip in range(repetitions(mode) if rows and length else 0):
+    bursts, mode = Bursts(rows, length, length + gm_gap, ub_pitch, is_single), core.loop_modes[OUTWARD]
+    for trip in range((1 if is_single else repetitions(mode)) if rows and length else 0):
         from_offset, to_offset = offsets(core, mode, trip)
         bursts_out(core, target + to_offset, ub + from_offset, bursts, site)
 
@@ -254,11 +276,11 @@ def ends_in_padding(core: Core, position: int) -> bool:
 def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
     kind = control.atomic_type(core.ctrl)
     start, use = position_of(ub), Use.MTE3_ATOMIC if kind else Use.MTE3_WRITE
-    buffer = reach_ub(core, ub, b.length, b.ub_pitch, b.rows, Use.MTE3_READ, site)
+    buffer = reach_ub(core, ub, b.length, b.ub_pitch, b.rows, Use.MTE3_READ, site, b.is_single)
     host, outgoing = tensor_of(core, target).host + position_of(target), core.outgoing
     outgoing.source, outgoing.source_pitch = core.ub + start, b.ub_pitch
     outgoing.target, outgoing.target_pitch = host, b.gm_pitch
-    tensor = tensors.reach(core, target, b.length, b.gm_pitch, b.rows, use, site)
+    tensor = tensors.reach(core, target, b.length, b.gm_pitch, b.rows, use, site, is_single=b.is_single)
     outgoing.source = Bytes(0)
     if core.checks and workspaces.is_workspace(tensor):
         for row in range(b.rows):
@@ -283,12 +305,20 @@ def bursts_out(core: Core, target: int, ub: int, b: Bursts, site: int) -> None:
             terms = core.ub + start + row * b.ub_pitch
             call_address(core.accumulators[kind], host + row * b.gm_pitch, terms, b.length, core.ctrl)
             unlock(core)
-    elif tensors.is_shared(core, tensor):
-        address = tensor.base + position_of(target)
-        stores.move(core, address, host, b.gm_pitch, core.ub + start, b.ub_pitch, b.length, b.rows)
     else:
-        move(host, b.gm_pitch, core.ub + start, b.ub_pitch, b.length, b.rows)
+        store(core, tensor, position_of(target), core.ub + start, b)
     spend(core, b.rows + (b.rows * b.length >> 8))
+
+
+def store(core: Core, tensor: TensorState, offset: int, source: Bytes, b: Bursts) -> None:
+    host, address, page = tensor.host + offset, tensor.base + offset, stores.Page(0)
+    if tensors.is_shared(core, tensor):
+        if b.gm_pitch == b.length:
+            page = stores.extend(core, address, b.rows * b.length)
+        if not page.address:
+            return stores.move(core, address, host, b.gm_pitch, source, b.ub_pitch, b.length, b.rows)
+    move(host, b.gm_pitch, source, b.ub_pitch, b.length, b.rows)
+    stores.unlock(page)
 
 
 @native
