@@ -126,6 +126,12 @@ def read(core: Core, word: int, nbytes: int, align: int, site: int) -> Bytes:
     """The host address of a value that has its shadow beside it."""
     if is_private(word):
         return reach(core, word, nbytes, False, site)
+    return stage(core, word, nbytes, align, site)
+
+
+@native
+def stage(core: Core, word: int, nbytes: int, align: int, site: int) -> Bytes:
+    """`read` from GM or the UB."""
     fill(core.private + PRIVATE_BYTES, 0, STAGING_BYTES)
     fetch(core, core.private, word, nbytes, align, site)
     return core.private

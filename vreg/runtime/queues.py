@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from vreg.checks import clocks, definedness
 from vreg.dtypes import I64
-from vreg.native.functions import native, splat
+from vreg.native.functions import native, splat, usually
 from vreg.runtime import buffers, pools, sync
 from vreg.state.addresses import POSITIONS, index_of
 from vreg.state.codes import MTE2, PIPES, Caution, Misuse
@@ -21,7 +21,8 @@ USUAL = -1  # in place of a pipe: the queue's own
 
 def queue_of(core: Core, handle: int) -> Queue:
     """Queue 0, which has no buffers, if InitBuffer did not give this handle or Reset has released it."""
-    return core.queues[index_of(handle) if owner(core, handle).queue and not owner(core, handle).slot else 0]
+    first = owner(core, handle)
+    return core.queues[usually((first.queue != 0) & (first.slot == 0), index_of(handle), 0)]
 
 
 @native
