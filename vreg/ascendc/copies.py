@@ -1,22 +1,25 @@
 """Copies, and their parameters. A stride counts only what is skipped between two bursts."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from vreg import dtypes
 from vreg.ascendc.operands import expect, lacks, whole
 from vreg.ascendc.table import HIDDEN, call, option
 from vreg.dtypes import I64, U8, U16, U32, U64, unsigned
-from vreg.emit.emitter import emitter
+from vreg.emit.emitter import Emitter, emitter
 from vreg.emit.narrowing import narrowed
 from vreg.emit.operands import Global, Local, Scalar, Type, UInt32, UInt64
 from vreg.emit.pointer import Pointer, Space, require_space
 from vreg.emit.table import names
 from vreg.enums import DataCopyMVType, PaddingMode
 from vreg.faults import KernelError
+from vreg.native import vec
 from vreg.native.scalars import integer, truth
 from vreg.native.values import is_constant, number
 from vreg.numerics.elements import repeated
-from vreg.runtime.transfers import copies
+from vreg.runtime.transfers import copies, single
 from vreg.state import trace
 from vreg.state.codes import Quantity
 
@@ -119,6 +122,33 @@ def _pad_pattern(pad: DataCopyPadExtParams, dtype: dtypes.DType) -> Any:
     return repeated(value, unsigned(dtype.itemsize))
 
 
+def _copy_in(
+    m: Emitter,
+    dst: Pointer,
+    src: Pointer,
+    bursts: Sequence[int],
+    sides: Sequence[int],
+    pattern: int,
+    style: int,
+) -> None:
+    (rows, length, gm_gap, ub_gap), (left, right) = bursts, sides
+    ends, rest = (m.core, dst.word, src.word), (pattern, dst.itemsize, style, m.site)
+    general = partial(copies.copy_in, *ends, rows, length, gm_gap, ub_gap, left, right, *rest)
+    if not m.is_hot:
+        return general()
+    is_single = (integer(rows) == 1) & (integer(left) | integer(right) == 0)
+    vec.branch(is_single, partial(single.copy_in, *ends, length, *rest), general)
+
+
+def _copy_out(m: Emitter, dst: Pointer, src: Pointer, bursts: Sequence[int], style: int) -> None:
+    rows, length, ub_gap, gm_gap = bursts
+    ends, rest = (m.core, dst.word, src.word), (dst.itemsize, style, m.site)
+    general = partial(copies.copy_out, *ends, rows, length, ub_gap, gm_gap, *rest)
+    if not m.is_hot:
+        return general()
+    vec.branch(integer(rows) == 1, partial(single.copy_out, *ends, length, *rest), general)
+
+
 @call(cpp=COPIES)
 def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
     """Copy whole 32-byte blocks. A count of elements is rounded DOWN to blocks."""
@@ -133,11 +163,11 @@ def DataCopy(dst: Pointer, src: Pointer, size: int | DataCopyParams) -> None:
         rows, length, src_gap, dst_gap = 1, narrowed(size, U32, Quantity.COUNT) * dst.itemsize, 0, 0
         style |= copies.COUNTED
     if way == (Space.GM, Space.UB):
-        bursts, padding = (rows, length, 32 * src_gap, dst_gap), (0, 0, 0)
-        copies.copy_in(core, dst.word, src.word, *bursts, *padding, dst.itemsize, style, m.site)
+        bursts = rows, length, 32 * src_gap, dst_gap
+        _copy_in(m, dst, src, bursts, (0, 0), 0, style)
     elif way == (Space.UB, Space.GM):
         bursts = rows, length, src_gap, 32 * dst_gap
-        copies.copy_out(core, dst.word, src.word, *bursts, dst.itemsize, style, m.site)
+        _copy_out(m, dst, src, bursts, style)
     else:
         copies.copy_within(core, dst.word, src.word, rows, length, src_gap, dst_gap, m.site)
 
@@ -156,7 +186,8 @@ def DataCopyPad(
     Each burst starts a new block in the UB, unless the mode is Compact.
     """
     m = emitter()
-    core, way, size = m.outside("DataCopyPad"), route("DataCopyPad", dst, src), dst.itemsize
+    m.outside("DataCopyPad")
+    way, size = route("DataCopyPad", dst, src), dst.itemsize
     fields = _fields(
         params if isinstance(params, DataCopyParams) else expect(params, DataCopyExtParams, "params")
     )
@@ -166,9 +197,9 @@ def DataCopyPad(
         sides = [narrowed(side, U8, Quantity.COUNT) * size for side in (pad.leftPadding, pad.rightPadding)]
         flags: Any = integer(truth(pad.isPad)) * copies.PAD_GIVEN | style
         pattern = _pad_pattern(pad, dst.dtype)
-        copies.copy_in(core, dst.word, src.word, *fields, *sides, pattern, size, flags, m.site)  # type: ignore[call-arg]
+        _copy_in(m, dst, src, fields, sides, pattern, flags)
     elif way == (Space.UB, Space.GM) and padding is None:
-        copies.copy_out(core, dst.word, src.word, *fields, size, style, m.site)  # type: ignore[call-arg]
+        _copy_out(m, dst, src, fields, style)
     else:
         raise KernelError("DataCopyPad copies from GM to the UB with padding, or from the UB to GM without")
 

@@ -146,6 +146,19 @@ def atomic(operation: str, owner: Any, field: str, value: int) -> int:
     return cast(int, IRValue(b.atomic_rmw(operation, target, _word(value), "seq_cst"), I64))
 
 
+def release(owner: Any, field: str) -> None:
+    """Clear a lock's field, once all earlier stores can be seen."""
+    b = vec.builder()
+    b.store_atomic(WORD(0), b.bitcast(owner.pointer_to(field), WORD.as_pointer()), "release", 8)
+
+
+def usually(condition: Any, yes: int, no: int) -> int:
+    """`yes if condition else no`. Hot code branches, so that what follows need not wait for the condition."""
+    chosen = vec.where(condition, yes, no)
+    chosen.ir.text += ', !prof !{!"branch_weights", i32 2000, i32 1}'
+    return cast(int, chosen)
+
+
 def trailing_zeros(x: Any) -> int:
     return cast(int, vec.count_zeros(integer(x), leading=False))
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from vreg.native.functions import call_address
+from vreg.native.functions import call_address, usually
 from vreg.native.structs import Array, Bytes, Ints, Struct, Words, embedded
 from vreg.state.addresses import (
     ARENA_MASK,
+    GM_TAG,
     MARGIN,
     MAX_OWNERS,
     MAX_TENSORS,
     POSITIONS,
     index_of,
     tag_of,
-    tensor_number,
 )
 from vreg.state.codes import USES
 from vreg.state.simt import Threads
@@ -162,6 +162,8 @@ class PrivateObjects(Array[PrivateObject]):
 class Stamps(Struct):
     """When one use last touched each byte: see `vreg.checks.stamps`."""
 
+    pages: Ints = embedded(BLOCKS // 32)
+    is_whole: Bytes = embedded(BLOCKS // 32)
     blocks: Ints = embedded(BLOCKS)
     covered: Words = embedded(BLOCKS)
     bytes: Ints = embedded(POSITIONS)
@@ -426,12 +428,13 @@ class Core(Struct):
 
 def owner(core: Core, word: int) -> Buffer:
     """The buffer that a pointer came from. Buffer 0, which is empty, if that no longer exists."""
-    return core.buffers[index_of(word) if core.buffers[index_of(word)].tag == tag_of(word) else 0]
+    return core.buffers[usually(core.buffers[index_of(word)].tag == tag_of(word), index_of(word), 0)]
 
 
 def tensor_of(core: Core, word: int) -> TensorState:
     """The tensor that a pointer came from. Tensor 0, which is empty, if there is none."""
-    return core.launch.tensors[tensor_number(word, core.launch.tensor_count)]
+    number = tag_of(word) - GM_TAG
+    return core.launch.tensors[usually((number >= 0) & (number <= core.launch.tensor_count), number, 0)]
 
 
 def notify(core: Core, notice: int, site: int, a: int = 0, b: int = 0, c: int = 0) -> int:

@@ -1,8 +1,7 @@
 """An output of a direct call that is also an input: its bytes start defined, yet each must be written."""
 
 from vreg.checks import ub_races
-from vreg.checks.bits import FULL
-from vreg.checks.stamps import stamp_at
+from vreg.checks.stamps import has_one_stamp, stamp_at
 from vreg.runtime.arrays.padding import is_padding
 from vreg.state.codes import Problem
 from vreg.state.core import MUST_BE_WRITTEN, STARTS_UNDEFINED, Core
@@ -15,7 +14,7 @@ def written_bytes(core: Core, position: int) -> int:
     for use in ub_races.WRITES:
         stamps = core.stamps[use]
         if stamp_at(stamps, position) >= core.staged:
-            count = max(count, 32 - (position & 31) if stamps.covered[position >> 5] == FULL else 1)
+            count = max(count, 32 - (position & 31) if has_one_stamp(stamps, position) else 1)
     return count
 
 
