@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -188,3 +189,12 @@ def test_without_a_compiler_the_error_says_what_to_install(tmp_path, monkeypatch
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(vreg.KernelError, match=r'pip install "\.\[cpp\]"'):
         load(tmp_path, "void F() {}")
+
+
+def test_standard_headers_below_the_current_folder_are_found_from_any_other(tmp_path, monkeypatch):
+    """As with a virtual environment inside the project."""
+    monkeypatch.setenv("VREG_CACHE_DIR", str(tmp_path))
+    monkeypatch.chdir(Path(pytest.importorskip("ziglang").__file__).parents[2])
+    folders = clang._from_wheel().system_dirs
+    monkeypatch.chdir(tmp_path)
+    assert any(Path(each, "float.h").is_file() for each in folders)

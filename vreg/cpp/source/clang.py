@@ -155,9 +155,10 @@ def _describe(driver: tuple[str, ...], compiler: tuple[str, ...]) -> Clang:
             # zig would leave a folder in the user's cache on every run.
             caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), folder)
             told = os.fsdecode(_run([*driver, "-E", "-v", str(empty)], **caches).stderr)
-        folders = re.findall(
+        listed = re.findall(
             r"^ (\S.*)$", told.partition("<...> search starts here")[2].partition("End of")[0], re.M
         )
+        folders = list(map(os.path.abspath, listed))  # zig shortens those below the current folder
         macros = re.findall(r"-D (_LIBC\S+|__GLIBC\S+)", told) if driver != compiler else []
         options = [f"-D{each}".replace("MODE_DEBUG", "MODE_NONE") for each in macros]
         options += [f"-isystem{each}" for each in folders]
